@@ -1,0 +1,85 @@
+package weir
+
+import (
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+)
+
+// These DoFns serve every step. They are written over Beam's type variables (T
+// is the input, U the output, X the origin) because registering a generic DoFn
+// costs the compiler seconds and hundreds of megabytes for each pair of types.
+func init() {
+	register.DoFn3x0[beam.T, func(beam.U), func(Failure)](&plainFn{})
+	register.DoFn4x0[beam.T, func(beam.U), func(Failure), func(beam.T, beam.U)](&entryFn{})
+	register.DoFn5x0[beam.X, beam.T, func(beam.U), func(Failure), func(beam.X, beam.U)](&trackedFn{})
+	register.Function2x0(noFailures)
+	register.Emitter1[beam.U]()
+	register.Emitter1[Failure]()
+	register.Emitter2[beam.T, beam.U]()
+	register.Emitter2[beam.X, beam.U]()
+}
+
+// demand says which of a tracking step's outputs have a consumer. The chain sets
+// it after the ParDo is in the graph, which works because Beam serialises a DoFn
+// only when the pipeline is submitted.
+type demand struct {
+	Values bool
+	Pairs  bool
+}
+
+// plainFn runs a step with no origin.
+type plainFn struct {
+	Config stepConfig
+	guard  guard
+}
+
+func (fn *plainFn) Setup() error { return fn.guard.setup(fn.Config) }
+
+func (fn *plainFn) ProcessElement(in beam.T, emit func(beam.U), fail func(Failure)) {
+	for _, out := range fn.guard.run(nil, in, fail) {
+		emit(out)
+	}
+}
+
+// entryFn runs the first step after WithOrigin, whose input is the origin.
+type entryFn struct {
+	Config stepConfig
+	Demand demand
+	guard  guard
+}
+
+func (fn *entryFn) Setup() error { return fn.guard.setup(fn.Config) }
+
+func (fn *entryFn) ProcessElement(in beam.T, emit func(beam.U), fail func(Failure), emitPair func(beam.T, beam.U)) {
+	for _, out := range fn.guard.run(in, in, fail) {
+		if fn.Demand.Pairs {
+			emitPair(in, out)
+		}
+		if fn.Demand.Values {
+			emit(out)
+		}
+	}
+}
+
+// trackedFn runs a later step. The origin is the key of a KV, so it is a
+// reference within a fused stage and keeps its own coder between stages.
+type trackedFn struct {
+	Config stepConfig
+	Demand demand
+	guard  guard
+}
+
+func (fn *trackedFn) Setup() error { return fn.guard.setup(fn.Config) }
+
+func (fn *trackedFn) ProcessElement(origin beam.X, in beam.T, emit func(beam.U), fail func(Failure), emitPair func(beam.X, beam.U)) {
+	for _, out := range fn.guard.run(origin, in, fail) {
+		if fn.Demand.Pairs {
+			emitPair(origin, out)
+		}
+		if fn.Demand.Values {
+			emit(out)
+		}
+	}
+}
+
+func noFailures(beam.T, func(Failure)) {}

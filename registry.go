@@ -1,0 +1,105 @@
+package weir
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+// A Go function cannot be sent to a worker. But a worker runs the same program,
+// so whatever package initialisation declares here, it declares there under the
+// same key. Only the key travels in the pipeline.
+var (
+	processors = registry[processor]{}
+	formatters = registry[formatter]{}
+)
+
+// registry is written only during package initialisation, so it needs no lock.
+type registry[F any] map[string]F
+
+// declaration is a function's key in a registry, or the reason why it has none.
+// That reason is reported on use, when the step's name is known.
+type declaration struct {
+	key string
+	err error
+}
+
+func (d declaration) check() error {
+	if d.key == "" && d.err == nil {
+		return errors.New("it is a zero value; declare it with weir.MapFn, FlatMapFn, FilterFn or OriginFn")
+	}
+	return d.err
+}
+
+func (r registry[F]) declare(constructor string, isNil bool, fn F, elementTypes ...reflect.Type) declaration {
+	if isNil {
+		return declaration{err: fmt.Errorf("weir.%s was given a nil function", constructor)}
+	}
+	position, ok := initPosition()
+	if !ok {
+		return declaration{err: fmt.Errorf(
+			"weir.%[1]s was called after package initialisation, so a worker in another process would not have its function; "+
+				"declare it at package level: var myFn = weir.%[1]s(...)", constructor)}
+	}
+	for _, t := range elementTypes {
+		registerType(t)
+	}
+	// A loop or a helper can declare several functions from one position.
+	for ordinal := 0; ; ordinal++ {
+		key := fmt.Sprintf("%s#%d", position, ordinal)
+		if _, taken := r[key]; !taken {
+			r[key] = fn
+			return declaration{key: key}
+		}
+	}
+}
+
+func (r registry[F]) lookup(key string) (F, error) {
+	fn, ok := r[key]
+	if !ok {
+		return fn, fmt.Errorf("this worker has no declaration at %s; build the worker from the same source as the program that submits the job", key)
+	}
+	return fn, nil
+}
+
+// initPosition returns the line that package initialisation is executing on this
+// goroutine, if it is. Unlike a function's name, that position is the same however
+// the binary was inlined or stripped, and wherever it was built.
+func initPosition() (string, bool) {
+	callers := make([]uintptr, 64)
+	n := runtime.Callers(1, callers)
+	for n == len(callers) {
+		callers = make([]uintptr, 2*n)
+		n = runtime.Callers(1, callers)
+	}
+	frames := runtime.CallersFrames(callers[:n])
+	var callee runtime.Frame
+	for {
+		frame, more := frames.Next()
+		if strings.HasPrefix(frame.Function, "runtime.doInit") {
+			return fmt.Sprintf("%s(%s:%d)", callee.Function, path.Base(callee.File), callee.Line), true
+		}
+		if !more {
+			return "", false
+		}
+		callee = frame
+	}
+}
+
+// registerType makes a worker decode elements as t. Beam would otherwise decode
+// them as an unnamed look-alike, which the step's function cannot accept.
+func registerType(t reflect.Type) {
+	switch {
+	case t.Kind() == reflect.Interface:
+		// Beam needs a coder for it, and registering that registers the type.
+	case t.Name() != "" && t.PkgPath() != "":
+		beam.RegisterType(t)
+	case t.Kind() == reflect.Pointer, t.Kind() == reflect.Slice, t.Kind() == reflect.Array:
+		registerType(t.Elem())
+	}
+}
