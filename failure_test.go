@@ -37,7 +37,7 @@ func misbehave(how string) (int, error) {
 	case "panic with error":
 		panic(&quotaError{limit: 4})
 	case "panic with nil":
-		panic(nil) //nolint:govet // the mistake under test
+		panic(nil)
 	}
 	return 1, nil
 }

@@ -1,0 +1,113 @@
+# The linter's version is pinned in scripts/lint.
+version: "2"
+
+run:
+  tests: true
+  build-tags: [kafka]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - misspell
+    - nilerr
+    - nolintlint
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  exclusions:
+    presets: [std-error-handling]
+
+  settings:
+    # Who may import what. Tests are exempt: they wire the parts together.
+    depguard:
+      rules:
+        composer:
+          files: ["${base-path}/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/apache/beam/sdks/v2]
+        kafkaio:
+          files: ["${base-path}/kafkaio/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/twmb/franz-go]
+        dlq:
+          files: ["${base-path}/dlq/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/apache/beam/sdks/v2
+            - github.com/weirstream/weir$
+            - github.com/weirstream/weir/kafkaio
+        runner:
+          files: ["${base-path}/runner/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/weirstream/weir/internal]
+        public-api-only:
+          files: ["${base-path}/weirtest/**", "${base-path}/examples/**"]
+          deny:
+            - { pkg: github.com/weirstream/weir/internal, desc: users cannot import it }
+        plan:
+          files: ["${base-path}/internal/plan/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/apache/beam/sdks/v2/go/pkg/beam/model
+            - google.golang.org/protobuf
+            - github.com/weirstream/weir/internal/watermark
+            - github.com/weirstream/weir/internal/window
+        pure:
+          files: ["${base-path}/internal/watermark/**", "${base-path}/internal/window/**", "!$test"]
+          list-mode: strict
+          # No I/O, goroutines or protos. The time package is for durations, not the clock.
+          allow:
+            - bytes
+            - cmp
+            - container
+            - encoding/binary
+            - errors
+            - fmt
+            - iter
+            - maps
+            - math
+            - slices
+            - sort
+            - strconv
+            - strings
+            - time
+            - github.com/weirstream/weir/internal/watermark
+            - github.com/weirstream/weir/internal/window
+        engine:
+          files: ["${base-path}/internal/engine/**", "!$test"]
+          deny:
+            - { pkg: github.com/twmb/franz-go, desc: a slot returns its effects and touches no Kafka client }
+            - { pkg: github.com/weirstream/weir/internal/cluster, desc: a slot returns its effects and touches no Kafka client }
+            - { pkg: google.golang.org/grpc, desc: internal/sdk runs bundles }
+        sdk:
+          files: ["${base-path}/internal/sdk/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/apache/beam/sdks/v2
+            - github.com/weirstream/weir/internal
+            - google.golang.org/grpc
+            - google.golang.org/protobuf
+        storage:
+          files: ["${base-path}/internal/state/**", "${base-path}/internal/wire/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/cockroachdb/pebble/v2, github.com/tidwall/btree, github.com/weirstream/weir/internal]
+        cluster:
+          files: ["${base-path}/internal/cluster/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/twmb/franz-go, github.com/weirstream/weir/internal]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
