@@ -1,0 +1,130 @@
+// Package element reads and writes Beam's standard encodings as far as a runner
+// must: it finds an element's timestamp, windows, pane, key and end, and leaves
+// the user's bytes alone.
+package element
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// MaxSize is the largest encoded element or state value that may leave a fused stage.
+// It is 64 MiB with room for a key, the windows and length prefixes.
+const MaxSize = 65 << 20
+
+// ErrMalformed reports bytes that are not in the encoding their coder promises.
+var ErrMalformed = errors.New("the bytes do not match the collection's coder")
+
+// Shape is the way in which a coder delimits its values.
+type Shape uint8
+
+// The shapes of Beam's standard coders. Any other coder is given a length prefix.
+const (
+	Prefixed Shape = iota // a length, then that many bytes
+	Varint
+	Bool
+	Double
+	Pair
+	Iterable
+	Nullable
+	IntervalWindow
+	Empty // the global window, which takes no bytes
+)
+
+// Coder finds the end of an encoded value.
+type Coder struct {
+	Shape Shape
+	Parts []*Coder
+}
+
+// Split cuts the first value off b.
+func (c *Coder) Split(b []byte) (value, rest []byte, err error) {
+	rest, ok := c.skip(b)
+	if !ok {
+		return nil, nil, ErrMalformed
+	}
+	return b[:len(b)-len(rest)], rest, nil
+}
+
+func (c *Coder) skip(b []byte) ([]byte, bool) {
+	switch c.Shape {
+	case Prefixed:
+		size, b, ok := uvarint(b)
+		if !ok {
+			return nil, false
+		}
+		return drop(b, size)
+	case Varint:
+		_, b, ok := uvarint(b)
+		return b, ok
+	case Bool:
+		return drop(b, 1)
+	case Double:
+		return drop(b, 8)
+	case Pair:
+		b, ok := c.Parts[0].skip(b)
+		if !ok {
+			return nil, false
+		}
+		return c.Parts[1].skip(b)
+	case Iterable:
+		return c.Parts[0].skipIterable(b)
+	case Nullable:
+		if len(b) == 0 || b[0] == 0 {
+			return drop(b, 1)
+		}
+		return c.Parts[0].skip(b[1:])
+	case IntervalWindow:
+		_, b, ok := readInterval(b)
+		return b, ok
+	default:
+		return b, true
+	}
+}
+
+func (c *Coder) skipIterable(b []byte) ([]byte, bool) {
+	if len(b) < 4 {
+		return nil, false
+	}
+	if count := int32(binary.BigEndian.Uint32(b)); count >= 0 {
+		return c.skipN(b[4:], uint64(count))
+	}
+	for b = b[4:]; ; {
+		count, rest, ok := uvarint(b)
+		switch {
+		case !ok || count == 0:
+			return rest, ok
+		case count == tokenFollows:
+			return (&Coder{Shape: Prefixed}).skip(rest)
+		}
+		if b, ok = c.skipN(rest, count); !ok {
+			return nil, false
+		}
+	}
+}
+
+func (c *Coder) skipN(b []byte, count uint64) ([]byte, bool) {
+	for range count {
+		rest, ok := c.skip(b)
+		if !ok || len(rest) == len(b) { // Values of no bytes need no counting.
+			return rest, ok
+		}
+		b = rest
+	}
+	return b, true
+}
+
+func uvarint(b []byte) (uint64, []byte, bool) {
+	v, n := binary.Uvarint(b)
+	if n <= 0 {
+		return 0, nil, false
+	}
+	return v, b[n:], true
+}
+
+func drop(b []byte, n uint64) ([]byte, bool) {
+	if n > uint64(len(b)) {
+		return nil, false
+	}
+	return b[n:], true
+}

@@ -1,0 +1,128 @@
+package state
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// ErrInUse reports a state directory that another copy of the pipeline has open.
+var ErrInUse = errors.New("another process is using it")
+
+// Disk is a process's state directory: its identity, and one database for the stores of all its slots.
+type Disk struct {
+	// ID names the directory's owner from one start to the next.
+	ID string
+	// Scratch is a directory for files that mean nothing after a restart.
+	Scratch string
+
+	lock *pebble.Lock
+	db   *pebble.DB
+}
+
+// OpenDisk locks and opens a state directory, creating it if need be.
+func OpenDisk(dir string, log *slog.Logger) (*Disk, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("state directory: %w", err)
+	}
+	lock, err := pebble.LockDirectory(dir, vfs.Default)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("state directory: %w", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("state directory %s: %w (%w)", dir, ErrInUse, err)
+	}
+	d := &Disk{lock: lock, Scratch: filepath.Join(dir, "scratch")}
+	if err := d.open(dir, log); err != nil {
+		return nil, errors.Join(fmt.Errorf("state directory %s: %w", dir, err), lock.Close())
+	}
+	return d, nil
+}
+
+func (d *Disk) open(dir string, log *slog.Logger) (err error) {
+	if d.ID, err = identity(filepath.Join(dir, "id")); err != nil {
+		return err
+	}
+	if err := errors.Join(os.RemoveAll(d.Scratch), os.Mkdir(d.Scratch, 0o700)); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, "db")
+	if d.db, err = pebble.Open(path, options(log)); err == nil {
+		return nil
+	}
+	log.Warn("the local store cannot be opened, and will be rebuilt from the changelog", "directory", path, "cause", err)
+	if err := os.RemoveAll(path); err != nil {
+		return err
+	}
+	d.db, err = pebble.Open(path, options(log))
+	return err
+}
+
+func identity(path string) (string, error) {
+	const length = 16
+	stored, err := os.ReadFile(path)
+	if err == nil && len(stored) == length {
+		return string(stored), nil
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	id := strings.ToLower(rand.Text()[:length])
+	return id, os.WriteFile(path, []byte(id), 0o600)
+}
+
+func options(log *slog.Logger) *pebble.Options {
+	o := &pebble.Options{
+		// The changelog is the write-ahead log. A crash loses the latest batches,
+		// whole and in order, and with them the offsets that they recorded.
+		DisableWAL:            true,
+		CacheSize:             32 << 20,
+		MemTableSize:          16 << 20,
+		L0CompactionThreshold: 4,
+		L0StopWritesThreshold: 64,
+		FormatMajorVersion:    pebble.FormatVirtualSSTables,
+		Logger:                pebbleLog{log},
+	}
+	for i := range o.Levels {
+		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
+	}
+	return o
+}
+
+// Persist starts moving what the stores were given from memory to disk.
+func (d *Disk) Persist() error {
+	_, err := d.db.AsyncFlush()
+	return err
+}
+
+// Close releases the directory, whose slots' stores must be closed. Unless keep
+// is set, the latest writes are lost, which is quicker.
+func (d *Disk) Close(keep bool) error {
+	var err error
+	if keep {
+		err = d.db.Flush()
+	}
+	return errors.Join(err, d.db.Close(), d.lock.Close())
+}
+
+type pebbleLog struct{ log *slog.Logger }
+
+func (l pebbleLog) Infof(format string, args ...any) {
+	l.log.Debug("local store", "message", fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLog) Errorf(format string, args ...any) {
+	l.log.Warn("local store", "message", fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	panic(fmt.Sprintf("local store: "+format, args...))
+}

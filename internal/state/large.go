@@ -1,0 +1,62 @@
+package state
+
+import (
+	"encoding/binary"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// A value over largeValue is stored in pieces, each of which fits a Kafka
+// record. Its own key then holds an empty value, so that scans still find it.
+// Such values are rare, so their keys are all kept in memory, which lets a blind
+// write know whether it has pieces to remove.
+const largeValue = 512 << 10
+
+func largeKey(key []byte) []byte { return append([]byte{byte(wire.SpaceLarge)}, key...) }
+
+func pieceKey(key []byte, i int) []byte {
+	return binary.BigEndian.AppendUint32(append([]byte{byte(wire.SpaceLargePart)}, key...), uint32(i))
+}
+
+func (v *View) findLargeValues() {
+	prefix := largeKey(nil)
+	v.Each(prefix, wire.After(prefix), func(e Entry) bool {
+		r := wire.NewReader(e.Value)
+		v.large[string(e.Key[1:])] = int(r.Uint32())
+		v.fail(r.Err())
+		return true
+	})
+}
+
+func (v *View) isLarge(key []byte) bool { return len(v.large) > 0 && v.large[string(key)] > 0 }
+
+func (v *View) getLarge(key []byte) []byte {
+	pieces := v.large[string(key)]
+	value := make([]byte, 0, pieces*largeValue)
+	for i := range pieces {
+		value = append(value, v.Peek(pieceKey(key, i))...)
+	}
+	return value
+}
+
+func (v *View) putLarge(key, value []byte) {
+	pieces := 0
+	for ; len(value) > 0; pieces++ {
+		n := min(len(value), largeValue)
+		v.set(pieceKey(key, pieces), value[:n], true)
+		value = value[n:]
+	}
+	v.set(largeKey(key), binary.BigEndian.AppendUint32(nil, uint32(pieces)), true)
+	v.large[string(key)] = pieces
+}
+
+func (v *View) dropLarge(key []byte) {
+	if !v.isLarge(key) {
+		return
+	}
+	for i := range v.large[string(key)] {
+		v.set(pieceKey(key, i), nil, false)
+	}
+	v.set(largeKey(key), nil, false)
+	delete(v.large, string(key))
+}

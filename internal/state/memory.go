@@ -1,0 +1,41 @@
+package state
+
+import (
+	"bytes"
+
+	"github.com/tidwall/btree"
+)
+
+// Memory is a Store without a disk, for simulations.
+type Memory struct {
+	entries btree.Map[string, []byte]
+	// Offset is the one given to the last Write.
+	Offset int64
+}
+
+// Get implements Store.
+func (m *Memory) Get(key []byte) ([]byte, error) {
+	value, _ := m.entries.Get(string(key))
+	return bytes.Clone(value), nil
+}
+
+// Scan implements Store.
+func (m *Memory) Scan(lo, hi []byte, visit func(key, value []byte) bool) error {
+	m.entries.Ascend(string(lo), func(key string, value []byte) bool {
+		return key < string(hi) && visit([]byte(key), value)
+	})
+	return nil
+}
+
+// Write implements Store.
+func (m *Memory) Write(changes []Entry, offset int64) error {
+	for _, c := range changes {
+		if c.Value == nil {
+			m.entries.Delete(string(c.Key))
+		} else {
+			m.entries.Set(string(c.Key), bytes.Clone(c.Value))
+		}
+	}
+	m.Offset = offset
+	return nil
+}

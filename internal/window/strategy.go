@@ -1,0 +1,71 @@
+package window
+
+import "fmt"
+
+// Kind is the family of a window function.
+type Kind uint8
+
+// The window functions that Beam defines for every SDK.
+const (
+	GlobalWindows Kind = iota
+	FixedWindows
+	SlidingWindows
+	SessionWindows
+)
+
+// Fn is a window function. The SDK assigns windows; the runner needs the
+// function only to merge sessions and to find a side input's window.
+type Fn struct {
+	Kind Kind
+	// Size is a window's length, or the gap between sessions.
+	Size Time
+	// Period is the distance between the starts of sliding windows.
+	Period Time
+}
+
+// SideWindow returns the window of f that a step reads while it processes main:
+// the earliest one that holds main's last timestamp.
+//
+// It rounds towards zero because the Go SDK does, which then asks for exactly
+// this window. The difference shows only before 1970.
+func (f Fn) SideWindow(main Window) Window {
+	t := main.Last()
+	switch f.Kind {
+	case FixedWindows:
+		start := t - t.Add(f.Size)%f.Size
+		return Window{Start: start, End: min(start.Add(f.Size), Global.End)}
+	case SlidingWindows:
+		latest := t - t%f.Period
+		start := latest - (latest-t.Add(-f.Size)-1)/f.Period*f.Period
+		return Window{Start: start, End: start.Add(f.Size)}
+	default:
+		return Global
+	}
+}
+
+func (f Fn) String() string {
+	switch f.Kind {
+	case FixedWindows:
+		return fmt.Sprintf("fixed(%dms)", f.Size)
+	case SlidingWindows:
+		return fmt.Sprintf("sliding(%dms every %dms)", f.Size, f.Period)
+	case SessionWindows:
+		return fmt.Sprintf("sessions(%dms)", f.Size)
+	default:
+		return "global"
+	}
+}
+
+// Strategy is how a collection is windowed.
+type Strategy struct {
+	Fn Fn
+	// Lateness is how long after its end a window still accepts elements.
+	Lateness Time
+}
+
+// Expiry is the last watermark at which w accepts elements.
+func (s Strategy) Expiry(w Window) Time {
+	return min(w.Last().Add(s.Lateness), MaxTime-1)
+}
+
+func (s Strategy) String() string { return s.Fn.String() }

@@ -1,0 +1,197 @@
+// Package wire defines the bytes that Weir stores in Kafka: the records of the
+// shuffle topic, and the keys and values of the state topic. They are a
+// compatibility promise, described in docs/formats.md.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
+)
+
+// Version is the format that this release writes.
+const Version = 1
+
+// ErrTruncated reports bytes that end in the middle of a field, or a field that is out of range.
+var ErrTruncated = errors.New("a field is cut short or out of range")
+
+// Reader decodes fields one after another. After a failure every read returns
+// zero, so a caller checks Err once, at the end.
+type Reader struct {
+	rest   []byte
+	failed bool
+}
+
+// NewReader reads from b. The slices it returns alias b.
+func NewReader(b []byte) Reader { return Reader{rest: b} }
+
+// Err returns ErrTruncated if any read has failed.
+func (r *Reader) Err() error {
+	if r.failed {
+		return ErrTruncated
+	}
+	return nil
+}
+
+// More reports whether any bytes are left.
+func (r *Reader) More() bool { return len(r.rest) > 0 }
+
+// Rest returns all bytes that are left.
+func (r *Reader) Rest() []byte { return r.Fixed(uint64(len(r.rest))) }
+
+func (r *Reader) fail() { r.rest, r.failed = nil, true }
+
+// Fixed reads n bytes.
+func (r *Reader) Fixed(n uint64) []byte {
+	if n > uint64(len(r.rest)) {
+		r.fail()
+		return nil
+	}
+	b := r.rest[:n:n]
+	r.rest = r.rest[n:]
+	return b
+}
+
+// Byte reads one byte.
+func (r *Reader) Byte() byte {
+	if b := r.Fixed(1); !r.failed {
+		return b[0]
+	}
+	return 0
+}
+
+// Bool reads what AppendBool wrote.
+func (r *Reader) Bool() bool { return r.Byte() != 0 }
+
+// Uint32 reads a big-endian number.
+func (r *Reader) Uint32() uint32 {
+	if b := r.Fixed(4); !r.failed {
+		return binary.BigEndian.Uint32(b)
+	}
+	return 0
+}
+
+// Uint64 reads a big-endian number.
+func (r *Reader) Uint64() uint64 {
+	if b := r.Fixed(8); !r.failed {
+		return binary.BigEndian.Uint64(b)
+	}
+	return 0
+}
+
+// Uvarint reads an unsigned variable-length number.
+func (r *Reader) Uvarint() uint64 {
+	v, n := binary.Uvarint(r.rest)
+	if n <= 0 {
+		r.fail()
+		return 0
+	}
+	r.rest = r.rest[n:]
+	return v
+}
+
+// Varint reads a zig-zag variable-length number.
+func (r *Reader) Varint() int64 {
+	u := r.Uvarint()
+	return int64(u>>1) ^ -int64(u&1)
+}
+
+// Count reads the length of a list whose items take at least a byte each.
+func (r *Reader) Count() int {
+	n := r.Uvarint()
+	if n > uint64(len(r.rest)) {
+		r.fail()
+		return 0
+	}
+	return int(n)
+}
+
+// Bytes reads what AppendBytes wrote.
+func (r *Reader) Bytes() []byte { return r.Fixed(r.Uvarint()) }
+
+// Time reads what AppendTime wrote.
+func (r *Reader) Time() window.Time { return window.Time(r.Uint64() ^ 1<<63) }
+
+// Window reads what AppendWindow wrote.
+func (r *Reader) Window() window.Window {
+	end := r.Time()
+	return window.Window{End: end, Start: r.Time()}
+}
+
+// Mark reads what AppendMark wrote.
+func (r *Reader) Mark() watermark.Mark {
+	return watermark.Mark{Time: window.Time(r.Varint()), Idle: r.Bool()}
+}
+
+// Metrics reads what AppendMetrics wrote.
+func (r *Reader) Metrics() metric.Set {
+	set := metric.Set{}
+	for range r.Count() {
+		k := r.MetricKey()
+		set[k] = r.MetricValue()
+	}
+	return set
+}
+
+// MetricKey reads what AppendMetricKey wrote.
+func (r *Reader) MetricKey() metric.Key {
+	return metric.Key{Kind: metric.Kind(r.Byte()), Step: string(r.Bytes()), Namespace: string(r.Bytes()), Name: string(r.Bytes())}
+}
+
+// MetricValue reads what AppendMetricValue wrote.
+func (r *Reader) MetricValue() metric.Value {
+	return metric.Value{Count: r.Varint(), Sum: r.Varint(), Min: r.Varint(), Max: r.Varint(), At: r.Varint()}
+}
+
+// AppendBool appends 0 or 1.
+func AppendBool(dst []byte, v bool) []byte {
+	if v {
+		return append(dst, 1)
+	}
+	return append(dst, 0)
+}
+
+// AppendBytes appends b after its length.
+func AppendBytes[B []byte | string](dst []byte, b B) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+}
+
+// AppendTime appends eight bytes that sort as the times do.
+func AppendTime(dst []byte, t window.Time) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(t)^1<<63)
+}
+
+// AppendWindow appends sixteen bytes that sort by the window's end, then by its start.
+func AppendWindow(dst []byte, w window.Window) []byte {
+	return AppendTime(AppendTime(dst, w.End), w.Start)
+}
+
+// AppendMark appends a watermark.
+func AppendMark(dst []byte, m watermark.Mark) []byte {
+	return AppendBool(binary.AppendVarint(dst, int64(m.Time)), m.Idle)
+}
+
+// AppendMetrics appends a whole set, in a fixed order.
+func AppendMetrics(dst []byte, set metric.Set) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(set)))
+	for _, k := range set.Keys() {
+		dst = AppendMetricValue(AppendMetricKey(dst, k), set[k])
+	}
+	return dst
+}
+
+// AppendMetricKey appends a metric's kind and names.
+func AppendMetricKey(dst []byte, k metric.Key) []byte {
+	return AppendBytes(AppendBytes(AppendBytes(append(dst, byte(k.Kind)), k.Step), k.Namespace), k.Name)
+}
+
+// AppendMetricValue appends a metric's value.
+func AppendMetricValue(dst []byte, v metric.Value) []byte {
+	for _, n := range [...]int64{v.Count, v.Sum, v.Min, v.Max, v.At} {
+		dst = binary.AppendVarint(dst, n)
+	}
+	return dst
+}

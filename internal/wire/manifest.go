@@ -1,0 +1,73 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Manifest describes what an application's stored bytes mean. Every slot keeps
+// a copy, and a binary that would misread them is refused.
+type Manifest struct {
+	Version int `json:"version"`
+	Slots   int `json:"slots"`
+	// Steps has the steps that store anything, by name.
+	Steps map[string]Step `json:"steps"`
+}
+
+// Step is what must stay the same about a stateful step.
+type Step struct {
+	Kind      string `json:"kind"`
+	Coder     string `json:"coder,omitempty"`
+	Windowing string `json:"windowing,omitempty"`
+}
+
+// Encode returns the manifest's stored form.
+func (m Manifest) Encode() []byte {
+	b, err := json.Marshal(m)
+	if err != nil {
+		panic(err) // Strings and numbers always encode.
+	}
+	return b
+}
+
+// ParseManifest reads what Encode wrote.
+func ParseManifest(b []byte) (Manifest, error) {
+	var m Manifest
+	if err := json.Unmarshal(b, &m); err != nil {
+		return m, fmt.Errorf("reading the manifest: %w", err)
+	}
+	return m, nil
+}
+
+// Conflicts lists why a binary with the manifest m cannot continue from stored.
+func (m Manifest) Conflicts(stored Manifest) []string {
+	if stored.Version > m.Version {
+		return []string{fmt.Sprintf("the state has format version %d, and this release of Weir reads version %d", stored.Version, m.Version)}
+	}
+	var found []string
+	if stored.Slots != m.Slots {
+		found = append(found, fmt.Sprintf("the state was written by %d slots, not %d", stored.Slots, m.Slots))
+	}
+	for _, name := range slices.Sorted(maps.Keys(stored.Steps)) {
+		was := stored.Steps[name]
+		now, ok := m.Steps[name]
+		switch {
+		case !ok:
+			found = append(found, fmt.Sprintf("the %s %q was removed or renamed", was.Kind, name))
+		case now.Kind != was.Kind:
+			found = append(found, fmt.Sprintf("%q was a %s and is now a %s", name, was.Kind, now.Kind))
+		case now.Coder != was.Coder:
+			found = append(found, fmt.Sprintf("the coder of %q was %s and is now %s", name, was.Coder, now.Coder))
+		case now.Windowing != was.Windowing:
+			found = append(found, fmt.Sprintf("the windowing of %q was %s and is now %s", name, was.Windowing, now.Windowing))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Steps)) {
+		if _, ok := stored.Steps[name]; !ok {
+			found = append(found, fmt.Sprintf("the %s %q is new, and has missed the earlier input", m.Steps[name].Kind, name))
+		}
+	}
+	return found
+}

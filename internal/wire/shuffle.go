@@ -1,0 +1,184 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/weirstream/weir/internal/watermark"
+)
+
+// A shuffle record is: magic, version, the sending slot, frames, and a CRC-32C of all that.
+const (
+	shuffleMagic = 'W'
+	checksumSize = 4
+
+	// RecordSize is the size at which a shuffle record is closed, and the size of
+	// the parts of a larger element. No record reaches three times that.
+	RecordSize = 256 << 10
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// FrameKind is the first byte of a frame.
+type FrameKind uint8
+
+// The kinds of frame.
+const (
+	// frameEdge names the shuffle edge of the frames after it.
+	frameEdge FrameKind = iota + 1
+	// FrameElement carries one element.
+	FrameElement
+	// FramePart carries the start of an element. More parts may follow, and a FrameElement ends it.
+	FramePart
+	// FrameMark carries the sender's watermark on the edge.
+	FrameMark
+	// FrameAck tells how many bytes of the addressee's records the sender has consumed in all.
+	FrameAck
+	// FrameCongestion tells whether some inbox is too far behind on the sender's records.
+	FrameCongestion
+	// FrameDone tells that the sender has finished, and carries its metrics.
+	FrameDone
+)
+
+// Frame is one message from slot to slot. Its kind decides which fields are used.
+type Frame struct {
+	Kind      FrameKind
+	Edge      uint32
+	Data      []byte
+	Mark      watermark.Mark
+	Consumed  uint64
+	Congested bool
+}
+
+// Packer gathers one slot's frames for another into records.
+type Packer struct {
+	from    int
+	send    func(record []byte)
+	buf     []byte
+	edge    uint32
+	hasEdge bool
+}
+
+// NewPacker packs the frames of slot from. It hands each finished record to
+// send, which must copy what it keeps.
+func NewPacker(from int, send func(record []byte)) *Packer {
+	return &Packer{from: from, send: send}
+}
+
+// Element adds an element, in parts if it is large.
+func (p *Packer) Element(edge uint32, elem []byte) { p.data(FrameElement, edge, elem) }
+
+// Done adds the sender's last word, with its encoded metrics.
+func (p *Packer) Done(metrics []byte) { p.data(FrameDone, 0, metrics) }
+
+func (p *Packer) data(kind FrameKind, edge uint32, b []byte) {
+	for ; len(b) > RecordSize; b = b[RecordSize:] {
+		p.buf = AppendBytes(p.startOnEdge(FramePart, edge), b[:RecordSize])
+	}
+	p.buf = AppendBytes(p.startOnEdge(kind, edge), b)
+}
+
+// Mark adds a watermark, which covers the elements added before it.
+func (p *Packer) Mark(edge uint32, m watermark.Mark) {
+	p.buf = AppendMark(p.startOnEdge(FrameMark, edge), m)
+}
+
+// Ack adds an acknowledgement of consumed bytes.
+func (p *Packer) Ack(consumed uint64) {
+	p.buf = binary.AppendUvarint(append(p.start(), byte(FrameAck)), consumed)
+}
+
+// Congestion adds the sender's view of the inboxes.
+func (p *Packer) Congestion(congested bool) {
+	p.buf = AppendBool(append(p.start(), byte(FrameCongestion)), congested)
+}
+
+func (p *Packer) start() []byte {
+	if len(p.buf) >= RecordSize {
+		p.Flush()
+	}
+	if len(p.buf) == 0 {
+		return binary.AppendUvarint(append(p.buf, shuffleMagic, Version), uint64(p.from))
+	}
+	return p.buf
+}
+
+func (p *Packer) startOnEdge(kind FrameKind, edge uint32) []byte {
+	b := p.start()
+	if !p.hasEdge || p.edge != edge {
+		b = binary.BigEndian.AppendUint32(append(b, byte(frameEdge)), edge)
+		p.edge, p.hasEdge = edge, true
+	}
+	return append(b, byte(kind))
+}
+
+// Pending is the size of the record that is not yet sent.
+func (p *Packer) Pending() int { return len(p.buf) }
+
+// Flush sends the record in the making, if there is one.
+func (p *Packer) Flush() {
+	if len(p.buf) == 0 {
+		return
+	}
+	p.buf = binary.BigEndian.AppendUint32(p.buf, crc32.Checksum(p.buf, castagnoli))
+	p.send(p.buf)
+	p.buf, p.hasEdge = p.buf[:0], false
+}
+
+// Unpacker reads the frames of one shuffle record.
+type Unpacker struct {
+	// From is the slot that sent the record.
+	From int
+	r    Reader
+	edge uint32
+}
+
+// Unpack checks a record of an application that has the given number of slots.
+func Unpack(record []byte, slots int) (Unpacker, error) {
+	if len(record) < 2 || record[0] != shuffleMagic {
+		return Unpacker{}, errors.New("it is not a Weir shuffle record")
+	}
+	if record[1] != Version {
+		return Unpacker{}, fmt.Errorf("it has format version %d, and this release of Weir reads version %d", record[1], Version)
+	}
+	end := len(record) - checksumSize
+	if end < 2 || crc32.Checksum(record[:end], castagnoli) != binary.BigEndian.Uint32(record[end:]) {
+		return Unpacker{}, errors.New("its checksum does not match")
+	}
+	r := NewReader(record[2:end])
+	from := r.Uvarint()
+	if from >= uint64(slots) {
+		return Unpacker{}, fmt.Errorf("it comes from slot %d, and the application has %d slots", from, slots)
+	}
+	return Unpacker{From: int(from), r: r}, r.Err()
+}
+
+// More reports whether a frame is left.
+func (u *Unpacker) More() bool { return u.r.More() }
+
+// Next reads a frame into f. Its data aliases the record.
+func (u *Unpacker) Next(f *Frame) error {
+	f.Kind = FrameKind(u.r.Byte())
+	if f.Kind == frameEdge {
+		u.edge = u.r.Uint32()
+		f.Kind = FrameKind(u.r.Byte())
+	}
+	f.Edge = u.edge
+	switch f.Kind {
+	case FrameElement, FramePart, FrameDone:
+		f.Data = u.r.Bytes()
+	case FrameMark:
+		f.Mark = u.r.Mark()
+	case FrameAck:
+		f.Consumed = u.r.Uvarint()
+	case FrameCongestion:
+		f.Congested = u.r.Bool()
+	default:
+		if u.r.Err() == nil {
+			return fmt.Errorf("it has a frame of the unknown kind %d", f.Kind)
+		}
+	}
+	return u.r.Err()
+}

@@ -1,0 +1,93 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// Space is the first byte of a state key, and says what the entry is. The keys
+// of upper-case spaces can be scanned in order; the others are only looked up.
+type Space byte
+
+// The spaces of a slot's state. Most keys continue with an operator's id.
+const (
+	SpaceManifest  Space = 'm' // the application's manifest
+	SpaceSlot      Space = 's' // inbox position, flow control and the id counter
+	SpaceDone      Space = 'd' // a slot that has finished: its metrics
+	SpacePart      Space = 'p' // the first parts of a large element that is arriving
+	SpaceProgress  Space = 'w' // an operator's watermarks
+	SpaceOperator  Space = 'o' // what little else an operator remembers
+	SpaceChunk     Space = 'c' // a piece of a bag
+	SpaceLargePart Space = 'l' // a piece of a value that is too large for one record
+	SpaceLarge     Space = 'L' // how many pieces such a value has
+	SpaceMetric    Space = 'N' // a metric's total in this slot
+	SpaceGroup     Space = 'G' // a key's values in one window of a GroupByKey
+	SpaceSide      Space = 'V' // a side input's values in one window
+	SpaceWaiting   Space = 'Q' // main input that waits for its side inputs
+	SpaceWork      Space = 'R' // a restriction of a splittable DoFn
+	SpaceHold      Space = 'H' // a hold on an operator's watermark
+)
+
+// Ordered reports whether key is in a space that can be scanned.
+func Ordered[B []byte | string](key B) bool { return key[0] >= 'A' && key[0] <= 'Z' }
+
+// Prefix starts a key of an operator. Appending to it always copies.
+func (s Space) Prefix(operator uint32) []byte {
+	return binary.BigEndian.AppendUint32(append(make([]byte, 0, PrefixSize), byte(s)), operator)
+}
+
+// PrefixSize is the length of what Prefix returns.
+const PrefixSize = 5
+
+// After returns the first key that is greater than every key that starts with prefix.
+func After(prefix []byte) []byte {
+	for i := len(prefix) - 1; i >= 0; i-- {
+		if prefix[i] != 0xff {
+			return append(prefix[:i:i], prefix[i]+1)
+		}
+	}
+	panic("wire: a key starts with its space, which is a letter")
+}
+
+// A user's key may be as large as an element, which a Kafka key may not.
+const longestInlineKey = 512
+
+// IsLong reports whether AppendUserKey writes a digest in place of key. The
+// entry's value must then hold the key, if it is needed again.
+func IsLong(key []byte) bool { return len(key) > longestInlineKey }
+
+// AppendUserKey appends a user's encoded key to a state key.
+func AppendUserKey(dst, key []byte) []byte {
+	if IsLong(key) {
+		digest := sha256.Sum256(key)
+		return append(append(dst, 0), digest[:]...)
+	}
+	return append(binary.AppendUvarint(dst, uint64(len(key))+1), key...)
+}
+
+// UserKey reads what AppendUserKey wrote. It returns false for a digest.
+func (r *Reader) UserKey() ([]byte, bool) {
+	if size := r.Uvarint(); size > 0 {
+		return r.Fixed(size - 1), true
+	}
+	r.Fixed(sha256.Size)
+	return nil, false
+}
+
+// AppendChange appends the value of a record of the state topic. A deletion has no value at all.
+func AppendChange(dst, value []byte) []byte { return append(append(dst, Version), value...) }
+
+// ParseChange checks a record of the state topic and returns the entry's value, nil for a deletion.
+func ParseChange(key, record []byte) ([]byte, error) {
+	switch {
+	case len(key) == 0 || key[0] < 'A' || key[0] > 'z' || record != nil && len(record) == 0:
+		return nil, errors.New("it is not a Weir state record")
+	case record == nil:
+		return nil, nil
+	case record[0] != Version:
+		return nil, fmt.Errorf("it has format version %d, and this release of Weir reads version %d", record[0], Version)
+	}
+	return record[1:], nil
+}
