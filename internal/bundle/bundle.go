@@ -1,0 +1,78 @@
+// Package bundle is the boundary between the engine and the SDK that runs a
+// fused stage. Everything that crosses it is in Beam's standard encodings.
+package bundle
+
+import (
+	"context"
+	"time"
+
+	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/window"
+)
+
+// Harness runs user code.
+type Harness interface {
+	// Open prepares a stage for one slot.
+	Open(*plan.Stage) (Processor, error)
+}
+
+// Processor runs the bundles of one stage, one at a time.
+type Processor interface {
+	// Process runs a bundle to its end. It calls the bundle's functions on the
+	// caller's goroutine. After an error only Close may be called.
+	Process(context.Context, *Bundle) (Result, error)
+	// Close tears the stage's DoFns down.
+	Close(context.Context) error
+}
+
+// Bundle is a batch of work for a stage.
+type Bundle struct {
+	// Data holds Count windowed elements, back to back.
+	Data  []byte
+	Count int
+
+	// Output takes an element of the stage's i-th output. It copies what it keeps.
+	Output func(i int, elem []byte) error
+	State  State
+
+	// Enough, if not nil, is asked after each output whether a splittable DoFn
+	// should stop and hand back the rest of its work.
+	Enough func() bool
+}
+
+// Pages returns encoded values a batch at a time, and nil after the last.
+type Pages func() ([]byte, error)
+
+// State serves what a bundle reads besides its input. Windows and keys are encoded.
+type State interface {
+	// Iterable serves the values behind a token of a state-backed iterable.
+	Iterable(token []byte) (Pages, error)
+	// Side serves a side input in one window: the values of a key, or, if key is nil, all elements.
+	Side(id string, window, key []byte) (Pages, error)
+}
+
+// Result is what a finished bundle leaves besides its output.
+type Result struct {
+	// Taken is how many elements were started. Only a split leaves any untouched.
+	Taken     int
+	Residuals []Residual
+	Metrics   metric.Set
+}
+
+// Residual is the part of a restriction that is still to do.
+type Residual struct {
+	Element []byte
+	// Delay is how long the DoFn asked to rest.
+	Delay time.Duration
+	// Watermark is the DoFn's estimate for the residual's output, or window.MinTime if it has none.
+	Watermark window.Time
+}
+
+// Error is a failure of user code.
+type Error struct {
+	Step    string
+	Message string
+}
+
+func (e *Error) Error() string { return "step \"" + e.Step + "\" failed: " + e.Message }

@@ -1,0 +1,22 @@
+package engine
+
+import (
+	"errors"
+
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
+)
+
+// impulse emits its element in one slot. Every replica then finishes.
+type impulse struct{ *node }
+
+func (*impulse) receive(int, []byte) error { return errors.New("an impulse has no input") }
+
+func (op *impulse) advance(watermark.Mark) (window.Time, error) {
+	// The final watermark is committed with the element, so it doubles as the record of having fired.
+	if op.tracker.Out().Finished() || int(op.ID%uint32(op.slot.Slots)) != op.slot.Slot {
+		return watermark.NoHold, nil
+	}
+	header := op.Outputs[0].Windows.AppendHeader(nil, window.MinTime, window.Global, window.NoFiring)
+	return watermark.NoHold, op.emit(0, append(header, 0))
+}

@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// RecordError reports an inbox record that the slot cannot read.
+type RecordError struct {
+	Offset int64
+	Err    error
+}
+
+func (e *RecordError) Error() string { return fmt.Sprintf("offset %d: %v", e.Offset, e.Err) }
+func (e *RecordError) Unwrap() error { return e.Err }
+
+// Position is the offset of the next inbox record to deliver.
+func (s *Slot) Position() int64 { return s.position }
+
+// Deliver takes the next record of the slot's inbox. A nil record, which is a
+// tombstone or a transaction's marker, only moves the position.
+func (s *Slot) Deliver(offset int64, record []byte) error {
+	s.position = offset + 1
+	if record == nil {
+		return nil
+	}
+	s.dirty, s.again = true, true
+
+	frames, err := wire.Unpack(record, s.Slots)
+	if err != nil {
+		return &RecordError{offset, err}
+	}
+	from := s.peers[frames.From]
+	from.consumed += uint64(len(record))
+	var f wire.Frame
+	for frames.More() {
+		if err := frames.Next(&f); err != nil {
+			return &RecordError{offset, err}
+		}
+		if err := s.deliverFrame(from, &f); err != nil {
+			if isUserError(err) || s.State.Err() != nil || s.ctx.Err() != nil {
+				return s.explain(err)
+			}
+			return &RecordError{offset, err}
+		}
+	}
+	return nil
+}
+
+func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
+	switch f.Kind {
+	case wire.FramePart:
+		return from.keepPart(f.Data)
+	case wire.FrameAck:
+		from.acked = f.Consumed
+		return nil
+	case wire.FrameCongestion:
+		from.congested = f.Congested
+		return nil
+	case wire.FrameDone:
+		return from.finish(from.assemble(f.Data))
+	default:
+		op, ok := s.shuffles[f.Edge]
+		switch {
+		case !ok:
+			return fmt.Errorf("it is for the shuffle edge %08x, which this pipeline does not have", f.Edge)
+		case f.Kind == wire.FrameMark:
+			op.report(from.index, f.Mark)
+			return nil
+		}
+		return op.emit(0, from.assemble(f.Data))
+	}
+}
+
+// The parts of a large element wait in state, since an epoch may end between them.
+func (p *peer) partKey(i uint64) []byte {
+	return binary.BigEndian.AppendUint64(wire.SpacePart.Prefix(uint32(p.index)), i)
+}
+
+func (p *peer) keepPart(part []byte) error {
+	if size := int(p.parts+1) * wire.RecordSize; size > element.MaxSize {
+		return tooLarge("an element", size)
+	}
+	p.slot.State.Insert(p.partKey(p.parts), append([]byte{}, part...))
+	p.parts++
+	return nil
+}
+
+func (p *peer) assemble(last []byte) []byte {
+	if p.parts == 0 {
+		return last
+	}
+	whole := make([]byte, 0, int(p.parts)*wire.RecordSize+len(last))
+	for i := range p.parts {
+		whole = append(whole, p.slot.State.Peek(p.partKey(i))...)
+		p.slot.State.Delete(p.partKey(i))
+	}
+	p.parts = 0
+	return append(whole, last...)
+}

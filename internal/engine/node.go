@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// operator is what one kind of node does with data and time.
+type operator interface {
+	// receive takes an element of the node's i-th input, and copies what it keeps.
+	receive(i int, elem []byte) error
+	// advance does what is due now that every element before in has been
+	// received. It returns the time that the operator's output must not pass.
+	advance(in watermark.Mark) (hold window.Time, err error)
+}
+
+// saver is an operator that keeps changes in memory until the epoch ends.
+type saver interface{ save() }
+
+// waker is an operator that has work to do at a processing time.
+type waker interface{ wakeAt() window.Time }
+
+// closer is an operator that runs user code.
+type closer interface {
+	close(ctx context.Context) error
+}
+
+// node is an operator in its place in the graph.
+type node struct {
+	*plan.Op
+	slot     *Slot
+	operator operator
+
+	tracker *watermark.Tracker
+	// upstream has the nodes in this slot whose marks the tracker awaits.
+	upstream []link
+	// consumers has, for each output, the nodes that it feeds.
+	consumers [][]link
+	unsaved   bool
+}
+
+// link is the far end of a stream: a node, and the stream's place among the consumer's inputs.
+type link struct {
+	*node
+	input int
+}
+
+func (s *Slot) buildGraph() error {
+	byOp := map[*plan.Op]*node{}
+	for _, op := range s.Plan.Ops {
+		n := &node{Op: op, slot: s, consumers: make([][]link, len(op.Outputs))}
+		for i, in := range op.Inputs {
+			from := byOp[in.From]
+			n.upstream = append(n.upstream, link{from, i})
+			for j, out := range from.Outputs {
+				if out == in {
+					from.consumers[j] = append(from.consumers[j], link{n, i})
+				}
+			}
+		}
+		if err := n.open(); err != nil {
+			return n.wrap(err)
+		}
+		byOp[op], s.nodes = n, append(s.nodes, n)
+	}
+	return nil
+}
+
+func (n *node) open() (err error) {
+	switch spec := n.Spec.(type) {
+	case *plan.Impulse:
+		n.operator = &impulse{n}
+	case *plan.Flatten:
+		n.operator = flatten{n}
+	case *plan.Shuffle:
+		n.operator, err = newShuffle(n, spec)
+	case *plan.GroupByKey:
+		n.operator = newGrouping(n, spec)
+	case *plan.SideInputs:
+		n.operator = newSideInputs(n, spec)
+	case *plan.Stage:
+		n.operator, err = newStage(n, spec)
+	default:
+		err = fmt.Errorf("the engine has no %s operator", spec.Kind())
+	}
+	if err != nil {
+		return err
+	}
+	// A shuffle's inputs are in other slots, and it has made its own tracker.
+	remote := n.tracker != nil
+	if !remote {
+		n.tracker = n.localTracker()
+	}
+	if !n.Stateful() {
+		return nil
+	}
+	return loadTracker(n.slot.State.Get(wire.SpaceProgress.Prefix(n.ID)), n.tracker, remote)
+}
+
+func (n *node) localTracker() *watermark.Tracker {
+	var inputs []watermark.Input
+	for _, from := range n.upstream {
+		inputs = append(inputs, n.inputOf(from))
+	}
+	return watermark.NewTracker(inputs...)
+}
+
+func (n *node) inputOf(from link) watermark.Input {
+	return watermark.Input{Producer: n.Inputs[from.input].Producer, Slot: n.slot.Slot}
+}
+
+// listen reports the marks of the upstream nodes, which have already advanced, to t.
+func (n *node) listen(t *watermark.Tracker, upstream []link) watermark.Mark {
+	for _, from := range upstream {
+		t.Report(n.inputOf(from), from.tracker.Out())
+	}
+	return t.In()
+}
+
+func (n *node) advance() error {
+	before := n.in()
+	in := n.listen(n.tracker, n.upstream)
+	hold, err := n.operator.advance(in)
+	if err != nil {
+		return n.wrap(err)
+	}
+	if _, changed := n.tracker.Advance(hold); changed || in.Time != before {
+		n.touch()
+	}
+	return nil
+}
+
+// in is the input watermark as of the last advance.
+func (n *node) in() window.Time { return n.tracker.LastIn().Time }
+
+// touch notes that the node's progress must be stored with this epoch.
+func (n *node) touch() {
+	if n.Stateful() {
+		n.unsaved, n.slot.dirty = true, true
+	}
+}
+
+func (n *node) cut() {
+	if s, ok := n.operator.(saver); ok {
+		s.save()
+	}
+	if n.unsaved {
+		n.slot.State.Put(wire.SpaceProgress.Prefix(n.ID), encodeTracker(n.tracker))
+		n.unsaved = false
+	}
+}
+
+// emit passes an element of the node's i-th output to its consumers.
+func (n *node) emit(i int, elem []byte) error {
+	for _, to := range n.consumers[i] {
+		if err := to.operator.receive(to.input, elem); err != nil {
+			return to.wrap(err)
+		}
+	}
+	return nil
+}
+
+func encodeTracker(t *watermark.Tracker) []byte {
+	var b []byte
+	for _, m := range t.Snapshot() {
+		b = wire.AppendMark(b, m)
+	}
+	return b
+}
+
+func loadTracker(stored []byte, t *watermark.Tracker, withInputs bool) error {
+	if stored == nil {
+		return nil
+	}
+	var marks []watermark.Mark
+	r := wire.NewReader(stored)
+	for r.More() {
+		marks = append(marks, r.Mark())
+	}
+	if r.Err() != nil || !t.Restore(marks, withInputs) {
+		return damaged("watermarks", wire.ErrTruncated)
+	}
+	return nil
+}

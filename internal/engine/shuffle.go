@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// shuffle is both ends of an edge through Kafka. It sends its input to the
+// slots' inboxes, and its output is what all slots have sent to this one.
+type shuffle struct {
+	*node
+	route plan.Route
+
+	// sending tracks the input in this slot. The node's own tracker awaits every slot.
+	sending  *watermark.Tracker
+	feeder   []link
+	told     watermark.Mark // the last mark sent
+	nextSlot int
+	parsed   element.Windowed
+}
+
+func newShuffle(n *node, spec *plan.Shuffle) (*shuffle, error) {
+	op := &shuffle{node: n, route: spec.Route, sending: n.localTracker(), feeder: n.upstream}
+	op.nextSlot = n.slot.Slot + int(n.ID%uint32(n.slot.Slots))
+
+	senders := make([]watermark.Input, n.slot.Slots)
+	for i := range senders {
+		senders[i] = watermark.Input{Producer: n.Name, Slot: i}
+	}
+	n.tracker, n.upstream = watermark.NewTracker(senders...), nil
+	n.slot.shuffles[n.ID] = op
+
+	err := loadTracker(n.slot.State.Get(wire.SpaceOperator.Prefix(n.ID)), op.sending, false)
+	op.told = op.sending.Out()
+	return op, err
+}
+
+func (op *shuffle) receive(_ int, elem []byte) error {
+	peers := op.slot.peers
+	switch op.route {
+	case plan.ByKey:
+		key, _, err := splitKey(op.Inputs[0], elem, &op.parsed)
+		if err != nil {
+			return err
+		}
+		to := xxhash.Sum64(key) % uint64(len(peers))
+		peers = peers[to : to+1]
+	case plan.Spread:
+		op.nextSlot = (op.nextSlot + 1) % len(peers)
+		peers = peers[op.nextSlot : op.nextSlot+1]
+	case plan.Broadcast:
+	}
+	for _, p := range peers {
+		p.out.Element(op.ID, elem)
+	}
+	op.slot.dirty = true
+	return nil
+}
+
+// splitKey parses a windowed key-value pair into e, and returns its halves.
+func splitKey(s *plan.Stream, elem []byte, e *element.Windowed) (key, value []byte, err error) {
+	if err := s.Windows.Parse(elem, e); err != nil {
+		return nil, nil, err
+	}
+	return s.Coder.Parts[0].Split(e.Body)
+}
+
+func (op *shuffle) advance(watermark.Mark) (window.Time, error) {
+	op.listen(op.sending, op.feeder)
+	if _, changed := op.sending.Advance(watermark.NoHold); changed {
+		op.slot.dirty = true
+	}
+	return watermark.NoHold, nil
+}
+
+// save sends the epoch's last watermark, behind all the elements that it covers.
+func (op *shuffle) save() {
+	mark := op.sending.Out()
+	if mark == op.told {
+		return
+	}
+	for _, p := range op.slot.peers {
+		p.out.Mark(op.ID, mark)
+	}
+	op.told = mark
+	op.slot.State.Put(wire.SpaceOperator.Prefix(op.ID), encodeTracker(op.sending))
+}
+
+// report takes the watermark of one sending slot.
+func (op *shuffle) report(from int, mark watermark.Mark) {
+	op.tracker.Report(watermark.Input{Producer: op.Name, Slot: from}, mark)
+	op.touch()
+}

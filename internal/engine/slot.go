@@ -1,0 +1,246 @@
+// Package engine runs one slot: a replica of the whole operator graph.
+//
+// A Slot takes inbox records and the time, and leaves its effects in an Outbox
+// and a state.View. It touches no Kafka client, clock or goroutine, so a test can
+// drive many slots through crashes and reorderings. The caller's loop is
+//
+//	Deliver* Advance, repeated; then Cut; commit; then Committed
+//
+// and it may go on with Deliver and Advance while a commit is under way. After
+// any error, or a commit that failed, the Slot and its View must be dropped.
+package engine
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Outbox takes the records that a slot sends. They must be committed together
+// with the state changes of the same epoch, and keep their order.
+type Outbox interface {
+	// Send copies a record for the inbox of a slot.
+	Send(slot int, record []byte)
+}
+
+// Config is what a slot is made of.
+type Config struct {
+	Plan        *plan.Plan
+	Slot, Slots int
+	State       *state.View
+	Outbox      Outbox
+	Harness     bundle.Harness
+	Log         *slog.Logger
+
+	// Budget is the size of an epoch's effects, in bytes, at which the slot stops making work for itself.
+	Budget int
+	// BundleSize is the most elements in one bundle.
+	BundleSize int
+	// InboxLimit is the backlog of one inbox, in bytes, at which all sources pause.
+	InboxLimit int
+}
+
+// Slot is one replica of the operator graph. It is not safe for concurrent use.
+type Slot struct {
+	Config
+	ctx context.Context // for user code, which operators reach through callbacks
+	now window.Time
+
+	nodes    []*node
+	shuffles map[uint32]*shuffle
+	peers    []*peer
+	metrics  slotMetrics
+
+	position int64
+	lastID   uint64
+	sent     int  // bytes in this epoch's records
+	dirty    bool // something is not yet cut
+	again    bool // Advance has work to do without new input
+
+	congested bool
+	announced bool // that this slot has finished
+	garbage   []bag
+}
+
+// Open builds a slot from its state. User code will run under ctx.
+func Open(ctx context.Context, cfg Config) (*Slot, error) {
+	s := &Slot{Config: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, again: true}
+	if err := s.checkManifest(); err != nil {
+		return nil, err
+	}
+	for i := range s.Slots {
+		s.peers = append(s.peers, newPeer(s, i))
+	}
+	if err := errors.Join(s.load(), s.metrics.load(s.State), s.buildGraph()); err != nil {
+		return nil, errors.Join(s.explain(err), s.Close(ctx))
+	}
+	return s, s.State.Err()
+}
+
+var (
+	manifestKey = []byte{byte(wire.SpaceManifest)}
+	slotKey     = []byte{byte(wire.SpaceSlot)}
+)
+
+func (s *Slot) checkManifest() error {
+	manifest := s.Plan.Manifest(s.Slots)
+	stored := s.State.Get(manifestKey)
+	if stored == nil {
+		s.State.Put(manifestKey, manifest.Encode())
+		return s.State.Err()
+	}
+	old, err := wire.ParseManifest(stored)
+	if err != nil {
+		return err
+	}
+	if conflicts := manifest.Conflicts(old); len(conflicts) > 0 {
+		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, or use a new application id",
+			strings.Join(conflicts, "; "))
+	}
+	return nil
+}
+
+func (s *Slot) load() error {
+	stored := s.State.Get(slotKey)
+	if stored == nil {
+		return nil
+	}
+	r := wire.NewReader(stored)
+	s.position, s.lastID, s.congested, s.announced = r.Varint(), r.Uvarint(), r.Bool(), r.Bool()
+	var err error
+	for _, p := range s.peers {
+		err = errors.Join(err, p.load(&r))
+	}
+	return errors.Join(err, r.Err())
+}
+
+func (s *Slot) save() {
+	b := binary.AppendUvarint(binary.AppendVarint(nil, s.position), s.lastID)
+	b = wire.AppendBool(wire.AppendBool(b, s.congested), s.announced)
+	for _, p := range s.peers {
+		b = p.appendTo(b)
+	}
+	s.State.Put(slotKey, b)
+}
+
+// newID returns a number that this slot has never used.
+func (s *Slot) newID() uint64 {
+	s.lastID++
+	return s.lastID
+}
+
+// Advance does the work that the delivered records and the time have made due,
+// as far as the budget allows, and moves the watermarks. It finishes every bundle.
+func (s *Slot) Advance(now window.Time) error {
+	s.now, s.again = now, false
+	finished := true
+	for _, n := range s.nodes {
+		if err := n.advance(); err != nil {
+			return s.explain(err)
+		}
+		finished = finished && n.tracker.Out().Finished()
+	}
+	for _, b := range s.garbage {
+		b.clear(s)
+	}
+	s.garbage = s.garbage[:0]
+
+	s.controlFlow()
+	if finished && !s.announced {
+		s.announce()
+	}
+	return s.State.Err()
+}
+
+// explain prefers a failure of the local store to what followed from it.
+func (s *Slot) explain(err error) error {
+	if cause := s.State.Err(); cause != nil {
+		return cause
+	}
+	return err
+}
+
+// WakeAt returns when Advance next has work to do if nothing is delivered:
+// window.MinTime for at once, and window.MaxTime for never.
+func (s *Slot) WakeAt() window.Time {
+	if s.again {
+		return window.MinTime
+	}
+	at := window.MaxTime
+	for _, n := range s.nodes {
+		if w, ok := n.operator.(waker); ok {
+			at = min(at, w.wakeAt())
+		}
+	}
+	return at
+}
+
+func (s *Slot) spent() int { return s.sent + s.State.Changed() }
+
+// Full reports whether the epoch has used its budget, and should be cut before more is done.
+func (s *Slot) Full() bool { return s.spent() >= s.Budget }
+
+// allowance returns a function that tells an operator to stop making work. It
+// grants at least half a budget, so that a busy inbox cannot starve the operator.
+func (s *Slot) allowance() func() bool {
+	limit := max(s.Budget, s.spent()+s.Budget/2)
+	return func() bool { return s.spent() >= limit }
+}
+
+// Dirty reports whether the epoch has anything to commit.
+func (s *Slot) Dirty() bool { return s.dirty || s.State.Changed() > 0 }
+
+// Epoch is what a commit needs to know besides the outbox and the changelog.
+type Epoch struct {
+	// Position is the offset of the first inbox record that the epoch has not consumed.
+	Position int64
+	// Finished is set once every slot has finished. Metrics then has the totals of all.
+	Finished bool
+	Metrics  metric.Set
+}
+
+// Cut ends the epoch: all its effects are then in the outbox and the changelog.
+// Advance must have followed the last Deliver.
+func (s *Slot) Cut() (Epoch, error) {
+	for _, n := range s.nodes {
+		n.cut()
+	}
+	for _, p := range s.peers {
+		p.out.Flush()
+	}
+	s.metrics.save(s.State)
+	s.save()
+	s.State.Cut()
+	s.sent, s.dirty = 0, false
+
+	epoch := Epoch{Position: s.position}
+	epoch.Metrics, epoch.Finished = s.Result()
+	return epoch, s.State.Err()
+}
+
+// Committed says that the epoch last cut is in Kafka, where the changelog now ends at offset.
+func (s *Slot) Committed(offset int64) error {
+	s.State.Committed(offset)
+	return s.State.Err()
+}
+
+// Close tears the user's DoFns down.
+func (s *Slot) Close(ctx context.Context) error {
+	var err error
+	for _, n := range s.nodes {
+		if c, ok := n.operator.(closer); ok {
+			err = errors.Join(err, c.close(ctx))
+		}
+	}
+	return err
+}

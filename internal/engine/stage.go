@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
+)
+
+// bundleBytes ends a bundle of large elements before it has Config.BundleSize of them.
+const bundleBytes = 2 << 20
+
+// stage runs fused user code on bundles of its input.
+type stage struct {
+	*node
+	spec      *plan.Stage
+	processor bundle.Processor
+	sides     *sideInputs
+
+	pending []byte
+	count   int
+}
+
+func newStage(n *node, spec *plan.Stage) (operator, error) {
+	processor, err := n.slot.Harness.Open(spec)
+	if err != nil {
+		return nil, err
+	}
+	op := &stage{node: n, spec: spec, processor: processor}
+	if spec.Sides != nil {
+		op.sides = n.upstream[0].operator.(*sideInputs)
+		op.sides.reader = n
+	}
+	if spec.Splittable {
+		return newSplittable(op), nil
+	}
+	return op, nil
+}
+
+func (op *stage) receive(_ int, elem []byte) error {
+	op.pending = append(op.pending, elem...)
+	if op.count++; op.count >= op.slot.BundleSize || len(op.pending) >= bundleBytes {
+		return op.flush()
+	}
+	return nil
+}
+
+func (op *stage) advance(watermark.Mark) (window.Time, error) { return watermark.NoHold, op.flush() }
+
+func (op *stage) flush() error {
+	if op.count == 0 {
+		return nil
+	}
+	_, err := op.run(&bundle.Bundle{Data: op.pending, Count: op.count})
+	op.pending, op.count = op.pending[:0], 0
+	if cap(op.pending) > 2*bundleBytes {
+		op.pending = nil
+	}
+	return err
+}
+
+// run processes a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
+func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
+	b.Output, b.State = op.output, op
+	result, err := op.processor.Process(op.slot.ctx, b)
+	for k, v := range result.Metrics {
+		op.slot.count(k, v)
+	}
+	op.slot.dirty = true
+	return result, err
+}
+
+func (op *stage) output(i int, elem []byte) error {
+	if len(elem) > element.MaxSize {
+		return &stepError{op.Outputs[i].Step, tooLarge("an output element", len(elem))}
+	}
+	return op.emit(i, elem)
+}
+
+// Iterable implements bundle.State.
+func (op *stage) Iterable(token []byte) (bundle.Pages, error) {
+	values, err := parseBag(token)
+	return values.pages(op.slot), err
+}
+
+// Side implements bundle.State.
+func (op *stage) Side(id string, window, key []byte) (bundle.Pages, error) {
+	if op.sides != nil {
+		for _, v := range op.sides.views {
+			if v.ID == id {
+				return v.read(window, key)
+			}
+		}
+	}
+	return nil, fmt.Errorf("the step has no side input %q", id)
+}
+
+func (op *stage) close(ctx context.Context) error { return op.processor.Close(ctx) }

@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+	"google.golang.org/protobuf/proto"
+)
+
+// liftable reports whether a combiner may add up values before the shuffle. It
+// may not if a trigger counts elements, or the output's time depends on theirs.
+func (b *builder) liftable(s step) bool {
+	inputs := s.inputs()
+	if len(inputs) != 1 {
+		return false
+	}
+	ws := b.windowingOf(inputs[0])
+	return ws.GetTrigger().GetDefault() != nil && ws.GetOutputTime() == pipepb.OutputTime_END_OF_WINDOW &&
+		ws.GetMergeStatus() != pipepb.MergeStatus_NEEDS_MERGE
+}
+
+// addCombine plans a lifted combiner: accumulators, not values, are shuffled and stored.
+func (b *builder) addCombine(s step, in, out *collection) error {
+	payload := &pipepb.CombinePayload{}
+	if err := proto.Unmarshal(s.GetSpec().GetPayload(), payload); err != nil {
+		return fmt.Errorf("reading its payload: %w", err)
+	}
+	pair := b.components.Coders[b.declaredCoder(in)]
+	if pair.GetSpec().GetUrn() != urnKVCoder {
+		return errors.New("its input is not a collection of key-value pairs")
+	}
+	key, accumulator := pair.GetComponentCoderIds()[0], payload.GetAccumulatorCoderId()
+	keyed := b.addCoder(urnKVCoder, key, accumulator)
+
+	partial, err := b.phase(s, " (precombine)", urnPrecombine, "i0", in, keyed)
+	if err != nil {
+		return err
+	}
+	grouped, err := b.derive(s.name+" (groups)", b.addCoder(urnKVCoder, key, b.addCoder(urnIterableCoder, accumulator)), out)
+	if err != nil {
+		return err
+	}
+	if err := b.group(s.name, partial, grouped); err != nil {
+		return err
+	}
+	merged, err := b.phase(s, " (merge)", urnMergeAccumulators, "i0", grouped, keyed)
+	if err != nil {
+		return err
+	}
+	b.fuse(s.part(" (extract)", urnExtractOutputs, map[string]string{"i0": merged.id}, s.GetOutputs()), merged)
+	return nil
+}

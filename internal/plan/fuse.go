@@ -1,0 +1,98 @@
+package plan
+
+import (
+	"fmt"
+
+	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+	"google.golang.org/protobuf/proto"
+)
+
+// fuse adds a step to the stage that produces its input, or starts a stage if the runner produces it.
+func (b *builder) fuse(s step, in *collection) {
+	if in.stage != nil && (in.stream == nil || in.stream.From == in.stage) {
+		b.addToStage(in.stage, s)
+		return
+	}
+	b.startStage(s, in, b.streamOf(in), &Stage{})
+}
+
+// startStage adds a stage whose first step reads the collection in from stream.
+func (b *builder) startStage(s step, in *collection, stream *Stream, spec *Stage) {
+	spec.Descriptor = &fnpb.ProcessBundleDescriptor{
+		Id:                  s.name,
+		Transforms:          map[string]*pipepb.PTransform{},
+		Pcollections:        map[string]*pipepb.PCollection{},
+		Coders:              b.components.GetCoders(),
+		WindowingStrategies: b.components.GetWindowingStrategies(),
+		Environments:        b.components.GetEnvironments(),
+	}
+	op := b.addOp(s.name, s.name, spec, stream)
+
+	source := in.id
+	if in.expand != nil {
+		expand := in.expand.part("", urnParDo, in.expand.GetInputs(), map[string]string{"i0": in.id})
+		source = expand.inputs()[0]
+		b.addTransform(spec, expand)
+	}
+	spec.Descriptor.Transforms[SourceID] = &pipepb.PTransform{
+		UniqueName: SourceID,
+		Spec:       b.port(urnSource, in),
+		Outputs:    map[string]string{"i0": source},
+	}
+	b.addToStage(op, s)
+
+	if spec.Sides != nil {
+		// The SDK decodes a side input with its collection's coder, which must be the one it was stored with.
+		for _, view := range spec.Sides.Spec.(*SideInputs).Views {
+			side := b.collections[s.GetInputs()[view.ID]]
+			spec.Descriptor.Pcollections[side.id].CoderId = side.coderID
+		}
+	}
+}
+
+func (b *builder) addToStage(op *Op, s step) {
+	spec := op.Spec.(*Stage)
+	spec.Steps = append(spec.Steps, s.name)
+	b.addTransform(spec, s)
+	for local, id := range s.GetOutputs() {
+		out := b.collections[id]
+		out.stage, out.step, out.local = op, s.name, local
+	}
+}
+
+// addTransform uses the step's name as its id, so that the SDK's errors and metrics carry the name.
+func (b *builder) addTransform(spec *Stage, s step) {
+	t := proto.CloneOf(s.PTransform)
+	t.UniqueName = s.name
+	spec.Descriptor.Transforms[s.name] = t
+	for _, id := range append(s.inputs(), s.outputs()...) {
+		if _, ok := spec.Descriptor.Pcollections[id]; !ok {
+			spec.Descriptor.Pcollections[id] = proto.CloneOf(b.components.Pcollections[id])
+		}
+	}
+}
+
+// streamOf returns the collection's stream, making it an output of its stage if it is none yet.
+func (b *builder) streamOf(c *collection) *Stream {
+	if c.stream == nil {
+		sink := SinkID(len(c.stage.Outputs))
+		c.stage.Spec.(*Stage).Descriptor.Transforms[sink] = &pipepb.PTransform{
+			UniqueName: sink,
+			Spec:       b.port(urnSink, c),
+			Inputs:     map[string]string{"i0": c.id},
+		}
+		c.stream = c.stage.addOutput(c.step+":"+c.local, c.Encoding)
+		c.stream.Step = c.step
+	}
+	return c.stream
+}
+
+func (b *builder) port(urn string, c *collection) *pipepb.FunctionSpec {
+	windowed := b.addCoder(urnWindowedCoder, c.coderID, b.windowingOf(c.id).GetWindowCoderId())
+	payload, err := proto.Marshal(&fnpb.RemoteGrpcPort{CoderId: windowed})
+	if err != nil {
+		panic(fmt.Sprintf("plan: a coder id from a valid pipeline does not encode: %v", err))
+	}
+	return &pipepb.FunctionSpec{Urn: urn, Payload: payload}
+}

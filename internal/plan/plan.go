@@ -1,0 +1,193 @@
+// Package plan turns a Beam pipeline into the graph of operators that every slot runs.
+//
+// It refuses what Weir cannot run, expands combiners and splittable DoFns, fuses
+// user code into stages, and names whatever stores something after the user's
+// step rather than its position. The same pipeline gives the same plan in every process.
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
+
+	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Plan is an operator graph.
+type Plan struct {
+	// Ops has every operator after those that feed it.
+	Ops []*Op
+	// Unbounded tells whether the pipeline may run without end.
+	Unbounded bool
+}
+
+// Op is one operator.
+type Op struct {
+	// Name is unique, and derived from the name of the Beam step that the operator serves.
+	Name string
+	// Step is that step's name, as users know it.
+	Step string
+	// ID is a hash of Name. It names the operator's state and its shuffle edge.
+	ID      uint32
+	Inputs  []*Stream
+	Outputs []*Stream
+	Spec    Spec
+}
+
+// Stream is one output of an operator.
+type Stream struct {
+	// Producer names the stream in watermark reports, whoever consumes it.
+	Producer string
+	From     *Op
+	// Step is the step that produces the stream, which in a stage is not always the first.
+	Step string
+	Encoding
+}
+
+// Encoding describes the elements of a stream.
+type Encoding struct {
+	Coder     *element.Coder
+	Windows   element.WindowCoder
+	Windowing window.Strategy
+
+	coderID   string
+	signature string // what the stored bytes mean, for the manifest
+}
+
+// Spec is what an operator does. It is one of the pointer types in this file.
+type Spec interface {
+	// Kind is the operator's kind in messages and in the manifest.
+	Kind() string
+}
+
+// Impulse emits one empty element, in one slot.
+type Impulse struct{}
+
+// Flatten forwards the elements of all its inputs.
+type Flatten struct{}
+
+// Route says which slots get an element.
+type Route uint8
+
+// The routes of a shuffle.
+const (
+	ByKey Route = iota
+	Spread
+	Broadcast
+)
+
+// Shuffle moves elements between slots through Kafka.
+type Shuffle struct {
+	Route Route
+}
+
+// GroupByKey gathers the values of each key and window. Its input is shuffled by key.
+type GroupByKey struct {
+	// Inline is set if a consumer may keep or send on a group, whose values then cannot stay in the store.
+	Inline bool
+}
+
+// SideInputs stores a stage's side inputs, and passes its main input on once they are ready.
+// The operator's first input is the main one, and one input follows for each view.
+type SideInputs struct {
+	Views []View
+	// Grouped is set if the main input's elements are groups, whose values may be in the store.
+	Grouped bool
+}
+
+// View is one side input of a step.
+type View struct {
+	// ID is the input's name within the step.
+	ID string
+	// Keyed is set if the step looks values up by key.
+	Keyed   bool
+	Mapping window.Fn
+}
+
+// Stage is user code, fused into one unit that an SDK runs in bundles.
+type Stage struct {
+	Descriptor *fnpb.ProcessBundleDescriptor
+	// Steps has the names of the fused steps, each after the one that feeds it.
+	Steps []string
+	// Sides is the operator that holds the first step's side inputs, or nil.
+	Sides *Op
+	// Splittable is set if the elements are restrictions of a splittable DoFn.
+	Splittable bool
+}
+
+// SourceID is the transform of a stage's descriptor that takes the input.
+const SourceID = "weir:source"
+
+// SinkID is the transform of a stage's descriptor that gives the i-th output.
+func SinkID(i int) string { return fmt.Sprintf("weir:sink%d", i) }
+
+// Kind implements Spec.
+func (*Impulse) Kind() string { return "impulse" }
+
+// Kind implements Spec.
+func (*Flatten) Kind() string { return "flatten" }
+
+// Kind implements Spec.
+func (s *Shuffle) Kind() string {
+	return [...]string{ByKey: "shuffle by key", Spread: "reshuffle", Broadcast: "side input"}[s.Route]
+}
+
+// Kind implements Spec.
+func (*GroupByKey) Kind() string { return "grouping" }
+
+// Kind implements Spec.
+func (*SideInputs) Kind() string { return "wait for side inputs" }
+
+// Kind implements Spec.
+func (s *Stage) Kind() string {
+	if s.Splittable {
+		return "splittable DoFn"
+	}
+	return "stage"
+}
+
+// Stateful reports whether the operator stores anything.
+func (op *Op) Stateful() bool {
+	switch spec := op.Spec.(type) {
+	case *Flatten:
+		return false
+	case *Stage:
+		return spec.Splittable
+	}
+	return true
+}
+
+// Manifest describes what the plan stores when it runs on the given number of slots.
+func (p *Plan) Manifest(slots int) wire.Manifest {
+	m := wire.Manifest{Version: wire.Version, Slots: slots, Steps: map[string]wire.Step{}}
+	for _, op := range p.Ops {
+		if !op.Stateful() {
+			continue
+		}
+		step := wire.Step{Kind: op.Spec.Kind()}
+		if len(op.Inputs) > 0 {
+			step.Coder, step.Windowing = op.Inputs[0].signature, op.Inputs[0].Windowing.String()
+		}
+		m.Steps[op.Name] = step
+	}
+	return m
+}
+
+// String lists the operators with their inputs, one a line.
+func (p *Plan) String() string {
+	var b strings.Builder
+	for _, op := range p.Ops {
+		fmt.Fprintf(&b, "%s %q", op.Spec.Kind(), op.Name)
+		if stage, ok := op.Spec.(*Stage); ok {
+			fmt.Fprintf(&b, " runs %q", stage.Steps)
+		}
+		for _, in := range op.Inputs {
+			fmt.Fprintf(&b, " <- %q", in.Producer)
+		}
+		b.WriteByte('\n')
+	}
+	return b.String()
+}

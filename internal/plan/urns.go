@@ -1,0 +1,43 @@
+package plan
+
+// The names that Beam's portable model gives to what a pipeline can contain.
+const (
+	urnImpulse    = "beam:transform:impulse:v1"
+	urnParDo      = "beam:transform:pardo:v1"
+	urnFlatten    = "beam:transform:flatten:v1"
+	urnGroupByKey = "beam:transform:group_by_key:v1"
+	urnWindowInto = "beam:transform:window_into:v1"
+	urnReshuffle  = "beam:transform:reshuffle:v1"
+	urnCombine    = "beam:transform:combine_per_key:v1"
+
+	urnPrecombine        = "beam:transform:combine_per_key_precombine:v1"
+	urnMergeAccumulators = "beam:transform:combine_per_key_merge_accumulators:v1"
+	urnExtractOutputs    = "beam:transform:combine_per_key_extract_outputs:v1"
+
+	urnPairWithRestriction = "beam:transform:sdf_pair_with_restriction:v1"
+	urnSplitRestrictions   = "beam:transform:sdf_split_and_size_restrictions:v1"
+	urnProcessRestrictions = "beam:transform:sdf_process_sized_element_and_restrictions:v1"
+
+	urnSource = "beam:runner:source:v1"
+	urnSink   = "beam:runner:sink:v1"
+
+	urnGoExpand = "beam:go:transform:expand:v1"
+
+	urnIterableView = "beam:side_input:iterable:v1"
+	urnMultimapView = "beam:side_input:multimap:v1"
+
+	urnBytesCoder          = "beam:coder:bytes:v1"
+	urnStringCoder         = "beam:coder:string_utf8:v1"
+	urnVarintCoder         = "beam:coder:varint:v1"
+	urnBoolCoder           = "beam:coder:bool:v1"
+	urnDoubleCoder         = "beam:coder:double:v1"
+	urnKVCoder             = "beam:coder:kv:v1"
+	urnIterableCoder       = "beam:coder:iterable:v1"
+	urnNullableCoder       = "beam:coder:nullable:v1"
+	urnLengthPrefixCoder   = "beam:coder:length_prefix:v1"
+	urnWindowedCoder       = "beam:coder:windowed_value:v1"
+	urnRowCoder            = "beam:coder:row:v1"
+	urnGlobalWindowCoder   = "beam:coder:global_window:v1"
+	urnIntervalWindowCoder = "beam:coder:interval_window:v1"
+	urnGoCustomCoder       = "beam:go:coder:custom:v1"
+)

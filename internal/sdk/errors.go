@@ -1,0 +1,61 @@
+package sdk
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+
+	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// The SDK's errors have no fields to inspect, so the step is read from their text.
+var (
+	doFnFailed  = regexp.MustCompile(`(?s)DoFn\[UID:\d+, PID:(.*?), Name: [^\n]*\] failed:\n`)
+	currentStep = regexp.MustCompile(`PTransform ID: (.*)\n`)
+	copyNumber  = regexp.MustCompile(`('\d+)?( \(\w+\))?$`)
+	stackStart  = regexp.MustCompile(`(?s) goroutine \d+ \[running\]:\n(.*\npanic\([^\n]*\n[^\n]*\n)?`)
+)
+
+// userError reduces an error of the SDK to the step that failed and what it said.
+func userError(stage *plan.Stage, store *metrics.Store, err error) error {
+	text := err.Error()
+	if m := doFnFailed.FindStringSubmatchIndex(text); m != nil {
+		return &bundle.Error{Step: text[m[2]:m[3]], Message: strings.TrimSpace(text[m[1]:])}
+	}
+	// What follows the last "caused by" is the cause, without a listing of the whole stage.
+	const causedBy = "\n\tcaused by:\n"
+	if i := strings.LastIndex(text, causedBy); i >= 0 {
+		text = text[i+len(causedBy):]
+	}
+	stack := ""
+	if m := stackStart.FindStringIndex(text); m != nil {
+		stack, _, _ = strings.Cut(text[m[1]:], "github.com/weirstream/weir/internal/sdk.")
+		text = text[:m[0]] + "\n" + stack
+	}
+	return &bundle.Error{Step: guessStep(stage, store, stack), Message: strings.TrimSpace(text)}
+}
+
+// guessStep finds the step behind a panic. The innermost frame that belongs to
+// a step's function decides. Among steps that share the function, or if no frame
+// does, it is the step that was last given an element.
+func guessStep(stage *plan.Stage, store *metrics.Store, stack string) string {
+	current := stage.Steps[0]
+	if store != nil {
+		if m := currentStep.FindStringSubmatch(store.BundleState()); m != nil && m[1] != "" {
+			current = m[1]
+		}
+	}
+	frames := strings.NewReplacer("(*", "", ")", "").Replace(stack)
+	best, bestAt := current, len(frames)
+	for _, step := range stage.Steps {
+		function := copyNumber.ReplaceAllString(path.Base(step), "")
+		at := regexp.MustCompile(`(?m)(^|/)` + regexp.QuoteMeta(function) + `[.(\[]`).FindStringIndex(frames)
+		if at != nil && (at[0] < bestAt || at[0] == bestAt && step == current) {
+			best, bestAt = step, at[0]
+		}
+	}
+	return best
+}

@@ -1,0 +1,148 @@
+// Package sdk runs a stage's bundles with the Beam Go SDK, inside the runner's
+// own process: no gRPC, and no goroutine between the slot and the user's code.
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+
+	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// InProcess is the bundle.Harness for pipelines that this binary has built.
+type InProcess struct{}
+
+// building guards the SDK's schema registry, which caches types as it meets them.
+var building sync.Mutex
+
+// Open implements bundle.Harness. It fails if the stage uses a function or type that is not registered with Beam.
+func (InProcess) Open(stage *plan.Stage) (bundle.Processor, error) {
+	p := &processor{stage: stage, sinks: map[string]int{}}
+	for i := 0; stage.Descriptor.GetTransforms()[plan.SinkID(i)] != nil; i++ {
+		p.sinks[plan.SinkID(i)] = i
+	}
+	if err := p.build(); err != nil {
+		return nil, fmt.Errorf("the Beam SDK cannot prepare %q: %w", stage.Steps, err)
+	}
+	return p, nil
+}
+
+type processor struct {
+	stage *plan.Stage
+	sinks map[string]int
+	plan  *exec.Plan
+
+	bundles int
+	used    bool
+}
+
+func (p *processor) build() (err error) {
+	building.Lock()
+	defer building.Unlock()
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("%v", r)
+		}
+	}()
+	p.plan, err = exec.UnmarshalPlan(p.stage.Descriptor, nil)
+	return err
+}
+
+func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Result, error) {
+	p.bundles++
+	p.used = true
+	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
+	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id), taken: b.Count}
+
+	err := p.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: &stateReader{run: r}})
+	switch {
+	case r.err != nil:
+		// The runner failed, or a later stage did. The SDK blames whichever DoFn was emitting.
+		return bundle.Result{}, r.err
+	case ctx.Err() != nil:
+		// The SDK ends a cancelled bundle early, and calls that a success.
+		return bundle.Result{}, context.Cause(ctx)
+	case err != nil:
+		return bundle.Result{}, userError(p.stage, metrics.GetStore(r.ctx), err)
+	}
+	if snapshot, _ := p.plan.Progress(); snapshot.Source.Count != int64(r.taken) {
+		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", snapshot.Source.Count, r.taken)
+	}
+	for _, c := range p.plan.Checkpoint() {
+		r.keepResiduals(c.SR, c.Reapply)
+	}
+	set, err := extractMetrics(metrics.GetStore(r.ctx))
+	return bundle.Result{Taken: r.taken, Residuals: r.residuals, Metrics: set}, err
+}
+
+func (p *processor) Close(ctx context.Context) error {
+	if !p.used {
+		return nil // No Setup has run, so no Teardown may.
+	}
+	if err := p.plan.Down(ctx); err != nil {
+		return userError(p.stage, nil, err)
+	}
+	return nil
+}
+
+// run is one bundle in progress. It is the SDK's exec.DataManager.
+type run struct {
+	*processor
+	*bundle.Bundle
+	ctx context.Context
+	err error // the first that the runner gave the SDK
+
+	taken     int
+	split     bool
+	residuals []bundle.Residual
+}
+
+func (r *run) fail(err error) error {
+	if r.err == nil {
+		r.err = err
+	}
+	return err
+}
+
+func (r *run) OpenElementChan(context.Context, exec.StreamID, []string) (<-chan exec.Elements, error) {
+	input := make(chan exec.Elements, 1)
+	input <- exec.Elements{Data: r.Data, PtransformID: plan.SourceID}
+	close(input)
+	return input, nil
+}
+
+func (r *run) OpenWrite(_ context.Context, id exec.StreamID) (io.WriteCloser, error) {
+	return &sink{r, r.sinks[id.PtransformID]}, nil
+}
+
+func (r *run) OpenTimerWrite(context.Context, exec.StreamID, string) (io.WriteCloser, error) {
+	return nil, r.fail(errors.New("timers are not supported"))
+}
+
+// sink takes one output of a stage. The SDK writes each element in one call.
+type sink struct {
+	*run
+	index int
+}
+
+func (s *sink) Write(elem []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	if err := s.Output(s.index, elem); err != nil {
+		return 0, s.fail(err)
+	}
+	if s.Enough != nil && !s.split && s.Enough() {
+		s.splitNow()
+	}
+	return len(elem), s.err
+}
+
+func (*sink) Close() error { return nil }
