@@ -57,9 +57,12 @@ linters:
           allow:
             - $gostd
             - github.com/apache/beam/sdks/v2/go/pkg/beam/model
+            - github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/v1
+            - github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/protox
             - google.golang.org/protobuf
-            - github.com/weirstream/weir/internal/watermark
+            - github.com/weirstream/weir/internal/element
             - github.com/weirstream/weir/internal/window
+            - github.com/weirstream/weir/internal/wire
         pure:
           files: ["${base-path}/internal/watermark/**", "${base-path}/internal/window/**", "!$test"]
           list-mode: strict

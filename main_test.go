@@ -5,6 +5,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/ptest"
+
+	_ "github.com/weirstream/weir/runner"
 )
 
 // TestMain is the one place that chooses the runner. Every pipeline goes through

@@ -1,0 +1,69 @@
+// Package cluster runs a plan's slots on Kafka. The consumer group decides which
+// process owns which slot, the state topic restores a slot, and one transaction
+// at a time commits the epochs of all the process's slots.
+package cluster
+
+import (
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// Config describes one process of an application.
+type Config struct {
+	Plan    *plan.Plan
+	Harness bundle.Harness
+	Disk    *state.Disk
+	Log     *slog.Logger
+
+	Brokers []string
+	// Client has further options for every Kafka client.
+	Client        []kgo.Opt
+	ApplicationID string
+	// Slots is 0 for as many as the application already has, or DefaultSlots for a new one.
+	Slots int
+	// ReplicationFactor is that of new internal topics, or 0 for the broker's default.
+	ReplicationFactor int
+
+	CommitInterval     time.Duration
+	SessionTimeout     time.Duration
+	TransactionTimeout time.Duration
+	BundleSize         int
+	// EpochBytes is what the epochs of all slots may write together.
+	EpochBytes int
+	// CacheBytes is the state that all slots together keep in memory.
+	CacheBytes int
+}
+
+// DefaultSlots is the parallelism of a new application that was given none.
+const DefaultSlots = 4
+
+// inboxLimit is the backlog of one inbox at which all sources pause.
+const inboxLimit = 128 << 20
+
+// ShuffleTopic is the topic whose partitions are the slots' inboxes.
+func ShuffleTopic(applicationID string) string { return applicationID + "-shuffle" }
+
+// StateTopic is the topic whose partitions are the slots' changelogs.
+func StateTopic(applicationID string) string { return applicationID + "-state" }
+
+func (c *Config) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat([]kgo.Opt{
+		kgo.SeedBrokers(c.Brokers...),
+		kgo.ClientID("weir-" + c.ApplicationID),
+		kgo.DisableClientMetrics(),
+		// The defaults would add seconds to a start on new topics, and to a leader change.
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RetryBackoffFn(backoff),
+	}, c.Client, opts)...)
+}
+
+func backoff(tries int) time.Duration {
+	return min(10*time.Millisecond<<min(tries, 10), time.Second)
+}

@@ -1,0 +1,122 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/metric"
+)
+
+const (
+	// patience is how long sessions may fail one after another, with no commit, before the process gives up.
+	patience = 5 * time.Minute
+	// longestTransaction is the most that a broker allows by default.
+	longestTransaction = 15 * time.Minute
+	smallestBudget     = 1 << 20
+)
+
+// process is one copy of an application.
+type process struct {
+	Config
+	admin   *kgo.Client
+	topics  topics
+	members *membership
+	trimmer trimmer
+
+	budget  int // of one slot's epoch
+	commits atomic.Int64
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	// Finished is set if the job has reached its end. Otherwise the context stopped this process.
+	Finished bool
+	// Commits counts this process's transactions.
+	Commits int64
+	Metrics metric.Set
+}
+
+// Run takes part in an application until its job finishes or fails, or until
+// ctx ends, upon which it commits what it has and leaves the group.
+func Run(ctx context.Context, cfg Config) (Outcome, error) {
+	p := &process{Config: cfg}
+	var err error
+	if p.admin, err = p.newClient(); err != nil {
+		return Outcome{}, err
+	}
+	defer p.admin.Close()
+	if p.topics, err = ensureTopics(ctx, p.admin, &cfg); err != nil {
+		if ctx.Err() != nil {
+			return Outcome{}, nil
+		}
+		return Outcome{}, err
+	}
+	p.Slots = p.topics.state.partitions
+	p.budget = max(p.EpochBytes/p.Slots, min(p.EpochBytes, smallestBudget))
+
+	if p.members, err = join(&p.Config, p.topics.shuffle.name); err != nil {
+		return Outcome{}, err
+	}
+	chores, endChores := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { p.keepHouse(chores) })
+
+	metrics, err := p.runSessions(ctx)
+
+	endChores()
+	background.Wait()
+	background.Go(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revocationGrace)
+		defer cancel()
+		p.trim(ctx)
+	})
+	p.members.leave()
+	background.Wait()
+	return Outcome{Finished: metrics != nil, Commits: p.commits.Load(), Metrics: metrics}, err
+}
+
+func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
+	var failingSince time.Time
+	for failures := 0; ; failures++ {
+		commits, started := p.commits.Load(), time.Now()
+		metrics, err := p.runSession(ctx)
+		failure, ok := errors.AsType[*setback](err)
+		if !ok {
+			return metrics, err
+		}
+		if failures == 0 || p.commits.Load() > commits || time.Since(started) > patience {
+			failures, failingSince = 0, time.Now()
+		}
+		if failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
+			return nil, fmt.Errorf("giving up after %d attempts: %w", failures+1, err)
+		}
+		if ctx.Err() != nil {
+			return nil, nil
+		}
+		p.Log.Warn("going back to the last commit", "cause", err)
+		select {
+		case <-ctx.Done():
+			return nil, nil
+		case <-time.After(backoff(failures)):
+		}
+	}
+}
+
+// easeTransactions answers a time-out with smaller epochs and, if that was not enough, with more time.
+func (p *process) easeTransactions(failures int) bool {
+	switch {
+	case failures == 0:
+		p.budget = max(p.budget/2, min(p.budget, smallestBudget))
+	case p.TransactionTimeout < longestTransaction:
+		p.TransactionTimeout = min(2*p.TransactionTimeout, longestTransaction)
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// reader reads the committed records of one partition, transaction markers
+// included, since only they show that the end has been reached.
+//
+// Each slot has its own clients. One that does not poll then fetches nothing,
+// and no slot's backlog stands in another's way.
+type reader struct {
+	client    *kgo.Client
+	topic     string
+	partition int
+}
+
+func (c *Config) newReader(topic string, partition int, offset int64) (*reader, error) {
+	client, err := c.newClient(
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {int32(partition): kgo.NewOffset().At(offset)}}),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(),
+		kgo.FetchMaxPartitionBytes(2<<20),
+	)
+	return &reader{client, topic, partition}, err
+}
+
+func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
+	fetches := r.client.PollFetches(ctx)
+	if err := fetches.Err(); err != nil {
+		return nil, fromKafka(fmt.Errorf("reading topic %s, partition %d: %w", r.topic, r.partition, err))
+	}
+	return fetches.Records(), nil
+}
+
+// fetched is the outcome of one poll.
+type fetched struct {
+	records []*kgo.Record
+	err     error
+}
+
+// feed polls until ctx ends, one poll ahead of the receiver.
+func (r *reader) feed(ctx context.Context, to chan<- fetched) {
+	defer r.client.Close()
+	for {
+		records, err := r.poll(ctx)
+		select {
+		case to <- fetched{records, err}:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *reader) unreadable(offset int64, cause error) error {
+	return fmt.Errorf("cannot read the record in topic %s, partition %d, offset %d: %w", r.topic, r.partition, offset, cause)
+}
+
+// listOffset asks for one end of a partition, with one of kadm's methods.
+func listOffset(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), topic string, partition int) (int64, error) {
+	var found kadm.ListedOffset
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	err := retry(ctx, func() (bool, error) {
+		offsets, err := list(ctx, topic)
+		var ok bool
+		if found, ok = offsets.Lookup(topic, int32(partition)); ok {
+			err = found.Err
+		} else if err == nil {
+			err = kerr.UnknownTopicOrPartition
+		}
+		return err == nil || isPermanent(err), err
+	})
+	if err != nil {
+		return 0, fromKafka(fmt.Errorf("finding the offsets of topic %s, partition %d: %w", topic, partition, err))
+	}
+	return found.Offset, nil
+}

@@ -1,0 +1,122 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// tombstoneLife is how long the state topic keeps a deletion.
+const tombstoneLife = 24 * time.Hour
+
+// topic is an internal topic as the broker knows it.
+type topic struct {
+	name       string
+	id         [16]byte
+	partitions int
+}
+
+// topics are an application's internal topics.
+type topics struct{ shuffle, state topic }
+
+var (
+	shuffleSettings = map[string]string{
+		// Weir deletes records itself, once they are consumed. Space comes back by whole segments.
+		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1",
+		"segment.bytes": strconv.Itoa(32 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
+	}
+	stateSettings = map[string]string{
+		"cleanup.policy": "compact", "delete.retention.ms": strconv.FormatInt(tombstoneLife.Milliseconds(), 10),
+		"segment.bytes": strconv.Itoa(64 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
+	}
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	setupTimeout   = 30 * time.Second
+)
+
+// ensureTopics finds the internal topics, or creates them. Copies may race to do so.
+func ensureTopics(ctx context.Context, client *kgo.Client, cfg *Config) (topics, error) {
+	pingCtx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := client.Ping(pingCtx); err != nil {
+		return topics{}, fmt.Errorf("connecting to Kafka at %s: %w", strings.Join(cfg.Brokers, ","), err)
+	}
+
+	ctx, cancel = context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	var t topics
+	var err error
+	if t.state, err = ensureTopic(ctx, client, cfg, StateTopic(cfg.ApplicationID), cmp.Or(cfg.Slots, DefaultSlots), stateSettings); err != nil {
+		return t, err
+	}
+	if slots := t.state.partitions; cfg.Slots != 0 && cfg.Slots != slots {
+		return t, fmt.Errorf("application %q has %d slots, the partitions of topic %s, and cannot change to %d; run it with a parallelism of %d, or use a new application id",
+			cfg.ApplicationID, slots, t.state.name, cfg.Slots, slots)
+	}
+	if t.shuffle, err = ensureTopic(ctx, client, cfg, ShuffleTopic(cfg.ApplicationID), t.state.partitions, shuffleSettings); err != nil {
+		return t, err
+	}
+	if t.shuffle.partitions != t.state.partitions {
+		return t, fmt.Errorf("topic %s has %d partitions and topic %s has %d, but both must have one for each slot; use a new application id",
+			t.shuffle.name, t.shuffle.partitions, t.state.name, t.state.partitions)
+	}
+	return t, nil
+}
+
+func ensureTopic(ctx context.Context, client *kgo.Client, cfg *Config, name string, partitions int, settings map[string]string) (topic, error) {
+	var found topic
+	created := false
+	err := retry(ctx, func() (_ bool, err error) {
+		found, err = describeTopic(ctx, client, name)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) && !created {
+			if err = createTopic(ctx, client, cfg, name, partitions, settings); err != nil {
+				return !kerr.IsRetriable(err), err
+			}
+			created = true
+			found, err = describeTopic(ctx, client, name)
+		}
+		return !kerr.IsRetriable(err), err
+	})
+	if err != nil {
+		return found, fmt.Errorf("internal topic %s: %w", name, err)
+	}
+	return found, nil
+}
+
+func createTopic(ctx context.Context, client *kgo.Client, cfg *Config, name string, partitions int, settings map[string]string) error {
+	configs := map[string]*string{}
+	for key, value := range settings {
+		configs[key] = &value
+	}
+	resp, err := kadm.NewClient(client).CreateTopic(ctx, int32(partitions), int16(cmp.Or(cfg.ReplicationFactor, -1)), configs, name)
+	if err == nil || errors.Is(err, kerr.TopicAlreadyExists) {
+		return nil
+	}
+	return fmt.Errorf("creating it: %w %s", err, resp.ErrMessage)
+}
+
+// describeTopic asks the broker, not the client's cache, and never creates the topic.
+func describeTopic(ctx context.Context, client *kgo.Client, name string) (topic, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return topic{}, err
+	}
+	if len(resp.Topics) != 1 {
+		return topic{}, kerr.UnknownTopicOrPartition
+	}
+	t := resp.Topics[0]
+	return topic{name: name, id: t.TopicID, partitions: len(t.Partitions)}, kerr.ErrorForCode(t.ErrorCode)
+}

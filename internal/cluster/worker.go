@@ -1,0 +1,149 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// worker is the goroutine of one slot, for the length of one lease or until a commit fails.
+type worker struct {
+	*session
+	lease *lease
+	// stopping is closed when the worker should commit what it has and end.
+	stopping chan struct{}
+	stop     func()
+	cancel   context.CancelFunc
+	exited   chan struct{}
+
+	mu        sync.Mutex
+	store     *state.SlotStore
+	abandoned bool
+
+	records *spool // of the open epoch
+
+	// The outcome, valid once exited is closed. Result is not nil if the whole job has finished.
+	result metric.Set
+	err    error
+}
+
+var errGoexit = errors.New("user code ended the slot's goroutine with runtime.Goexit, as testing.T.Fatal does")
+
+func (s *session) startWorker(ctx context.Context, l *lease) *worker {
+	w := &worker{session: s, lease: l, stopping: make(chan struct{}), exited: make(chan struct{}), err: errGoexit}
+	w.stop = sync.OnceFunc(func() { close(w.stopping) })
+	ctx, w.cancel = context.WithCancel(ctx)
+	go func() {
+		defer s.members.notify()
+		defer close(w.exited)
+		defer w.abandon()
+		w.err = w.run(ctx)
+	}()
+	return w
+}
+
+// abandon cuts the worker off from everything shared. It may still be inside user code, but nothing it does counts.
+func (w *worker) abandon() {
+	w.cancel()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.abandoned = true; w.store != nil {
+		w.store.Close()
+	}
+}
+
+func (w *worker) openStore(changelog state.Changelog) (_ *state.SlotStore, offset int64, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.abandoned {
+		return nil, 0, context.Canceled
+	}
+	w.store, offset, err = w.Disk.Slot(w.lease.slot, changelog)
+	return w.store, offset, err
+}
+
+func (w *worker) run(ctx context.Context) (err error) {
+	// There is nothing to commit before the slot runs, so a stop need not wait for the restore.
+	restoring, restored := context.WithCancel(ctx)
+	defer restored()
+	go func() {
+		select {
+		case <-w.stopping:
+			restored()
+		case <-restoring.Done():
+		}
+	}()
+	store, offset, err := w.restore(restoring)
+	if restoring.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	w.records = w.newSpool()
+	defer func() { err = errors.Join(err, w.records.close()) }()
+	view, err := state.NewView(store, offset, max(w.CacheBytes/w.Slots, 4<<20), w.logChange)
+	if err != nil {
+		return err
+	}
+	slot, err := engine.Open(ctx, engine.Config{
+		Plan: w.Plan, Slot: w.lease.slot, Slots: w.Slots, State: view, Outbox: w, Harness: w.Harness, Log: w.Log,
+		Budget: w.budget, BundleSize: w.BundleSize, InboxLimit: inboxLimit,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		// The SDK repeats a DoFn's failure when it is torn down.
+		if closeErr := slot.Close(context.WithoutCancel(ctx)); err == nil {
+			err = closeErr
+		}
+	}()
+	if result, finished := slot.Result(); finished {
+		w.result = result
+		return nil
+	}
+	inbox, err := w.openInbox(ctx, slot.Position())
+	if err != nil {
+		return err
+	}
+	return (&pump{worker: w, slot: slot, inbox: inbox}).run(ctx)
+}
+
+func (w *worker) openInbox(ctx context.Context, position int64) (*reader, error) {
+	topic := w.topics.shuffle.name
+	start, err := listOffset(ctx, kadm.NewClient(w.admin).ListStartOffsets, topic, w.lease.slot)
+	if err != nil {
+		return nil, err
+	}
+	if position < start {
+		return nil, fmt.Errorf("topic %s, partition %d starts at offset %d, but slot %d has consumed it only up to %d: records were deleted unread; use a new application id",
+			topic, w.lease.slot, start, w.lease.slot, position)
+	}
+	return w.newReader(topic, w.lease.slot, position)
+}
+
+func (w *worker) newSpool() *spool { return &spool{dir: w.Disk.Scratch} }
+
+// Send implements engine.Outbox.
+func (w *worker) Send(slot int, record []byte) {
+	w.records.add(w.topics.shuffle.name, slot, "", record)
+}
+
+var changeHeader = wire.AppendChange(nil, nil)
+
+func (w *worker) logChange(key string, value []byte) {
+	if value == nil {
+		w.records.add(w.topics.state.name, w.lease.slot, key)
+	} else {
+		w.records.add(w.topics.state.name, w.lease.slot, key, changeHeader, value)
+	}
+}

@@ -1,0 +1,49 @@
+package runner
+
+import (
+	"context"
+	"flag"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+// The flags have a prefix because many programs already define bootstrap_servers.
+var (
+	flags       Options
+	flagServers = flag.String("weir_bootstrap_servers", "", "Kafka brokers, as host:port separated by commas (default: an embedded broker)")
+)
+
+func init() {
+	flag.StringVar(&flags.ApplicationID, "weir_application_id", "", "name of the job's topics and consumer group; required with a broker")
+	flag.IntVar(&flags.Parallelism, "weir_parallelism", 0, "number of slots, fixed at the first start (default: 4, or the CPUs on the embedded broker)")
+	flag.IntVar(&flags.ReplicationFactor, "weir_replication_factor", 0, "replication factor of the internal topics (default: the broker's)")
+	flag.DurationVar(&flags.CommitInterval, "weir_commit_interval", 0, "longest time between commits (default 100ms)")
+	flag.IntVar(&flags.MaxBundleSize, "weir_max_bundle_size", 0, "most elements in a bundle (default 10000)")
+	flag.DurationVar(&flags.SessionTimeout, "weir_session_timeout", 0, "how long a dead process keeps its slots (default 10s)")
+	flag.StringVar(&flags.StateDir, "weir_state_dir", "", "directory for the local copy of the state (default: under the user's cache directory)")
+
+	beam.RegisterRunner("weir", execute)
+}
+
+// FlagOptions returns the options that the weir_ flags give, for a program that wants to adjust them before Run.
+func FlagOptions() Options {
+	o := flags
+	for server := range strings.SplitSeq(*flagServers, ",") {
+		if server = strings.TrimSpace(server); server != "" {
+			o.BootstrapServers = append(o.BootstrapServers, server)
+		}
+	}
+	return o
+}
+
+// execute is the runner as Beam calls it. The first SIGTERM or interrupt stops it cleanly, and a second ends the process.
+func execute(ctx context.Context, p *beam.Pipeline) (beam.PipelineResult, error) {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, p, FlagOptions())
+}

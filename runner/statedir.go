@@ -1,0 +1,45 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/weirstream/weir/internal/state"
+)
+
+func openStateDir(opts Options) (*state.Disk, error) {
+	if opts.StateDir != "" {
+		disk, err := state.OpenDisk(filepath.Join(opts.StateDir, opts.ApplicationID), opts.Logger)
+		if errors.Is(err, state.ErrInUse) {
+			err = fmt.Errorf("%w; give each process its own --weir_state_dir", err)
+		}
+		return disk, err
+	}
+	base, err := os.UserCacheDir()
+	if err != nil {
+		base = os.TempDir()
+	}
+	for n := 0; ; n++ {
+		disk, err := state.OpenDisk(filepath.Join(base, "weir", "state", opts.ApplicationID, strconv.Itoa(n)), opts.Logger)
+		if !errors.Is(err, state.ErrInUse) || n == maxParallelism {
+			return disk, err
+		}
+	}
+}
+
+// temporaryDir makes a directory for one run on the embedded broker, under parent if there is one.
+func temporaryDir(parent string) (string, error) {
+	if parent != "" {
+		if err := os.MkdirAll(parent, 0o700); err != nil {
+			return "", fmt.Errorf("state directory: %w", err)
+		}
+	}
+	dir, err := os.MkdirTemp(parent, "weir-")
+	if err != nil {
+		return "", fmt.Errorf("state directory: %w", err)
+	}
+	return dir, nil
+}
