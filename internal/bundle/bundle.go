@@ -37,7 +37,7 @@ type Bundle struct {
 	State  State
 
 	// Enough, if not nil, is asked after each output whether a splittable DoFn
-	// should stop and hand back the rest of its work.
+	// should stop and hand back the rest of its work. Such a bundle has one element.
 	Enough func() bool
 }
 
@@ -54,8 +54,6 @@ type State interface {
 
 // Result is what a finished bundle leaves besides its output.
 type Result struct {
-	// Taken is how many elements were started. Only a split leaves any untouched.
-	Taken     int
 	Residuals []Residual
 	Metrics   metric.Set
 }

@@ -30,7 +30,6 @@ func newPeer(s *Slot, index int) *peer {
 	p := &peer{slot: s, index: index}
 	p.out = wire.NewPacker(s.Slot, func(record []byte) {
 		p.sent += uint64(len(record))
-		s.sent += len(record)
 		s.Outbox.Send(index, record)
 	})
 	return p

@@ -58,6 +58,7 @@ func (op *shuffle) receive(_ int, elem []byte) error {
 	for _, p := range peers {
 		p.out.Element(op.ID, elem)
 	}
+	op.slot.sent += len(peers) * len(elem)
 	op.slot.dirty = true
 	return nil
 }

@@ -63,7 +63,7 @@ type Slot struct {
 
 	position int64
 	lastID   uint64
-	sent     int  // bytes in this epoch's records
+	sent     int  // bytes of the elements that this epoch sends
 	dirty    bool // something is not yet cut
 	again    bool // Advance has work to do without new input
 

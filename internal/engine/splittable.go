@@ -23,14 +23,6 @@ type splittable struct {
 	parsed  element.Windowed
 }
 
-// restriction is an element with its share of the work.
-type restriction struct {
-	key  []byte
-	id   uint64
-	hold window.Time
-	elem []byte
-}
-
 func newSplittable(s *stage) *splittable {
 	return &splittable{stage: s, prefix: wire.SpaceWork.Prefix(s.ID), holds: newHolds(s.node), nextDue: window.MinTime}
 }
@@ -56,67 +48,39 @@ func (op *splittable) enqueue(due, hold window.Time, elem []byte) {
 	op.nextDue = min(op.nextDue, due)
 }
 
-func (op *splittable) advance(watermark.Mark) (window.Time, error) {
+func (op *splittable) advance(watermark.Mark) (hold window.Time, err error) {
 	s := op.slot
-	for enough := s.allowance(); op.nextDue <= s.now && !s.Paused(); {
-		if enough() {
-			s.again = true
-			break
-		}
-		due, err := op.due()
-		if err != nil {
-			return 0, err
-		}
-		if len(due) == 0 {
-			break
-		}
-		if err := op.process(due, enough); err != nil {
-			return 0, err
-		}
+	if op.nextDue > s.now || s.Paused() {
+		return op.holds.earliest(), nil
 	}
-	return op.holds.earliest(), nil
-}
-
-// due returns the first restrictions whose time has come.
-func (op *splittable) due() ([]restriction, error) {
-	page := op.slot.State.Scan(wire.AppendTime(op.prefix, op.nextDue), wire.After(op.prefix), min(op.slot.BundleSize, 256))
+	// What is queued from here on waits for the next advance, so that no restriction starves another.
+	from, lastID, enough := wire.AppendTime(op.prefix, op.nextDue), s.lastID, s.allowance()
 	op.nextDue = window.MaxTime
-	var due []restriction
-	for _, e := range page {
-		r, at, err := parseRestriction(e)
-		if err != nil {
-			return nil, err
+	s.State.Each(from, wire.After(op.prefix), func(e state.Entry) bool {
+		key, value := wire.NewReader(e.Key[wire.PrefixSize:]), wire.NewReader(e.Value)
+		due, id, hold, elem := key.Time(), key.Uint64(), value.Time(), value.Rest()
+		switch {
+		case key.Err() != nil || value.Err() != nil:
+			err = damaged("restriction", wire.ErrTruncated)
+		case due > s.now || id > lastID || enough():
+			op.nextDue = min(op.nextDue, due)
+			return false
+		default:
+			s.State.Delete(e.Key)
+			op.holds.release(hold, id)
+			err = op.process(elem, enough)
 		}
-		if op.nextDue = min(op.nextDue, at); at > op.slot.now {
-			break
-		}
-		due = append(due, r)
-	}
-	return due, nil
+		return err == nil
+	})
+	return op.holds.earliest(), err
 }
 
-func parseRestriction(e state.Entry) (restriction, window.Time, error) {
-	key, value := wire.NewReader(e.Key[wire.PrefixSize:]), wire.NewReader(e.Value)
-	due := key.Time()
-	r := restriction{key: e.Key, id: key.Uint64(), hold: value.Time(), elem: value.Rest()}
-	if key.Err() != nil || value.Err() != nil {
-		return r, 0, damaged("restriction", wire.ErrTruncated)
-	}
-	return r, due, nil
-}
-
-func (op *splittable) process(due []restriction, enough func() bool) error {
-	b := &bundle.Bundle{Count: len(due), Enough: enough}
-	for _, r := range due {
-		b.Data = append(b.Data, r.elem...)
-	}
-	result, err := op.run(b)
+// process gives a restriction a bundle of its own. With more elements, a
+// rounding error can make the Go SDK report a split before the one it is processing.
+func (op *splittable) process(elem []byte, enough func() bool) error {
+	result, err := op.run(&bundle.Bundle{Data: elem, Count: 1, Enough: enough})
 	if err != nil {
 		return err
-	}
-	for _, r := range due[:result.Taken] {
-		op.slot.State.Delete(r.key)
-		op.holds.release(r.hold, r.id)
 	}
 	for _, rest := range result.Residuals {
 		if err := op.Inputs[0].Windows.Parse(rest.Element, &op.parsed); err != nil {

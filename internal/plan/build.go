@@ -153,11 +153,8 @@ func (b *builder) addFlatten(s step) error {
 		return err
 	}
 	var inputs []*Stream
-	for i, id := range s.inputs() {
+	for _, id := range s.inputs() {
 		in := b.collections[id]
-		if i == 0 && in.expand != nil {
-			out.Encoding, out.expand = in.Encoding, in.expand
-		}
 		if in.signature != out.signature || in.Windows != out.Windows {
 			return unsupported("a Flatten of collections with different coders")
 		}

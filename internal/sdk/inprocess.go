@@ -59,7 +59,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	p.bundles++
 	p.used = true
 	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
-	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id), taken: b.Count}
+	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id)}
 
 	err := p.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: &stateReader{run: r}})
 	switch {
@@ -72,14 +72,14 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	case err != nil:
 		return bundle.Result{}, userError(p.stage, metrics.GetStore(r.ctx), err)
 	}
-	if snapshot, _ := p.plan.Progress(); snapshot.Source.Count != int64(r.taken) {
-		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", snapshot.Source.Count, r.taken)
+	if snapshot, _ := p.plan.Progress(); snapshot.Source.Count != int64(b.Count) {
+		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", snapshot.Source.Count, b.Count)
 	}
 	for _, c := range p.plan.Checkpoint() {
 		r.keepResiduals(c.SR, c.Reapply)
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
-	return bundle.Result{Taken: r.taken, Residuals: r.residuals, Metrics: set}, err
+	return bundle.Result{Residuals: r.residuals, Metrics: set}, err
 }
 
 func (p *processor) Close(ctx context.Context) error {
@@ -99,7 +99,6 @@ type run struct {
 	ctx context.Context
 	err error // the first that the runner gave the SDK
 
-	taken     int
 	split     bool
 	residuals []bundle.Residual
 }

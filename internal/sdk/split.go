@@ -15,15 +15,14 @@ import (
 func (r *run) splitNow() {
 	r.split = true
 	// Outputs also come from FinishBundle, when nothing is left to split and the SDK would wait for an element.
-	if snapshot, _ := r.plan.Progress(); !snapshot.Source.ConsumingReceivedData || snapshot.Source.Count >= int64(r.Count) {
+	if snapshot, _ := r.plan.Progress(); !snapshot.Source.ConsumingReceivedData || snapshot.Source.Count > 0 {
 		return
 	}
-	result, err := r.plan.Split(r.ctx, exec.SplitPoints{BufSize: int64(r.Count)})
+	result, err := r.plan.Split(r.ctx, exec.SplitPoints{BufSize: 1})
 	switch {
 	case err != nil:
 		_ = r.fail(&bundle.Error{Step: r.stage.Steps[0], Message: fmt.Sprintf("splitting a restriction: %v", err)})
 	case !result.Unsuccessful:
-		r.taken = min(int(result.RI), r.Count)
 		r.keepResiduals(result, 0)
 	}
 }

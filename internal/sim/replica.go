@@ -1,0 +1,160 @@
+package sim
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// replica is one slot with its partitions of the two topics.
+type replica struct {
+	*Cluster
+	index int
+
+	// What is committed.
+	inbox     [][]byte
+	changelog []state.Entry
+	position  int64
+	progress  []engine.Progress
+	metrics   metric.Set
+	result    metric.Set
+
+	disk, otherDisk *state.Memory
+
+	// What a crash loses.
+	slot           *engine.Slot
+	open, inFlight *effects
+}
+
+// effects is an epoch.
+type effects struct {
+	engine.Epoch
+	records  []sent
+	changes  []state.Entry
+	progress []engine.Progress
+	metrics  metric.Set
+}
+
+type sent struct {
+	to     int
+	record []byte
+}
+
+func newReplica(c *Cluster, index int) *replica {
+	return &replica{Cluster: c, index: index, disk: &state.Memory{}, otherDisk: &state.Memory{}}
+}
+
+// Send implements engine.Outbox.
+func (r *replica) Send(slot int, record []byte) {
+	r.open.records = append(r.open.records, sent{slot, bytes.Clone(record)})
+}
+
+func (r *replica) logChange(key string, value []byte) {
+	r.open.changes = append(r.open.changes, state.Entry{Key: []byte(key), Value: bytes.Clone(value)})
+}
+
+func (r *replica) start(ctx context.Context) error {
+	if r.disk.Offset == state.Uncommitted {
+		r.loseDisk()
+	}
+	end := int64(len(r.changelog))
+	if err := r.disk.Write(r.changelog[r.disk.Offset:], end); err != nil {
+		return err
+	}
+	view, err := state.NewView(r.disk, end, r.CacheBytes, r.logChange)
+	if err != nil {
+		return err
+	}
+	r.open = &effects{}
+	r.slot, err = engine.Open(ctx, engine.Config{
+		Plan: r.Plan, Slot: r.index, Slots: r.Slots, State: view, Outbox: r, Harness: r.Harness, Log: quiet,
+		Budget: r.Budget, BundleSize: r.BundleSize, InboxLimit: r.InboxLimit,
+	})
+	if err != nil {
+		return err
+	}
+	r.result, _ = r.slot.Result()
+	return nil
+}
+
+func (r *replica) idle() bool {
+	return r.slot != nil && r.inFlight == nil && !r.slot.Dirty() &&
+		r.slot.Position() == int64(len(r.inbox)) && r.slot.WakeAt() > r.Now
+}
+
+// work delivers up to the given number of records, and advances.
+func (r *replica) work(ctx context.Context, records int) error {
+	if r.slot == nil {
+		if err := r.start(ctx); err != nil {
+			return err
+		}
+	}
+	if r.slot.Full() {
+		return nil
+	}
+	for ; records > 0 && r.slot.Position() < int64(len(r.inbox)) && !r.slot.Full(); records-- {
+		if err := r.slot.Deliver(r.slot.Position(), r.inbox[r.slot.Position()]); err != nil {
+			return err
+		}
+	}
+	return r.slot.Advance(r.Now)
+}
+
+func (r *replica) cut() (err error) {
+	if r.slot == nil || r.inFlight != nil || !r.slot.Dirty() {
+		return nil
+	}
+	e := r.open
+	e.Epoch, err = r.slot.Cut()
+	e.progress, e.metrics = r.slot.Progress(), maps.Clone(r.slot.Metrics())
+	r.inFlight, r.open = e, &effects{}
+	return err
+}
+
+// commit makes the epoch in flight visible, and checks that no watermark has gone back.
+func (r *replica) commit(tellSlot bool) error {
+	e := r.inFlight
+	if e == nil {
+		return nil
+	}
+	for i, before := range r.progress {
+		if now := e.progress[i]; r.Plan.Ops[i].Stateful() && (now.Out.Time < before.Out.Time || now.In.Time < before.In.Time) {
+			return fmt.Errorf("the watermarks of %q went back from %v to %v", now.Name, before, now)
+		}
+	}
+	for _, s := range e.records {
+		to := r.replicas[s.to]
+		to.inbox = append(to.inbox, s.record)
+	}
+	r.changelog = append(r.changelog, e.changes...)
+	r.position, r.progress, r.metrics, r.inFlight = e.Position, e.progress, e.metrics, nil
+	if !tellSlot {
+		return nil
+	}
+	r.result = e.Metrics
+	return r.slot.Committed(int64(len(r.changelog)))
+}
+
+func (r *replica) save() {
+	if r.slot != nil {
+		r.slot.State.Save()
+	}
+}
+
+func (r *replica) loseDisk() { r.disk = &state.Memory{} }
+
+func (r *replica) swapDisk() { r.disk, r.otherDisk = r.otherDisk, r.disk }
+
+func (r *replica) crash(ctx context.Context) error {
+	slot := r.slot
+	r.slot, r.open, r.inFlight = nil, nil, nil
+	if slot == nil {
+		return nil
+	}
+	return slot.Close(ctx)
+}
