@@ -35,7 +35,7 @@ func OpenDisk(dir string, log *slog.Logger) (*Disk, error) {
 		return nil, fmt.Errorf("state directory: %w", err)
 	}
 	lock, err := pebble.LockDirectory(dir, vfs.Default)
-	if errors.Is(err, fs.ErrPermission) {
+	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, fmt.Errorf("state directory: %w", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("state directory %s: %w (%w)", dir, ErrInUse, err)

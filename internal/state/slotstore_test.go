@@ -1,0 +1,108 @@
+package state
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+)
+
+var changelog = Changelog{TopicID: [16]byte{1}, End: 10, TombstoneLife: time.Hour}
+
+func openSlot(t *testing.T, d *Disk, slot int, log Changelog, wantOffset int64) *SlotStore {
+	t.Helper()
+	s, offset, err := d.Slot(slot, log)
+	if err != nil || offset != wantOffset {
+		t.Fatalf("slot %d opens at offset %d (%v), want %d", slot, offset, err, wantOffset)
+	}
+	return s
+}
+
+func write(t *testing.T, s *SlotStore, offset int64, changes ...Entry) {
+	t.Helper()
+	if err := s.Write(changes, offset); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func requireEntries(t *testing.T, s *SlotStore, want ...string) {
+	t.Helper()
+	var got []string
+	err := s.Scan([]byte("G"), []byte("H"), func(key, value []byte) bool {
+		got = append(got, string(key)+"="+string(value))
+		return true
+	})
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("the store has %.20q (%v), want %.20q", got, err, want)
+	}
+}
+
+func TestAStoreIsKeptOnlyIfItIsAPrefixOfTheChangelog(t *testing.T) {
+	for name, c := range map[string]struct {
+		offset int64
+		log    Changelog
+		kept   bool
+	}{
+		"behind the end":            {7, changelog, true},
+		"at the end":                {10, changelog, true},
+		"past the end":              {11, changelog, false},
+		"with uncommitted writes":   {Uncommitted, changelog, false},
+		"of a topic since replaced": {7, Changelog{TopicID: [16]byte{2}, End: 10, TombstoneLife: time.Hour}, false},
+		"older than tombstones":     {7, Changelog{TopicID: changelog.TopicID, End: 10}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := openDisk(t, t.TempDir())
+			defer closeDisk(t, d)
+			// The neighbours' prefixes differ from the slot's in a carry.
+			for _, slot := range []int{254, 256} {
+				write(t, openSlot(t, d, slot, changelog, 0), 3, Entry{[]byte("Gn"), []byte("near")})
+			}
+			write(t, openSlot(t, d, 255, changelog, 0), c.offset, Entry{[]byte("Ga"), []byte("old")})
+
+			offset, want := int64(0), []string{"Gb=new"}
+			if c.kept {
+				offset, want = c.offset, []string{"Ga=old", "Gb=new"}
+			}
+			s := openSlot(t, d, 255, c.log, offset)
+			write(t, s, 10, Entry{[]byte("Gb"), []byte("new")})
+			requireEntries(t, s, want...)
+			for _, slot := range []int{254, 256} {
+				requireEntries(t, openSlot(t, d, slot, changelog, 3), "Gn=near")
+			}
+		})
+	}
+}
+
+func TestAStoreTellsAnEmptyValueFromNone(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer closeDisk(t, d)
+	s := openSlot(t, d, 0, changelog, 0)
+	write(t, s, 3, Entry{[]byte("Ga"), []byte{}}, Entry{[]byte("Gb"), []byte("x")}, Entry{[]byte("Gb"), nil})
+	empty, err1 := s.Get([]byte("Ga"))
+	none, err2 := s.Get([]byte("Gb"))
+	if err := errors.Join(err1, err2); err != nil || empty == nil || none != nil {
+		t.Errorf("got %#v and %#v (%v), want an empty value and nil", empty, none, err)
+	}
+}
+
+func TestAWriteOfSeveralBatchesEndsWithItsOffset(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer closeDisk(t, d)
+	big := make([]byte, batchBytes)
+	write(t, openSlot(t, d, 0, changelog, 0), 9, Entry{[]byte("Ga"), big}, Entry{[]byte("Gb"), big}, Entry{[]byte("Ga"), []byte("x")})
+	requireEntries(t, openSlot(t, d, 0, changelog, 9), "Ga=x", "Gb="+string(big))
+}
+
+func TestAClosedStoreCannotDisturbItsSuccessor(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer closeDisk(t, d)
+	old := openSlot(t, d, 0, changelog, 0)
+	old.Close()
+	_, getErr := old.Get([]byte("Ga"))
+	for _, err := range []error{getErr, old.Write([]Entry{{[]byte("Ga"), []byte("x")}}, 1), old.Scan([]byte("G"), []byte("H"), nil)} {
+		if !errors.Is(err, errClosed) {
+			t.Errorf("got %v, want %v", err, errClosed)
+		}
+	}
+	requireEntries(t, openSlot(t, d, 0, changelog, 0))
+}
