@@ -59,7 +59,7 @@ func run(ctx context.Context, p *beam.Pipeline, opts Options) (*result, error) {
 		return nil, err
 	case !outcome.Finished && !graph.Unbounded:
 		return nil, fmt.Errorf("%w: %w", ErrStopped, context.Cause(ctx))
-	case outcome.Finished && outcome.Commits == 0:
+	case outcome.Finished && !outcome.Worked:
 		opts.Logger.Warn("the job has already finished, so nothing was run; use a new application id to run it again", "application", opts.ApplicationID)
 	}
 	return &result{id: opts.ApplicationID, metrics: outcome.Metrics}, nil

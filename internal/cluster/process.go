@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,14 +32,16 @@ type process struct {
 
 	budget  int // of one slot's epoch
 	commits atomic.Int64
+	worked  atomic.Bool
 }
 
 // Outcome is how a run ended.
 type Outcome struct {
 	// Finished is set if the job has reached its end. Otherwise the context stopped this process.
 	Finished bool
-	// Commits counts this process's transactions.
-	Commits int64
+	// Worked is set if a slot of this process sent anything, as each does when it
+	// finishes. Commits would not tell: a finished slot may yet read the others' last words.
+	Worked  bool
 	Metrics metric.Set
 }
 
@@ -48,7 +51,7 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 	p := &process{Config: cfg}
 	var err error
 	if p.admin, err = p.newClient(); err != nil {
-		return Outcome{}, err
+		return Outcome{}, fmt.Errorf("connecting to Kafka at %s: %w", strings.Join(cfg.Brokers, ","), err)
 	}
 	defer p.admin.Close()
 	if p.topics, err = ensureTopics(ctx, p.admin, &cfg); err != nil {
@@ -78,7 +81,7 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 	})
 	p.members.leave()
 	background.Wait()
-	return Outcome{Finished: metrics != nil, Commits: p.commits.Load(), Metrics: metrics}, err
+	return Outcome{Finished: metrics != nil, Worked: p.worked.Load(), Metrics: metrics}, err
 }
 
 func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
@@ -96,7 +99,7 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 		if failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
 			return nil, fmt.Errorf("giving up after %d attempts: %w", failures+1, err)
 		}
-		if ctx.Err() != nil {
+		if closed(ctx.Done()) {
 			return nil, nil
 		}
 		p.Log.Warn("going back to the last commit", "cause", err)

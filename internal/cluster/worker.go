@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,6 +102,19 @@ func (w *worker) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	returned := false
+	defer func() {
+		// After runtime.Goexit, even from a Teardown, a Close names the step.
+		if !returned {
+			w.err = cmp.Or(slot.Close(context.WithoutCancel(ctx)), errGoexit)
+		}
+	}()
+	err = w.runSlot(ctx, slot)
+	returned = true
+	return err
+}
+
+func (w *worker) runSlot(ctx context.Context, slot *engine.Slot) (err error) {
 	defer func() {
 		// The SDK repeats a DoFn's failure when it is torn down.
 		if closeErr := slot.Close(context.WithoutCancel(ctx)); err == nil {
@@ -135,6 +149,7 @@ func (w *worker) newSpool() *spool { return &spool{dir: w.Disk.Scratch} }
 
 // Send implements engine.Outbox.
 func (w *worker) Send(slot int, record []byte) {
+	w.worked.Store(true)
 	w.records.add(w.topics.shuffle.name, slot, "", record)
 }
 

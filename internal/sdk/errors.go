@@ -1,8 +1,10 @@
 package sdk
 
 import (
+	"cmp"
 	"path"
 	"regexp"
+	"runtime/debug"
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
@@ -20,7 +22,7 @@ var (
 )
 
 // userError reduces an error of the SDK to the step that failed and what it said.
-func userError(stage *plan.Stage, store *metrics.Store, err error) error {
+func (p *processor) userError(store *metrics.Store, err error) error {
 	text := err.Error()
 	if m := doFnFailed.FindStringSubmatchIndex(text); m != nil {
 		return &bundle.Error{Step: text[m[2]:m[3]], Message: strings.TrimSpace(text[m[1]:])}
@@ -32,14 +34,37 @@ func userError(stage *plan.Stage, store *metrics.Store, err error) error {
 	}
 	stack := ""
 	if m := stackStart.FindStringIndex(text); m != nil {
-		stack, _, _ = strings.Cut(text[m[1]:], "github.com/weirstream/weir/internal/sdk.")
+		stack = ownFrames(text[m[1]:])
 		text = text[:m[0]] + "\n" + stack
 	}
-	return &bundle.Error{Step: guessStep(stage, store, stack), Message: strings.TrimSpace(text)}
+	return &bundle.Error{Step: p.blame(store, stack), Message: strings.TrimSpace(text)}
 }
 
-// guessStep finds the step behind a panic. The innermost frame that belongs to
-// a step's function decides. Among steps that share the function, or if no frame
+// exitError describes a call of runtime.Goexit. It must be called while the goroutine's deferred functions run.
+func (p *processor) exitError(store *metrics.Store) error {
+	_, stack, _ := strings.Cut(string(debug.Stack()), "\nruntime.Goexit()\n")
+	_, stack, _ = strings.Cut(stack, "\n")
+	stack = ownFrames(stack)
+	return &bundle.Error{
+		Step:    p.blame(store, stack),
+		Message: strings.TrimSpace("it called runtime.Goexit, as testing.T.Fatal does\n" + stack),
+	}
+}
+
+// ownFrames cuts a stack where the runner called the SDK. The frames beyond are those of earlier stages.
+func ownFrames(stack string) string {
+	stack, _, _ = strings.Cut(stack, "github.com/weirstream/weir/internal/sdk.")
+	return stack
+}
+
+// blame finds the step behind a failure for which the SDK names none.
+func (p *processor) blame(store *metrics.Store, stack string) string {
+	units := unitsOf(p.plan)
+	return cmp.Or(runningStep(units, stack), failedStep(units), guessStep(p.stage, store, stack))
+}
+
+// guessStep goes by names. The innermost frame that belongs to a step's
+// function decides. Among steps that share the function, or if no frame
 // does, it is the step that was last given an element.
 func guessStep(stage *plan.Stage, store *metrics.Store, stack string) string {
 	current := stage.Steps[0]

@@ -41,6 +41,8 @@ type processor struct {
 
 	bundles int
 	used    bool
+	// exit is set if user code has ended the goroutine. No call returns then, so the next Close reports it.
+	exit error
 }
 
 func (p *processor) build() (err error) {
@@ -61,7 +63,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
 	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id)}
 
-	err := p.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: &stateReader{run: r}})
+	err := r.execute(id)
 	switch {
 	case r.err != nil:
 		// The runner failed, or a later stage did. The SDK blames whichever DoFn was emitting.
@@ -70,7 +72,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 		// The SDK ends a cancelled bundle early, and calls that a success.
 		return bundle.Result{}, context.Cause(ctx)
 	case err != nil:
-		return bundle.Result{}, userError(p.stage, metrics.GetStore(r.ctx), err)
+		return bundle.Result{}, p.userError(metrics.GetStore(r.ctx), err)
 	}
 	if snapshot, _ := p.plan.Progress(); snapshot.Source.Count != int64(b.Count) {
 		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", snapshot.Source.Count, b.Count)
@@ -86,10 +88,17 @@ func (p *processor) Close(ctx context.Context) error {
 	if !p.used {
 		return nil // No Setup has run, so no Teardown may.
 	}
-	if err := p.plan.Down(ctx); err != nil {
-		return userError(p.stage, nil, err)
+	returned := false
+	defer func() {
+		if !returned && p.exit == nil {
+			p.exit = p.exitError(nil)
+		}
+	}()
+	err := p.plan.Down(ctx)
+	if returned = true; err != nil && p.exit == nil {
+		return p.userError(nil, err)
 	}
-	return nil
+	return p.exit
 }
 
 // run is one bundle in progress. It is the SDK's exec.DataManager.
@@ -99,8 +108,21 @@ type run struct {
 	ctx context.Context
 	err error // the first that the runner gave the SDK
 
+	emitting  bool // Later stages may be running.
 	split     bool
 	residuals []bundle.Residual
+}
+
+func (r *run) execute(id string) error {
+	returned := false
+	defer func() {
+		if !returned && !r.emitting {
+			r.exit = r.exitError(metrics.GetStore(r.ctx))
+		}
+	}()
+	err := r.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: &stateReader{run: r}})
+	returned = true
+	return err
 }
 
 func (r *run) fail(err error) error {
@@ -135,7 +157,9 @@ func (s *sink) Write(elem []byte) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}
-	if err := s.Output(s.index, elem); err != nil {
+	s.emitting = true
+	err := s.Output(s.index, elem)
+	if s.emitting = false; err != nil {
 		return 0, s.fail(err)
 	}
 	if s.Enough != nil && !s.split && s.Enough() {
