@@ -1,0 +1,69 @@
+package test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/top"
+)
+
+func init() { declare(tally{}, countingSum{}, less) }
+
+type tally struct{ Sum int }
+
+// countingSum counts the calls that the runner makes.
+type countingSum struct{}
+
+func (*countingSum) CreateAccumulator() tally { return tally{} }
+
+func (*countingSum) AddInput(ctx context.Context, a tally, v int) tally {
+	beam.NewCounter("combiner", "adds").Inc(ctx, 1)
+	return tally{a.Sum + v}
+}
+
+func (*countingSum) MergeAccumulators(ctx context.Context, a, b tally) tally {
+	beam.NewCounter("combiner", "merges").Inc(ctx, 1)
+	return tally{a.Sum + b.Sum}
+}
+
+func (*countingSum) ExtractOutput(a tally) int { return a.Sum }
+
+// A combiner that is not lifted never merges: it adds all values to one accumulator, after the shuffle.
+func TestCombinersAreLiftedSoThatAccumulatorsAreShuffled(t *testing.T) {
+	eachParallelism(t, func(t *testing.T, j *job) {
+		const n = 20_000
+		j.opts.MaxBundleSize = 1000
+		j.expectAll(beam.CombinePerKey(j.s, &countingSum{}, keyed(j.s, 3, numbers(j.s, n))), sumsByRemainder(n, 3))
+		calls := counters(j.run(), "combiner")
+		if calls["adds"] != n || calls["merges"] == 0 || calls["merges"] > n/20 {
+			t.Errorf("the combiner had the calls %v; want %d adds, and a merge for each key of each bundle", calls, n)
+		}
+	})
+}
+
+func TestCombinersKeepWindowsApart(t *testing.T) {
+	eachParallelism(t, func(_ *testing.T, j *job) {
+		in := events(j.s, visits...)
+		j.expectTimed(beam.CombinePerKey(j.s, add, fixed(j.s, 10*time.Second, in)),
+			"a: 3 @9.999 [0,10)", "a: 3 @19.999 [10,20)", "b: 4 @9.999 [0,10)", ": 5 @29.999 [20,30)")
+		j.expectTimed(beam.Combine(j.s, add, beam.DropKey(j.s, sliding(j.s, 10*time.Second, 20*time.Second, in))),
+			"7 @9.999 [-10,10)", "10 @19.999 [0,20)", "8 @29.999 [10,30)", "5 @39.999 [20,40)")
+		j.run()
+	})
+}
+
+func less(a, b int) bool { return a < b }
+
+func TestBeamsOwnCombinersWork(t *testing.T) {
+	eachParallelism(t, func(_ *testing.T, j *job) {
+		ints := numbers(j.s, 100)
+		j.expect(stats.Mean(j.s, ints), "49.5")
+		j.expect(stats.CountElms(j.s, ints), "100")
+		j.expect(top.Largest(j.s, ints, 3, less), "[99 98 97]")
+		j.expect(stats.Count(j.s, beam.DropValue(j.s, beam.ParDo(j.s, toParcel, ints))), "{NL 0}: 50", "{NL 1}: 50")
+		j.run()
+	})
+}

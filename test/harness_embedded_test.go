@@ -1,0 +1,18 @@
+//go:build !kafka
+
+package test
+
+import (
+	"testing"
+
+	"github.com/weirstream/weir/internal/embedded"
+)
+
+func findBroker(t *testing.T) (addr string, fake *embedded.Broker) {
+	fake, err := embedded.Start(t.TempDir(), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(fake.Close)
+	return fake.Addr(), fake
+}

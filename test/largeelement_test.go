@@ -1,0 +1,88 @@
+package test
+
+import (
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+func init() {
+	declare(underLongKey, keyEnding, blobOf, checksum, checksumGroup, checksumSide, lookUpLongKey)
+}
+
+func longKey(size int, ending string) string { return strings.Repeat("k", size) + ending }
+
+func underLongKey(size int, emit func(string, int)) {
+	emit(longKey(size, "a"), 1)
+	emit(longKey(size, "b"), 2)
+	emit(longKey(size, "a"), 4)
+}
+
+func keyEnding(key string, sum int) (string, int) {
+	return fmt.Sprint(len(key)-1, key[len(key)-1:]), sum
+}
+
+func lookUpLongKey(size int, side func(string) func(*int) bool) (int, string) {
+	return size, sortedText(side(longKey(size, "a")))
+}
+
+func TestLongKeysThatDifferOnlyAtTheEndStayApart(t *testing.T) {
+	eachParallelism(t, func(_ *testing.T, j *job) {
+		// With its length and ending, the first is the longest key that is stored as it is.
+		sizes := []int{509, 510, 3 << 20}
+		var sums, found []string
+		for _, size := range sizes {
+			sums = append(sums, fmt.Sprint(size, "a: 5"), fmt.Sprint(size, "b: 2"))
+			found = append(found, fmt.Sprint(size, ": [1 4]"))
+		}
+		in := beam.CreateList(j.s, sizes)
+		pairs := beam.ParDo(j.s, underLongKey, in)
+		j.expectAll(beam.ParDo(j.s, keyEnding, beam.ParDo(j.s, sumGroup, beam.GroupByKey(j.s, pairs))), sums)
+		j.expectAll(beam.ParDo(j.s, lookUpLongKey, in, beam.SideInput{Input: pairs}), found)
+		j.run()
+	})
+}
+
+// blobOf returns bytes that do not compress.
+func blobOf(size int) []byte {
+	blob := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(blob)
+	return blob
+}
+
+func checksum(blob []byte) string { return fmt.Sprintf("%d/%x", len(blob), crc32.ChecksumIEEE(blob)) }
+
+func checksumGroup(_ int, blobs func(*[]byte) bool, emit func(string)) {
+	for blob := []byte(nil); blobs(&blob); {
+		emit(checksum(blob))
+	}
+}
+
+func checksumSide(_ []byte, blobs func(*[]byte) bool, emit func(string)) {
+	checksumGroup(0, blobs, emit)
+}
+
+func TestElementsLargerThanAKafkaRecordArriveWhole(t *testing.T) {
+	eachParallelism(t, func(_ *testing.T, j *job) {
+		sizes := []int{0, 256<<10 - 16, 512 << 10, 5<<20 + 1}
+		var want []string
+		for _, size := range sizes {
+			want = append(want, checksum(blobOf(size)))
+		}
+		blobs := beam.Reshuffle(j.s, beam.ParDo(j.s, blobOf, beam.CreateList(j.s, sizes)))
+		j.expectAll(beam.ParDo(j.s, checksum, blobs), want)
+		j.expectAll(beam.ParDo(j.s, checksumGroup, beam.GroupByKey(j.s, beam.AddFixedKey(j.s, blobs))), want)
+		j.expectAll(beam.ParDo(j.s, checksumSide, beam.Impulse(j.s), beam.SideInput{Input: blobs}), want)
+		j.run()
+	})
+}
+
+func TestAnElementOverTheLimitFailsItsStep(t *testing.T) {
+	j := newJob(t, 1)
+	beam.Reshuffle(j.s, beam.ParDo(j.s.Scope("Inflate"), &padding{Size: 66 << 20}, numbers(j.s, 1)))
+	j.fails(`"Inflate/`, "the limit is 65 MiB")
+}
