@@ -84,5 +84,6 @@ func TestElementsLargerThanAKafkaRecordArriveWhole(t *testing.T) {
 func TestAnElementOverTheLimitFailsItsStep(t *testing.T) {
 	j := newJob(t, 1)
 	beam.Reshuffle(j.s, beam.ParDo(j.s.Scope("Inflate"), &padding{Size: 66 << 20}, numbers(j.s, 1)))
-	j.fails(`"Inflate/`, "the limit is 65 MiB")
+	j.opts.MaxBundleSize = 1 // The bundle then runs while its inbox record is being read.
+	j.fails(`weir: step "Inflate/`, "the limit is 65 MiB")
 }

@@ -20,6 +20,8 @@ const (
 	// longestTransaction is the most that a broker allows by default.
 	longestTransaction = 15 * time.Minute
 	smallestBudget     = 1 << 20
+	// An epoch's state changes are in memory twice while it commits, so a lone slot does not take the whole budget.
+	largestBudget = 20 << 20
 )
 
 // process is one copy of an application.
@@ -61,7 +63,7 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 		return Outcome{}, err
 	}
 	p.Slots = p.topics.state.partitions
-	p.budget = max(p.EpochBytes/p.Slots, min(p.EpochBytes, smallestBudget))
+	p.budget = min(max(p.EpochBytes/p.Slots, smallestBudget), p.EpochBytes, largestBudget)
 
 	if p.members, err = join(&p.Config, p.topics.shuffle.name); err != nil {
 		return Outcome{}, err

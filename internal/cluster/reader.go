@@ -26,7 +26,7 @@ func (c *Config) newReader(topic string, partition int, offset int64) (*reader, 
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(),
-		kgo.FetchMaxPartitionBytes(2<<20),
+		kgo.FetchMaxPartitionBytes(1<<20), // Before decompression.
 	)
 	return &reader{client, topic, partition}, err
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/element"
@@ -41,10 +42,11 @@ func (s *Slot) Deliver(offset int64, record []byte) error {
 			return &RecordError{offset, err}
 		}
 		if err := s.deliverFrame(from, &f); err != nil {
-			if isUserError(err) || s.State.Err() != nil || s.ctx.Err() != nil {
+			// The record may have filled a bundle, whose failure is not the record's.
+			if _, inStep := errors.AsType[*stepError](err); isUserError(err) || inStep && !errors.Is(err, element.ErrMalformed) {
 				return s.explain(err)
 			}
-			return &RecordError{offset, err}
+			return s.explain(&RecordError{offset, err})
 		}
 	}
 	return nil
