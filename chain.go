@@ -22,6 +22,8 @@ type chain struct {
 	scope beam.Scope
 	steps []appliedStep
 
+	options []Option // for every later step
+
 	values beam.PCollection // T; read it through output
 	pairs  beam.PCollection // KV<origin, T>; valid once a step follows WithOrigin
 	demand *demand          // of the step that makes values and pairs, if it tracks an origin
@@ -42,10 +44,19 @@ func (c *chain) withOrigin(origin declaration) (*chain, error) {
 	if err := origin.check(); err != nil {
 		return nil, err
 	}
-	return &chain{scope: c.scope, steps: c.steps, values: c.values, demand: c.demand, origin: origin.key}, nil
+	return &chain{scope: c.scope, steps: c.steps, options: c.options, values: c.values, demand: c.demand, origin: origin.key}, nil
 }
 
-func (c *chain) apply(name string, step declaration, out reflect.Type) (*chain, error) {
+func (c *chain) with(options []Option) (*chain, error) {
+	if c == nil {
+		return nil, errNoChain
+	}
+	next := *c
+	next.options = slices.Concat(c.options, options)
+	return &next, nil
+}
+
+func (c *chain) apply(name string, step declaration, in, out reflect.Type, options []Option) (*chain, error) {
 	if c == nil {
 		return nil, errNoChain
 	}
@@ -56,8 +67,13 @@ func (c *chain) apply(name string, step declaration, out reflect.Type) (*chain, 
 		return nil, err
 	}
 
-	next := &chain{scope: c.scope, origin: c.origin}
-	doFn, input := c.doFn(stepConfig{Name: name, Step: step.key, Origin: c.origin}, next)
+	config := stepConfig{Name: name, Step: step.key, Origin: c.origin}
+	if err := config.configure(in, slices.Concat(c.options, options)); err != nil {
+		return nil, err
+	}
+
+	next := &chain{scope: c.scope, options: c.options, origin: c.origin}
+	doFn, input := c.doFn(config, next)
 	outputs, err := beam.TryParDo(c.scope.Scope(name), doFn, input, beam.TypeDefinition{Var: beam.UType, T: out})
 	if err != nil {
 		return nil, fmt.Errorf("its output type %v does not suit Beam: %w", out, err)

@@ -53,11 +53,20 @@ func (c Composer[T]) WithOrigin(origin Origin[T]) Composer[T] {
 	return Composer[T]{next}
 }
 
+// With gives options to every later step. Earlier steps are not affected.
+func (c Composer[T]) With(opts ...Option) Composer[T] {
+	next, err := c.chain.with(opts)
+	if err != nil {
+		panic(fmt.Errorf("weir: With: %w", err))
+	}
+	return Composer[T]{next}
+}
+
 // Apply adds a step to a chain. The name becomes the name of the step's Beam
 // transform and the PipelineStep of its failures. It must be unique in the chain
-// and must not be empty or contain "/".
-func Apply[In, Out any](c Composer[In], name string, step Step[In, Out]) Composer[Out] {
-	next, err := c.chain.apply(name, step.declaration, reflect.TypeFor[Out]())
+// and must not be empty or contain "/". The options apply to this step alone.
+func Apply[In, Out any](c Composer[In], name string, step Step[In, Out], opts ...Option) Composer[Out] {
+	next, err := c.chain.apply(name, step.declaration, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
 	if err != nil {
 		panic(fmt.Errorf("weir: step %q: %w", name, err))
 	}

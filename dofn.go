@@ -1,6 +1,8 @@
 package weir
 
 import (
+	"context"
+
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
@@ -9,9 +11,9 @@ import (
 // is the input, U the output, X the origin) because registering a generic DoFn
 // costs the compiler seconds and hundreds of megabytes for each pair of types.
 func init() {
-	register.DoFn3x0[beam.T, func(beam.U), func(Failure)](&plainFn{})
-	register.DoFn4x0[beam.T, func(beam.U), func(Failure), func(beam.T, beam.U)](&entryFn{})
-	register.DoFn5x0[beam.X, beam.T, func(beam.U), func(Failure), func(beam.X, beam.U)](&trackedFn{})
+	register.DoFn4x1[context.Context, beam.T, func(beam.U), func(Failure), error](&plainFn{})
+	register.DoFn5x1[context.Context, beam.T, func(beam.U), func(Failure), func(beam.T, beam.U), error](&entryFn{})
+	register.DoFn6x1[context.Context, beam.X, beam.T, func(beam.U), func(Failure), func(beam.X, beam.U), error](&trackedFn{})
 	register.Function2x0(noFailures)
 	register.Emitter1[beam.U]()
 	register.Emitter1[Failure]()
@@ -35,10 +37,12 @@ type plainFn struct {
 
 func (fn *plainFn) Setup() error { return fn.guard.setup(fn.Config) }
 
-func (fn *plainFn) ProcessElement(in beam.T, emit func(beam.U), fail func(Failure)) {
-	for _, out := range fn.guard.run(nil, in, fail) {
+func (fn *plainFn) ProcessElement(ctx context.Context, in beam.T, emit func(beam.U), fail func(Failure)) error {
+	outputs, err := fn.guard.run(ctx, nil, in, fail)
+	for _, out := range outputs {
 		emit(out)
 	}
+	return err
 }
 
 // entryFn runs the first step after WithOrigin, whose input is the origin.
@@ -50,8 +54,9 @@ type entryFn struct {
 
 func (fn *entryFn) Setup() error { return fn.guard.setup(fn.Config) }
 
-func (fn *entryFn) ProcessElement(in beam.T, emit func(beam.U), fail func(Failure), emitPair func(beam.T, beam.U)) {
-	for _, out := range fn.guard.run(in, in, fail) {
+func (fn *entryFn) ProcessElement(ctx context.Context, in beam.T, emit func(beam.U), fail func(Failure), emitPair func(beam.T, beam.U)) error {
+	outputs, err := fn.guard.run(ctx, in, in, fail)
+	for _, out := range outputs {
 		if fn.Demand.Pairs {
 			emitPair(in, out)
 		}
@@ -59,6 +64,7 @@ func (fn *entryFn) ProcessElement(in beam.T, emit func(beam.U), fail func(Failur
 			emit(out)
 		}
 	}
+	return err
 }
 
 // trackedFn runs a later step. The origin is the key of a KV, so it is a
@@ -71,8 +77,9 @@ type trackedFn struct {
 
 func (fn *trackedFn) Setup() error { return fn.guard.setup(fn.Config) }
 
-func (fn *trackedFn) ProcessElement(origin beam.X, in beam.T, emit func(beam.U), fail func(Failure), emitPair func(beam.X, beam.U)) {
-	for _, out := range fn.guard.run(origin, in, fail) {
+func (fn *trackedFn) ProcessElement(ctx context.Context, origin beam.X, in beam.T, emit func(beam.U), fail func(Failure), emitPair func(beam.X, beam.U)) error {
+	outputs, err := fn.guard.run(ctx, origin, in, fail)
+	for _, out := range outputs {
 		if fn.Demand.Pairs {
 			emitPair(origin, out)
 		}
@@ -80,6 +87,7 @@ func (fn *trackedFn) ProcessElement(origin beam.X, in beam.T, emit func(beam.U),
 			emit(out)
 		}
 	}
+	return err
 }
 
 func noFailures(beam.T, func(Failure)) {}

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -8,13 +9,6 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
-
-// stepConfig is what a worker is told about a step.
-type stepConfig struct {
-	Name   string
-	Step   string // key in processors
-	Origin string // key in formatters; empty if untracked
-}
 
 // guard runs one step's function and turns what goes wrong in it into a Failure.
 //
@@ -28,10 +22,20 @@ type guard struct {
 	outputs []beam.U  // reused, so that success allocates nothing
 }
 
-func (g *guard) setup(config stepConfig) (err error) {
-	g.name = config.Name
-	g.process, err = processors.lookup(config.Step)
-	if err == nil && config.Origin != "" {
+// setup prepares the guard for the function that config names.
+func (g *guard) setup(config stepConfig) error {
+	process, err := processors.lookup(config.Step)
+	if err != nil {
+		return fmt.Errorf("weir: step %q: %w", config.Name, err)
+	}
+	return g.setupWith(config, process)
+}
+
+// setupWith prepares the guard for process, which a retry calls again with the
+// same element.
+func (g *guard) setupWith(config stepConfig, process processor) (err error) {
+	g.name, g.process = config.Name, process
+	if config.Origin != "" {
 		g.origin, err = formatters.lookup(config.Origin)
 	}
 	if err != nil {
@@ -41,25 +45,25 @@ func (g *guard) setup(config stepConfig) (err error) {
 }
 
 // run returns the outputs for in, which are valid until the next call, or reports
-// a failure and returns none.
-func (g *guard) run(origin beam.X, in beam.T, fail func(Failure)) []beam.U {
+// a failure and returns none. An error must stop the job; it names the step.
+func (g *guard) run(ctx context.Context, origin beam.X, in beam.T, fail func(Failure)) ([]beam.U, error) {
 	clear(g.outputs)
 	g.outputs = g.outputs[:0]
-	if err := g.call(in); err != nil {
+	if err := g.call(ctx, in); err != nil {
 		fail(g.failure(origin, in, err))
-		return nil
+		return nil, nil
 	}
-	return g.outputs
+	return g.outputs, nil
 }
 
-func (g *guard) call(in beam.T) (err error) {
+func (g *guard) call(ctx context.Context, in beam.T) (err error) {
 	returned := false
 	defer func() {
 		if !returned {
 			err = g.interrupted(recover())
 		}
 	}()
-	g.outputs, err = g.process(in, g.outputs)
+	g.outputs, err = g.process(ctx, in, g.outputs)
 	returned = true
 	return err
 }

@@ -31,7 +31,11 @@ func TestSuccessAllocatesNothing(t *testing.T) {
 	fail := func(f Failure) { t.Errorf("failed: %+v", f) }
 	emitPair := func(beam.X, beam.U) { pairs++ }
 
-	allocations := testing.AllocsPerRun(runs, func() { fn.ProcessElement(element, element, unwanted, fail, emitPair) })
+	allocations := testing.AllocsPerRun(runs, func() {
+		if err := fn.ProcessElement(t.Context(), element, element, unwanted, fail, emitPair); err != nil {
+			t.Error(err)
+		}
+	})
 	if allocations != 0 || pairs < runs {
 		t.Errorf("got %v allocations an element and %d outputs, want none and at least %d", allocations, pairs, runs)
 	}
@@ -56,7 +60,7 @@ func TestGoexitEndsTheWorkerInsteadOfHangingTheJob(t *testing.T) {
 		if err := g.setup(stepConfig{Name: "Quit", Step: goexit.declaration.key}); err != nil {
 			t.Fatal(err)
 		}
-		go g.run(nil, "x", func(Failure) {})
+		go func() { _, _ = g.run(t.Context(), nil, "x", func(Failure) {}) }()
 		select {} // as a runner waits for the bundle
 	}
 

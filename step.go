@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"context"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -19,12 +20,12 @@ type Step[In, Out any] struct {
 // processor is a step with its types erased. It appends the outputs for one
 // element to out, and they count only if it returns no error. It never emits,
 // which lets a panic be pinned on the step and on nothing downstream of it.
-type processor func(in beam.T, out []beam.U) ([]beam.U, error)
+type processor func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error)
 
 // MapFn declares a step that gives one output for each element. An error or a
 // panic gives a [Failure] instead.
 func MapFn[In, Out any](fn func(In) (Out, error)) Step[In, Out] {
-	return newStep[In, Out]("MapFn", fn == nil, func(in beam.T, out []beam.U) ([]beam.U, error) {
+	return newStep[In, Out]("MapFn", fn == nil, func(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
 		value, err := fn(in.(In))
 		if err != nil {
 			return out, err
@@ -36,7 +37,7 @@ func MapFn[In, Out any](fn func(In) (Out, error)) Step[In, Out] {
 // FlatMapFn declares a step that gives any number of outputs for each element.
 // An error or a panic gives one [Failure] and no output.
 func FlatMapFn[In, Out any](fn func(In) ([]Out, error)) Step[In, Out] {
-	return newStep[In, Out]("FlatMapFn", fn == nil, func(in beam.T, out []beam.U) ([]beam.U, error) {
+	return newStep[In, Out]("FlatMapFn", fn == nil, func(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
 		values, err := fn(in.(In))
 		if err != nil {
 			return out, err
@@ -51,7 +52,7 @@ func FlatMapFn[In, Out any](fn func(In) ([]Out, error)) Step[In, Out] {
 // FilterFn declares a step that keeps the elements for which fn returns true.
 // False drops the element with no failure. An error or a panic gives a [Failure].
 func FilterFn[T any](fn func(T) (bool, error)) Step[T, T] {
-	return newStep[T, T]("FilterFn", fn == nil, func(in beam.T, out []beam.U) ([]beam.U, error) {
+	return newStep[T, T]("FilterFn", fn == nil, func(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
 		keep, err := fn(in.(T))
 		if err != nil || !keep {
 			return out, err
