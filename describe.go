@@ -1,76 +1,88 @@
 package weir
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"unicode/utf8"
+	"slices"
 )
-
-// panicError is a recovered panic of a step's function.
-type panicError struct {
-	value any
-	stack string
-}
-
-func (p *panicError) Error() string { return fmt.Sprintf("panic: %v", p.value) }
 
 // describe returns the type, message and stack trace that a Failure shows for err.
 func describe(err error) (typeName, message, stack string) {
-	typeName = fmt.Sprintf("%T", err)
-	message = safely("error message", func() string { return err.Error() })
+	if err == nil {
+		return "nil", "<no error was given>", ""
+	}
+	text := func(err error) string { return safely("error message", func() string { return err.Error() }) }
 
 	// No unwrapping: only the guard makes a panicError, and it never wraps one.
-	switch err := err.(type) { //nolint:errorlint
-	case *panicError:
-		typeName, stack = "panic", err.stack
-		if cause, ok := err.value.(error); ok {
-			typeName = fmt.Sprintf("%T", cause)
+	if p, ok := err.(*panicError); ok { //nolint:errorlint
+		if cause := p.Unwrap(); cause != nil {
+			return specificType(cause), text(err), p.stack
 		}
-	case fmt.Formatter:
+		return "panic", text(err), p.stack
+	}
+	for _, cause := range causes(err) {
 		// By convention, an error that records a stack prints it for %+v.
-		if detail := safely("stack trace", func() string { return fmt.Sprintf("%+v", err) }); detail != message {
-			stack = detail
+		if _, ok := cause.(fmt.Formatter); ok { //nolint:errorlint
+			if detail := safely("stack trace", func() string { return fmt.Sprintf("%+v", cause) }); detail != text(cause) {
+				stack = detail
+				break
+			}
 		}
 	}
-	return typeName, message, stack
+	return specificType(err), text(err), stack
 }
 
-// formatElement gives text as it is and anything else as JSON, if it has one.
-func formatElement(element any) string {
-	switch element := element.(type) {
-	case string:
-		return element
-	case []byte:
-		if utf8.Valid(element) {
-			return string(element)
+// vagueTypes say nothing about what went wrong.
+var vagueTypes = []string{"*errors.errorString", "*errors.joinError", "*fmt.wrapError", "*fmt.wrapErrors", "*weir.markedError"}
+
+// specificType names the innermost error whose type is not vague, or else the
+// innermost one. Of joined errors, the first that has such a type counts.
+func specificType(err error) string {
+	var specific, innermost string
+	for _, cause := range causes(err) {
+		name := fmt.Sprintf("%T", cause)
+		if !slices.Contains(vagueTypes, name) {
+			specific = name
+		}
+		innermost = name
+		if specific != "" && len(unwrap(cause)) == 0 {
+			break
 		}
 	}
-	if text, err := marshal(element); err == nil {
-		return string(text)
+	if specific == "" {
+		return innermost
 	}
-	return fmt.Sprintf("%+v", element)
+	return specific
 }
 
-// marshal is json.Marshal, except that it leaves <, > and & readable.
-func marshal(value any) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
-}
-
-// safely runs user code that makes a part of a Failure. If that panics, the text
-// names only the panic's type, since its value may hold what a formatter masks.
-func safely(part string, format func() string) (text string) {
-	returned := false
-	defer func() {
-		if !returned {
-			text = fmt.Sprintf("<%s unavailable: formatting it panicked with %T>", part, recover())
+// causes lists err and what it wraps, depth first. Unlike errors.As, it survives
+// an Unwrap method that panics or leads in a circle.
+func causes(err error) []error {
+	const limit = 1000
+	var found []error
+	var visit func(error)
+	visit = func(err error) {
+		if err == nil || len(found) == limit {
+			return
 		}
-	}()
-	text = format()
-	returned = true
-	return text
+		found = append(found, err)
+		for _, cause := range unwrap(err) {
+			visit(cause)
+		}
+	}
+	visit(err)
+	return found
+}
+
+func unwrap(err error) (wrapped []error) {
+	_ = try(func() {
+		switch err := err.(type) { //nolint:errorlint
+		case interface{ Unwrap() error }:
+			if cause := err.Unwrap(); cause != nil {
+				wrapped = []error{cause}
+			}
+		case interface{ Unwrap() []error }:
+			wrapped = err.Unwrap()
+		}
+	})
+	return wrapped
 }

@@ -131,7 +131,7 @@ func TestInputElementIsReadable(t *testing.T) {
 	wantFailures(failures,
 		`Struct({"Sensor":"a&b","Value":1.5})`, "Struct({Sensor:c Value:+Inf})",
 		`Slice([{"Sensor":"d","Value":2}])`,
-		"Bytes(text)", `Bytes("/wA=")`,
+		"Bytes(text)", `Bytes(bytes:"\xff\x00")`,
 		"Named(21.5)")
 }
 

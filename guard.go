@@ -3,9 +3,8 @@ package weir
 import (
 	"context"
 	"fmt"
-	"runtime"
-	"runtime/debug"
-	"time"
+	"reflect"
+	"sync/atomic"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
@@ -16,10 +15,14 @@ import (
 // reports their errors by panicking, so a recover around emit would blame this
 // step for another's error and let the job succeed with data lost.
 type guard struct {
-	name    string
 	process processor
-	origin  formatter // nil if untracked
-	outputs []beam.U  // reused, so that success allocates nothing
+	outputs []beam.U      // reused, so that success allocates nothing
+	streak  *atomic.Int64 // consecutive failures; nil without a limit
+
+	name     string
+	retry    retryPolicy
+	limit    int64
+	reporter reporter
 }
 
 // setup prepares the guard for the function that config names.
@@ -34,11 +37,9 @@ func (g *guard) setup(config stepConfig) error {
 // setupWith prepares the guard for process, which a retry calls again with the
 // same element.
 func (g *guard) setupWith(config stepConfig, process processor) (err error) {
-	g.name, g.process = config.Name, process
-	if config.Origin != "" {
-		g.origin, err = formatters.lookup(config.Origin)
-	}
-	if err != nil {
+	g.name, g.process, g.retry = config.Name, process, config.Retry
+	g.limit, g.streak = config.Limit.Max, config.Limit.streak(config.Name)
+	if g.reporter, err = newReporter(config); err != nil {
 		return fmt.Errorf("weir: step %q: %w", config.Name, err)
 	}
 	return nil
@@ -47,15 +48,49 @@ func (g *guard) setupWith(config stepConfig, process processor) (err error) {
 // run returns the outputs for in, which are valid until the next call, or reports
 // a failure and returns none. An error must stop the job; it names the step.
 func (g *guard) run(ctx context.Context, origin beam.X, in beam.T, fail func(Failure)) ([]beam.U, error) {
-	clear(g.outputs)
-	g.outputs = g.outputs[:0]
 	if err := g.call(ctx, in); err != nil {
-		fail(g.failure(origin, in, err))
-		return nil, nil
+		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {
+			return nil, stop
+		}
+	}
+	// Reading first keeps the count's cache line shared between healthy goroutines.
+	if g.streak != nil && g.streak.Load() != 0 {
+		g.streak.Store(0)
 	}
 	return g.outputs, nil
 }
 
+// handle applies the policies to the error of a first attempt. Unless a retry
+// succeeds, it either reports a failure or returns the error that stops the job.
+func (g *guard) handle(ctx context.Context, origin beam.X, in beam.T, err error, fail func(Failure)) (succeeded bool, stop error) {
+	attempts := int64(1)
+	for ; attempts < g.retry.Attempts && hasMark(err, markTransient) && !hasMark(err, markFatal); attempts++ {
+		if g.retry.wait(ctx, attempts); ctx.Err() != nil {
+			break
+		}
+		if err = g.call(ctx, in); err == nil {
+			return true, nil
+		}
+	}
+
+	switch {
+	case hasMark(err, markFatal):
+		return false, fmt.Errorf("weir: step %q: fatal error: %w", g.name, err)
+	case ctx.Err() != nil:
+		// The bundle is being abandoned, which is no fault of the element.
+		return false, fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
+	case g.streak != nil && g.streak.Add(1) > g.limit:
+		return false, fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
+	}
+	f := g.reporter.report(ctx, origin, in, err)
+	if g.retry.Attempts > 0 {
+		f.Attempts = attempts
+	}
+	fail(f)
+	return false, nil
+}
+
+// call makes one attempt. Panic stacks are cut at this method, by its name.
 func (g *guard) call(ctx context.Context, in beam.T) (err error) {
 	returned := false
 	defer func() {
@@ -63,45 +98,56 @@ func (g *guard) call(ctx context.Context, in beam.T) (err error) {
 			err = g.interrupted(recover())
 		}
 	}()
-	g.outputs, err = g.process(ctx, in, g.outputs)
+	clear(g.outputs)
+	g.outputs, err = g.process(ctx, in, g.outputs[:0])
 	returned = true
-	return err
+	if err != nil {
+		return err
+	}
+	for _, out := range g.outputs {
+		switch value := reflect.ValueOf(out); value.Kind() {
+		case reflect.Invalid, reflect.Pointer, reflect.Slice:
+			if holdsNil(value) {
+				return nilOutputError{}
+			}
+		default:
+		}
+	}
+	return nil
 }
 
 // interrupted explains why the step's function did not return.
 func (g *guard) interrupted(recovered any) error {
-	stack := string(debug.Stack())
-	if recovered == nil && exiting() {
-		// Nothing can stop runtime.Goexit, and Beam would wait for this goroutine's
-		// bundle for ever. A panic that nobody can recover ends the worker instead.
-		go panic(fmt.Sprintf("weir: step %q called runtime.Goexit, as t.Fatal does; return an error instead\n\n%s", g.name, stack))
-	}
+	refuseGoexit(recovered, fmt.Sprintf("step %q", g.name))
+	_, stack := interruption()
 	return &panicError{value: recovered, stack: stack}
 }
 
-// exiting reports whether runtime.Goexit runs the current deferred call. A nil
-// from recover does not prove it: under GODEBUG=panicnil=1, panic(nil) gives one.
-func exiting() bool {
-	var callers [8]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers[:])])
-	for {
-		frame, more := frames.Next()
-		if frame.Function == "runtime.Goexit" || !more {
-			return frame.Function == "runtime.Goexit"
-		}
-	}
+// nilOutputError takes the place of an output that would fail the job in a coder.
+type nilOutputError struct{}
+
+func (nilOutputError) Error() string {
+	return "an output is nil, or is a slice with a nil in it, which Beam cannot encode; return an error, or drop the element with a filter or a flat-map"
 }
 
-func (g *guard) failure(origin beam.X, in beam.T, err error) Failure {
-	f := Failure{
-		PipelineStep: g.name,
-		InputElement: safely("input element", func() string { return formatElement(in) }),
-		Timestamp:    time.Now().UTC(),
+// holdsNil reports whether value is a nil pointer or interface, or a slice with one.
+func holdsNil(value reflect.Value) bool {
+	switch value.Kind() {
+	case reflect.Invalid:
+		return true
+	case reflect.Pointer:
+		return value.IsNil()
+	case reflect.Interface:
+		return holdsNil(value.Elem())
+	case reflect.Slice:
+		if kind := value.Type().Elem().Kind(); kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice {
+			for i := range value.Len() {
+				if holdsNil(value.Index(i)) {
+					return true
+				}
+			}
+		}
+	default:
 	}
-	f.ExceptionType, f.ExceptionMessage, f.StackTrace = describe(err)
-	if g.origin != nil {
-		f.HasOrigin = true
-		f.OriginElement = safely("origin", func() string { return g.origin(origin) })
-	}
-	return f
+	return false
 }

@@ -1,0 +1,51 @@
+package weir
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// MaxConsecutiveFailures stops the job when a step fails for more than n elements
+// in a row in one worker process, so that an outage does not drain the input into
+// the failures. Each step has its own count, which any success resets, a filter's
+// drop included. An element counts once, however often it was retried.
+//
+// Zero, the default, means no limit.
+func MaxConsecutiveFailures(n int) Option {
+	return Option{func(step *stepOptions) error {
+		if n < 0 {
+			return fmt.Errorf("weir.MaxConsecutiveFailures(%d) is negative; use 0 for no limit", n)
+		}
+		step.Limit = failureLimit{Max: int64(n), ID: limitIDs.Add(1)}
+		return nil
+	}}
+}
+
+// failureLimit has a zero Max for a step without a limit.
+type failureLimit struct {
+	Max int64
+	ID  int64 // tells apart steps of one name, in other chains and pipelines
+}
+
+var (
+	limitIDs atomic.Int64
+
+	// streaks belongs to the process and not to a DoFn, because a runner may make a
+	// new DoFn for each bundle, and a streaming bundle may be a single element.
+	streaks sync.Map // streakKey to *atomic.Int64
+)
+
+type streakKey struct {
+	step string
+	id   int64
+}
+
+// streak returns the step's count of consecutive failures, or nil if it needs none.
+func (l failureLimit) streak(step string) *atomic.Int64 {
+	if l.Max == 0 {
+		return nil
+	}
+	count, _ := streaks.LoadOrStore(streakKey{step, l.ID}, new(atomic.Int64))
+	return count.(*atomic.Int64)
+}

@@ -1,0 +1,78 @@
+package weir
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+)
+
+// failureCounter counts the failures of a step. Beam keys a metric by a transform's
+// position, so the counter itself has the step's name.
+func failureCounter(step string) beam.Counter { return beam.NewCounter("weir.failures", step) }
+
+// reporter makes and counts the failures of one step. No user code that it runs
+// can fail the job.
+type reporter struct {
+	step    string
+	counter beam.Counter
+	input   formatter
+	origin  formatter // zero if untracked
+}
+
+func newReporter(config stepConfig) (r reporter, err error) {
+	r = reporter{step: config.Name, counter: failureCounter(config.Name)}
+	r.input.format = func(element beam.T) string { return formatElement(element) }
+	if config.Input != "" {
+		if r.input, err = formatters.lookup(config.Input); err != nil {
+			return r, err
+		}
+	}
+	if config.Origin != "" {
+		if r.origin, err = formatters.lookup(config.Origin); err != nil {
+			return r, err
+		}
+	}
+	if config.Encode != nil {
+		r.input.encoder = beamEncoder(config.Encode.T)
+		if config.Origin != "" && r.origin.encoder == nil {
+			r.origin.encoder = beamEncoder(r.origin.elementType)
+		}
+	}
+	return r, nil
+}
+
+func (r *reporter) report(ctx context.Context, origin beam.X, in beam.T, err error) Failure {
+	// The bytes come first, since a formatter may mask its element in place.
+	inputBytes, inputCoder := r.encode(ctx, "input", r.input.encoder, in)
+	originBytes, originCoder := r.encode(ctx, "origin", r.origin.encoder, origin)
+
+	f := newFailure(r.step, safely("input element", func() string { return r.input.format(in) }), err)
+	f.InputElementBytes, f.InputElementCoder = inputBytes, inputCoder
+	f.OriginElementBytes, f.OriginElementCoder = originBytes, originCoder
+	if r.origin.format != nil {
+		f.HasOrigin = true
+		f.OriginElement = fit(safely("origin", func() string { return r.origin.format(origin) }), elementLimit)
+	}
+	r.counter.Inc(ctx, 1)
+	return f
+}
+
+func (r *reporter) encode(ctx context.Context, part string, e *encoder, element beam.T) (data []byte, coder string) {
+	if e == nil {
+		return nil, ""
+	}
+	var err error
+	problem := try(func() { data, err = e.encode(element) })
+	if err != nil {
+		// Only the type: the message may quote the element.
+		problem = fmt.Errorf("failed with %s", specificType(err))
+	}
+	if problem != nil {
+		log.Warnf(ctx, "weir: step %q: a failure has no encoded %s: the coder %q %v", r.step, part, e.name, problem)
+		return nil, ""
+	}
+	// A copy, since an encoder may return the element's own memory or reuse a buffer.
+	return append([]byte{}, data...), e.name
+}

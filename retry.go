@@ -1,0 +1,46 @@
+package weir
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// Retry calls a step up to attempts times in all for an element, as long as it
+// fails with a [Transient] error. The pause starts at first and doubles up to
+// longest; each is shortened at random by up to a half, so that workers spread
+// out. The last error becomes the [Failure], with the number of Attempts.
+//
+// A pause holds up the bundle, and ends early if its context does. Every attempt
+// gets the same element, so a step that is retried must not change it in place.
+// By default nothing is retried.
+func Retry(attempts int, first, longest time.Duration) Option {
+	return Option{func(step *stepOptions) error {
+		if attempts < 1 || first < 0 || longest < first {
+			return fmt.Errorf("weir.Retry(%d, %v, %v) needs at least one attempt, and pauses with 0 <= first <= longest", attempts, first, longest)
+		}
+		step.Retry = retryPolicy{Attempts: int64(attempts), First: first, Longest: longest}
+		return nil
+	}}
+}
+
+// retryPolicy is zero for a step without Retry.
+type retryPolicy struct {
+	Attempts       int64
+	First, Longest time.Duration
+}
+
+// wait pauses after the given attempt, counted from one, or until ctx ends.
+func (p retryPolicy) wait(ctx context.Context, attempt int64) {
+	pause := p.Longest
+	if doublings := attempt - 1; p.First <= p.Longest>>doublings {
+		pause = p.First << doublings
+	}
+	timer := time.NewTimer(pause - rand.N(pause/2+1))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
