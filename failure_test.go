@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,6 +39,11 @@ func misbehave(how string) (int, error) {
 		panic(&quotaError{limit: 4})
 	case "panic with nil":
 		panic(nil)
+	case "nil map":
+		var counts map[string]int
+		counts[how]++ //nolint:staticcheck // the panic under test
+	case "nil pointer":
+		return (*quotaError)(nil).limit, nil
 	}
 	return 1, nil
 }
@@ -72,6 +78,8 @@ func TestFailureDescribesTheErrorOrPanic(t *testing.T) {
 		"nil error pointer": {"*weir_test.quotaError", "<error message unavailable", ""},
 		"panic with text":   {"panic", "panic: boom", frame},
 		"panic with error":  {"*weir_test.quotaError", "panic: over 4", frame},
+		"nil map":           {"runtime.plainError", "nil map", frame},
+		"nil pointer":       {"runtime.errorString", "nil pointer dereference", frame},
 		"panic with nil":    {"*runtime.PanicNilError", "panic: ", frame},
 	}
 	inputs := []string{"fine"}
@@ -95,6 +103,9 @@ func TestFailureDescribesTheErrorOrPanic(t *testing.T) {
 		}
 		wantContains(t, f.ExceptionMessage, w.message)
 		wantContains(t, f.StackTrace, w.inStack)
+		if top, _, _ := strings.Cut(f.StackTrace, "\n"); w.inStack == frame && !strings.HasSuffix(top, frame) {
+			t.Errorf("%s: the stack does not start at the step's function:\n%s", f.InputElement, f.StackTrace)
+		}
 		if f.Timestamp.Before(before) || f.Timestamp.After(time.Now()) {
 			t.Errorf("%s: the timestamp %v is not within the job's run", f.InputElement, f.Timestamp)
 		}
@@ -160,4 +171,50 @@ func TestFailureJSON(t *testing.T) {
 			t.Errorf("-written +read:\n%s", diff)
 		}
 	}
+}
+
+func TestFailureJSONKeepsAttemptsAndBytes(t *testing.T) {
+	for want, failure := range map[string]weir.Failure{
+		`"attempts":3}`: {Attempts: 3},
+		`"input_element_bytes":"/wA=","input_element_coder":"c","origin_element_bytes":null,"origin_element_coder":null}`: {InputElementBytes: []byte{0xff, 0}, InputElementCoder: "c"},
+		`"input_element_bytes":null,"input_element_coder":null,"origin_element_bytes":"","origin_element_coder":"c"}`:     {OriginElementBytes: []byte{}, OriginElementCoder: "c"},
+	} {
+		text, err := json.Marshal(failure)
+		if err != nil || !strings.HasSuffix(string(text), want) {
+			t.Errorf("got %s, %v\nwant it to end in %s", text, err, want)
+		}
+		var decoded weir.Failure
+		if err := json.Unmarshal(text, &decoded); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(failure, decoded); diff != "" {
+			t.Errorf("-written +read:\n%s", diff)
+		}
+	}
+}
+
+var (
+	findReading = weir.MapFn(func(sensor string) (*reading, error) {
+		if sensor == "gone" {
+			return nil, nil //nolint:nilnil // the mistake under test
+		}
+		return &reading{Sensor: sensor}, nil
+	})
+	findReadings = weir.FlatMapFn(func(string) ([]*reading, error) { return []*reading{{}, nil}, nil })
+	listReadings = weir.MapFn(func(string) ([]*reading, error) { return []*reading{{}, nil}, nil })
+)
+
+func TestNilOutputIsAFailure(t *testing.T) {
+	j := newJob(t)
+	output, one := collectResult(j, weir.Apply(start(j, "here", "gone"), "Map", findReading))
+	partial, many := collectResult(j, weir.Apply(start(j, "a"), "FlatMap", findReadings))
+	_, list := collectResult(j, weir.Apply(start(j, "a"), "Slice", listReadings))
+	j.run()
+
+	output.want(&reading{Sensor: "here"})
+	partial.want()
+	wantFailures(one, "Map(gone)")
+	wantFailures(many, "FlatMap(a)")
+	wantFailures(list, "Slice(a)")
+	wantContains(t, one.only().ExceptionMessage, "an output is nil")
 }
