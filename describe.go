@@ -21,7 +21,7 @@ func describe(err error) (typeName, message, stack string) {
 	}
 	for _, cause := range causes(err) {
 		// By convention, an error that records a stack prints it for %+v.
-		if _, ok := cause.(fmt.Formatter); ok { //nolint:errorlint
+		if _, ok := cause.(fmt.Formatter); ok {
 			if detail := safely("stack trace", func() string { return fmt.Sprintf("%+v", cause) }); detail != text(cause) {
 				stack = detail
 				break
