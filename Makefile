@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-kafka lint vet race example
+.PHONY: test test-runners test-fluent test-kafka lint vet race example
 
 # Needs only Go.
 test:
@@ -8,6 +8,10 @@ test:
 test-runners:
 	go test . --runner=prism
 	go test . --runner=weir
+
+# The fluent Apply method, which needs Go 1.27. The go command fetches that toolchain.
+test-fluent:
+	GOTOOLCHAIN=go1.27.3 go test -v -run '^TestFluent' .
 
 # Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:

@@ -11,131 +11,146 @@ import (
 )
 
 // chain builds the Beam graph for a Composer. It has no type parameters, so a
-// new element type costs the compiler next to nothing.
+// new element type costs the compiler next to nothing. It is a value: each method
+// changes its own copy.
 //
-// Every step is exactly one ParDo, with or without an origin. The first step
-// after WithOrigin pairs its outputs with its own input. From there on a step has
-// two outputs for its values, one with the origin and one without, and feeds only
-// those that the rest of the pipeline asks for. So no ParDo is spent on attaching
-// or dropping the origin, and a step that is both continued and ended runs once.
+// Every step that Weir runs is exactly one ParDo, with or without an origin. The
+// first step after WithOrigin pairs its outputs with its own input. From there on
+// a step has two outputs for its values, one with the origin and one without, and
+// feeds only those that the rest of the pipeline asks for. So no ParDo is spent on
+// attaching or dropping the origin, and a step that is both continued and ended
+// runs once.
 type chain struct {
-	scope beam.Scope
-	steps []appliedStep
-
+	scope   beam.Scope
+	tip     *tip
 	options []Option // for every later step
 
-	values beam.PCollection // T; read it through output
-	pairs  beam.PCollection // KV<origin, T>; valid once a step follows WithOrigin
-	demand *demand          // of the step that makes values and pairs, if it tracks an origin
-	origin string           // the key of the origin's formatter; empty if untracked
-
-	failures beam.PCollection // of all steps; made on first use
+	origin     string // the key of the origin's formatter; empty if untracked
+	copyOrigin bool   // The next step gets a copy of its input.
+	paired     bool   // The tip's pairs hold the current origin.
 }
 
-type appliedStep struct {
-	name     string
-	failures beam.PCollection
+func (c chain) withOrigin(origin declaration, copied bool) (chain, error) {
+	if c.tip == nil {
+		return c, errNoChain
+	}
+	c.origin, c.copyOrigin, c.paired = origin.key, copied, false
+	return c, origin.check()
 }
 
-func (c *chain) withOrigin(origin declaration) (*chain, error) {
-	if c == nil {
-		return nil, errNoChain
-	}
-	if err := origin.check(); err != nil {
-		return nil, err
-	}
-	return &chain{scope: c.scope, steps: c.steps, options: c.options, values: c.values, demand: c.demand, origin: origin.key}, nil
+func (c chain) withoutOrigin() chain {
+	c.origin, c.copyOrigin, c.paired = "", false, false
+	return c
 }
 
-func (c *chain) with(options []Option) (*chain, error) {
-	if c == nil {
-		return nil, errNoChain
+func (c chain) with(options []Option) (chain, error) {
+	if c.tip == nil {
+		return c, errNoChain
 	}
-	next := *c
-	next.options = slices.Concat(c.options, options)
-	return &next, nil
+	c.options = slices.Concat(c.options, options)
+	return c, nil
 }
 
-func (c *chain) apply(name string, step declaration, in, out reflect.Type, options []Option) (*chain, error) {
-	if c == nil {
-		return nil, errNoChain
-	}
+func (c chain) apply(name string, step stepSpec, in, out reflect.Type, options []Option) (chain, error) {
 	if err := c.checkName(name); err != nil {
-		return nil, err
+		return c, err
 	}
-	if err := step.check(); err != nil {
-		return nil, err
+	if step.transform != nil {
+		return c.applyTransform(name, step, out, options)
 	}
-
-	config := stepConfig{Name: name, Step: step.key, Origin: c.origin}
+	if err := step.declaration.check(); err != nil {
+		return c, err
+	}
+	if err := checkElementType(out); err != nil {
+		return c, fmt.Errorf("its output type %w", err)
+	}
+	config := stepConfig{Name: name, Step: step.declaration.key, Origin: c.origin}
 	if err := config.configure(in, slices.Concat(c.options, options)); err != nil {
-		return nil, err
+		return c, err
 	}
 
-	next := &chain{scope: c.scope, options: c.options, origin: c.origin}
-	doFn, input := c.doFn(config, next)
-	outputs, err := beam.TryParDo(c.scope.Scope(name), doFn, input, beam.TypeDefinition{Var: beam.UType, T: out})
+	entry := entry{}
+	if c.copyOrigin {
+		entry.Copy = &beam.EncodedType{T: in}
+	}
+	doFn, demand, err := c.doFn(config, entry, step)
 	if err != nil {
-		return nil, fmt.Errorf("its output type %v does not suit Beam: %w", out, err)
+		return c, err
 	}
-	next.values = outputs[0]
-	next.steps = append(slices.Clip(c.steps), appliedStep{name: name, failures: outputs[1]})
+	parDoOptions := []beam.Option{beam.TypeDefinition{Var: beam.UType, T: out}}
+	for _, side := range step.sides {
+		parDoOptions = append(parDoOptions, beam.SideInput{Input: side})
+	}
+	outputs, err := beam.TryParDo(c.scope.Scope(name), doFn, c.input(), parDoOptions...)
+	if err != nil {
+		return c, fmt.Errorf("it does not suit Beam: %w", err)
+	}
+
+	c.tip = c.tip.after(name, outputs[0], outputs[1])
 	if c.origin != "" {
-		next.pairs = outputs[2]
+		c.tip.pairs, c.tip.demand = outputs[2], demand
+		c.paired, c.copyOrigin = true, false
 	}
-	return next, nil
+	return c, nil
 }
 
-// doFn picks the DoFn that leads from c to next, and the collection it reads.
-func (c *chain) doFn(config stepConfig, next *chain) (any, beam.PCollection) {
-	if c.origin == "" {
-		return &plainFn{Config: config}, c.output()
-	}
-	if !c.pairs.IsValid() {
-		fn := &entryFn{Config: config}
-		next.demand = &fn.Demand
-		return fn, c.output()
-	}
-	c.demand.Pairs = true
-	fn := &trackedFn{Config: config}
-	next.demand = &fn.Demand
-	return fn, c.pairs
-}
-
-func (c *chain) checkName(name string) error {
+// doFn picks the DoFn that runs the next step.
+func (c chain) doFn(config stepConfig, entry entry, step stepSpec) (any, *demand, error) {
 	switch {
+	case step.hosted:
+		fn := &hostFn{Config: config, Entry: entry, Paired: c.paired, Fields: step.fields}
+		return fn, &fn.Demand, fn.check(len(step.sides))
+	case len(step.sides) > 0:
+		return nil, nil, errNoSideInputs
+	case c.origin == "":
+		return &plainFn{Config: config}, nil, nil
+	case !c.paired:
+		fn := &entryFn{Config: config, Entry: entry}
+		return fn, &fn.Demand, nil
+	default:
+		fn := &trackedFn{Config: config}
+		return fn, &fn.Demand, nil
+	}
+}
+
+// input returns the collection that the next transform reads.
+func (c chain) input() beam.PCollection {
+	if c.paired {
+		return c.tip.withOrigins()
+	}
+	return c.tip.output()
+}
+
+func (c chain) reshuffle(name string) (chain, error) {
+	if err := c.checkName(name); err != nil {
+		return c, err
+	}
+	s := c.scope.Scope(name)
+	shuffled, err := beam.TryReshuffle(s, c.input())
+	if err != nil {
+		return c, err
+	}
+	c.tip = c.tip.after(name, shuffled, beam.PCollection{})
+	if c.paired {
+		c.tip.scope, c.tip.pairs, c.tip.values = s, shuffled, beam.PCollection{}
+	}
+	return c, nil
+}
+
+func (c chain) checkName(name string) error {
+	switch {
+	case c.tip == nil:
+		return errNoChain
 	case strings.TrimSpace(name) == "":
 		return errors.New("the name is empty; failures and transforms are told apart by it")
 	case strings.Contains(name, "/"):
 		return errors.New(`the name contains "/", where Beam would cut it; use another character`)
-	case slices.ContainsFunc(c.steps, func(s appliedStep) bool { return s.name == name }):
+	case strings.HasPrefix(name, "weir."):
+		return errors.New(`names that start with "weir." are kept for Weir's own transforms; use another`)
+	case slices.Contains(c.tip.names, name):
 		return errors.New("an earlier step of the chain has this name; give each step its own")
 	}
 	return nil
 }
 
-// output returns the plain values, and has the last step emit them.
-func (c *chain) output() beam.PCollection {
-	if c.demand != nil {
-		c.demand.Values = true
-	}
-	return c.values
-}
-
-func (c *chain) allFailures() beam.PCollection {
-	if c.failures.IsValid() {
-		return c.failures
-	}
-	s := c.scope.Scope("weir.Failures")
-	if len(c.steps) == 0 {
-		// Derived from the input, so that it has the input's windowing.
-		c.failures = beam.ParDo(s, noFailures, c.values)
-		return c.failures
-	}
-	each := make([]beam.PCollection, len(c.steps))
-	for i, step := range c.steps {
-		each[i] = step.failures
-	}
-	c.failures = beam.Flatten(s, each...)
-	return c.failures
-}
+var errNoChain = errors.New("the Composer is a zero value; start a chain with weir.Of")

@@ -1,7 +1,6 @@
 package weir
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 
@@ -12,7 +11,7 @@ import (
 // with [Of], extend it with [Apply] and end it with [Composer.Result]. Each call
 // leaves the composer that it was given usable, so a chain can branch.
 type Composer[T any] struct {
-	chain *chain
+	chain chain
 }
 
 // Result is the end of a chain.
@@ -24,18 +23,12 @@ type Result struct {
 	Failures beam.PCollection
 }
 
-// Of starts a chain on a collection of T. Its steps are added to the scope s.
+// Of starts a chain on a collection of T. Its steps are added to the scope s. For
+// keyed collections there are [OfKV] and [OfGroups].
 func Of[T any](s beam.Scope, elements beam.PCollection) Composer[T] {
-	want := reflect.TypeFor[T]()
-	switch {
-	case !s.IsValid():
-		panic(fmt.Errorf("weir: Of[%v]: the scope is not valid; use the pipeline's Root or a scope made from it", want))
-	case !elements.IsValid():
-		panic(fmt.Errorf("weir: Of[%v]: the collection is not valid; pass the output of a transform", want))
-	case elements.Type().Type() != want:
-		panic(fmt.Errorf("weir: Of[%v]: the collection holds %v; the type argument must be its element type", want, elements.Type()))
-	}
-	return Composer[T]{&chain{scope: s, values: elements}}
+	t := reflect.TypeFor[T]()
+	starter{"Of", t, nil}.check(s, elements, t)
+	return Composer[T]{chain{scope: s, tip: &tip{values: elements}}}
 }
 
 // WithOrigin makes the current elements the origins of all that follows: the
@@ -44,41 +37,71 @@ func Of[T any](s beam.Scope, elements beam.PCollection) Composer[T] {
 // call starts tracking anew.
 //
 // The origin is a reference, not a copy. A step that changes a pointer, slice or
-// map input in place also changes what a later failure shows as its origin.
+// map input in place also changes what a later failure shows as its origin, and
+// so what a replay would send. [Composer.WithCopiedOrigin] prevents that.
 func (c Composer[T]) WithOrigin(origin Origin[T]) Composer[T] {
-	next, err := c.chain.withOrigin(origin.declaration)
-	if err != nil {
-		panic(fmt.Errorf("weir: WithOrigin: %w", err))
-	}
+	next, err := c.chain.withOrigin(origin.declaration, false)
+	refuse("WithOrigin", err)
 	return Composer[T]{next}
+}
+
+// WithCopiedOrigin is [Composer.WithOrigin] for steps that change their input in
+// place. The next step gets a copy of each element, made with the element's Beam
+// coder, so no step can reach the origin. An element that its coder cannot copy
+// is a failure of that step.
+func (c Composer[T]) WithCopiedOrigin(origin Origin[T]) Composer[T] {
+	next, err := c.chain.withOrigin(origin.declaration, true)
+	refuse("WithCopiedOrigin", err)
+	return Composer[T]{next}
+}
+
+// WithoutOrigin ends the tracking of origins, as a step that cannot keep them
+// requires. Failures of earlier steps keep theirs.
+func (c Composer[T]) WithoutOrigin() Composer[T] {
+	return Composer[T]{c.chain.withoutOrigin()}
 }
 
 // With gives options to every later step. Earlier steps are not affected.
 func (c Composer[T]) With(opts ...Option) Composer[T] {
 	next, err := c.chain.with(opts)
-	if err != nil {
-		panic(fmt.Errorf("weir: With: %w", err))
-	}
+	refuse("With", err)
 	return Composer[T]{next}
 }
 
 // Apply adds a step to a chain. The name becomes the name of the step's Beam
 // transform and the PipelineStep of its failures. It must be unique in the chain
-// and must not be empty or contain "/". The options apply to this step alone.
+// and must not be empty, contain "/" or start with "weir.". The options apply to
+// this step alone.
 func Apply[In, Out any](c Composer[In], name string, step Step[In, Out], opts ...Option) Composer[Out] {
-	next, err := c.chain.apply(name, step.declaration, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
-	if err != nil {
-		panic(fmt.Errorf("weir: step %q: %w", name, err))
-	}
+	next, err := c.chain.apply(name, step.stepSpec, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
+	refuseStep(name, err)
 	return Composer[Out]{next}
 }
 
-// Result returns the last step's output and the failures of all steps.
-func (c Composer[T]) Result() Result {
-	if c.chain == nil {
-		panic(fmt.Errorf("weir: Result: %w", errNoChain))
-	}
-	return Result{Output: c.chain.output(), Failures: c.chain.allFailures()}
+// Reshuffle adds a [beam.Reshuffle] under a name that follows the rules of
+// [Apply]. Each element takes its origin along.
+func (c Composer[T]) Reshuffle(name string) Composer[T] {
+	next, err := c.chain.reshuffle(name)
+	refuseStep(name, err)
+	return Composer[T]{next}
 }
 
-var errNoChain = errors.New("the Composer is a zero value; start a chain with weir.Of")
+// Result returns the last step's output and the failures of all steps. A second
+// call returns the same collections.
+func (c Composer[T]) Result() Result { return c.chain.result("Result") }
+
+func (c chain) result(call string) Result {
+	if c.tip == nil {
+		refuse(call, errNoChain)
+	}
+	return Result{Output: c.tip.output(), Failures: c.tip.allFailures(c.scope)}
+}
+
+// refuse reports a mistake in a call that builds a chain, if there is one.
+func refuse(call string, err error) {
+	if err != nil {
+		panic(fmt.Errorf("weir: %s: %w", call, err))
+	}
+}
+
+func refuseStep(name string, err error) { refuse(fmt.Sprintf("step %q", name), err) }

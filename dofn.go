@@ -7,7 +7,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
-// These DoFns serve every step. They are written over Beam's type variables (T
+// These DoFns serve every function step. They are written over Beam's type variables (T
 // is the input, U the output, X the origin) because registering a generic DoFn
 // costs the compiler seconds and hundreds of megabytes for each pair of types.
 func init() {
@@ -48,11 +48,16 @@ func (fn *plainFn) ProcessElement(ctx context.Context, in beam.T, emit func(beam
 // entryFn runs the first step after WithOrigin, whose input is the origin.
 type entryFn struct {
 	Config stepConfig
+	Entry  entry
 	Demand demand
 	guard  guard
 }
 
-func (fn *entryFn) Setup() error { return fn.guard.setup(fn.Config) }
+func (fn *entryFn) Setup() error {
+	err := fn.guard.setup(fn.Config)
+	fn.guard.process = fn.Entry.wrap(fn.guard.process)
+	return err
+}
 
 func (fn *entryFn) ProcessElement(ctx context.Context, in beam.T, emit func(beam.U), fail func(Failure), emitPair func(beam.T, beam.U)) error {
 	outputs, err := fn.guard.run(ctx, in, in, fail)

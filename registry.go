@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
-
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
 // A Go function cannot be sent to a worker. But a worker runs the same program,
@@ -16,6 +14,7 @@ import (
 // same key. Only the key travels in the pipeline.
 var (
 	processors = registry[processor]{}
+	blueprints = registry[*blueprint]{}
 	formatters = registry[formatter]{}
 )
 
@@ -31,7 +30,7 @@ type declaration struct {
 
 func (d declaration) check() error {
 	if d.key == "" && d.err == nil {
-		return errors.New("it is a zero value; declare it with weir.MapFn, FlatMapFn, FilterFn or OriginFn")
+		return errors.New("it is a zero value; declare it with a constructor such as weir.MapFn or weir.OriginFn")
 	}
 	return d.err
 }
@@ -88,18 +87,5 @@ func initPosition() (string, bool) {
 			return "", false
 		}
 		callee = frame
-	}
-}
-
-// registerType makes a worker decode elements as t. Beam would otherwise decode
-// them as an unnamed look-alike, which the step's function cannot accept.
-func registerType(t reflect.Type) {
-	switch {
-	case t.Kind() == reflect.Interface:
-		// Beam needs a coder for it, and registering that registers the type.
-	case t.Name() != "" && t.PkgPath() != "":
-		beam.RegisterType(t)
-	case t.Kind() == reflect.Pointer, t.Kind() == reflect.Slice, t.Kind() == reflect.Array:
-		registerType(t.Elem())
 	}
 }

@@ -2,19 +2,32 @@ package weir
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
 // Step turns elements of type In into elements of type Out, or into failures.
-// Make one with [MapFn], [FlatMapFn] or [FilterFn], and use it with [Apply].
+// Make one with [MapFn], [FlatMapFn], [FilterFn], [StructFn], [AdaptFn],
+// [AdaptDoFn] or [Transform], and use it with [Apply].
 //
 // Declare steps at package level or in an init function: that is how their
 // functions reach a worker in another process. Declaring a step registers its
 // element types with Beam. Its function may be called from several goroutines.
 type Step[In, Out any] struct {
+	stepSpec
+}
+
+// stepSpec is a Step without its types.
+type stepSpec struct {
 	declaration declaration
+
+	hosted bool               // The key is one of blueprints, not of processors.
+	fields json.RawMessage    // the configuration of a hosted struct
+	sides  []beam.PCollection // the side inputs of a hosted step
+
+	transform func(beam.Scope, string, beam.PCollection) Result
 }
 
 // processor is a step with its types erased. It appends the outputs for one
@@ -62,5 +75,5 @@ func FilterFn[T any](fn func(T) (bool, error)) Step[T, T] {
 }
 
 func newStep[In, Out any](constructor string, isNil bool, process processor) Step[In, Out] {
-	return Step[In, Out]{processors.declare(constructor, isNil, process, reflect.TypeFor[In](), reflect.TypeFor[Out]())}
+	return Step[In, Out]{stepSpec{declaration: processors.declare(constructor, isNil, process, reflect.TypeFor[In](), reflect.TypeFor[Out]())}}
 }
