@@ -3,7 +3,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [kafka]
+  build-tags: [kafka, asgarde]
 
 linters:
   default: standard

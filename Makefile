@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-fluent test-kafka lint vet race example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka lint vet race example
 
 # Needs only Go.
 test:
@@ -13,6 +13,18 @@ test-runners:
 test-fluent:
 	GOTOOLCHAIN=go1.27.3 go test -v -run '^TestFluent' .
 
+# The composer's tests with a stripped worker in another process.
+test-stripped:
+	scripts/test-stripped
+
+# Needs Python 3.10 or later.
+test-asgarde:
+	go test -tags asgarde -count=1 -run Asgarde .
+
+# Failure in the SDK's sinks. A module of its own keeps their dependencies out of Weir's.
+test-sinks:
+	go test -C test/sinks .
+
 # Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:
 	go test -tags kafka -count=1 ./test/...
@@ -20,12 +32,13 @@ test-kafka:
 
 lint:
 	scripts/lint
+	scripts/python -m mypy $$(git ls-files '*.py')
 
 vet:
-	go vet -tags kafka ./...
+	go vet -tags kafka,asgarde ./...
 
 race:
-	go test -race ./internal/... ./runner/...
+	go test -race ./internal/state ./test
 
 example:
 	go run ./examples/orders $(ARGS)

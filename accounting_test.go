@@ -43,6 +43,8 @@ func outcome(kind, in string) (outputs []string, ok bool) {
 		}
 	}()
 	switch kind {
+	case "reshuffle":
+		return []string{in}, true
 	case "map":
 		out, err := luckyMap(in)
 		return []string{out}, err == nil
@@ -60,8 +62,8 @@ func TestEveryElementIsAccountedForOnceAtEachStep(t *testing.T) {
 	j := newJob(t)
 	var checks []func()
 	var total ledger
-	for seed := range uint64(25) {
-		c := newRandomChain(seed, "map", "flat_map", "filter", "origin")
+	for seed := range uint64(40) {
+		c := newRandomChain(seed, "map", "flat_map", "filter", "struct", "adapted", "origin", "reshuffle")
 		composers := c.build(j.root.Scope(fmt.Sprint("seed ", seed)))
 
 		var current []traced

@@ -1,6 +1,7 @@
 package weir_test
 
 import (
+	"context"
 	"errors"
 	"hash/crc32"
 	"math/rand/v2"
@@ -50,16 +51,32 @@ func luckyFilter(s string) (bool, error) {
 	return n%4 != 0, err
 }
 
+// luckyEmit is luckyFlatMap as a Beam function, which has already emitted when it fails.
+func luckyEmit(s string, emit func(string)) error {
+	outputs, err := luckyFlatMap(s)
+	for _, out := range outputs {
+		emit(out)
+	}
+	return err
+}
+
+type luckyStruct struct{}
+
+func (*luckyStruct) Process(_ context.Context, s string, emit func(string)) error {
+	return luckyEmit(s, emit)
+}
+
 var (
 	luckySteps = map[string]weir.Step[string, string]{
 		"map": weir.MapFn(luckyMap), "flat_map": weir.FlatMapFn(luckyFlatMap), "filter": weir.FilterFn(luckyFilter),
+		"struct": weir.StructFn[*luckyStruct]()(&luckyStruct{}), "adapted": weir.AdaptFn[string, string](luckyEmit),
 	}
 	bracketed = weir.OriginFn(func(s string) string { return "<" + s + ">" })
 )
 
 type randomChain struct {
 	Inputs []string `json:"inputs"`
-	// Links are the kinds of the steps, and "origin" for a call of WithOrigin.
+	// Links are the kinds of the steps, and "origin" and "reshuffle" for those calls.
 	Links []string `json:"links"`
 }
 
@@ -85,6 +102,8 @@ func (c randomChain) build(s beam.Scope) []weir.Composer[string] {
 		switch kind {
 		case "origin":
 			next = next.WithOrigin(bracketed)
+		case "reshuffle":
+			next = next.Reshuffle(linkName(i, kind))
 		default:
 			next = weir.Apply(next, linkName(i, kind), luckySteps[kind])
 		}

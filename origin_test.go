@@ -3,8 +3,8 @@ package weir_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -17,9 +17,14 @@ type basket struct{ Items []string }
 var (
 	hashNumber = weir.OriginFn(func(n int) string { return fmt.Sprint("#", n) })
 
-	originCalls atomic.Int64
-	counted     = weir.OriginFn(func(s string) string { originCalls.Add(1); return s })
-	brokenMask  = weir.OriginFn(func(s string) string { panic("cannot mask " + s) })
+	// counted leaves a file for each call, which a worker in another process can do too.
+	counted = weir.OriginFn(func(s string) string {
+		if _, err := os.MkdirTemp(os.Getenv("WEIR_TEST_ORIGIN_CALLS"), ""); err != nil {
+			panic(err)
+		}
+		return s
+	})
+	brokenMask = weir.OriginFn(func(s string) string { panic("cannot mask " + s) })
 
 	contents = weir.OriginFn(func(b *basket) string { return strings.Join(b.Items, "+") })
 	addGift  = weir.MapFn(func(b *basket) (int, error) { b.Items = append(b.Items, "gift"); return 0, nil })
@@ -70,14 +75,15 @@ func TestEmptyOriginIsStillAnOrigin(t *testing.T) {
 }
 
 func TestOriginIsFormattedOnlyForFailures(t *testing.T) {
-	originCalls.Store(0)
+	dir := t.TempDir()
+	t.Setenv("WEIR_TEST_ORIGIN_CALLS", dir)
 	j := newJob(t)
 	_, failures := collectResult(j, arithmetic(start(j, "2 4", "1 3", "6 x", "8").WithOrigin(counted)))
 	j.run()
 
 	wantFailures(failures, "Number(x) from 6 x")
-	if calls := originCalls.Load(); calls != 1 {
-		t.Errorf("the origin was formatted %d times, want once", calls)
+	if calls, err := os.ReadDir(dir); len(calls) != 1 {
+		t.Errorf("the origin was formatted %d times, want once (%v)", len(calls), err)
 	}
 }
 

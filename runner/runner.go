@@ -84,7 +84,7 @@ func runPlan(ctx context.Context, graph *plan.Plan, opts Options) (_ cluster.Out
 		}
 		defer broker.Close()
 		cfg.Brokers, cfg.Slots = []string{broker.Addr()}, cmp.Or(cfg.Slots, min(runtime.GOMAXPROCS(0), 16))
-		cfg.Client = broker.ClientOptions()
+		cfg.Client = broker.ClientOptions
 	}
 	if cfg.Disk, err = openStateDir(opts); err != nil {
 		return cluster.Outcome{}, err

@@ -23,8 +23,8 @@ type Config struct {
 	Log     *slog.Logger
 
 	Brokers []string
-	// Client has further options for every Kafka client.
-	Client        []kgo.Opt
+	// Client returns further options for one Kafka client.
+	Client        func() []kgo.Opt
 	ApplicationID string
 	// Slots is 0 for as many as the application already has, or DefaultSlots for a new one.
 	Slots int
@@ -54,6 +54,10 @@ func ShuffleTopic(applicationID string) string { return applicationID + "-shuffl
 func StateTopic(applicationID string) string { return applicationID + "-state" }
 
 func (c *Config) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	var common []kgo.Opt
+	if c.Client != nil {
+		common = c.Client()
+	}
 	return kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID("weir-" + c.ApplicationID),
@@ -61,7 +65,7 @@ func (c *Config) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
 		// The defaults would add seconds to a start on new topics, and to a leader change.
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(backoff),
-	}, c.Client, opts)...)
+	}, common, opts)...)
 }
 
 func backoff(tries int) time.Duration {

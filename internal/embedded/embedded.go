@@ -39,6 +39,7 @@ func Start(dir string, port int) (*Broker, error) {
 func (b *Broker) Addr() string { return b.ListenAddrs()[0] }
 
 // ClientOptions suit a client in the same process, for which compression saves nothing.
+// Each client needs its own, since it writes to them.
 func (*Broker) ClientOptions() []kgo.Opt {
 	return []kgo.Opt{kgo.ProducerBatchCompression(kgo.NoCompression())}
 }
