@@ -81,7 +81,7 @@ func declareDoFn(t, in, out reflect.Type) declaration {
 	}
 	b.open = func(fields json.RawMessage, f *frame) (instance, error) {
 		doFn, err := decodeFields(t.Elem(), fields)
-		return &adapted{signature: process, methods: lifecycle, doFn: doFn, fn: doFn.MethodByName("ProcessElement"), frame: f}, err
+		return &adapted{signature: process, methods: lifecycle, doFn: doFn, fn: doFn.MethodByName(processMethod), frame: f}, err
 	}
 	return blueprints.declare("AdaptDoFn", false, b, process.elementTypes()...)
 }

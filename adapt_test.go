@@ -170,3 +170,29 @@ func TestCodeThatCannotBeAdaptedIsRefused(t *testing.T) {
 	wantRefused(t, in, weir.AdaptFn[string, int](strconv.Atoi), "at package level: var myFn = weir.AdaptFn")
 	wantRefused(t, in.WithOrigin(verbatim), adaptedHold(&holdFn{}), "origin cannot be kept", "WithoutOrigin")
 }
+
+// unsteadyFn reads its side input to the end, and then fails every other call.
+type unsteadyFn struct{ calls int }
+
+func (fn *unsteadyFn) ProcessElement(sum int, next func(*int) bool, emit func(int)) error {
+	for n := 0; next(&n); {
+		sum += n
+	}
+	emit(sum)
+	if fn.calls++; fn.calls%2 == 1 {
+		return weir.Transient(errors.New("busy"))
+	}
+	return nil
+}
+
+var adaptedUnsteady = weir.AdaptDoFn[int, int, *unsteadyFn]()
+
+func TestRetryReadsTheSideInputAgainAndEmitsOnce(t *testing.T) {
+	j := newJob(t)
+	step := adaptedUnsteady(&unsteadyFn{}).WithSideInputs(beam.Create(j.root, 10, 20))
+	output, failures := collectResult(j, weir.Apply(start(j, 1, 2), "Sum", step, weir.Retry(2, time.Millisecond, time.Millisecond)))
+	j.run()
+
+	output.want(31, 32)
+	wantFailures(failures)
+}

@@ -9,8 +9,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
-// The lifecycle methods, by the names that Beam and a hosted step share.
+// The methods of a DoFn, by the names that Beam and a hosted step share.
 const (
+	processMethod      = "ProcessElement"
 	setupMethod        = "Setup"
 	startBundleMethod  = "StartBundle"
 	finishBundleMethod = "FinishBundle"

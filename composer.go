@@ -19,7 +19,8 @@ type Result struct {
 	// Output holds the last step's outputs, as plain values without their origin.
 	Output beam.PCollection
 	// Failures holds a [Failure] for each element that failed in any step, in that
-	// element's window and with its event time.
+	// element's window and with its event time. If a [Transform] step leaves them
+	// with different windowing, they are all in the global window.
 	Failures beam.PCollection
 }
 

@@ -16,6 +16,10 @@
 //	all := weir.Apply(orders, "Split", lines)
 //	res := weir.Apply(all, "Validate", valid).Result()
 //
+// A step with configuration, resources or side inputs is a struct: see [StructFn].
+// Existing Beam code joins a chain through [AdaptFn], [AdaptDoFn] and [Transform],
+// and keyed collections through [OfKV], [OfGroups] and [ResultKV].
+//
 // At each step an element ends exactly once: as output, as a filter's
 // deliberate drop, or as a [Failure] in res.Failures.
 //

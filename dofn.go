@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
@@ -11,9 +12,9 @@ import (
 // is the input, U the output, X the origin) because registering a generic DoFn
 // costs the compiler seconds and hundreds of megabytes for each pair of types.
 func init() {
-	register.DoFn4x1[context.Context, beam.T, func(beam.U), func(Failure), error](&plainFn{})
-	register.DoFn5x1[context.Context, beam.T, func(beam.U), func(Failure), func(beam.T, beam.U), error](&entryFn{})
-	register.DoFn6x1[context.Context, beam.X, beam.T, func(beam.U), func(Failure), func(beam.X, beam.U), error](&trackedFn{})
+	registerDoFn(func(fn *plainFn) reflectx.Func { return (*plainCall)(fn) })
+	registerDoFn(func(fn *entryFn) reflectx.Func { return (*entryCall)(fn) })
+	registerDoFn(func(fn *trackedFn) reflectx.Func { return (*trackedCall)(fn) })
 	register.Function2x0(noFailures)
 	register.Emitter1[beam.U]()
 	register.Emitter1[Failure]()

@@ -110,6 +110,10 @@ func (g *guard) call(ctx context.Context, in beam.T) (err error) {
 			if holdsNil(value) {
 				return nilOutputError{}
 			}
+		case reflect.Struct:
+			if _, ok := out.(keyed); ok && holdsNil(value) {
+				return nilOutputError{}
+			}
 		default:
 		}
 	}
@@ -127,10 +131,10 @@ func (g *guard) interrupted(recovered any) error {
 type nilOutputError struct{}
 
 func (nilOutputError) Error() string {
-	return "an output is nil, or is a slice with a nil in it, which Beam cannot encode; return an error, or drop the element with a filter or a flat-map"
+	return "an output is nil, or is a slice or KV with a nil in it, which Beam cannot encode; return an error, or drop the element with a filter or a flat-map"
 }
 
-// holdsNil reports whether value is a nil pointer or interface, or a slice with one.
+// holdsNil reports whether value is a nil pointer or interface, or a slice or KV with one.
 func holdsNil(value reflect.Value) bool {
 	switch value.Kind() {
 	case reflect.Invalid:
@@ -139,8 +143,11 @@ func holdsNil(value reflect.Value) bool {
 		return value.IsNil()
 	case reflect.Interface:
 		return holdsNil(value.Elem())
+	case reflect.Struct:
+		return isKV(value.Type()) && (holdsNil(value.Field(0)) || holdsNil(value.Field(1)))
 	case reflect.Slice:
-		if kind := value.Type().Elem().Kind(); kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice {
+		element := value.Type().Elem()
+		if kind := element.Kind(); kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || isKV(element) {
 			for i := range value.Len() {
 				if holdsNil(value.Index(i)) {
 					return true

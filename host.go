@@ -79,7 +79,7 @@ func (fn *hostFn) methods() map[string]reflectx.Func {
 		// Only Setup can report it, and Beam calls that only for a valid DoFn.
 		report := func(context.Context, []any) error { return fn.named(err) }
 		add(setupMethod, nil, report)
-		add("ProcessElement", []reflect.Type{beam.TType}, report)
+		add(processMethod, []reflect.Type{beam.TType}, report)
 		return methods
 	}
 	fn.blueprint = b
@@ -100,7 +100,7 @@ func (fn *hostFn) methods() map[string]reflectx.Func {
 	}
 
 	add(setupMethod, nil, fn.setup)
-	add("ProcessElement", slices.Concat(head, []reflect.Type{beam.TType}, tail), fn.processElement)
+	add(processMethod, slices.Concat(head, []reflect.Type{beam.TType}, tail), fn.processElement)
 	add(teardownMethod, nil, fn.teardown)
 	for _, name := range b.bundleMethods {
 		add(name, tail, func(ctx context.Context, args []any) error { return fn.bundleMethod(ctx, name, args) })

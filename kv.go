@@ -23,6 +23,11 @@ type KV[K, V any] struct {
 	Value V
 }
 
+// keyed is a quick first test for a KV. A struct that embeds one passes it too.
+type keyed interface{ keyed() }
+
+func (KV[K, V]) keyed() {}
+
 // OfKV starts a chain on a collection of Beam's KV<K, V>.
 func OfKV[K, V any](s beam.Scope, pairs beam.PCollection) Composer[KV[K, V]] {
 	t := reflect.TypeFor[KV[K, V]]()

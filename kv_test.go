@@ -21,6 +21,7 @@ var (
 	sealValue = weir.MapFn(func(s string) (weir.KV[string, sealed], error) {
 		return weir.KV[string, sealed]{Key: "k", Value: sealed{s}}, nil
 	})
+	toNilValue  = giving(weir.KV[string, *basket]{Key: "k"})
 	unsealValue = weir.MapFn(func(kv weir.KV[string, sealed]) (string, error) { return kv.Value.text, nil })
 )
 
@@ -60,6 +61,16 @@ func TestValueOfAKVKeepsItsCoderInAShuffle(t *testing.T) {
 	j.run()
 
 	output.want("secret")
+}
+
+func TestNilInAKVIsAFailure(t *testing.T) {
+	j := newJob(t)
+	result := weir.ResultKV(weir.Apply(start(j, "a"), "Pair", toNilValue))
+	keys, failures := collect[string](j, beam.DropValue(j.root, result.Output)), collect[weir.Failure](j, result.Failures)
+	j.run()
+
+	keys.want()
+	wantFailures(failures, "Pair(a)")
 }
 
 func TestWrongStartNamesTheRightOne(t *testing.T) {

@@ -49,11 +49,11 @@ func readFunc(fn reflect.Value) (*funcx.Fn, error) {
 
 // readDoFn returns the signatures of a DoFn's ProcessElement and lifecycle methods.
 func readDoFn(t, in, out reflect.Type) (*signature, map[string]*funcx.Fn, error) {
-	if _, ok := t.MethodByName("ProcessElement"); !ok || !isStructPointer(t) {
+	if _, ok := t.MethodByName(processMethod); !ok || !isStructPointer(t) {
 		return nil, nil, errors.New("the third type argument must be a pointer to a struct with a ProcessElement method")
 	}
 	doFn := reflect.New(t.Elem())
-	process, err := readProcess(doFn.MethodByName("ProcessElement"), in, out)
+	process, err := readProcess(doFn.MethodByName(processMethod), in, out)
 	if err != nil {
 		return nil, nil, err
 	}
