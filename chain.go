@@ -56,7 +56,7 @@ func (c chain) apply(name string, step stepSpec, in, out reflect.Type, options [
 		return c, err
 	}
 	if step.transform != nil {
-		return c.applyTransform(name, step, out, options)
+		return c.applyTransform(name, step, in, out, options)
 	}
 	if err := step.declaration.check(); err != nil {
 		return c, err

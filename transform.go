@@ -1,11 +1,13 @@
 package weir
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
 // Transform makes a step of any Beam transform that returns a collection of Out
@@ -22,7 +24,7 @@ func Transform[In, Out any](expand func(s beam.Scope, name string, in beam.PColl
 	return Step[In, Out]{stepSpec{transform: expand}}
 }
 
-func (c chain) applyTransform(name string, step stepSpec, out reflect.Type, options []Option) (chain, error) {
+func (c chain) applyTransform(name string, step stepSpec, in, out reflect.Type, options []Option) (chain, error) {
 	switch {
 	case c.origin != "":
 		return c, errors.New("the origin cannot be kept through a weir.Transform; call WithoutOrigin before this step, or make it a weir.StructFn")
@@ -31,16 +33,23 @@ func (c chain) applyTransform(name string, step stepSpec, out reflect.Type, opti
 	case len(step.sides) > 0:
 		return c, errNoSideInputs
 	}
+	var config stepConfig
+	if err := config.configure(in, c.options); err != nil || config.Input != "" {
+		return c, errors.New("an InputFn is in force, and cannot mask the failures that a weir.Transform builds; " +
+			"mask them in the transform, and call With(weir.DefaultInput()) before it")
+	}
 	if err := checkElementType(out); err != nil {
 		return c, fmt.Errorf("its output type %w", err)
 	}
-	result := step.transform(c.scope.Scope(name), name, c.input())
+	scope := c.scope.Scope(name)
+	result := step.transform(scope, name, c.input())
 	if err := checkHolds(result.Output, out); err != nil {
 		return c, fmt.Errorf("its Output %w", err)
 	}
 	if err := checkHolds(result.Failures, reflect.TypeFor[Failure]()); err != nil {
 		return c, fmt.Errorf("its Failures %w", err)
 	}
+	beam.ParDo0(scope, &countFn{Step: name}, result.Failures)
 	c.tip = c.tip.after(name, result.Output, result.Failures)
 	return c, nil
 }
@@ -54,4 +63,13 @@ func checkHolds(elements beam.PCollection, t reflect.Type) error {
 		return fmt.Errorf("holds %v; it must be a collection of %v", elements.Type(), t)
 	}
 	return nil
+}
+
+func init() { register.DoFn2x0[context.Context, Failure](&countFn{}) }
+
+// countFn gives a Transform the counter that every other step has.
+type countFn struct{ Step string }
+
+func (fn *countFn) ProcessElement(ctx context.Context, _ Failure) {
+	failureCounter(fn.Step).Inc(ctx, 1)
 }

@@ -1,6 +1,7 @@
 package weir_test
 
 import (
+	"fmt"
 	"strconv"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/ptest"
 
 	"github.com/weirstream/weir"
 )
@@ -67,4 +69,23 @@ func TestMistakesWithATransformAreRefused(t *testing.T) {
 	wantRefused(t, in, weir.Transform[string, string](noFailures), "its Failures is not set")
 	wantRefused(t, in, weir.Transform[string, int](nil), "nil function")
 	wantPanic(t, func() { weir.Apply(in, "Own", step, weir.MaxConsecutiveFailures(1)) }, `step "Own": options do not apply`)
+}
+
+func TestTransformIsRefusedWhileAMaskIsInForce(t *testing.T) {
+	masked := start(newJob(t), "1").With(lastFour)
+	step := weir.Transform[string, int](ownErrors)
+	weir.Apply(masked.With(weir.DefaultInput()), "Unmasked", step)
+
+	defer func() { wantContains(t, fmt.Sprint(recover()), `step "Own"`, "cannot mask", "DefaultInput") }()
+	weir.Apply(masked, "Own", step)
+}
+
+func TestTransformsFailuresAreCounted(t *testing.T) {
+	j := newJob(t)
+	weir.Apply(start(j, "1", "x", "y"), "Own", weir.Transform[string, int](ownErrors)).Result()
+
+	counters := ptest.RunAndValidate(t, j.pipeline).Metrics().AllMetrics().Counters()
+	if len(counters) != 1 || counters[0].Name() != "Own" || counters[0].Result() != 2 {
+		t.Errorf("got %+v, want 2 under the step's name", counters)
+	}
 }
