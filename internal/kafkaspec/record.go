@@ -1,0 +1,121 @@
+package kafkaspec
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// NoTimestamp is the timestamp of a record that has none. A write gives it the wall clock's.
+const NoTimestamp = math.MinInt64
+
+// Record is a Kafka record. A nil key or value is Kafka's null, and differs from an empty one.
+type Record struct {
+	// Topic is empty for a record that was not read from Kafka.
+	Topic     string
+	Partition int32
+	Offset    int64
+	// Timestamp is in milliseconds since the Unix epoch.
+	Timestamp  int64
+	Key, Value []byte
+	Headers    []Header
+}
+
+// Header is one header of a record. Names may repeat.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+const recordVersion = 1
+
+// Append appends the record's encoding, which is stored in state and in dead letters.
+func (r *Record) Append(dst []byte) []byte {
+	dst = append(binary.AppendUvarint(append(dst, recordVersion), uint64(len(r.Topic))), r.Topic...)
+	dst = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(dst, int64(r.Partition)), r.Offset), r.Timestamp)
+	dst = binary.AppendUvarint(appendNullable(appendNullable(dst, r.Key), r.Value), uint64(len(r.Headers)))
+	for _, h := range r.Headers {
+		dst = appendNullable(append(binary.AppendUvarint(dst, uint64(len(h.Key))), h.Key...), h.Value)
+	}
+	return dst
+}
+
+func appendNullable(dst, b []byte) []byte {
+	if b == nil {
+		return append(dst, 0)
+	}
+	return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
+}
+
+var errMalformed = errors.New("the bytes are not an encoded Kafka record")
+
+// Parse fills r from what Append wrote. The key and the values alias b.
+func (r *Record) Parse(b []byte) error {
+	if len(b) == 0 {
+		return errMalformed
+	}
+	if b[0] != recordVersion {
+		return fmt.Errorf("the Kafka record is encoded in version %d, and this release of Weir reads version %d", b[0], recordVersion)
+	}
+	d := decoder{rest: b[1:]}
+	if topic := d.take(d.uvarint()); string(topic) != r.Topic { // A reused record keeps its string.
+		r.Topic = string(topic)
+	}
+	r.Partition, r.Offset, r.Timestamp = int32(d.varint()), d.varint(), d.varint()
+	r.Key, r.Value, r.Headers = d.nullable(), d.nullable(), nil
+	for n := d.uvarint(); n > 0 && !d.failed; n-- {
+		r.Headers = append(r.Headers, Header{Key: string(d.take(d.uvarint())), Value: d.nullable()})
+	}
+	if d.failed || len(d.rest) > 0 {
+		return errMalformed
+	}
+	return nil
+}
+
+// Size is the most that the record takes in a batch of its own, which is what a topic's max.message.bytes limits.
+func (r *Record) Size() int {
+	const batchOverhead, recordOverhead, headerOverhead = 80, 32, 10
+	size := batchOverhead + recordOverhead + len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += headerOverhead + len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+type decoder struct {
+	rest   []byte
+	failed bool
+}
+
+func (d *decoder) uvarint() uint64 {
+	v, n := binary.Uvarint(d.rest)
+	if n <= 0 {
+		d.rest, d.failed = nil, true
+		return 0
+	}
+	d.rest = d.rest[n:]
+	return v
+}
+
+func (d *decoder) varint() int64 {
+	u := d.uvarint()
+	return int64(u>>1) ^ -int64(u&1)
+}
+
+func (d *decoder) take(n uint64) []byte {
+	if n > uint64(len(d.rest)) {
+		d.rest, d.failed = nil, true
+		return nil
+	}
+	b := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return b
+}
+
+func (d *decoder) nullable() []byte {
+	if n := d.uvarint(); n > 0 {
+		return d.take(n - 1)
+	}
+	return nil
+}
