@@ -30,11 +30,17 @@ linters:
         composer:
           files: ["${base-path}/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/apache/beam/sdks/v2]
+          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/weirstream/weir/internal/initpos]
         kafkaio:
           files: ["${base-path}/kafkaio/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/twmb/franz-go]
+          allow:
+            - $gostd
+            - github.com/apache/beam/sdks/v2
+            - github.com/twmb/franz-go
+            - github.com/weirstream/weir/internal/initpos
+            - github.com/weirstream/weir/internal/kafkaconn
+            - github.com/weirstream/weir/internal/kafkaspec
         dlq:
           files: ["${base-path}/dlq/**", "!$test"]
           list-mode: strict

@@ -3,10 +3,9 @@ package weir
 import (
 	"errors"
 	"fmt"
-	"path"
 	"reflect"
-	"runtime"
-	"strings"
+
+	"github.com/weirstream/weir/internal/initpos"
 )
 
 // A Go function cannot be sent to a worker. But a worker runs the same program,
@@ -39,7 +38,7 @@ func (r registry[F]) declare(constructor string, isNil bool, fn F, elementTypes 
 	if isNil {
 		return declaration{err: fmt.Errorf("weir.%s was given a nil function", constructor)}
 	}
-	position, ok := initPosition()
+	position, ok := initpos.Caller()
 	if !ok {
 		return declaration{err: fmt.Errorf(
 			"weir.%[1]s was called after package initialisation, so a worker in another process would not have its function; "+
@@ -64,28 +63,4 @@ func (r registry[F]) lookup(key string) (F, error) {
 		return fn, fmt.Errorf("this worker has no declaration at %s; build the worker from the same source as the program that submits the job", key)
 	}
 	return fn, nil
-}
-
-// initPosition returns the line that package initialisation is executing on this
-// goroutine, if it is. Unlike a function's name, that position is the same however
-// the binary was inlined or stripped, and wherever it was built.
-func initPosition() (string, bool) {
-	callers := make([]uintptr, 64)
-	n := runtime.Callers(1, callers)
-	for n == len(callers) {
-		callers = make([]uintptr, 2*n)
-		n = runtime.Callers(1, callers)
-	}
-	frames := runtime.CallersFrames(callers[:n])
-	var callee runtime.Frame
-	for {
-		frame, more := frames.Next()
-		if strings.HasPrefix(frame.Function, "runtime.doInit") {
-			return fmt.Sprintf("%s(%s:%d)", callee.Function, path.Base(callee.File), callee.Line), true
-		}
-		if !more {
-			return "", false
-		}
-		callee = frame
-	}
 }

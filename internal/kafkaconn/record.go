@@ -1,0 +1,53 @@
+package kafkaconn
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafkaspec"
+)
+
+// javaHash keeps no state for records with a key, so goroutines may share it.
+var javaHash = kgo.StickyKeyPartitioner(nil).ForTopic("")
+
+// Partition returns the partition to which the Java client sends a key. A null key counts as an empty one.
+func Partition(key []byte, partitions int) int {
+	if key == nil {
+		key = []byte{}
+	}
+	return javaHash.Partition(&kgo.Record{Key: key}, partitions)
+}
+
+// FromKgo fills to, whose key and values then alias those of from.
+func FromKgo(from *kgo.Record, to *kafkaspec.Record) {
+	*to = kafkaspec.Record{
+		Topic: from.Topic, Partition: from.Partition, Offset: from.Offset,
+		Timestamp: from.Timestamp.UnixMilli(), Key: from.Key, Value: from.Value,
+	}
+	if to.Timestamp == -1 || from.Timestamp.IsZero() { // Kafka writes -1 for none.
+		to.Timestamp = kafkaspec.NoTimestamp
+	}
+	if len(from.Headers) > 0 {
+		to.Headers = make([]kafkaspec.Header, len(from.Headers))
+		for i, h := range from.Headers {
+			to.Headers[i] = kafkaspec.Header(h)
+		}
+	}
+}
+
+// ToKgo returns a record for topic whose key and values alias those of from. The
+// caller chooses its partition. Without a timestamp, it gets the wall clock's when it is produced.
+func ToKgo(from *kafkaspec.Record, topic string) *kgo.Record {
+	to := &kgo.Record{Topic: topic, Key: from.Key, Value: from.Value}
+	if from.Timestamp != kafkaspec.NoTimestamp {
+		to.Timestamp = time.UnixMilli(from.Timestamp)
+	}
+	if len(from.Headers) > 0 {
+		to.Headers = make([]kgo.RecordHeader, len(from.Headers))
+		for i, h := range from.Headers {
+			to.Headers[i] = kgo.RecordHeader(h)
+		}
+	}
+	return to
+}
