@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// JAAS returns the sasl.jaas.config that logs in with the given credentials.
-func JAAS(mechanism, username, password string) string {
+// formatJAAS returns the sasl.jaas.config that logs in with the given credentials.
+func formatJAAS(mechanism, username, password string) string {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`).Replace
 	return fmt.Sprintf(`%s required username="%s" password="%s";`, loginModule(mechanism), quote(username), quote(password))
 }

@@ -1,0 +1,131 @@
+package kafkaio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafkaspec"
+)
+
+// Cluster says how to reach Kafka. Printing or logging it shows no password.
+//
+// It may be an exported field of a DoFn. Files travel as their paths, so they
+// must exist both where the pipeline is built and on every worker.
+type Cluster struct {
+	// BootstrapServers are brokers, as host:port. They override bootstrap.servers in ClientConfig.
+	BootstrapServers []string
+	// ClientConfig is the path of a client.properties file, as Kafka's own tools read it.
+	ClientConfig string
+	// TLS, if not nil, turns TLS on. Its files override the stores of ClientConfig.
+	TLS *TLS
+	// SASL, if not zero, turns SASL on. It overrides the login of ClientConfig.
+	SASL SASL
+}
+
+// TLS holds the paths of PEM files. Its zero value trusts the system's certificates.
+type TLS struct {
+	// CAFile has the certificates to trust in place of the system's.
+	CAFile string
+	// CertFile and KeyFile have the client's certificate chain and its unencrypted key, for mutual TLS.
+	CertFile, KeyFile string
+}
+
+// String names the brokers, or else the file that does.
+func (c Cluster) String() string {
+	if len(c.BootstrapServers) == 0 {
+		return c.ClientConfig
+	}
+	return strings.Join(c.BootstrapServers, ",")
+}
+
+// LogValue is String, so that a JSON log does not hold the cluster's JSON.
+func (c Cluster) LogValue() slog.Value { return slog.StringValue(c.String()) }
+
+// MaxRecordSize asks the cluster for the topic's max.message.bytes, or returns
+// Kafka's default if this client may not describe the topic's configuration.
+// [Write] stops at a record whose [Record.Size] is greater.
+func MaxRecordSize(ctx context.Context, cluster Cluster, topic string) (int, error) {
+	client, err := cluster.connect(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	described, err := kafkaconn.DescribeTopic(ctx, client, topic)
+	return described.MaxMessageBytes, err
+}
+
+func (c Cluster) connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error) {
+	spec, err := c.spec()
+	if err != nil {
+		return nil, err
+	}
+	return kafkaconn.Connect(ctx, spec, opts...)
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// check finds, while the pipeline is built, every mistake that needs no broker.
+func (c Cluster) check(topic string) (kafkaspec.Cluster, error) {
+	if !topicName.MatchString(topic) {
+		return kafkaspec.Cluster{}, errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
+	}
+	spec, err := c.spec()
+	if err == nil {
+		_, err = kafkaconn.Options(spec)
+	}
+	return spec, err
+}
+
+// spec reads the files, and restates the options as Kafka's settings.
+func (c Cluster) spec() (spec kafkaspec.Cluster, err error) {
+	spec = kafkaspec.Cluster{Servers: c.BootstrapServers, Properties: map[string]string{}}
+	if c.ClientConfig != "" {
+		if spec.Properties, err = kafkaconn.ReadProperties(c.ClientConfig); err != nil {
+			return spec, err
+		}
+	}
+	if c.TLS != nil {
+		if err := c.TLS.apply(spec.Properties); err != nil {
+			return spec, err
+		}
+	}
+	if c.SASL.login != nil {
+		c.SASL.apply(spec.Properties)
+	}
+	spec.Servers, err = kafkaconn.Servers(spec)
+	return spec, err
+}
+
+func (t *TLS) apply(properties map[string]string) error {
+	if (t.CertFile == "") != (t.KeyFile == "") {
+		return errors.New("mutual TLS needs both TLS.CertFile and TLS.KeyFile")
+	}
+	kafkaconn.RequireTLS(properties)
+	for _, file := range []struct{ path, store, setting string }{
+		{t.CAFile, "ssl.truststore", "certificates"},
+		{t.CertFile, "ssl.keystore", "certificate.chain"},
+		{t.KeyFile, "ssl.keystore", "key"},
+	} {
+		if file.path == "" {
+			continue
+		}
+		text, err := os.ReadFile(file.path)
+		if err != nil {
+			return fmt.Errorf("reading a TLS file: %w", err)
+		}
+		if !strings.Contains(string(text), "-----BEGIN ") {
+			return fmt.Errorf("the TLS file %s is not in PEM format", file.path)
+		}
+		properties[file.store+"."+file.setting] = string(text)
+		delete(properties, file.store+".location")
+	}
+	return nil
+}

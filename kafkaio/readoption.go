@@ -1,0 +1,86 @@
+package kafkaio
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/internal/kafkaspec"
+)
+
+// ReadOption changes what [Read] does.
+type ReadOption struct{ apply func(*source) error }
+
+const defaultIdleTimeout = 30 * time.Second
+
+// StartAtLatest skips what the topic holds when the job first starts. A job that resumes goes on where it was.
+func StartAtLatest() ReadOption {
+	return ReadOption{func(s *source) error { return s.startAt(kafkaspec.Latest, 0) }}
+}
+
+// StartAt starts each partition at its first record whose Kafka timestamp is t or
+// later, or at its end if there is none. A job that resumes goes on where it was.
+func StartAt(t time.Time) ReadOption {
+	// Kafka gives negative times other meanings.
+	return ReadOption{func(s *source) error { return s.startAt(kafkaspec.AtTime, max(t.UnixMilli(), 0)) }}
+}
+
+func (s *source) startAt(start kafkaspec.Start, millis int64) error {
+	if s.Start != kafkaspec.Earliest {
+		return errors.New("it is given more than one of StartAt and StartAtLatest")
+	}
+	s.Start, s.StartMillis = start, millis
+	return nil
+}
+
+// StopAtEnd ends the read at the offsets that the partitions have when the job
+// first starts, which makes the collection bounded.
+func StopAtEnd() ReadOption {
+	return ReadOption{func(s *source) error {
+		s.Bounded = true
+		return nil
+	}}
+}
+
+// OutOfOrder keeps each partition's watermark d behind the highest event time
+// read from it. A record that is further behind may be late. The default is zero.
+func OutOfOrder(d time.Duration) ReadOption {
+	return ReadOption{func(s *source) error {
+		if d < 0 {
+			return fmt.Errorf("OutOfOrder(%v) is negative", d)
+		}
+		s.OutOfOrder = d
+		return nil
+	}}
+}
+
+// IdleTimeout is how long a partition must have no record and no backlog before it
+// stops holding the watermark back. What it gets afterwards may be late. The default is 30 seconds.
+func IdleTimeout(d time.Duration) ReadOption {
+	return ReadOption{func(s *source) error {
+		if d <= 0 {
+			return fmt.Errorf("IdleTimeout(%v) is not positive", d)
+		}
+		s.IdleTimeout = d
+		return nil
+	}}
+}
+
+// FollowClock moves an idle partition's watermark with the wall clock, less
+// [OutOfOrder], so that windows close on a silent topic. Without it the watermark
+// stops at that of the furthest partition. Use it only if event time is close to real time.
+func FollowClock() ReadOption {
+	return ReadOption{func(s *source) error {
+		s.FollowClock = true
+		return nil
+	}}
+}
+
+// SkipDeleted goes on from the earliest record left, with a warning and a counter,
+// when retention has deleted records before they were read. Without it the job fails.
+func SkipDeleted() ReadOption {
+	return ReadOption{func(s *source) error {
+		s.SkipDeleted = true
+		return nil
+	}}
+}

@@ -1,0 +1,107 @@
+package kafkaio
+
+import (
+	"bytes"
+	"reflect"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/weirstream/weir/internal/kafkaspec"
+)
+
+// Record is a Kafka record. A nil key or value is Kafka's null, which differs from an empty one.
+type Record struct {
+	// Topic, Partition and Offset say where the record was read. Topic is empty for
+	// one that was not read from Kafka. They do not choose the topic of a [Write].
+	Topic     string
+	Partition int32
+	Offset    int64
+	// Timestamp is kept to the millisecond. If it is zero, [Write] uses the wall clock.
+	Timestamp time.Time
+	// Key and Value, like any part of a Beam element, must not be changed in place.
+	Key, Value []byte
+	// Headers keep their order. Names may repeat.
+	Headers []Header
+}
+
+// Header is one header of a record. A nil value differs from an empty one.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+var recordType = reflect.TypeFor[Record]()
+
+func init() {
+	beam.RegisterCoder(recordType, encodeRecord, decodeRecord)
+	// Without these, Beam calls the coder by reflection.
+	register.Function1x1(encodeRecord)
+	register.Function1x2(decodeRecord)
+}
+
+// Size is the most that r counts against a topic's limit, framing included and before compression.
+func (r Record) Size() int {
+	spec := r.spec()
+	return spec.Size()
+}
+
+// MarshalBinary returns the record's encoding, which later releases will read. It never fails.
+func (r Record) MarshalBinary() ([]byte, error) { return encodeRecord(r), nil }
+
+// UnmarshalBinary sets r from a copy of what [Record.MarshalBinary] returned.
+func (r *Record) UnmarshalBinary(data []byte) error {
+	decoded, err := decodeRecord(bytes.Clone(data))
+	if err == nil {
+		*r = decoded
+	}
+	return err
+}
+
+func encodeRecord(r Record) []byte {
+	spec := r.spec()
+	const numbers = 32
+	return spec.Append(make([]byte, 0, numbers+len(r.Topic)+len(r.Key)+len(r.Value)))
+}
+
+func decodeRecord(data []byte) (Record, error) {
+	var spec kafkaspec.Record
+	if err := spec.Parse(data); err != nil {
+		return Record{}, err
+	}
+	return recordOf(&spec), nil
+}
+
+func (r Record) spec() kafkaspec.Record {
+	spec := kafkaspec.Record{
+		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
+		Timestamp: kafkaspec.NoTimestamp, Key: r.Key, Value: r.Value, Headers: convertHeaders[kafkaspec.Header](r.Headers),
+	}
+	if !r.Timestamp.IsZero() {
+		spec.Timestamp = r.Timestamp.UnixMilli()
+	}
+	return spec
+}
+
+func recordOf(spec *kafkaspec.Record) Record {
+	r := Record{
+		Topic: spec.Topic, Partition: spec.Partition, Offset: spec.Offset,
+		Key: spec.Key, Value: spec.Value, Headers: convertHeaders[Header](spec.Headers),
+	}
+	if spec.Timestamp != kafkaspec.NoTimestamp {
+		r.Timestamp = time.UnixMilli(spec.Timestamp).UTC()
+	}
+	return r
+}
+
+func convertHeaders[To, From Header | kafkaspec.Header](from []From) []To {
+	if len(from) == 0 {
+		return nil
+	}
+	to := make([]To, len(from))
+	for i, h := range from {
+		to[i] = To(h)
+	}
+	return to
+}
