@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafkaspec"
+)
+
+// connection is the flags that say how to reach Kafka.
+type connection struct {
+	app     *app
+	servers []string
+	config  string
+
+	properties map[string]string
+}
+
+func (c *connection) addFlags(cmd *cobra.Command) {
+	flags := cmd.PersistentFlags()
+	flags.StringSliceVar(&c.servers, "bootstrap-servers", nil, "the brokers, as `host:port,...` (default: those of --client-config)")
+	flags.StringVar(&c.config, "client-config", "", "a Kafka client.properties `file`, for TLS and SASL")
+	must(cmd.MarkPersistentFlagFilename("client-config"))
+}
+
+func (c *connection) connect(ctx context.Context, options ...kgo.Opt) (_ *kgo.Client, err error) {
+	cluster := kafkaspec.Cluster{Servers: c.servers}
+	if c.config != "" {
+		if c.properties == nil { // The file may be a pipe, which can be read only once.
+			if c.properties, err = kafkaconn.ReadProperties(c.config); err != nil {
+				return nil, err
+			}
+		}
+		cluster.Properties = c.properties
+	} else if len(c.servers) == 0 {
+		return nil, usagef("--bootstrap-servers is required")
+	}
+	return kafkaconn.Connect(ctx, cluster, slices.Concat(options, c.app.clientOptions)...)
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+func checkTopicName(flag, name string) error {
+	if name == "" {
+		return usagef("%s needs the name of a topic", flag)
+	}
+	if !topicName.MatchString(name) || name == "." || name == ".." {
+		return usagef("%s %q: a topic's name has up to 249 letters, digits, '.', '_' and '-'", flag, name)
+	}
+	return nil
+}

@@ -1,0 +1,18 @@
+//go:build !kafka
+
+package main
+
+import (
+	"testing"
+
+	"github.com/weirstream/weir/internal/embedded"
+)
+
+func findBroker(t *testing.T) string {
+	broker, err := embedded.Start(t.TempDir(), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(broker.Close)
+	return broker.Addr()
+}

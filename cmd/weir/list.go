@@ -1,0 +1,49 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/internal/terminal"
+)
+
+func (d *dlq) listCommand() *cobra.Command {
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List dead letters, one a line",
+		Long: `List dead letters, one a line, oldest first.
+The first column, partition@offset, names the letter for 'show' and 'replay'.`,
+		Example: `  weir dlq list --bootstrap-servers localhost:9092 --topic orders-dlq --step Parse --limit 20
+  weir dlq list --bootstrap-servers localhost:9092 --topic orders-dlq --json | jq -r .exception_message`,
+		Args: cobra.NoArgs,
+		RunE: run(func(ctx context.Context, _ []string) error { return d.list(ctx, limit) }),
+	}
+	cmd.Flags().UintVar(&limit, "limit", 0, "stop after this `number` of letters (default: all)")
+	return cmd
+}
+
+func (d *dlq) list(ctx context.Context, limit uint) error {
+	const pageRows = 1000
+	r, err := d.read(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer r.client.Close()
+	table := terminal.Table{Width: d.width}
+	err = r.each(ctx, limit, func(l letter) error {
+		if d.json {
+			return d.printJSON(l.json())
+		}
+		if r.matched == 1 {
+			table.Add("LETTER", "TIME", "STEP", "ERROR TYPE", "MESSAGE")
+		}
+		if table.Add(letterID(l.at), timeText(l.Time), orDash(l.Step), orDash(l.ErrorType), orDash(l.Message)) < pageRows {
+			return nil
+		}
+		return d.print(table.Page())
+	})
+	return cmp.Or(err, d.print(table.Page()))
+}

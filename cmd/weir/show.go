@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/internal/terminal"
+)
+
+func (d *dlq) showCommand() *cobra.Command {
+	var limit uint
+	cmd := &cobra.Command{
+		Use:   "show [partition@offset]...",
+		Short: "Show a letter's origin, input and error side by side",
+		Long: `Show the origin, the input and the error of dead letters side by side:
+of those that are named, or else of the oldest that passes the filters.`,
+		Example: `  weir dlq show --bootstrap-servers localhost:9092 --topic orders-dlq 0@17
+  weir dlq show --bootstrap-servers localhost:9092 --topic orders-dlq --step Enrich --limit 3`,
+	}
+	cmd.RunE = run(func(ctx context.Context, ids []string) error {
+		if len(ids) > 0 && !cmd.Flags().Changed("limit") {
+			limit = 0
+		}
+		return d.show(ctx, ids, limit)
+	})
+	cmd.Flags().UintVar(&limit, "limit", 1, "show up to this `number` of letters if none is named; 0 shows all")
+	return cmd
+}
+
+func (d *dlq) show(ctx context.Context, ids []string, limit uint) error {
+	const widthOffTerminal = 120
+	r, err := d.read(ctx, ids)
+	if err != nil {
+		return err
+	}
+	defer r.client.Close()
+	err = r.each(ctx, limit, func(l letter) error {
+		if d.json {
+			return d.printJSON(l.json())
+		}
+		text := l.text(cmp.Or(d.width, widthOffTerminal))
+		if r.matched > 1 {
+			text = "\n" + text
+		}
+		return d.print(text)
+	})
+	if err == nil && r.matched == 0 {
+		err = fmt.Errorf("topic %s has no letter to show", d.topic)
+	}
+	return err
+}
+
+func (l letter) text(width int) string {
+	var facts terminal.Table
+	facts.Add("Letter", fmt.Sprintf("%s in %s (%s)", letterID(l.at), l.at.Topic, l.Format))
+	facts.Add("Step", orDash(l.Step))
+	facts.Add("Time", timeText(l.Time))
+	if l.Attempts > 1 {
+		facts.Add("Calls", terminal.Count(l.Attempts))
+	}
+	if l.Source != nil {
+		facts.Add("Source", l.Coordinates().String())
+		if l.Replays > 0 {
+			facts.Add("Replays", fmt.Sprintf("%d, first from %v", l.Replays, l.First))
+		}
+		if !l.Omitted {
+			facts.Add("Key", nullable(l.Source.Key))
+		}
+		for _, h := range l.Source.Headers {
+			facts.Add("Header", h.Key+" = "+nullable(h.Value))
+		}
+	}
+	text := facts.Page() + "\n" + terminal.SideBySide(width,
+		terminal.Pane{Title: "ORIGIN", Text: l.originText()},
+		terminal.Pane{Title: "INPUT", Text: cmp.Or(l.Input, "(not recorded)")},
+		terminal.Pane{Title: "ERROR", Text: orDash(strings.Trim(l.ErrorType+"\n"+l.Message, "\n"))},
+	)
+	if l.StackTrace != "" {
+		stack := strings.ReplaceAll(strings.TrimRight(l.StackTrace, "\n"), "\n\t", "\n    ")
+		text += "\n" + terminal.SideBySide(width, terminal.Pane{Title: "STACK TRACE", Text: stack})
+	}
+	return text
+}
+
+func (l letter) originText() string {
+	switch {
+	case l.Omitted:
+		return "(too large to keep; replay fetches it from the source)"
+	case !l.HasOrigin:
+		return "(not tracked)"
+	case l.Source != nil && l.Source.Value == nil:
+		return "(null)"
+	}
+	return cmp.Or(l.Origin, "(empty)")
+}
+
+func nullable(b []byte) string {
+	if b == nil {
+		return "null"
+	}
+	return strconv.Quote(string(b))
+}

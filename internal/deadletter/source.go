@@ -1,0 +1,10 @@
+package deadletter
+
+import "github.com/weirstream/weir/internal/kafkaspec"
+
+// WithSource completes an Omitted letter with the record that was fetched from its coordinates.
+func (l Letter) WithSource(r *kafkaspec.Record) Letter {
+	l.Source, l.Omitted, l.Origin = r, false, string(r.Value)
+	l.Replays, l.First = l.history()
+	return l
+}
