@@ -19,6 +19,7 @@ var (
 
 func init() {
 	flag.StringVar(&flags.ApplicationID, "weir_application_id", "", "name of the job's topics and consumer group; required with a broker")
+	flag.StringVar(&flags.ClientConfig, "weir_client_config", "", "a Kafka client.properties file, for TLS and SASL")
 	flag.IntVar(&flags.Parallelism, "weir_parallelism", 0, "number of slots, fixed at the first start (default: 4, or the CPUs on the embedded broker)")
 	flag.IntVar(&flags.ReplicationFactor, "weir_replication_factor", 0, "replication factor of the internal topics (default: the broker's)")
 	flag.DurationVar(&flags.CommitInterval, "weir_commit_interval", 0, "longest time between commits (default 100ms)")

@@ -7,6 +7,9 @@ import (
 	"log/slog"
 	"regexp"
 	"time"
+
+	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafkaspec"
 )
 
 // Options configure a run. The zero value runs on the embedded broker. Each
@@ -15,6 +18,10 @@ type Options struct {
 	// BootstrapServers are host:port addresses of Kafka brokers. With none, the
 	// pipeline runs on a broker inside this process, which keeps nothing after the run.
 	BootstrapServers []string
+
+	// ClientConfig is the path of a client.properties file, as Kafka's own tools
+	// read it, for TLS, SASL and compression. Its bootstrap.servers count if BootstrapServers is empty.
+	ClientConfig string
 
 	// ApplicationID names the job: its consumer group, and its topics
 	// <id>-shuffle and <id>-state. Processes with the same id share the work, and
@@ -56,7 +63,7 @@ const maxParallelism = 1024
 // An id must leave room for the topics' suffixes within Kafka's 249 characters.
 var validID = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,199}$`)
 
-func (o Options) embedded() bool { return len(o.BootstrapServers) == 0 }
+func (o Options) embedded() bool { return len(o.BootstrapServers) == 0 && o.ClientConfig == "" }
 
 // complete checks the options and fills in their defaults.
 func (o Options) complete() (Options, error) {
@@ -82,4 +89,17 @@ func (o Options) complete() (Options, error) {
 	o.SessionTimeout = cmp.Or(o.SessionTimeout, 10*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o, nil
+}
+
+func (o Options) cluster() (c kafkaspec.Cluster, err error) {
+	if o.ClientConfig != "" {
+		if c.Properties, err = kafkaconn.ReadProperties(o.ClientConfig); err != nil {
+			return c, err
+		}
+	}
+	c.Servers = o.BootstrapServers
+	if !o.embedded() {
+		c.Servers, err = kafkaconn.Servers(c)
+	}
+	return c, err
 }

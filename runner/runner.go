@@ -35,7 +35,8 @@ var ErrStopped = errors.New("stopped before the job finished")
 // metrics of all processes.
 //
 // When ctx ends, Run commits what it has, hands its slots over and returns. That
-// is how an unbounded pipeline ends, so the error is then nil; for a bounded one it is [ErrStopped].
+// is how an unbounded pipeline ends, so the error is then nil and the result has
+// the metrics of this process's slots. For a bounded one the error is [ErrStopped].
 func Run(ctx context.Context, p *beam.Pipeline, opts Options) (beam.PipelineResult, error) {
 	res, err := run(ctx, p, opts)
 	if err != nil {
@@ -68,10 +69,13 @@ func run(ctx context.Context, p *beam.Pipeline, opts Options) (*result, error) {
 func runPlan(ctx context.Context, graph *plan.Plan, opts Options) (_ cluster.Outcome, err error) {
 	cfg := cluster.Config{
 		Plan: graph, Harness: sdk.InProcess{}, Log: opts.Logger,
-		Brokers: opts.BootstrapServers, ApplicationID: opts.ApplicationID,
-		Slots: opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
+		ApplicationID: opts.ApplicationID,
+		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
 		CommitInterval: opts.CommitInterval, SessionTimeout: opts.SessionTimeout, TransactionTimeout: 10 * time.Second,
 		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 48 << 20,
+	}
+	if cfg.Cluster, err = opts.cluster(); err != nil {
+		return cluster.Outcome{}, err
 	}
 	if opts.embedded() {
 		if opts.StateDir, err = temporaryDir(opts.StateDir); err != nil {
@@ -83,8 +87,7 @@ func runPlan(ctx context.Context, graph *plan.Plan, opts Options) (_ cluster.Out
 			return cluster.Outcome{}, err
 		}
 		defer broker.Close()
-		cfg.Brokers, cfg.Slots = []string{broker.Addr()}, cmp.Or(cfg.Slots, min(runtime.GOMAXPROCS(0), 16))
-		cfg.Client = broker.ClientOptions
+		cfg.Cluster, cfg.Slots = broker.Spec(), cmp.Or(cfg.Slots, min(runtime.GOMAXPROCS(0), 16))
 	}
 	if cfg.Disk, err = openStateDir(opts); err != nil {
 		return cluster.Outcome{}, err

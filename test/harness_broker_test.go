@@ -89,7 +89,8 @@ func (b *broker) forget(applicationID string) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), hangLimit)
 	defer cancel()
-	if _, err := b.admin.DeleteTopics(ctx, applicationID+"-shuffle", applicationID+"-state"); err != nil {
+	all, _ := b.admin.ListTopics(ctx) // A failure shows in the deletion.
+	if _, err := b.admin.DeleteTopics(ctx, slices.DeleteFunc(all.Names(), func(name string) bool { return !strings.HasPrefix(name, applicationID) })...); err != nil {
 		b.t.Errorf("deleting the topics of %s: %v", applicationID, err)
 	}
 }

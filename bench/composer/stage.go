@@ -64,7 +64,7 @@ func newStage(build chain) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	planned, err := plan.Build(proto)
+	planned, err := plan.Build(proto, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -42,9 +42,10 @@ func newCommitter(ctx context.Context, p *process) (*committer, error) {
 	c.client, err = p.newClient(
 		kgo.TransactionalID(c.transactionID),
 		kgo.TransactionTimeout(p.TransactionTimeout),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.RecordPartitioner(p.users.partitioner()),
+		kgo.ProducerBatchMaxBytesFn(p.users.batchLimit),
 		kgo.ProducerLinger(50*time.Millisecond), // Flush ends the wait.
-		kgo.MaxBufferedBytes(16<<20),
+		kgo.MaxBufferedBytes(p.users.bufferLimit()),
 		kgo.MaxBufferedRecords(100_000),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
 	)
@@ -142,11 +143,13 @@ func (c *committer) produce(ctx context.Context, batch []*epoch) (map[int32]int6
 			ends[r.Partition] = r.Offset + 1
 		}
 	}
-	// Records carry the wall clock. An old event time would let retention delete them unread.
+	// Records carry the wall clock unless the user set a time. An old event time would let retention delete them unread.
 	now := time.Now()
 	for _, e := range batch {
 		err := e.records.each(func(r *kgo.Record) {
-			r.Timestamp = now
+			if r.Timestamp.IsZero() {
+				r.Timestamp = now
+			}
 			c.client.Produce(ctx, r, written)
 		})
 		if err != nil {

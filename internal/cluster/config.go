@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafkaspec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 )
@@ -22,9 +24,7 @@ type Config struct {
 	Disk    *state.Disk
 	Log     *slog.Logger
 
-	Brokers []string
-	// Client returns further options for one Kafka client.
-	Client        func() []kgo.Opt
+	Cluster       kafkaspec.Cluster
 	ApplicationID string
 	// Slots is 0 for as many as the application already has, or DefaultSlots for a new one.
 	Slots int
@@ -53,19 +53,26 @@ func ShuffleTopic(applicationID string) string { return applicationID + "-shuffl
 // StateTopic is the topic whose partitions are the slots' changelogs.
 func StateTopic(applicationID string) string { return applicationID + "-state" }
 
-func (c *Config) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
-	var common []kgo.Opt
-	if c.Client != nil {
-		common = c.Client()
-	}
-	return kgo.NewClient(slices.Concat([]kgo.Opt{
-		kgo.SeedBrokers(c.Brokers...),
+func (c *Config) clientOptions() []kgo.Opt {
+	return []kgo.Opt{
 		kgo.ClientID("weir-" + c.ApplicationID),
 		kgo.DisableClientMetrics(),
 		// The defaults would add seconds to a start on new topics, and to a leader change.
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(backoff),
-	}, common, opts)...)
+	}
+}
+
+func (c *Config) newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	return c.newClientOf(c.Cluster, opts...)
+}
+
+func (c *Config) newClientOf(cluster kafkaspec.Cluster, opts ...kgo.Opt) (*kgo.Client, error) {
+	connection, err := kafkaconn.Options(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return kgo.NewClient(slices.Concat(connection, c.clientOptions(), opts)...)
 }
 
 func backoff(tries int) time.Duration {

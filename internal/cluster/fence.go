@@ -26,6 +26,11 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 	for _, e := range batch {
 		leases = append(leases, e.lease)
 		addOffset(req, c.topics.shuffle, e.lease.slot, e.Position)
+		for id, t := range c.users.local { // These are only for lag tools.
+			for _, at := range e.Sources[id] {
+				addOffset(req, t, int(at.Partition), at.Offset)
+			}
+		}
 	}
 
 	if !c.implicitAdd {
@@ -61,6 +66,13 @@ func addOffset(req *kmsg.TxnOffsetCommitRequest, t topic, partition int, offset 
 	p.Partition, p.Offset = int32(partition), offset
 	for i := range req.Topics {
 		if req.Topics[i].Topic == t.name {
+			// Two reads of one topic share an offset, and the slower one's is the lag that matters.
+			for j, other := range req.Topics[i].Partitions {
+				if other.Partition == p.Partition {
+					req.Topics[i].Partitions[j].Offset = min(other.Offset, offset)
+					return
+				}
+			}
 			req.Topics[i].Partitions = append(req.Topics[i].Partitions, p)
 			return
 		}

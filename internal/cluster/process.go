@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/metric"
 )
 
@@ -29,12 +29,15 @@ type process struct {
 	Config
 	admin   *kgo.Client
 	topics  topics
+	users   userTopics
 	members *membership
 	trimmer trimmer
 
 	budget  int // of one slot's epoch
 	commits atomic.Int64
 	worked  atomic.Bool
+	// stopped has the metrics of the slots that the process had when it was stopped.
+	stopped metric.Set
 }
 
 // Outcome is how a run ended.
@@ -43,23 +46,25 @@ type Outcome struct {
 	Finished bool
 	// Worked is set if a slot of this process sent anything, as each does when it
 	// finishes. Commits would not tell: a finished slot may yet read the others' last words.
-	Worked  bool
+	Worked bool
+	// Metrics are those of the whole job if it has finished, and otherwise those of this process's slots.
 	Metrics metric.Set
 }
 
 // Run takes part in an application until its job finishes or fails, or until
 // ctx ends, upon which it commits what it has and leaves the group.
 func Run(ctx context.Context, cfg Config) (Outcome, error) {
-	p := &process{Config: cfg}
+	p := &process{Config: cfg, stopped: metric.Set{}}
 	var err error
-	if p.admin, err = p.newClient(); err != nil {
-		return Outcome{}, fmt.Errorf("connecting to Kafka at %s: %w", strings.Join(cfg.Brokers, ","), err)
-	}
-	defer p.admin.Close()
-	if p.topics, err = ensureTopics(ctx, p.admin, &cfg); err != nil {
-		if ctx.Err() != nil {
-			return Outcome{}, nil
+	if p.admin, err = kafkaconn.Connect(ctx, p.Cluster, p.clientOptions()...); err == nil {
+		defer p.admin.Close()
+		if p.users, err = p.inspectUserTopics(ctx); err == nil {
+			p.topics, err = ensureTopics(ctx, p.admin, &cfg)
 		}
+	}
+	if closed(ctx.Done()) {
+		return Outcome{}, nil
+	} else if err != nil {
 		return Outcome{}, err
 	}
 	p.Slots = p.topics.state.partitions
@@ -83,7 +88,10 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 	})
 	p.members.leave()
 	background.Wait()
-	return Outcome{Finished: metrics != nil, Worked: p.worked.Load(), Metrics: metrics}, err
+	if metrics == nil {
+		return Outcome{Worked: p.worked.Load(), Metrics: p.stopped}, err
+	}
+	return Outcome{Finished: true, Worked: p.worked.Load(), Metrics: metrics}, err
 }
 
 func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
@@ -103,6 +111,9 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 		}
 		if closed(ctx.Done()) {
 			return nil, nil
+		}
+		if err := p.checkSinks(ctx); err != nil {
+			return nil, err
 		}
 		p.Log.Warn("going back to the last commit", "cause", err)
 		select {

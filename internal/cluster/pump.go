@@ -5,9 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/window"
 )
 
@@ -18,19 +15,15 @@ const saveInterval = 10 * time.Second
 // the next epoch while the last one commits.
 type pump struct {
 	*worker
-	slot  *engine.Slot
-	inbox *reader
+	*intake
 
-	fetches  chan fetched
-	pending  []*kgo.Record
 	inFlight *epoch
 	lastCut  time.Time
 	lastSave time.Time
 }
 
 func (p *pump) run(ctx context.Context) error {
-	p.fetches, p.lastCut, p.lastSave = make(chan fetched), time.Now(), time.Now()
-	go p.inbox.feed(ctx, p.fetches)
+	p.lastCut, p.lastSave = time.Now(), time.Now()
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 
@@ -42,10 +35,11 @@ func (p *pump) run(ctx context.Context) error {
 		case canCut && (stopping || !now.Before(p.cutAt(working))):
 			err = p.cut(ctx, now)
 		case working:
-			if err = p.work(now); err == nil {
+			if err = errors.Join(p.round(ctx, now, p.CommitInterval), p.records.Err()); err == nil {
 				err = p.poll(ctx)
 			}
 		case stopping && p.inFlight == nil:
+			p.metrics = p.slot.Metrics()
 			p.slot.State.Save()
 			return p.slot.State.Err()
 		default:
@@ -70,7 +64,7 @@ func closed(c <-chan struct{}) bool {
 }
 
 func (p *pump) hasWork(now time.Time) bool {
-	return !p.slot.Full() && (len(p.pending) > 0 || p.slot.WakeAt() <= window.At(now))
+	return !p.slot.Full() && (p.waiting() || p.slot.WakeAt() <= window.At(now))
 }
 
 // cutAt is when the open epoch ends. A slot that has run out of work commits
@@ -96,23 +90,6 @@ func (p *pump) alarmAt(now time.Time, canCut, stopping bool) time.Time {
 	return at
 }
 
-func (p *pump) work(now time.Time) error {
-	for ; len(p.pending) > 0 && !p.slot.Full(); p.pending = p.pending[1:] {
-		r := p.pending[0]
-		if r.Attrs.IsControl() {
-			r.Value = nil
-		}
-		if err := p.slot.Deliver(r.Offset, r.Value); err != nil {
-			if bad, ok := errors.AsType[*engine.RecordError](err); ok {
-				return p.inbox.unreadable(bad.Offset, bad.Err)
-			}
-			return err
-		}
-		p.pending[0] = nil
-	}
-	return errors.Join(p.slot.Advance(window.At(now)), p.records.Err())
-}
-
 func (p *pump) cut(ctx context.Context, now time.Time) error {
 	cut, err := p.slot.Cut()
 	if err = errors.Join(err, p.records.Err()); err != nil {
@@ -128,26 +105,19 @@ func (p *pump) cut(ctx context.Context, now time.Time) error {
 	}
 }
 
-// events returns the channels that are worth listening to.
-func (p *pump) events() (fetches <-chan fetched, committed <-chan int64) {
-	if len(p.pending) == 0 {
-		fetches = p.fetches
-	}
-	if p.inFlight != nil {
-		committed = p.inFlight.committed
-	}
-	return fetches, committed
-}
-
 // poll takes what has happened while the slot was working.
 func (p *pump) poll(ctx context.Context) error {
 	for {
-		fetches, committed := p.events()
+		fetches, polls := p.channels()
 		var err error
 		select {
 		case f := <-fetches:
-			p.pending, err = f.records, f.err
-		case offset := <-committed:
+			p.fromInbox, err = f.records, f.err
+		case p.fromSource = <-polls:
+			err = p.fromSource.err
+		case e := <-p.probes:
+			err = p.probed(ctx, e)
+		case offset := <-p.commitOutcome():
 			err = p.committed(offset)
 		default:
 			return ctx.Err()
@@ -158,17 +128,28 @@ func (p *pump) poll(ctx context.Context) error {
 	}
 }
 
+func (p *pump) commitOutcome() <-chan int64 {
+	if p.inFlight == nil {
+		return nil
+	}
+	return p.inFlight.committed
+}
+
 func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, stopping bool) error {
-	fetches, committed := p.events()
+	fetches, polls := p.channels()
 	stop := p.stopping
 	if stopping {
 		stop = nil
 	}
 	select {
 	case f := <-fetches:
-		p.pending = f.records
+		p.fromInbox = f.records
 		return f.err
-	case offset := <-committed:
+	case p.fromSource = <-polls:
+		return p.fromSource.err
+	case e := <-p.probes:
+		return p.probed(ctx, e)
+	case offset := <-p.commitOutcome():
 		return p.committed(offset)
 	case <-stop:
 	case <-alarm:

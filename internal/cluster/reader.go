@@ -9,32 +9,37 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// reader reads the committed records of one partition, transaction markers
-// included, since only they show that the end has been reached.
+// reader reads the committed records of some partitions of a topic, transaction
+// markers included, since only they show that the end has been reached.
 //
 // Each slot has its own clients. One that does not poll then fetches nothing,
 // and no slot's backlog stands in another's way.
 type reader struct {
-	client    *kgo.Client
-	topic     string
-	partition int
+	client *kgo.Client
+	topic  string
 }
 
-func (c *Config) newReader(topic string, partition int, offset int64) (*reader, error) {
-	client, err := c.newClient(
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {int32(partition): kgo.NewOffset().At(offset)}}),
+func consumerOptions(partitions map[string]map[int32]kgo.Offset) []kgo.Opt {
+	return []kgo.Opt{
+		kgo.ConsumePartitions(partitions),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(),
-		kgo.FetchMaxPartitionBytes(1<<20), // Before decompression.
-	)
-	return &reader{client, topic, partition}, err
+		// These limits are before decompression.
+		kgo.FetchMaxPartitionBytes(1 << 20),
+		kgo.FetchMaxBytes(2 << 20),
+	}
+}
+
+func (c *Config) newReader(topic string, partition int, offset int64) (*reader, error) {
+	client, err := c.newClient(consumerOptions(map[string]map[int32]kgo.Offset{topic: {int32(partition): kgo.NewOffset().At(offset)}})...)
+	return &reader{client, topic}, err
 }
 
 func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
 	fetches := r.client.PollFetches(ctx)
-	if err := fetches.Err(); err != nil {
-		return nil, fromKafka(fmt.Errorf("reading topic %s, partition %d: %w", r.topic, r.partition, err))
+	if failed := fetches.Errors(); len(failed) > 0 {
+		return nil, fromKafka(fmt.Errorf("reading topic %s, partition %d: %w", r.topic, failed[0].Partition, failed[0].Err))
 	}
 	return fetches.Records(), nil
 }
@@ -45,21 +50,20 @@ type fetched struct {
 	err     error
 }
 
-// feed polls until ctx ends, one poll ahead of the receiver.
-func (r *reader) feed(ctx context.Context, to chan<- fetched) {
-	defer r.client.Close()
+// feedFrom polls until ctx ends, one poll ahead of the receiver.
+func feedFrom[Event any](ctx context.Context, r *reader, to chan<- Event, event func(fetched) Event) {
 	for {
 		records, err := r.poll(ctx)
 		select {
-		case to <- fetched{records, err}:
+		case to <- event(fetched{records, err}):
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (r *reader) unreadable(offset int64, cause error) error {
-	return fmt.Errorf("cannot read the record in topic %s, partition %d, offset %d: %w", r.topic, r.partition, offset, cause)
+func unreadable(r *kgo.Record, cause error) error {
+	return fmt.Errorf("cannot read the record in topic %s, partition %d, offset %d: %w", r.Topic, r.Partition, r.Offset, cause)
 }
 
 // listOffset asks for one end of a partition, with one of kadm's methods.

@@ -48,7 +48,7 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 			}
 			value, err := wire.ParseChange(record.Key, record.Value)
 			if err != nil {
-				return nil, 0, r.unreadable(record.Offset, err)
+				return nil, 0, unreadable(record, err)
 			}
 			changes = append(changes, state.Entry{Key: record.Key, Value: value})
 		}

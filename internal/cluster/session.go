@@ -91,6 +91,9 @@ func (s *session) reconcile(ctx context.Context) error {
 			if w.result != nil {
 				s.result, s.stopping = w.result, true
 			}
+			if s.stopping {
+				s.stopped.Merge(w.metrics)
+			}
 			if w.err != nil {
 				return w.err
 			}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafkaspec"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -20,7 +22,7 @@ const (
 // spool holds the records of an epoch until its transaction, so that slow user code keeps no transaction open.
 type spool struct {
 	dir    string
-	topics []string
+	topics []spooledTopic
 
 	blocks  [][]byte // No record spans two.
 	memory  int
@@ -29,7 +31,23 @@ type spool struct {
 	err     error
 }
 
+type spooledTopic struct {
+	name string
+	// encoded is set if the values are whole records, in kafkaspec's encoding.
+	encoded bool
+}
+
+// add keeps a record of an internal topic. An empty key or value becomes null.
 func (s *spool) add(topic string, partition int, key string, value ...[]byte) {
+	s.keep(spooledTopic{name: topic}, partition, key, value)
+}
+
+// addEncoded keeps a record of a user's topic.
+func (s *spool) addEncoded(topic string, lane int, record []byte) {
+	s.keep(spooledTopic{name: topic, encoded: true}, lane, "", [][]byte{record})
+}
+
+func (s *spool) keep(topic spooledTopic, partition int, key string, value [][]byte) {
 	size := 0
 	for _, part := range value {
 		size += len(part)
@@ -42,7 +60,7 @@ func (s *spool) add(topic string, partition int, key string, value ...[]byte) {
 	}
 }
 
-func (s *spool) topicIndex(topic string) uint64 {
+func (s *spool) topicIndex(topic spooledTopic) uint64 {
 	for i, known := range s.topics {
 		if known == topic {
 			return uint64(i)
@@ -104,16 +122,26 @@ func (s *spool) each(visit func(*kgo.Record)) error {
 }
 
 func (s *spool) visitBlock(block []byte, visit func(*kgo.Record)) {
-	for r := wire.NewReader(block); r.More(); {
-		record := &kgo.Record{Topic: s.topics[r.Uvarint()], Partition: int32(r.Uvarint())}
-		if key := r.Bytes(); len(key) > 0 {
-			record.Key = key
+	var decoded kafkaspec.Record
+	for r := wire.NewReader(block); r.More() && s.err == nil; {
+		topic, partition, key, value := s.topics[r.Uvarint()], int32(r.Uvarint()), r.Bytes(), r.Bytes()
+		var record *kgo.Record
+		if topic.encoded {
+			s.err = decoded.Parse(value)
+			record = kafkaconn.ToKgo(&decoded, topic.name)
+		} else {
+			record = &kgo.Record{Topic: topic.name, Key: nilIfEmpty(key), Value: nilIfEmpty(value)}
 		}
-		if value := r.Bytes(); len(value) > 0 {
-			record.Value = value
-		}
+		record.Partition = partition
 		visit(record)
 	}
+}
+
+func nilIfEmpty(b []byte) []byte {
+	if len(b) == 0 {
+		return nil
+	}
+	return b
 }
 
 func (s *spool) close() error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -40,20 +39,11 @@ var (
 	}
 )
 
-const (
-	connectTimeout = 10 * time.Second
-	setupTimeout   = 30 * time.Second
-)
+const setupTimeout = 30 * time.Second
 
 // ensureTopics finds the internal topics, or creates them. Copies may race to do so.
 func ensureTopics(ctx context.Context, client *kgo.Client, cfg *Config) (topics, error) {
-	pingCtx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	if err := client.Ping(pingCtx); err != nil {
-		return topics{}, fmt.Errorf("connecting to Kafka at %s: %w", strings.Join(cfg.Brokers, ","), err)
-	}
-
-	ctx, cancel = context.WithTimeout(ctx, setupTimeout)
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	var t topics
 	var err error

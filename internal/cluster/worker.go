@@ -33,7 +33,9 @@ type worker struct {
 
 	// The outcome, valid once exited is closed. Result is not nil if the whole job has finished.
 	result metric.Set
-	err    error
+	// metrics are the slot's own, if it stopped with everything committed.
+	metrics metric.Set
+	err     error
 }
 
 var errGoexit = errors.New("user code ended the slot's goroutine with runtime.Goexit, as testing.T.Fatal does")
@@ -97,7 +99,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 	}
 	slot, err := engine.Open(ctx, engine.Config{
 		Plan: w.Plan, Slot: w.lease.slot, Slots: w.Slots, State: view, Outbox: w, Harness: w.Harness, Log: w.Log,
-		Budget: w.budget, BundleSize: w.BundleSize, InboxLimit: inboxLimit,
+		Budget: w.budget, BundleSize: w.BundleSize, InboxLimit: inboxLimit, RecordLimits: w.users.limits,
 	})
 	if err != nil {
 		return err
@@ -129,7 +131,11 @@ func (w *worker) runSlot(ctx context.Context, slot *engine.Slot) (err error) {
 	if err != nil {
 		return err
 	}
-	return (&pump{worker: w, slot: slot, inbox: inbox}).run(ctx)
+	in, err := w.newIntake(ctx, slot, inbox)
+	if err != nil {
+		return err
+	}
+	return (&pump{worker: w, intake: in}).run(ctx)
 }
 
 func (w *worker) openInbox(ctx context.Context, position int64) (*reader, error) {
@@ -151,6 +157,11 @@ func (w *worker) newSpool() *spool { return &spool{dir: w.Disk.Scratch} }
 func (w *worker) Send(slot int, record []byte) {
 	w.worked.Store(true)
 	w.records.add(w.topics.shuffle.name, slot, "", record)
+}
+
+// Write implements engine.Outbox.
+func (w *worker) Write(topic string, lane int, record []byte) {
+	w.records.addEncoded(topic, lane, record)
 }
 
 var changeHeader = wire.AppendChange(nil, nil)

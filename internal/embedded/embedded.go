@@ -9,7 +9,8 @@ import (
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafkaspec"
 )
 
 // Broker is a running broker.
@@ -38,8 +39,7 @@ func Start(dir string, port int) (*Broker, error) {
 // Addr is the broker's host and port.
 func (b *Broker) Addr() string { return b.ListenAddrs()[0] }
 
-// ClientOptions suit a client in the same process, for which compression saves nothing.
-// Each client needs its own, since it writes to them.
-func (*Broker) ClientOptions() []kgo.Opt {
-	return []kgo.Opt{kgo.ProducerBatchCompression(kgo.NoCompression())}
+// Spec says how a client in the same process, for which compression saves nothing, reaches the broker.
+func (b *Broker) Spec() kafkaspec.Cluster {
+	return kafkaspec.Cluster{Servers: []string{b.Addr()}, Properties: map[string]string{"compression.type": "none"}}
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/weirstream/weir/internal/element"
 )
 
+var errNoInput = errors.New("the operator has no input")
+
 // stepError is an error that already names its step.
 type stepError struct {
 	step string

@@ -13,7 +13,7 @@ import (
 // ends, so it needs no timers: the groups that are due are the first ones.
 type grouping struct {
 	*node
-	inline bool
+	spec   *plan.GroupByKey
 	prefix []byte
 	groups openBags
 	// nextEnd is never after the end of the first stored window.
@@ -29,7 +29,7 @@ type grouping struct {
 const noEnd = watermark.NoHold + 1
 
 func newGrouping(n *node, spec *plan.GroupByKey) *grouping {
-	return &grouping{node: n, inline: spec.Inline, prefix: wire.SpaceGroup.Prefix(n.ID), groups: newOpenBags(n.slot), nextEnd: window.MinTime}
+	return &grouping{node: n, spec: spec, prefix: wire.SpaceGroup.Prefix(n.ID), groups: newOpenBags(n.slot), nextEnd: window.MinTime}
 }
 
 func (op *grouping) receive(_ int, elem []byte) error {
@@ -39,7 +39,7 @@ func (op *grouping) receive(_ int, elem []byte) error {
 	}
 	for _, w := range op.parsed.Windows {
 		if op.in() > op.Inputs[0].Windowing.Expiry(w) {
-			op.late.drop(w, 1)
+			op.late.drop(w, op.weight())
 			continue
 		}
 		op.key = wire.AppendUserKey(wire.AppendWindow(append(op.key[:0], op.prefix...), w), key)
@@ -49,6 +49,14 @@ func (op *grouping) receive(_ int, elem []byte) error {
 		op.nextEnd = min(op.nextEnd, w.End)
 	}
 	return nil
+}
+
+// weight is the number of the user's elements that the one just parsed stands for.
+func (op *grouping) weight() int64 {
+	if op.spec.Lifted {
+		return op.parsed.Pane.Index + 1
+	}
+	return 1
 }
 
 func (op *grouping) advance(in watermark.Mark) (hold window.Time, err error) {
@@ -106,7 +114,7 @@ func (op *grouping) fire(w window.Window, key []byte, e state.Entry) error {
 // appendValues appends a small group's values, and for a large one a token with which the SDK streams them.
 func (op *grouping) appendValues(dst []byte, values *bag) ([]byte, error) {
 	switch {
-	case values.size > chunkSize && !op.inline:
+	case values.size > chunkSize && !op.spec.Inline:
 		return element.AppendToken(dst, values.appendTo(nil)), nil
 	case values.size > element.MaxSize:
 		return nil, tooLarge("a group that is shuffled again", int(values.size))

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"errors"
-
 	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/internal/window"
 )
@@ -10,7 +8,7 @@ import (
 // impulse emits its element in one slot. Every replica then finishes.
 type impulse struct{ *node }
 
-func (*impulse) receive(int, []byte) error { return errors.New("an impulse has no input") }
+func (*impulse) receive(int, []byte) error { return errNoInput }
 
 func (op *impulse) advance(watermark.Mark) (window.Time, error) {
 	// The final watermark is committed with the element, so it doubles as the record of having fired.

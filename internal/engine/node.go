@@ -39,6 +39,10 @@ type node struct {
 	tracker *watermark.Tracker
 	// upstream has the nodes in this slot whose marks the tracker awaits.
 	upstream []link
+	// feeders has all the nodes in this slot that feed it.
+	feeders []link
+	// pulled is how far the consumers would let the node move if it is idle.
+	pulled window.Time
 	// consumers has, for each output, the nodes that it feeds.
 	consumers [][]link
 	unsaved   bool
@@ -53,7 +57,7 @@ type link struct {
 func (s *Slot) buildGraph() error {
 	byOp := map[*plan.Op]*node{}
 	for _, op := range s.Plan.Ops {
-		n := &node{Op: op, slot: s, consumers: make([][]link, len(op.Outputs))}
+		n := &node{Op: op, slot: s, consumers: make([][]link, len(op.Outputs)), pulled: window.MinTime}
 		for i, in := range op.Inputs {
 			from := byOp[in.From]
 			n.upstream = append(n.upstream, link{from, i})
@@ -63,6 +67,7 @@ func (s *Slot) buildGraph() error {
 				}
 			}
 		}
+		n.feeders = n.upstream
 		if err := n.open(); err != nil {
 			return n.wrap(err)
 		}
@@ -83,6 +88,10 @@ func (n *node) open() (err error) {
 		n.operator = newGrouping(n, spec)
 	case *plan.SideInputs:
 		n.operator = newSideInputs(n, spec)
+	case *plan.Source:
+		n.operator, err = newSource(n, spec)
+	case *plan.Sink:
+		n.operator = newSink(n, spec)
 	case *plan.Stage:
 		n.operator, err = newStage(n, spec)
 	default:
@@ -91,9 +100,9 @@ func (n *node) open() (err error) {
 	if err != nil {
 		return err
 	}
-	// A shuffle's inputs are in other slots, and it has made its own tracker.
-	remote := n.tracker != nil
-	if !remote {
+	// Shuffles and sources have inputs outside the slot, and have made their own trackers.
+	_, remote := n.Spec.(*plan.Shuffle)
+	if n.tracker == nil {
 		n.tracker = n.localTracker()
 	}
 	if !n.Stateful() {
@@ -124,6 +133,9 @@ func (n *node) listen(t *watermark.Tracker, upstream []link) watermark.Mark {
 
 func (n *node) advance() error {
 	before := n.in()
+	if source, ok := n.operator.(*Source); ok {
+		source.report()
+	}
 	in := n.listen(n.tracker, n.upstream)
 	hold, err := n.operator.advance(in)
 	if err != nil {

@@ -18,14 +18,13 @@ type shuffle struct {
 
 	// sending tracks the input in this slot. The node's own tracker awaits every slot.
 	sending  *watermark.Tracker
-	feeder   []link
 	told     watermark.Mark // the last mark sent
 	nextSlot int
 	parsed   element.Windowed
 }
 
 func newShuffle(n *node, spec *plan.Shuffle) (*shuffle, error) {
-	op := &shuffle{node: n, route: spec.Route, sending: n.localTracker(), feeder: n.upstream}
+	op := &shuffle{node: n, route: spec.Route, sending: n.localTracker()}
 	op.nextSlot = n.slot.Slot + int(n.ID%uint32(n.slot.Slots))
 
 	senders := make([]watermark.Input, n.slot.Slots)
@@ -72,7 +71,7 @@ func splitKey(s *plan.Stream, elem []byte, e *element.Windowed) (key, value []by
 }
 
 func (op *shuffle) advance(watermark.Mark) (window.Time, error) {
-	op.listen(op.sending, op.feeder)
+	op.listen(op.sending, op.feeders)
 	if _, changed := op.sending.Advance(watermark.NoHold); changed {
 		op.slot.dirty = true
 	}

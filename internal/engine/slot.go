@@ -31,6 +31,9 @@ import (
 type Outbox interface {
 	// Send copies a record for the inbox of a slot.
 	Send(slot int, record []byte)
+	// Write copies an encoded kafkaspec.Record for a user's topic. If it has no
+	// key, records of the same lane go to the same partition.
+	Write(topic string, lane int, record []byte)
 }
 
 // Config is what a slot is made of.
@@ -48,6 +51,8 @@ type Config struct {
 	BundleSize int
 	// InboxLimit is the backlog of one inbox, in bytes, at which all sources pause.
 	InboxLimit int
+	// RecordLimits has the max.message.bytes of every topic that a sink writes.
+	RecordLimits map[string]int
 }
 
 // Slot is one replica of the operator graph. It is not safe for concurrent use.
@@ -58,6 +63,7 @@ type Slot struct {
 
 	nodes    []*node
 	shuffles map[uint32]*shuffle
+	sources  []*Source
 	peers    []*peer
 	metrics  slotMetrics
 
@@ -155,6 +161,7 @@ func (s *Slot) Advance(now window.Time) error {
 	}
 	s.garbage = s.garbage[:0]
 
+	s.pull()
 	s.controlFlow()
 	if finished && !s.announced {
 		s.announce()
@@ -204,6 +211,8 @@ func (s *Slot) Dirty() bool { return s.dirty || s.State.Changed() > 0 }
 type Epoch struct {
 	// Position is the offset of the first inbox record that the epoch has not consumed.
 	Position int64
+	// Sources has the positions in the source topics, by operator.
+	Sources map[uint32][]Position
 	// Finished is set once every slot has finished. Metrics then has the totals of all.
 	Finished bool
 	Metrics  metric.Set
@@ -223,7 +232,10 @@ func (s *Slot) Cut() (Epoch, error) {
 	s.State.Cut()
 	s.sent, s.dirty = 0, false
 
-	epoch := Epoch{Position: s.position}
+	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}}
+	for _, source := range s.sources {
+		epoch.Sources[source.ID] = source.positions()
+	}
 	epoch.Metrics, epoch.Finished = s.Result()
 	return epoch, s.State.Err()
 }

@@ -29,7 +29,7 @@ func Connect(ctx context.Context, c kafkaspec.Cluster, extra ...kgo.Opt) (*kgo.C
 	}
 	client, err := kgo.NewClient(append(opts, extra...)...)
 	if err != nil {
-		return nil, fmt.Errorf("configuring the Kafka client: %w", err)
+		return nil, fmt.Errorf("configuring the Kafka client for %v: %w", c, err)
 	}
 	servers, _ := Servers(c) // Options has checked them.
 	pingCtx, cancel := context.WithTimeout(ctx, answerTimeout*time.Duration(len(servers)))

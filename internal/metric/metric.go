@@ -68,3 +68,8 @@ func (s Set) Keys() []Key {
 func LateDrops(step string) Key {
 	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "dropped_late"}
 }
+
+// SkippedOffsets is the counter of the offsets that were deleted before step could read them.
+func SkippedOffsets(step string) Key {
+	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "skipped_deleted"}
+}

@@ -28,15 +28,16 @@ type collection struct {
 type builder struct {
 	components  *pipepb.Components
 	collections map[string]*collection
+	natives     Natives
 	plan        Plan
 }
 
 // Build plans a pipeline. Its error names the step that Weir cannot run, and why.
-func Build(pipeline *pipepb.Pipeline) (*Plan, error) {
+func Build(pipeline *pipepb.Pipeline, natives Natives) (*Plan, error) {
 	if pipeline.GetComponents() == nil {
 		return nil, errors.New("the pipeline is empty")
 	}
-	b := &builder{components: proto.CloneOf(pipeline.GetComponents()), collections: map[string]*collection{}}
+	b := &builder{natives: natives, components: proto.CloneOf(pipeline.GetComponents()), collections: map[string]*collection{}}
 	steps, err := b.collect(nil, pipeline.GetRootTransformIds(), map[string]bool{})
 	if err != nil {
 		return nil, err
@@ -64,6 +65,9 @@ func (b *builder) add(s step) error {
 			return err
 		}
 	}
+	if spec, ok := b.natives[s.id]; ok {
+		return b.addNative(s, spec)
+	}
 	switch s.urn() {
 	case urnImpulse:
 		return b.addImpulse(s)
@@ -80,7 +84,7 @@ func (b *builder) add(s step) error {
 			return nil
 		})
 	case urnGroupByKey:
-		return b.withOneInput(s, func(in, out *collection) error { return b.group(s.name, in, out) })
+		return b.withOneInput(s, func(in, out *collection) error { return b.group(s.name, in, out, &GroupByKey{}) })
 	case urnCombine:
 		return b.withOneInput(s, func(in, out *collection) error { return b.addCombine(s, in, out) })
 	}
@@ -168,7 +172,7 @@ func (b *builder) shuffle(name, step string, in *Stream, route Route) *Stream {
 	return b.addOp(name, step, &Shuffle{Route: route}, in).addOutput(name, in.Encoding)
 }
 
-func (b *builder) group(name string, in, out *collection) error {
+func (b *builder) group(name string, in, out *collection, spec *GroupByKey) error {
 	if in.Coder.Shape != element.Pair {
 		return errors.New("its input is not a collection of key-value pairs")
 	}
@@ -176,7 +180,7 @@ func (b *builder) group(name string, in, out *collection) error {
 		return err
 	}
 	shuffled := b.shuffle(name+" (shuffle)", name, b.streamOf(in), ByKey)
-	out.becomes(b.addOp(name, name, &GroupByKey{}, shuffled).addOutput(name, out.Encoding))
+	out.becomes(b.addOp(name, name, spec, shuffled).addOutput(name, out.Encoding))
 	return nil
 }
 

@@ -41,7 +41,7 @@ func (b *builder) addCombine(s step, in, out *collection) error {
 	if err != nil {
 		return err
 	}
-	if err := b.group(s.name, partial, grouped); err != nil {
+	if err := b.group(s.name, partial, grouped, &GroupByKey{Lifted: true}); err != nil {
 		return err
 	}
 	merged, err := b.phase(s, " (merge)", urnMergeAccumulators, "i0", grouped, keyed)

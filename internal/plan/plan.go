@@ -57,7 +57,7 @@ type Encoding struct {
 	signature string // what the stored bytes mean, for the manifest
 }
 
-// Spec is what an operator does. It is one of the pointer types in this file.
+// Spec is what an operator does. It is a pointer to one of the types below, a Source or a Sink.
 type Spec interface {
 	// Kind is the operator's kind in messages and in the manifest.
 	Kind() string
@@ -88,6 +88,8 @@ type Shuffle struct {
 type GroupByKey struct {
 	// Inline is set if a consumer may keep or send on a group, whose values then cannot stay in the store.
 	Inline bool
+	// Lifted is set if the values are accumulators, whose pane index is the number of elements in each, less one.
+	Lifted bool
 }
 
 // SideInputs stores a stage's side inputs, and passes its main input on once they are ready.
@@ -152,7 +154,7 @@ func (s *Stage) Kind() string {
 // Stateful reports whether the operator stores anything.
 func (op *Op) Stateful() bool {
 	switch spec := op.Spec.(type) {
-	case *Flatten:
+	case *Flatten, *Sink:
 		return false
 	case *Stage:
 		return spec.Splittable
@@ -170,6 +172,12 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		step := wire.Step{Kind: op.Spec.Kind()}
 		if len(op.Inputs) > 0 {
 			step.Coder, step.Windowing = op.Inputs[0].signature, op.Inputs[0].Windowing.String()
+		}
+		if source, ok := op.Spec.(*Source); ok {
+			step.Kind += " of topic " + source.Topic
+			if source.Bounded {
+				step.Kind += " up to its end"
+			}
 		}
 		m.Steps[op.Name] = step
 	}

@@ -12,7 +12,7 @@ import (
 
 // step is a transform that the planner handles as a whole: a primitive, or a composite that it knows.
 type step struct {
-	name string
+	id, name string
 	*pipepb.PTransform
 }
 
@@ -41,7 +41,7 @@ func (b *builder) collect(steps []step, ids []string, seen map[string]bool) ([]s
 			return nil, fmt.Errorf("the pipeline's transform %q is missing, or is part of two composites", id)
 		}
 		seen[id] = true
-		s := step{name: positionalPart.ReplaceAllString(cmp.Or(t.GetUniqueName(), id), "$1$2"), PTransform: t}
+		s := step{id: id, name: positionalPart.ReplaceAllString(cmp.Or(t.GetUniqueName(), id), "$1$2"), PTransform: t}
 		isEmpty := s.urn() == "" && len(t.GetSubtransforms()) == 0
 		switch {
 		case isEmpty:

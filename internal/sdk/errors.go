@@ -25,7 +25,7 @@ var (
 func (p *processor) userError(store *metrics.Store, err error) error {
 	text := err.Error()
 	if m := doFnFailed.FindStringSubmatchIndex(text); m != nil {
-		return &bundle.Error{Step: text[m[2]:m[3]], Message: strings.TrimSpace(text[m[1]:])}
+		return &bundle.Error{Step: cmp.Or(p.failedPrecombine(), text[m[2]:m[3]]), Message: strings.TrimSpace(text[m[1]:])}
 	}
 	// What follows the last "caused by" is the cause, without a listing of the whole stage.
 	const causedBy = "\n\tcaused by:\n"
@@ -37,7 +37,7 @@ func (p *processor) userError(store *metrics.Store, err error) error {
 		stack = ownFrames(text[m[1]:])
 		text = text[:m[0]] + "\n" + stack
 	}
-	return &bundle.Error{Step: p.blame(store, stack), Message: strings.TrimSpace(text)}
+	return &bundle.Error{Step: cmp.Or(p.failedPrecombine(), p.blame(store, stack)), Message: strings.TrimSpace(text)}
 }
 
 // exitError describes a call of runtime.Goexit. It must be called while the goroutine's deferred functions run.

@@ -39,6 +39,8 @@ type processor struct {
 	sinks map[string]int
 	plan  *exec.Plan
 
+	precombines []*precombine
+
 	bundles int
 	used    bool
 	// exit is set if user code has ended the goroutine. No call returns then, so the next Close reports it.
@@ -53,7 +55,9 @@ func (p *processor) build() (err error) {
 			err = fmt.Errorf("%v", r)
 		}
 	}()
-	p.plan, err = exec.UnmarshalPlan(p.stage.Descriptor, nil)
+	if p.plan, err = exec.UnmarshalPlan(p.stage.Descriptor, nil); err == nil {
+		p.tune()
+	}
 	return err
 }
 

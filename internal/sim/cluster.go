@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 
 	"github.com/weirstream/weir/internal/bundle"
@@ -32,6 +33,7 @@ type Cluster struct {
 	Config
 	Now      window.Time
 	replicas []*replica
+	topics   map[string]*Topic
 	rand     *rand.Rand
 }
 
@@ -39,7 +41,7 @@ type Cluster struct {
 func New(cfg Config) *Cluster {
 	cfg.Budget, cfg.BundleSize = cmp.Or(cfg.Budget, 1<<20), cmp.Or(cfg.BundleSize, 1000)
 	cfg.CacheBytes, cfg.InboxLimit = cmp.Or(cfg.CacheBytes, 1<<20), cmp.Or(cfg.InboxLimit, 64<<20)
-	c := &Cluster{Config: cfg, rand: rand.New(rand.NewPCG(cfg.Seed, 0))}
+	c := &Cluster{Config: cfg, topics: map[string]*Topic{}, rand: rand.New(rand.NewPCG(cfg.Seed, 0))}
 	for i := range cfg.Slots {
 		c.replicas = append(c.replicas, newReplica(c, i))
 	}
@@ -65,7 +67,7 @@ func (c *Cluster) Settle(ctx context.Context, stalled ...int) error {
 				continue
 			}
 			busy = true
-			if err := errors.Join(r.work(ctx, len(r.inbox)), r.cut(), r.commit(true)); err != nil {
+			if err := errors.Join(r.work(ctx, func() int { return math.MaxInt }), r.cut(), r.commit(true)); err != nil {
 				return err
 			}
 		}
@@ -111,7 +113,7 @@ func (c *Cluster) step(ctx context.Context, r *replica) error {
 		r.save()
 		return nil
 	}
-	return r.work(ctx, c.rand.IntN(4))
+	return r.work(ctx, func() int { return c.rand.IntN(4) })
 }
 
 func (c *Cluster) fault(ctx context.Context, r *replica) error {

@@ -123,7 +123,7 @@ func marshal(t testing.TB, build func(beam.Scope)) *pipepb.Pipeline {
 	t.Helper()
 	p, s := beam.NewPipelineWithRoot()
 	build(s)
-	pipeline, err := sdk.Marshal(p)
+	pipeline, _, err := sdk.Marshal(p)
 	must(t, err)
 	// The scripts rest between ticks, which makes the SDK call them unbounded. They all end.
 	for _, c := range pipeline.GetComponents().GetPcollections() {
@@ -145,9 +145,18 @@ func transform(t testing.TB, pipeline *pipepb.Pipeline, prefix string) *pipepb.P
 
 func planOf(t testing.TB, pipeline *pipepb.Pipeline) *plan.Plan {
 	t.Helper()
-	p, err := plan.Build(pipeline)
+	p, err := plan.Build(pipeline, nil)
 	must(t, err)
 	return p
+}
+
+func planned(t testing.TB, build func(beam.Scope)) *plan.Plan {
+	t.Helper()
+	p, s := beam.NewPipelineWithRoot()
+	build(s)
+	graph, err := sdk.Plan(t.Context(), p)
+	must(t, err)
+	return graph
 }
 
 func must(t testing.TB, err error) {

@@ -28,6 +28,7 @@ type replica struct {
 
 	// What a crash loses.
 	slot           *engine.Slot
+	feeds          []*feed
 	open, inFlight *effects
 }
 
@@ -35,6 +36,7 @@ type replica struct {
 type effects struct {
 	engine.Epoch
 	records  []sent
+	writes   []written
 	changes  []state.Entry
 	progress []engine.Progress
 	metrics  metric.Set
@@ -73,22 +75,31 @@ func (r *replica) start(ctx context.Context) error {
 	r.open = &effects{}
 	r.slot, err = engine.Open(ctx, engine.Config{
 		Plan: r.Plan, Slot: r.index, Slots: r.Slots, State: view, Outbox: r, Harness: r.Harness, Log: quiet,
-		Budget: r.Budget, BundleSize: r.BundleSize, InboxLimit: r.InboxLimit,
+		Budget: r.Budget, BundleSize: r.BundleSize, InboxLimit: r.InboxLimit, RecordLimits: r.recordLimits(),
 	})
 	if err != nil {
 		return err
+	}
+	r.feeds = nil
+	for _, source := range r.slot.Sources() {
+		r.feeds = append(r.feeds, &feed{Source: source, topic: r.Topic(source.Read.Topic, 1)})
 	}
 	r.result, _ = r.slot.Result()
 	return nil
 }
 
 func (r *replica) idle() bool {
+	for _, f := range r.feeds {
+		if r.slot != nil && (f.answer != nil || f.backlog() && !r.slot.Paused()) {
+			return false
+		}
+	}
 	return r.slot != nil && r.inFlight == nil && !r.slot.Dirty() &&
 		r.slot.Position() == int64(len(r.inbox)) && r.slot.WakeAt() > r.Now
 }
 
-// work delivers up to the given number of records, and advances.
-func (r *replica) work(ctx context.Context, records int) error {
+// work delivers up to limit records from each partition, and advances.
+func (r *replica) work(ctx context.Context, limit func() int) error {
 	if r.slot == nil {
 		if err := r.start(ctx); err != nil {
 			return err
@@ -97,12 +108,21 @@ func (r *replica) work(ctx context.Context, records int) error {
 	if r.slot.Full() {
 		return nil
 	}
-	for ; records > 0 && r.slot.Position() < int64(len(r.inbox)) && !r.slot.Full(); records-- {
+	for _, f := range r.feeds {
+		if err := r.read(f, limit); err != nil {
+			return err
+		}
+	}
+	for records := limit(); records > 0 && r.slot.Position() < int64(len(r.inbox)) && !r.slot.Full(); records-- {
 		if err := r.slot.Deliver(r.slot.Position(), r.inbox[r.slot.Position()]); err != nil {
 			return err
 		}
 	}
-	return r.slot.Advance(r.Now)
+	err := r.slot.Advance(r.Now)
+	for _, f := range r.feeds {
+		r.probe(f)
+	}
+	return err
 }
 
 func (r *replica) cut() (err error) {
@@ -126,6 +146,9 @@ func (r *replica) commit(tellSlot bool) error {
 		if now := e.progress[i]; r.Plan.Ops[i].Stateful() && (now.Out.Time < before.Out.Time || now.In.Time < before.In.Time) {
 			return fmt.Errorf("the watermarks of %q went back from %v to %v", now.Name, before, now)
 		}
+	}
+	if err := r.commitWrites(e.writes); err != nil {
+		return err
 	}
 	for _, s := range e.records {
 		to := r.replicas[s.to]

@@ -15,8 +15,33 @@ import (
 // Mark is a producer's promise that its later elements are not before Time.
 type Mark struct {
 	Time window.Time
-	// Idle withdraws the producer from its consumers' minimum until it speaks again.
+	// Ahead is how much further Time would be if no idle input held it.
+	Ahead window.Time
+	// Idle says that the producer has nothing to read, and will move up to wherever the other inputs are.
 	Idle bool
+}
+
+// Reach is where the mark will be once its idle inputs have moved up.
+func (m Mark) Reach() window.Time { return m.Time + m.Ahead }
+
+// Combine returns the mark of several inputs. Its time is their minimum. Its
+// reach is that of the slowest active one or, if the unfinished ones are all idle, of the highest.
+func Combine(marks []Mark) Mark {
+	lowest, active, idle := window.MaxTime, window.MaxTime, window.MinTime
+	for _, m := range marks {
+		if lowest = min(lowest, m.Time); m.Idle {
+			idle = max(idle, m.Reach())
+		} else {
+			active = min(active, m.Reach())
+		}
+	}
+	switch {
+	case lowest >= window.MaxTime:
+		return Final
+	case active >= window.MaxTime:
+		return Mark{Time: lowest, Ahead: idle - lowest, Idle: true}
+	}
+	return Mark{Time: lowest, Ahead: active - lowest}
 }
 
 var (
@@ -65,14 +90,9 @@ func (t *Tracker) Report(from Input, m Mark) bool {
 	return ok
 }
 
-// In returns the combined mark of the inputs: the minimum of the active ones.
-// If the unfinished ones are all idle it is their highest, and idle.
+// In returns the combined mark of the inputs.
 func (t *Tracker) In() Mark {
-	next := Final
-	if i := t.decisive(); i >= 0 {
-		next = t.marks[i]
-	}
-	t.in = raise(t.in, next)
+	t.in = raise(t.in, Combine(t.marks))
 	return t.in
 }
 
@@ -80,7 +100,11 @@ func (t *Tracker) In() Mark {
 // mark, and whether that differs from the one before.
 func (t *Tracker) Advance(hold window.Time) (Mark, bool) {
 	before := t.out
-	t.out = raise(t.out, Mark{Time: min(t.in.Time, hold), Idle: t.in.Idle && hold == NoHold})
+	next := Mark{Time: hold}
+	if hold >= t.in.Time {
+		next = Mark{Time: t.in.Time, Ahead: min(t.in.Reach(), hold) - t.in.Time, Idle: t.in.Idle}
+	}
+	t.out = raise(t.out, next)
 	return t.out, t.out != before
 }
 
@@ -90,38 +114,26 @@ func (t *Tracker) LastIn() Mark { return t.in }
 // Out returns the last result of Advance.
 func (t *Tracker) Out() Mark { return t.out }
 
-// Laggard returns the input that decides the combined mark, unless all have finished.
+// Laggard returns the input that holds the combined mark, unless all have finished.
 func (t *Tracker) Laggard() (Input, bool) {
-	if i := t.decisive(); i >= 0 {
-		return t.inputs[i], true
-	}
-	return Input{}, false
-}
-
-func (t *Tracker) decisive() int {
-	lowestActive, highestIdle := -1, -1
+	lowest := -1
 	for i, m := range t.marks {
-		switch {
-		case m.Finished():
-		case m.Idle:
-			if highestIdle < 0 || m.Time > t.marks[highestIdle].Time {
-				highestIdle = i
-			}
-		case lowestActive < 0 || m.Time < t.marks[lowestActive].Time:
-			lowestActive = i
+		if !m.Finished() && (lowest < 0 || m.Time < t.marks[lowest].Time) {
+			lowest = i
 		}
 	}
-	if lowestActive >= 0 {
-		return lowestActive
+	if lowest < 0 {
+		return Input{}, false
 	}
-	return highestIdle
+	return t.inputs[lowest], true
 }
 
 func raise(old, next Mark) Mark {
 	if old.Finished() || next.Finished() {
 		return Final
 	}
-	return Mark{Time: max(old.Time, next.Time), Idle: next.Idle}
+	at := max(old.Time, next.Time)
+	return Mark{Time: at, Ahead: max(next.Reach()-at, 0), Idle: next.Idle}
 }
 
 // Snapshot returns the combined mark, the operator's mark, and the mark of each input in sorted order.

@@ -23,9 +23,9 @@ func TestInputsCombine(t *testing.T) {
 		"a mark that goes back is ignored":             {{a0, Final, Start}, {a1, Final, Start}, {b0, at(7), at(7)}, {b0, at(3), at(7)}},
 		"the end needs every input":                    {{a0, Final, Start}, {a1, at(2), Start}, {b0, Final, at(2)}, {a1, Final, Final}},
 		"a finished input stays finished":              {{a0, Final, Start}, {a0, idle(1), Start}, {a1, Final, Start}, {b0, Final, Final}},
-		"an idle input leaves the minimum":             {{a0, idle(1), Start}, {a1, at(5), Start}, {b0, at(8), at(5)}},
-		"idle inputs give their highest, and no end":   {{a0, idle(1), Start}, {a1, idle(5), Start}, {b0, Final, idle(5)}},
-		"an input that wakes up behind holds the rest": {{a0, idle(1), Start}, {a1, Final, Start}, {b0, at(8), at(8)}, {a0, at(2), at(8)}, {b0, at(20), at(8)}, {a0, at(9), at(9)}},
+		"an idle input holds the time, not the reach":  {{a0, idle(1), Start}, {a1, at(5), Start}, {b0, at(8), Mark{Time: 1, Ahead: 4}}, {a0, idle(5), at(5)}},
+		"idle inputs reach their highest, and no end":  {{a0, idle(1), Start}, {a1, idle(5), Start}, {b0, Final, Mark{Time: 1, Ahead: 4, Idle: true}}},
+		"an input that wakes up behind holds the rest": {{a0, idle(1), Start}, {a1, Final, Start}, {b0, at(8), Mark{Time: 1, Ahead: 7}}, {a0, at(2), at(2)}, {b0, at(20), at(2)}, {a0, at(9), at(9)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tracker := NewTracker(b0, a1, a0, b0)
@@ -78,7 +78,7 @@ func TestTheOutputOnlyRisesRespectsItsHoldAndSurvivesARestore(t *testing.T) {
 			steady.Report(from, mark)
 			in := steady.In()
 			out, changed := steady.Advance(hold)
-			if out.Time != max(before.Time, min(in.Time, hold)) || changed != (out != before) || out.Idle != (in.Idle && hold == NoHold) {
+			if out.Time != max(before.Time, min(in.Time, hold)) || changed != (out != before) || out.Idle != (in.Idle && hold >= in.Time) {
 				t.Fatalf("from %v, with input %v and hold %v, the output is %v (changed: %t)", before, in, hold, out, changed)
 			}
 

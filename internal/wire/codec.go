@@ -123,7 +123,7 @@ func (r *Reader) Window() window.Window {
 
 // Mark reads what AppendMark wrote.
 func (r *Reader) Mark() watermark.Mark {
-	return watermark.Mark{Time: window.Time(r.Varint()), Idle: r.Bool()}
+	return watermark.Mark{Time: window.Time(r.Varint()), Ahead: window.Time(r.Varint()), Idle: r.Bool()}
 }
 
 // Metrics reads what AppendMetrics wrote.
@@ -171,7 +171,7 @@ func AppendWindow(dst []byte, w window.Window) []byte {
 
 // AppendMark appends a watermark.
 func AppendMark(dst []byte, m watermark.Mark) []byte {
-	return AppendBool(binary.AppendVarint(dst, int64(m.Time)), m.Idle)
+	return AppendBool(binary.AppendVarint(binary.AppendVarint(dst, int64(m.Time)), int64(m.Ahead)), m.Idle)
 }
 
 // AppendMetrics appends a whole set, in a fixed order.

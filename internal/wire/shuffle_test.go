@@ -110,7 +110,7 @@ func sealed(body []byte) []byte {
 }
 
 func TestTheShuffleFormatIsVersionOne(t *testing.T) {
-	body, err := hex.DecodeString("570103" + "0100000007" + "02026162" + "040201" + "05ac02" + "0601" + "0100000000" + "070100")
+	body, err := hex.DecodeString("570103" + "0100000007" + "02026162" + "04020001" + "05ac02" + "0601" + "0100000000" + "070100")
 	if got := sample(); err != nil || !bytes.Equal(got, sealed(body)) {
 		t.Errorf("got %x (%v), want %x", got, err, sealed(body))
 	}

@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Source is one slot's share of a Kafka topic. The slot's caller does the
+// talking: it answers probes, and brings the records of the partitions that the answers open.
+type Source struct {
+	*node
+	Read *kafkaspec.Read
+
+	started    bool // the partitions that the topic had at first are known
+	topicID    [16]byte
+	partitions []*partition // by number, and nil for those of other slots
+	// vacant is the watermark while the slot has no partition, and the first one of a new partition.
+	vacant  window.Time
+	changed bool
+
+	probing
+	marks     []watermark.Mark
+	body, out []byte
+}
+
+type partition struct {
+	position int64
+	stop     int64 // of a bounded read
+	mark     window.Time
+	// earliest is set while the partition is to be read from wherever it starts.
+	earliest bool
+
+	// A restart assumes that the partition is active, until it has seen otherwise.
+	idle       bool
+	lastActive window.Time
+}
+
+func newSource(n *node, spec *plan.Source) (*Source, error) {
+	op := &Source{node: n, Read: &spec.Read, vacant: window.MinTime}
+	op.target = window.MinTime
+	n.tracker = watermark.NewTracker(op.self())
+	n.slot.sources = append(n.slot.sources, op)
+
+	stored := n.slot.State.Get(wire.SpaceOperator.Prefix(n.ID))
+	if stored == nil {
+		return op, nil
+	}
+	r := wire.NewReader(stored)
+	copy(op.topicID[:], r.Fixed(16))
+	op.started, op.vacant = true, window.Time(r.Varint())
+	op.partitions = make([]*partition, r.Count())
+	for i := range op.partitions {
+		if r.Bool() {
+			op.partitions[i] = &partition{position: r.Varint(), stop: r.Varint(), mark: window.Time(r.Varint()), earliest: r.Bool()}
+		}
+	}
+	if r.Err() != nil {
+		return nil, damaged("positions", r.Err())
+	}
+	return op, nil
+}
+
+func (op *Source) save() {
+	if !op.changed {
+		return
+	}
+	b := binary.AppendVarint(append([]byte{}, op.topicID[:]...), int64(op.vacant))
+	b = binary.AppendUvarint(b, uint64(len(op.partitions)))
+	for _, p := range op.partitions {
+		if b = wire.AppendBool(b, p != nil); p != nil {
+			b = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(b, p.position), p.stop), int64(p.mark))
+			b = wire.AppendBool(b, p.earliest)
+		}
+	}
+	op.slot.State.Put(wire.SpaceOperator.Prefix(op.ID), b)
+	op.changed = false
+}
+
+func (op *Source) change() { op.changed, op.slot.dirty, op.slot.again = true, true, true }
+
+// Sources returns the slot's sources, in the plan's order.
+func (s *Slot) Sources() []*Source { return s.sources }
+
+func (op *Source) self() watermark.Input {
+	return watermark.Input{Producer: "topic " + op.Read.Topic, Slot: op.slot.Slot}
+}
+
+// owns spreads the partitions over the slots, starting at another slot for each topic.
+func (op *Source) owns(number int) bool {
+	return (uint64(number)+uint64(crc32.ChecksumIEEE([]byte(op.Read.Topic))))%uint64(op.slot.Slots) == uint64(op.slot.Slot)
+}
+
+func (op *Source) finished(p *partition) bool { return op.Read.Bounded && p.position >= p.stop }
+
+// Finished reports whether a bounded read has reached the end of a partition.
+func (op *Source) Finished(number int32) bool { return op.finished(op.partitions[number]) }
+
+// Skip moves past a record that is not data, such as a transaction's marker.
+func (op *Source) Skip(number int32, offset int64) { op.pass(op.partitions[number], offset) }
+
+// pass moves past an offset, and reports whether it is within the read.
+func (op *Source) pass(p *partition, offset int64) bool {
+	if op.finished(p) {
+		return false
+	}
+	op.change()
+	p.position, p.earliest = offset+1, false
+	if op.Read.Bounded && offset >= p.stop {
+		p.position = p.stop
+		return false
+	}
+	return true
+}
+
+// Consume takes the next record of an open partition.
+func (op *Source) Consume(r *kafkaspec.Record, now window.Time) error {
+	p := op.partitions[r.Partition]
+	if !op.pass(p, r.Offset) {
+		return nil
+	}
+	p.idle, p.lastActive = false, now
+
+	at, ok := op.eventTime(r)
+	if ok {
+		p.mark = max(p.mark, min(at.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())), window.Global.Last()))
+	} else {
+		at = p.mark
+	}
+	op.body = r.Append(op.body[:0])
+	op.out = wire.AppendBytes(op.Outputs[0].Windows.AppendHeader(op.out[:0], at, window.Global, window.NoFiring), op.body)
+	return op.slot.explain(op.emit(0, op.out))
+}
+
+func (op *Source) eventTime(r *kafkaspec.Record) (window.Time, bool) {
+	at, ok := window.Time(r.Timestamp), r.Timestamp >= 0
+	if op.Read.EventTime != nil {
+		t, has := op.Read.EventTime(r)
+		at, ok = window.At(t), has
+	}
+	return at, ok && at >= window.MinTime && at <= window.Global.Last()
+}
+
+func (*Source) receive(int, []byte) error { return errNoInput }
+
+// report gives the node's tracker the combined mark of the partitions.
+func (op *Source) report() {
+	if !op.opened {
+		return
+	}
+	op.marks = op.marks[:0]
+	for _, p := range op.partitions {
+		if p != nil && !op.finished(p) {
+			op.marks = append(op.marks, watermark.Mark{Time: p.mark, Idle: p.idle})
+		}
+	}
+	if len(op.marks) == 0 && !op.Read.Bounded {
+		op.marks = append(op.marks, watermark.Mark{Time: op.vacant, Idle: true})
+	}
+	op.tracker.Report(op.self(), watermark.Combine(op.marks))
+}
+
+func (*Source) advance(watermark.Mark) (window.Time, error) { return watermark.NoHold, nil }
+
+// Position is the offset of the next record to read from a partition.
+type Position struct {
+	Partition int32
+	Offset    int64
+}
+
+func (op *Source) positions() []Position {
+	var all []Position
+	for i, p := range op.partitions {
+		if p != nil {
+			all = append(all, Position{int32(i), p.position})
+		}
+	}
+	return all
+}
