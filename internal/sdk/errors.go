@@ -37,7 +37,7 @@ func (p *processor) userError(store *metrics.Store, err error) error {
 		stack = ownFrames(text[m[1]:])
 		text = text[:m[0]] + "\n" + stack
 	}
-	return &bundle.Error{Step: cmp.Or(p.failedPrecombine(), p.blame(store, stack)), Message: strings.TrimSpace(text)}
+	return &bundle.Error{Step: p.blame(store, stack), Message: strings.TrimSpace(text)}
 }
 
 // exitError describes a call of runtime.Goexit. It must be called while the goroutine's deferred functions run.
@@ -59,6 +59,9 @@ func ownFrames(stack string) string {
 
 // blame finds the step behind a failure for which the SDK names none.
 func (p *processor) blame(store *metrics.Store, stack string) string {
+	if step := p.failedPrecombine(); step != "" {
+		return step
+	}
 	units := unitsOf(p.plan)
 	return cmp.Or(runningStep(units, stack), failedStep(units), guessStep(p.stage, store, stack))
 }
