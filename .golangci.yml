@@ -49,6 +49,8 @@ linters:
             - github.com/apache/beam/sdks/v2
             - github.com/weirstream/weir$
             - github.com/weirstream/weir/kafkaio
+            - github.com/weirstream/weir/internal/deadletter
+            - github.com/weirstream/weir/internal/kafkaspec
         runner:
           files: ["${base-path}/runner/**", "!$test"]
           list-mode: strict

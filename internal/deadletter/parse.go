@@ -127,3 +127,8 @@ func (l *Letter) readForeignSource(r *kafkaspec.Record, prefix string) error {
 	l.Source.Timestamp, l.Source.Headers = r.Timestamp, hs.without(prefix)
 	return err
 }
+
+// IsOmitted reports whether [Letter.Record] kept only the origin's coordinates in r.
+func IsOmitted(r *kafkaspec.Record) bool {
+	return headers(r.Headers).text(payloadHeader) == payloadOmitted
+}

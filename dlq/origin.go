@@ -1,0 +1,45 @@
+package dlq
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/kafkaio"
+)
+
+// The values of Failure.OriginElementCoder under which its bytes are a Kafka record.
+const (
+	recordCoder      = "weir:kafka-record"
+	coordinatesCoder = "weir:kafka-coordinates" // a record without its key, value and headers
+)
+
+// KafkaOrigin is the origin that keeps the whole source record, never cut and
+// never masked. Its text is the record's value. [KafkaRecord] gives the record back.
+//
+// Steps must not change the record's bytes in place; for those that do there is
+// [weir.Composer.WithCopiedOrigin].
+var KafkaOrigin = weir.
+	OriginFn(func(r kafkaio.Record) string { return string(r.Value) }).
+	Encoded(recordCoder, func(r kafkaio.Record) ([]byte, error) { return r.MarshalBinary() })
+
+// KafkaRecord returns the origin of a failure from a chain with [KafkaOrigin], or
+// from a dead letter of Kafka Streams or Kafka Connect. It fails for any other
+// origin, and for one of which [Write] could keep only the coordinates.
+func KafkaRecord(f weir.Failure) (kafkaio.Record, error) {
+	if !hasKafkaOrigin(f) {
+		return kafkaio.Record{}, fmt.Errorf("dlq: a failure of step %q has no Kafka record; give its chain dlq.KafkaOrigin", f.PipelineStep)
+	}
+	var r kafkaio.Record
+	if err := r.UnmarshalBinary(f.OriginElementBytes); err != nil {
+		return kafkaio.Record{}, fmt.Errorf("dlq: the origin of a failure of step %q: %w", f.PipelineStep, err)
+	}
+	if f.OriginElementCoder == coordinatesCoder {
+		return kafkaio.Record{}, fmt.Errorf("dlq: the origin of a failure of step %q was too large for its dead letter; read it from topic %q, partition %d, offset %d",
+			f.PipelineStep, r.Topic, r.Partition, r.Offset)
+	}
+	return r, nil
+}
+
+func hasKafkaOrigin(f weir.Failure) bool {
+	return f.OriginElementCoder == recordCoder || f.OriginElementCoder == coordinatesCoder
+}
