@@ -28,8 +28,8 @@ test-sinks:
 # Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:
 	go test -tags kafka -count=1 ./test/...
-	go test -tags kafka -count=1 ./kafkaio
-	go test -tags kafka -count=1 -v -run '^TestOnApacheKafka$$' ./examples/orders
+	go test -tags kafka -count=1 ./kafkaio ./dlq
+	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders
 
 lint:
 	scripts/lint

@@ -76,7 +76,7 @@ func readHeader(path string) (string, error) {
 		if strings.TrimSpace(header) == "" {
 			continue
 		}
-		if names, err := splitCSV(header); err == nil && slices.EqualFunc(names[:], columns[:], strings.EqualFold) {
+		if isHeader(header) {
 			return header, nil
 		}
 		return "", fmt.Errorf("its header must be %s, but %s", want, diagnose(header))
@@ -85,6 +85,11 @@ func readHeader(path string) (string, error) {
 		return "", fmt.Errorf("its header must be %s, but its first line cannot be read: %w", want, err)
 	}
 	return "", fmt.Errorf("its header must be %s, but the file is empty", want)
+}
+
+func isHeader(line string) bool {
+	names, err := splitCSV(line)
+	return err == nil && slices.EqualFunc(names[:], columns[:], strings.EqualFold)
 }
 
 func diagnose(header string) string {

@@ -8,11 +8,17 @@ import (
 	"testing"
 )
 
-func TestOnApacheKafka(t *testing.T) {
+func apacheKafka(t *testing.T) string {
+	t.Helper()
 	broker := os.Getenv("WEIR_TEST_KAFKA")
 	if broker == "" {
 		t.Fatal("set WEIR_TEST_KAFKA to the address that `scripts/kafka start` prints")
 	}
+	return broker
+}
+
+func TestOnApacheKafka(t *testing.T) {
+	broker := apacheKafka(t)
 	want, _ := runExample(t, "--runner=prism")
 
 	for _, slots := range []string{"1", "4"} {

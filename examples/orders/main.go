@@ -3,6 +3,8 @@
 //
 //	go run ./examples/orders
 //	go run ./examples/orders --input orders.csv --output out
+//
+// With --input_topic it reads and writes Kafka topics instead: see docs/streaming.md.
 package main
 
 import (
@@ -17,6 +19,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 
+	"github.com/weirstream/weir"
 	_ "github.com/weirstream/weir/runner"
 )
 
@@ -42,6 +45,13 @@ func run(ctx context.Context) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; name the file with --input", flag.Arg(0))
 	}
+	if *inputTopic+*outputTopic+*dlqTopic+*revenueTopic != "" || *stopAtEnd {
+		return stream(ctx)
+	}
+	return batch(ctx)
+}
+
+func batch(ctx context.Context) error {
 	p, s := beam.NewPipelineWithRoot()
 	lines, err := readLines(s, *input)
 	if err != nil {
@@ -53,7 +63,8 @@ func run(ctx context.Context) error {
 	}
 	defer out.close()
 
-	orders := process(s, lines, *allowGuests)
+	in := weir.Of[string](s, lines).WithOrigin(wholeLine)
+	orders := process(weir.Apply(in, "Parse", parse), *allowGuests).Result()
 	out.write(s, orders, dailyRevenue(s, orders.Output))
 
 	result, err := beam.Run(ctx, *runners.Runner, p)

@@ -59,11 +59,7 @@ func runInto(t *testing.T, dir string, args ...string) (r results, summary strin
 	if err != nil {
 		t.Fatalf("%v: %s", err, stderr)
 	}
-	lines := strings.Split(summary, "\n")
-	for _, i := range []int{1, 2, 3, 5} {
-		row, _, _ := strings.Cut(lines[i], " rows")
-		r.Counts = append(r.Counts, strings.Join(strings.Fields(row), " "))
-	}
+	r.Counts = counts(summary)
 	r.Revenue = readFile(t, filepath.Join(dir, revenueFile))
 	r.Orders = slices.Sorted(strings.Lines(readFile(t, filepath.Join(dir, ordersFile))))
 	for line := range strings.Lines(readFile(t, filepath.Join(dir, failuresFile))) {
@@ -75,6 +71,15 @@ func runInto(t *testing.T, dir string, args ...string) (r results, summary strin
 	}
 	slices.Sort(r.Failures)
 	return r, summary
+}
+
+func counts(summary string) (rows []string) {
+	lines := strings.Split(summary, "\n")
+	for _, i := range []int{1, 2, 3, 5} {
+		row, _, _ := strings.Cut(lines[i], " rows")
+		rows = append(rows, strings.Join(strings.Fields(row), " "))
+	}
+	return rows
 }
 
 func readFile(t *testing.T, path string) string {
@@ -241,6 +246,7 @@ func TestBadInputGetsOneLineAndANonZeroExit(t *testing.T) {
 		"UTF-16":           {[]string{"--input", inputFile(t, "\xff\xfeI\x00")}, "UTF-16"},
 		"CR":               {[]string{"--input", inputFile(t, strings.ReplaceAll(sample, "\n", "\r"))}, "bare CR"},
 		"output is a file": {[]string{"--output", inputFile(t, "")}, "cannot create the output directory"},
+		"one topic":        {[]string{"--dlq_topic", "dead"}, "needs --input_topic"},
 		"bare argument":    {[]string{"orders.csv"}, "--input"},
 	} {
 		t.Run(name, func(t *testing.T) {

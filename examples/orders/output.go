@@ -23,7 +23,7 @@ const (
 
 func init() {
 	register.Function2x2(orderJSON)
-	register.Function2x2(failureJSON)
+	register.Function1x2(failureJSON)
 }
 
 // outputDir is where the three files go.
@@ -85,8 +85,7 @@ func orderJSON(ctx context.Context, o Order) (string, error) {
 	return string(text), err
 }
 
-func failureJSON(ctx context.Context, f weir.Failure) (string, error) {
-	beam.NewCounter(failedIn, f.PipelineStep).Inc(ctx, 1)
+func failureJSON(f weir.Failure) (string, error) {
 	text, err := f.MarshalJSON()
 	return string(text), err
 }

@@ -15,10 +15,11 @@ func TestOnlineRetail(t *testing.T) {
 	checkOnlineRetail(t, func() []string { return nil })
 }
 
-// checkOnlineRetail runs the example on the real orders, with more flags for each
-// run. The expected figures come with the data set, from a separate program.
-func checkOnlineRetail(t *testing.T, flags func() []string) {
-	const data = "../../../shared/data/online-retail"
+const data = "../../../shared/data/online-retail"
+
+// retailOrders returns the real orders as CSV, with their header.
+func retailOrders(t *testing.T) string {
+	t.Helper()
 	packed, err := os.Open(filepath.Join(data, "orders.csv.gz"))
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the Online Retail data set is not in ../shared/data/online-retail, beside the checkout")
@@ -34,7 +35,14 @@ func checkOnlineRetail(t *testing.T, flags func() []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	path := inputFile(t, string(content))
+	return string(content)
+}
+
+// checkOnlineRetail runs the example on the real orders, with more flags for each
+// run. The expected figures come with the data set, from a separate program.
+func checkOnlineRetail(t *testing.T, flags func() []string) {
+	content := retailOrders(t)
+	path := inputFile(t, content)
 
 	t.Run("customers", func(t *testing.T) {
 		got, _ := runExample(t, append(flags(), "--input", path)...)
@@ -46,7 +54,7 @@ func checkOnlineRetail(t *testing.T, flags func() []string) {
 		wantEqual(t, got.Revenue, readFile(t, filepath.Join(data, "revenue.csv")))
 
 		unclaimed := map[string]int{}
-		for line := range strings.Lines(string(content)) {
+		for line := range strings.Lines(content) {
 			unclaimed[strings.TrimSuffix(line, "\n")]++
 		}
 		for _, failure := range got.Failures {

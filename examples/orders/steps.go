@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-
 	"github.com/weirstream/weir"
 )
 
@@ -18,16 +16,14 @@ var (
 	validate        = weir.FilterFn(isSale)
 )
 
-// process turns CSV lines into valid orders and failures.
-func process(s beam.Scope, lines beam.PCollection, allowGuests bool) weir.Result {
+// process keeps the valid orders, with their totals.
+func process(parsed weir.Composer[Order], allowGuests bool) weir.Composer[Order] {
 	enrich := enrichCustomers
 	if allowGuests {
 		enrich = enrichAnyone
 	}
-	in := weir.Of[string](s, lines).WithOrigin(wholeLine)
-	parsed := weir.Apply(in, "Parse", parse)
 	enriched := weir.Apply(parsed, "Enrich", enrich)
-	return weir.Apply(enriched, "Validate", validate).Result()
+	return weir.Apply(enriched, "Validate", validate)
 }
 
 var errGuest = errors.New("the order has no CustomerID")

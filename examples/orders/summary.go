@@ -16,7 +16,7 @@ const (
 	columnLines   = 6
 )
 
-func printSummary(t totals, out outputDir) error {
+func printCounts(t totals) {
 	const row = "%-8v %9v %9v %9v %9v\n"
 	parsed := t.lines - t.failed["Parse"]
 	enriched := parsed - t.failed["Enrich"]
@@ -25,7 +25,10 @@ func printSummary(t totals, out outputDir) error {
 	fmt.Printf(row, "Enrich", parsed, enriched, 0, t.failed["Enrich"])
 	fmt.Printf(row, "Validate", enriched, t.orders, enriched-t.orders-t.failed["Validate"], t.failed["Validate"])
 	fmt.Printf("\nRevenue: %v in %d rows of a day and a country\n", t.revenue, t.rows)
+}
 
+func printSummary(t totals, out outputDir) error {
+	printCounts(t)
 	if err := printFailures(out.file(failuresFile), t.failures()); err != nil {
 		return fmt.Errorf("cannot show the failures: %w", err)
 	}

@@ -5,7 +5,8 @@ import "github.com/apache/beam/sdks/v2/go/pkg/beam"
 // The namespaces of the counters. Those in failedIn are named after their step.
 const (
 	counted  = "orders"
-	failedIn = "orders.failures"
+	failedIn = "weir.failures"
+	byRunner = "weir.runner"
 )
 
 var (
@@ -17,20 +18,23 @@ var (
 
 // totals are the counters of a finished job.
 type totals struct {
-	lines, orders, rows int64
-	revenue             Money
-	failed              map[string]int64 // by step
+	lines, orders, rows, late int64
+	revenue                   Money
+	failed                    map[string]int64 // by step
 }
 
 func readTotals(result beam.PipelineResult) totals {
-	sums := map[string]map[string]int64{counted: {}, failedIn: {}}
+	sums := map[string]map[string]int64{counted: {}, failedIn: {}, byRunner: {}}
 	for _, c := range result.Metrics().AllMetrics().Counters() {
 		if sum, ok := sums[c.Namespace()]; ok {
 			sum[c.Name()] += c.Result()
 		}
 	}
 	n := sums[counted]
-	return totals{lines: n["lines"], orders: n["orders"], rows: n["revenue_rows"], revenue: Money(n["revenue"]), failed: sums[failedIn]}
+	return totals{
+		lines: n["lines"], orders: n["orders"], rows: n["revenue_rows"], revenue: Money(n["revenue"]),
+		late: sums[byRunner]["dropped_late"], failed: sums[failedIn],
+	}
 }
 
 func (t totals) failures() (n int64) {
