@@ -28,7 +28,7 @@ test-sinks:
 # Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:
 	go test -tags kafka -count=1 ./test/...
-	go test -tags kafka -count=1 ./kafkaio ./dlq
+	go test -tags kafka -count=1 ./kafkaio ./dlq ./cmd/weir
 	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders
 
 lint:

@@ -8,11 +8,11 @@ import (
 	"github.com/weirstream/weir/internal/embedded"
 )
 
-func findBroker(t *testing.T) string {
+func findBroker(t *testing.T) (addr string, compact func()) {
 	broker, err := embedded.Start(t.TempDir(), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(broker.Close)
-	return broker.Addr()
+	return broker.Addr(), broker.Compact
 }

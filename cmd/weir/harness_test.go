@@ -26,13 +26,15 @@ var noon = time.Date(2024, 3, 1, 12, 0, 0, 0, time.UTC)
 type fixture struct {
 	*testing.T
 	addr, prefix        string
+	compact             func()
 	client              *kgo.Client
 	admin               *kadm.Client
 	source, dlq, ledger string
 }
 
 func newFixture(t *testing.T) *fixture {
-	f := &fixture{T: t, addr: findBroker(t), prefix: "cli-" + rand.Text()[:8] + "-"}
+	f := &fixture{T: t, prefix: "cli-" + rand.Text()[:8] + "-"}
+	f.addr, f.compact = findBroker(t)
 	f.client = f.connect()
 	f.admin = kadm.NewClient(f.client)
 	f.source, f.dlq = f.createTopic("orders", 3), f.createTopic("dlq", 2)

@@ -32,6 +32,7 @@ func (d *dlq) list(ctx context.Context, limit uint) error {
 		return err
 	}
 	defer r.client.Close()
+	d.shareTerminal()
 	table := terminal.Table{Width: d.width}
 	err = r.each(ctx, limit, func(l letter) error {
 		if d.json {

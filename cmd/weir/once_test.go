@@ -18,29 +18,33 @@ const (
 	// manyOrders take three transactions, each of 2,000 origins and as many ledger entries.
 	manyOrders       = 5000
 	firstTransaction = 2000
-	// At these counts of acknowledged records, the second transaction has begun, and is all written but not committed.
-	secondBegun, secondWritten = 2*firstTransaction + 1, 4 * firstTransaction
+	// The first record of the second transaction is about to be sent.
+	secondBegun = 2*2*firstTransaction + 1
+	// The broker has all records of the second transaction, but not its commit.
+	secondWritten = 2 * 4 * firstTransaction
 
 	stallVariable = "WEIR_TEST_STALL"
 )
 
-// stall calls a function once the broker has acknowledged a number of records, and holds up the client until it returns.
+// stall holds up the client for a call, after a number of events. A record has two: it is buffered, and acknowledged.
 type stall struct {
-	after int64
-	call  func()
-	acked atomic.Int64
+	after  int64
+	call   func()
+	events atomic.Int64
 }
 
-func (s *stall) OnProduceRecordUnbuffered(_ *kgo.Record, err error) {
-	if err == nil && s.acked.Add(1) == s.after {
+func (s *stall) OnProduceRecordUnbuffered(r *kgo.Record, _ error) { s.OnProduceRecordBuffered(r) }
+
+func (s *stall) OnProduceRecordBuffered(*kgo.Record) {
+	if s.events.Add(1) == s.after {
 		s.call()
 	}
 }
 
-func runStalled(ctx context.Context, s *stall, args []string) outcome {
+func runHooked(ctx context.Context, hook kgo.Hook, args []string) outcome {
 	var stdout, stderr strings.Builder
 	a := newApp(&stdout, &stderr)
-	a.clientOptions = []kgo.Opt{kgo.WithHooks(s)}
+	a.clientOptions = []kgo.Opt{kgo.WithHooks(hook)}
 	status := a.main(ctx, args)
 	return outcome{status, stdout.String(), stderr.String()}
 }
@@ -50,7 +54,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(stallVariable) == "" {
 		os.Exit(m.Run())
 	}
-	o := runStalled(context.Background(), &stall{after: secondWritten, call: func() {
+	o := runHooked(context.Background(), &stall{after: secondWritten, call: func() {
 		fmt.Println("stalled")
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(1) // The test is gone.
@@ -98,12 +102,12 @@ func TestAReplayKilledInATransactionIsFinishedByTheNext(t *testing.T) {
 }
 
 func TestANewerReplayFencesAnOlderOne(t *testing.T) {
-	for name, after := range map[string]int64{"as it writes": secondBegun, "before it commits": secondWritten} {
+	for name, after := range map[string]int64{"before it writes": secondBegun, "before it commits": secondWritten} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			orders := f.writeMany()
 			var newer outcome
-			older := runStalled(t.Context(), &stall{after: after, call: func() { newer = weir(t.Context(), f.args("replay")...) }}, f.args("replay"))
+			older := runHooked(t.Context(), &stall{after: after, call: func() { newer = weir(t.Context(), f.args("replay")...) }}, f.args("replay"))
 
 			contains(t, newer.stdout, "3,000  replayed to", "2,000  already replayed")
 			equal(t, older.status, exitFailed)
@@ -135,7 +139,7 @@ func TestAnInterruptedReplayCommitsItsTransactionAndSaysHowFarItCame(t *testing.
 	orders := f.writeMany()
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	o := runStalled(ctx, &stall{after: secondBegun, call: interrupt}, f.args("replay"))
+	o := runHooked(ctx, &stall{after: secondBegun, call: interrupt}, f.args("replay"))
 	equal(t, o.status, exitInterrupted)
 	contains(t, o.stderr, "stopped after replaying 4,000 records")
 

@@ -22,6 +22,14 @@ func (a *app) print(text string) error {
 	return err
 }
 
+// shareTerminal is for a command that prints as it reads. The other end of a pipe
+// may write to the terminal too, and would not erase the bar first.
+func (a *app) shareTerminal() {
+	if a.width == 0 {
+		a.bar.Width = 0
+	}
+}
+
 func (a *app) printJSON(value any) error {
 	var line strings.Builder
 	encoder := json.NewEncoder(&line)

@@ -39,6 +39,7 @@ func (d *dlq) show(ctx context.Context, ids []string, limit uint) error {
 		return err
 	}
 	defer r.client.Close()
+	d.shareTerminal()
 	err = r.each(ctx, limit, func(l letter) error {
 		if d.json {
 			return d.printJSON(l.json())

@@ -18,8 +18,9 @@ const fetchBytes = 256 << 10
 var ErrNoRecord = errors.New("there is no committed record at that offset")
 
 var (
-	errWithheld  = errors.New("the broker sends no records from there, though the partition goes on")
-	decompressor = kgo.DefaultDecompressor()
+	errUndecodable = errors.New("the records cannot be decoded")
+	errWithheld    = errors.New("the broker sends no records from there, though the partition goes on")
+	decompressor   = kgo.DefaultDecompressor()
 )
 
 // Record returns the committed record at an offset, or an error that wraps ErrNoRecord.
@@ -53,8 +54,13 @@ func (t *Topic) fetch(ctx context.Context, partition int32, offset int64) (recor
 		got, next = kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 			Topic: t.name, Partition: partition, Offset: offset, IsolationLevel: kgo.ReadCommitted(),
 		}, answer, decompressor, nil)
-		if got.Err != nil || next > offset || offset >= got.LastStableOffset {
-			return nil // An error here is in the records' bytes, and would only come again.
+		switch {
+		case got.Err != nil:
+			return fmt.Errorf("%w: %w", errUndecodable, got.Err)
+		case next > offset || offset >= got.LastStableOffset:
+			return nil
+		case len(answer.RecordBatches) > 0:
+			return errWithheld
 		}
 		// Only compaction leaves offsets with no batch after them. Otherwise this is a quota, or remote storage.
 		if policy, err := t.CleanupPolicy(ctx); err != nil || slices.Contains(policy, "compact") {
@@ -63,9 +69,6 @@ func (t *Topic) fetch(ctx context.Context, partition int32, offset int64) (recor
 		}
 		return errWithheld
 	})
-	if err == nil {
-		err = got.Err
-	}
 	return got.Records, next, err
 }
 

@@ -98,7 +98,7 @@ func (t *Topic) retry(ctx context.Context, request func() error) error {
 
 func isFinal(err error) bool {
 	answer, ok := errors.AsType[*kerr.Error](err)
-	return ok && !answer.Retriable || errors.Is(err, errRecreated)
+	return ok && !answer.Retriable || errors.Is(err, errRecreated) || errors.Is(err, errUndecodable)
 }
 
 func pause(ctx context.Context) error {
