@@ -13,7 +13,11 @@ import (
 )
 
 // patience is how long a job that has reached its cluster waits for a broker or a leader to come back.
-const patience = time.Minute
+// Only tests change it.
+var patience = time.Minute
+
+// briefRetries leaves it to persist to decide how long to wait.
+var briefRetries = kgo.RetryTimeout(time.Second)
 
 // persist calls try until it succeeds, fails for good, or has failed for too long.
 func persist(ctx context.Context, try func() error) error {

@@ -62,7 +62,7 @@ func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit 
 		}
 		if y.skipped > 0 {
 			log.Warnf(ctx, "kafkaio: skipped %d offsets of topic %q that were deleted before they were read", y.skipped, s.Topic)
-			beam.NewCounter("kafkaio", s.Topic+".skipped_deleted").Inc(ctx, y.skipped)
+			beam.NewCounter("kafkaio", "skipped_deleted").Inc(ctx, y.skipped)
 		}
 		for _, record := range y.records {
 			emit(record.time, record.Record)

@@ -48,7 +48,7 @@ func (fn *boundedReadFn) ProcessElement(ctx context.Context, t *tracker, _ []byt
 	if t.IsDone() {
 		return nil
 	}
-	client, err := fn.Source.Cluster.connect(ctx)
+	client, err := fn.Source.Cluster.connect(ctx, briefRetries)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (fn *endlessReadFn) ProcessElement(
 	client := fn.conn.take()
 	if client == nil {
 		var err error
-		if client, err = fn.Source.Cluster.connect(ctx); err != nil {
+		if client, err = fn.Source.Cluster.connect(ctx, briefRetries); err != nil {
 			return sdf.StopProcessing(), err
 		}
 	}

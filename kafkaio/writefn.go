@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 
@@ -38,6 +39,8 @@ type writeFn struct {
 type producer struct {
 	*kgo.Client
 	failure atomic.Pointer[error]
+	// unflushed is the size of the records since the last flush.
+	unflushed int
 	// unwatch keeps the client open when the bundle's context ends.
 	unwatch func() bool
 }
@@ -45,7 +48,7 @@ type producer struct {
 const (
 	// These are the batch sizes that franz-go accepts under its default request size.
 	smallestBatch, largestBatch = 512, 96 << 20
-	bufferBytes                 = 32 << 20
+	bufferBytes                 = 8 << 20
 )
 
 func (fn *writeFn) WeirWrite() kafkaspec.Write {
@@ -78,9 +81,8 @@ func (fn *writeFn) connect(ctx context.Context) (*kgo.Client, error) {
 	return fn.Cluster.connect(ctx,
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int { return partitionOf })),
 		kgo.ProducerBatchMaxBytes(int32(max(fn.limit, smallestBatch))),
-		kgo.MaxBufferedBytes(max(fn.limit, bufferBytes)),
-		kgo.RecordDeliveryTimeout(patience),
-		kgo.AllowIdempotentProduceCancellation(),
+		// Only flush ever waits for the brokers.
+		kgo.MaxBufferedRecords(math.MaxInt32),
 	)
 }
 
@@ -93,7 +95,8 @@ func partitionOf(r *kgo.Record, partitions int) int {
 
 func (fn *writeFn) ProcessElement(ctx context.Context, r Record) error {
 	spec := r.spec()
-	if size := spec.Size(); size > fn.limit {
+	size := spec.Size()
+	if size > fn.limit {
 		return fn.fail(fmt.Errorf("%s takes %d bytes, over the topic's limit of %d; raise its max.message.bytes, or filter such records out: %w",
 			r.describe(), size, fn.limit, kerr.MessageTooLarge))
 	}
@@ -102,8 +105,10 @@ func (fn *writeFn) ProcessElement(ctx context.Context, r Record) error {
 		record.Partition = fn.home
 	}
 	fn.producer.Produce(ctx, record, fn.producer.acknowledged)
-	if failure := fn.producer.failure.Load(); failure != nil {
-		return fn.fail(*failure)
+	if fn.producer.unflushed += size; fn.producer.unflushed >= bufferBytes {
+		if err := fn.producer.flush(ctx); err != nil {
+			return fn.fail(err)
+		}
 	}
 	return nil
 }
@@ -122,12 +127,24 @@ func (p *producer) acknowledged(_ *kgo.Record, err error) {
 	}
 }
 
-func (fn *writeFn) FinishBundle(ctx context.Context) error {
-	if err := fn.producer.Flush(ctx); err != nil {
-		return fn.fail(err)
+// flush has its own time-out, because franz-go's delivery time-out counts from a
+// record's timestamp, and so fails an old record at once.
+func (p *producer) flush(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("a broker has been unreachable or unready for %v", patience))
+	defer cancel()
+	p.unflushed = 0
+	if p.Flush(ctx) != nil {
+		return context.Cause(ctx)
 	}
-	if failure := fn.producer.failure.Load(); failure != nil {
-		return fn.fail(*failure)
+	if failure := p.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+func (fn *writeFn) FinishBundle(ctx context.Context) error {
+	if err := fn.producer.flush(ctx); err != nil {
+		return fn.fail(err)
 	}
 	if fn.producer.unwatch() {
 		fn.conn.keep(fn.producer.Client)
@@ -143,10 +160,7 @@ func (fn *writeFn) Teardown() {
 
 func (fn *writeFn) fail(err error) error {
 	fn.abandon()
-	switch {
-	case errors.Is(err, kgo.ErrRecordTimeout):
-		err = fmt.Errorf("a broker has been unreachable or unready for %v: %w", patience, err)
-	case errors.Is(err, kerr.ClusterAuthorizationFailed): // A client that may write to no topic gets no producer id.
+	if errors.Is(err, kerr.ClusterAuthorizationFailed) { // A client that may write to no topic gets no producer id.
 		err = fmt.Errorf("access is denied; check the ACLs of this client's principal: %w", err)
 	}
 	return kafkaconn.TopicError("writing to", fn.Topic, err)

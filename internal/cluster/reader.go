@@ -7,6 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafkaconn"
 )
 
 // reader reads the committed records of some partitions of a topic, transaction
@@ -39,7 +41,7 @@ func (c *Config) newReader(topic string, partition int, offset int64) (*reader, 
 func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
 	fetches := r.client.PollFetches(ctx)
 	if failed := fetches.Errors(); len(failed) > 0 {
-		return nil, fromKafka(fmt.Errorf("reading topic %s, partition %d: %w", r.topic, failed[0].Partition, failed[0].Err))
+		return nil, fromKafka(kafkaconn.TopicError(fmt.Sprintf("reading partition %d of", failed[0].Partition), r.topic, failed[0].Err))
 	}
 	return fetches.Records(), nil
 }

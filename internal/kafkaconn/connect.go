@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"syscall"
 	"time"
 
@@ -23,6 +22,11 @@ const answerTimeout = 10 * time.Second
 // Connect returns a client that a broker has answered, or an error that names the
 // cause. The given options come after those of the cluster, and so override them.
 func Connect(ctx context.Context, c kafkaspec.Cluster, extra ...kgo.Opt) (*kgo.Client, error) {
+	servers, err := Servers(c)
+	if err != nil {
+		return nil, err
+	}
+	c.Servers = servers // Errors name them.
 	opts, err := Options(c)
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Kafka client: %w", err)
@@ -31,15 +35,14 @@ func Connect(ctx context.Context, c kafkaspec.Cluster, extra ...kgo.Opt) (*kgo.C
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Kafka client for %v: %w", c, err)
 	}
-	servers, _ := Servers(c) // Options has checked them.
 	pingCtx, cancel := context.WithTimeout(ctx, answerTimeout*time.Duration(len(servers)))
 	defer cancel()
 	if err := client.Ping(pingCtx); err != nil {
 		client.Close()
 		if ctx.Err() != nil {
-			return nil, fmt.Errorf("connecting to Kafka at %s: %w", strings.Join(servers, ","), ctx.Err())
+			return nil, fmt.Errorf("connecting to Kafka at %v: %w", c, ctx.Err())
 		}
-		return nil, fmt.Errorf("connecting to Kafka at %s: %s: %w", strings.Join(servers, ","), properties(c.Properties).cause(err), err)
+		return nil, fmt.Errorf("connecting to Kafka at %v: %s: %w", c, properties(c.Properties).cause(err), err)
 	}
 	return client, nil
 }

@@ -36,6 +36,7 @@ func (p properties) list(name string) []string {
 }
 
 var (
+	listenerName    = regexp.MustCompile(`^[\w.\-]*://`)
 	oneWord         = regexp.MustCompile(`^[\w.\-]{1,100}$`)
 	securitySetting = regexp.MustCompile(`^(ssl\.|sasl\.|security\.|config\.providers)[a-z0-9.]*$`)
 )
@@ -68,10 +69,7 @@ func Servers(c kafkaspec.Cluster) ([]string, error) {
 	servers := make([]string, len(given))
 	for i, server := range given {
 		// Kafka accepts, and ignores, a listener's name before the address.
-		if _, address, ok := strings.Cut(server, "://"); ok {
-			server = address
-		}
-		if servers[i] = strings.TrimSpace(server); servers[i] == "" || strings.ContainsAny(servers[i], "=@, \t") {
+		if servers[i] = listenerName.ReplaceAllString(strings.TrimSpace(server), ""); servers[i] == "" || strings.ContainsAny(servers[i], "=@, \t") {
 			return nil, fmt.Errorf("bootstrap server %d of %d is not of the form host:port", i+1, len(given))
 		}
 	}

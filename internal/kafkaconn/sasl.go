@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
+
+var className = regexp.MustCompile(`^[\w.]+Module$`)
 
 func (p properties) sasl() (sasl.Mechanism, error) {
 	mechanism := cmp.Or(p.get("sasl.mechanism"), "GSSAPI") // Kafka's default.
@@ -25,7 +28,10 @@ func (p properties) sasl() (sasl.Mechanism, error) {
 	}
 	// Either module only hands over the credentials. Shaded clients put a prefix before its name.
 	if !strings.HasSuffix(module, ".PlainLoginModule") && !strings.HasSuffix(module, ".ScramLoginModule") {
-		return nil, unsupported("the login module of sasl.jaas.config", module, loginModule(mechanism))
+		if !className.MatchString(module) {
+			module = "that it names"
+		}
+		return nil, fmt.Errorf("sasl.jaas.config: the login module %s is not supported; use %s", module, loginModule(mechanism))
 	}
 	user, password := options["username"], options["password"]
 	if user == "" || password == "" {

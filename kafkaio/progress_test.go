@@ -1,0 +1,74 @@
+package kafkaio
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTheWatermarkFollowsThePartitions(t *testing.T) {
+	src := &source{OutOfOrder: 2 * time.Second, IdleTimeout: 10 * time.Second}
+	p := progress{Watermark: noWatermark, Cursors: []cursor{newCursor(0, 0, noEnd), newCursor(1, 0, noEnd)}}
+	// A fetch at the time now gives records with these event times, and leaves a backlog. Times are in seconds.
+	fetch := func(partition int, now, backlog int64, times ...int64) {
+		c := &p.Cursors[partition]
+		for _, seconds := range times {
+			c.observe(time.Unix(seconds, 0), src)
+			c.Next++
+		}
+		c.fetched(len(times), c.Next+backlog, time.Unix(now, 0), src)
+		p.advance()
+	}
+	want := func(why string, millis int64) {
+		t.Helper()
+		if p.Watermark != millis {
+			t.Fatalf("%s: the watermark is %d, want %d", why, p.Watermark, millis)
+		}
+	}
+
+	fetch(0, 1000, 0, 50, 40)
+	fetch(1, 1000, 0)
+	fetch(1, 1009, 0)
+	want("an empty partition holds it until the time-out", noWatermark)
+	fetch(1, 1009, 5, 12)
+	want("the slower partition holds it, less the bound", 10_000)
+	fetch(1, 2000, 5)
+	fetch(1, 3000, 5)
+	want("a partition with a backlog is never idle", 10_000)
+	fetch(1, 4000, 0)
+	want("quiet is counted from the first empty answer", 10_000)
+	fetch(1, 4010, 0)
+	want("an idle partition lets go", 48_000)
+	fetch(0, 4010, 0)
+	fetch(0, 9000, 0)
+	want("all idle: no further than the highest", 48_000)
+	fetch(1, 9001, 0, 20)
+	fetch(0, 9001, 0, 100)
+	want("a partition that wakes up holds it, but cannot lower it", 48_000)
+
+	src.FollowClock = true
+	fetch(0, 9002, 0)
+	fetch(0, 9012, 0)
+	want("the clock does not overtake a busy partition", 48_000)
+	fetch(1, 9012, 0)
+	fetch(1, 9022, 0)
+	want("all idle: it follows the clock", 9020_000)
+}
+
+func TestACheckpointTakesWhatIsUnclaimedAndEndsClaims(t *testing.T) {
+	from := func(next int64) progress { return progress{Cursors: []cursor{newCursor(0, next, 10)}} }
+	tr := &tracker{left: from(0), bounded: true}
+	if _, residual, _ := tr.TrySplit(0); residual != nil {
+		t.Fatal("split before the first claim, so the work might never advance")
+	}
+	tr.TryClaim(from(4))
+	if _, residual, _ := tr.TrySplit(0.5); residual != nil {
+		t.Fatal("shared a partition between two workers")
+	}
+	primary, residual, _ := tr.TrySplit(0)
+	if !primary.(progress).finished() || residual.(progress).Cursors[0].Next != 4 {
+		t.Errorf("split into %+v and %+v", primary, residual)
+	}
+	if tr.TryClaim(from(6)) || !tr.IsDone() {
+		t.Error("claimed records that the residual will read again")
+	}
+}
