@@ -6,40 +6,30 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/periodic"
 )
 
-func init() { declare(stateful{}, finalizing) }
+func init() { declare(stateful{}) }
 
 type stateful struct{ Seen state.Value[int] }
 
 func (*stateful) ProcessElement(state.Provider, int, int) {}
 
-func finalizing(beam.BundleFinalization, int, int) {}
-
 func TestWhatCannotRunIsRefusedBeforeAnyTopicExists(t *testing.T) {
-	grouping := func(fn *window.Fn, opts ...beam.WindowIntoOption) func(beam.Scope, beam.PCollection) {
-		return func(s beam.Scope, pairs beam.PCollection) { beam.GroupByKey(s, beam.WindowInto(s, fn, pairs, opts...)) }
-	}
 	for feature, build := range map[string]func(s beam.Scope, pairs beam.PCollection){
-		"session windows":  grouping(window.NewSessions(time.Minute)),
-		"trigger":          grouping(window.NewGlobalWindows(), beam.Trigger(trigger.Repeat(trigger.AfterCount(2)))),
-		"allowed lateness": grouping(window.NewFixedWindows(time.Minute), beam.AllowedLateness(time.Hour)),
-		"user state": func(s beam.Scope, c beam.PCollection) {
-			beam.ParDo0(s, &stateful{state.MakeValueState[int]("seen")}, c)
+		"session windows": func(s beam.Scope, c beam.PCollection) {
+			beam.ParDo0(s, &stateful{state.MakeValueState[int]("seen")}, beam.WindowInto(s, window.NewSessions(time.Minute), c))
 		},
-		"bundle finalization": func(s beam.Scope, c beam.PCollection) { beam.ParDo0(s, finalizing, c) },
-		"unbounded splittable DoFn": func(s beam.Scope, _ beam.PCollection) {
-			periodic.Impulse(s, time.Unix(0, 0), time.Unix(1, 0), time.Second, false)
+		"the transform example:unknown:v1": func(s beam.Scope, c beam.PCollection) {
+			beam.External(s, "example:unknown:v1", nil, []beam.PCollection{c}, nil, true)
 		},
-		"teststream": func(s beam.Scope, _ beam.PCollection) {
+		"a pipeline has one clock": func(s beam.Scope, _ beam.PCollection) {
 			events := teststream.NewConfig()
 			if err := events.AddElements(0, "a"); err != nil {
 				t.Fatal(err)
 			}
+			teststream.Create(s, events)
 			teststream.Create(s, events)
 		},
 	} {

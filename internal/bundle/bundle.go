@@ -31,14 +31,47 @@ type Bundle struct {
 	// Data holds Count windowed elements, back to back.
 	Data  []byte
 	Count int
+	// Timers fire in the stage's first step, in order. A bundle has elements or timers, not both.
+	Timers []Timer
 
 	// Output takes an element of the stage's i-th output. It copies what it keeps.
 	Output func(i int, elem []byte) error
 	State  State
+	// Cells is nil unless the first step has state or timers.
+	Cells Cells
 
 	// Enough, if not nil, is asked after each output whether a splittable DoFn
 	// should stop and hand back the rest of its work. Such a bundle has one element.
 	Enough func() bool
+	// TimeLimit, if not zero, is when such a DoFn should stop anyway.
+	TimeLimit time.Duration
+}
+
+// Timer is a timer of one family, or a change to it.
+type Timer struct {
+	Family string
+	Data   []byte
+}
+
+// Cell names a bag of user state. All its fields but ID are encoded.
+type Cell struct {
+	ID          string
+	Key, Window []byte
+	// Entry is nil for a value or a bag. It is the key in a map or set, and the sort key in an ordered list.
+	Entry []byte
+}
+
+// Cells is a step's user state.
+type Cells interface {
+	Read(Cell) (Pages, error)
+	Append(c Cell, data []byte) error
+	Clear(Cell) error
+	// Entries serves the names of a cell's entries.
+	Entries(Cell) (Pages, error)
+	// ReadRange and ClearRange take the entries from lo up to, not including, hi,
+	// whose names have their length. If lo is nil they take all.
+	ReadRange(c Cell, lo, hi []byte) (Pages, error)
+	ClearRange(c Cell, lo, hi []byte) error
 }
 
 // Pages returns encoded values a batch at a time, and nil after the last.
@@ -55,7 +88,13 @@ type State interface {
 // Result is what a finished bundle leaves besides its output.
 type Result struct {
 	Residuals []Residual
-	Metrics   metric.Set
+	// Interrupted is set if the runner, not the DoFn, chose to stop.
+	Interrupted bool
+	// Timers are those that were set or cleared.
+	Timers []Timer
+	// Finalize, if not nil, must be called once the bundle's effects are committed.
+	Finalize func() error
+	Metrics  metric.Set
 }
 
 // Residual is the part of a restriction that is still to do.

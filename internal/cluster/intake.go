@@ -66,7 +66,7 @@ func (in *intake) round(ctx context.Context, started time.Time, interval time.Du
 	now := window.At(started)
 	taken, err := in.consume(now)
 	if err == nil {
-		err = in.deliver(started.Add(interval))
+		err = in.deliver(now, started.Add(interval))
 	}
 	if err == nil {
 		err = in.slot.Advance(now)
@@ -85,13 +85,13 @@ func (in *intake) round(ctx context.Context, started time.Time, interval time.Du
 	return err
 }
 
-func (in *intake) deliver(deadline time.Time) error {
+func (in *intake) deliver(now window.Time, deadline time.Time) error {
 	for first := true; len(in.fromInbox) > 0 && (first || !in.slot.Full() && time.Now().Before(deadline)); first = false {
 		r := in.fromInbox[0]
 		if r.Attrs.IsControl() {
 			r.Value = nil
 		}
-		if err := in.slot.Deliver(r.Offset, r.Value); err != nil {
+		if err := in.slot.Deliver(r.Offset, r.Value, now); err != nil {
 			if bad, ok := errors.AsType[*engine.RecordError](err); ok {
 				return unreadable(r, bad.Err)
 			}

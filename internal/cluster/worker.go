@@ -99,7 +99,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 	}
 	slot, err := engine.Open(ctx, engine.Config{
 		Plan: w.Plan, Slot: w.lease.slot, Slots: w.Slots, State: view, Outbox: w, Harness: w.Harness, Log: w.Log,
-		Budget: w.budget, BundleSize: w.BundleSize, InboxLimit: inboxLimit, RecordLimits: w.users.limits,
+		Budget: w.budget, BundleSize: w.BundleSize, InboxLimit: inboxLimit, SplitInterval: w.CommitInterval, RecordLimits: w.users.limits,
 	})
 	if err != nil {
 		return err

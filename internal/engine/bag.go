@@ -56,9 +56,20 @@ func (b *bag) seal(s *Slot) {
 	b.tail = nil
 }
 
+// absorb moves the values of another bag here, without reading its chunks.
+func (b *bag) absorb(s *Slot, other *bag) {
+	b.runs, b.count, b.size = append(b.runs, other.runs...), b.count+other.count, b.size+other.size
+	if len(b.tail) == 0 {
+		b.tail = other.tail
+	} else if b.tail = append(b.tail, other.tail...); len(b.tail) >= chunkSize {
+		b.seal(s)
+	}
+	*other = bag{}
+}
+
 // store moves a long tail into a chunk, and appends the rest of the bag to its owner's value.
-func (b *bag) store(s *Slot, dst []byte) []byte {
-	if len(b.tail) > inlineTail {
+func (b *bag) store(s *Slot, dst []byte, longest int) []byte {
+	if len(b.tail) > longest {
 		b.seal(s)
 	}
 	return b.appendTo(dst)

@@ -28,6 +28,13 @@ func (n *node) wrap(err error) error {
 	return &stepError{n.Step, err}
 }
 
+func (n *node) wrapIfAny(err error) error {
+	if err == nil {
+		return nil
+	}
+	return n.wrap(err)
+}
+
 func isUserError(err error) bool {
 	_, ok := errors.AsType[*bundle.Error](err)
 	return ok

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+
 	"github.com/weirstream/weir/internal/element"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -10,118 +12,218 @@ import (
 )
 
 // grouping is GroupByKey. Its groups are stored in the order of their windows'
-// ends, so it needs no timers: the groups that are due are the first ones.
+// ends, so it needs no event-time timers: the groups that are due are the first ones.
 type grouping struct {
 	*node
-	spec   *plan.GroupByKey
-	prefix []byte
-	groups openBags
-	// nextEnd is never after the end of the first stored window.
-	nextEnd window.Time
-	resume  []byte // the key at which an interrupted firing goes on
-	late    lateCounter
+	spec     *plan.GroupByKey
+	strategy window.Strategy
+	// eager is set if the trigger counts elements. Any other is evaluated once for all that have arrived.
+	eager       bool
+	triggerSize int
+	prefix      []byte
+
+	// Groups in use stay decoded, so that an element costs one append.
+	open      map[string]*group
+	order     []*group
+	openBytes int
+	unjudged  []*group
+	sessions  *sessions // nil unless windows merge
+
+	ending, expiring, alarms sweep
+	holds                    holds
+	late, closed             dropCounter
 
 	parsed   element.Windowed
 	key, out []byte
 }
 
-// noEnd stands for the end of the first window when none is stored. The time before it is watermark.NoHold.
-const noEnd = watermark.NoHold + 1
-
 func newGrouping(n *node, spec *plan.GroupByKey) *grouping {
-	return &grouping{node: n, spec: spec, prefix: wire.SpaceGroup.Prefix(n.ID), groups: newOpenBags(n.slot), nextEnd: window.MinTime}
+	strategy, prefix := n.Inputs[0].Windowing, wire.SpaceGroup.Prefix(n.ID)
+	op := &grouping{
+		node: n, spec: spec, strategy: strategy, eager: strategy.Trigger.Counts(), triggerSize: strategy.Trigger.Size(),
+		prefix: prefix, open: map[string]*group{}, holds: newHolds(n), closed: dropCounter{closed: true},
+		ending: newSweep(n.slot, prefix), expiring: newSweep(n.slot, prefix), alarms: newSweep(n.slot, wire.SpaceTimer.Prefix(n.ID)),
+	}
+	if strategy.Fn.Kind == window.SessionWindows {
+		op.sessions = newSessions(n)
+	}
+	return op
 }
 
-func (op *grouping) receive(_ int, elem []byte) error {
-	key, value, err := splitKey(op.Inputs[0], elem, &op.parsed)
+func (op *grouping) receive(_ int, elem []byte) (err error) {
+	var key, value []byte
+	if op.spec.Whole {
+		err = op.Inputs[0].Windows.Parse(elem, &op.parsed)
+		value = op.parsed.Body
+	} else {
+		key, value, err = splitKey(op.Inputs[0], elem, &op.parsed)
+	}
+	for i := 0; i < len(op.parsed.Windows) && err == nil; i++ {
+		err = op.add(key, value, op.parsed.Windows[i])
+	}
+	if op.slot.dirty = true; op.openBytes > openLimit && err == nil {
+		err = op.judgeAll()
+		op.save()
+	}
+	return err
+}
+
+func (op *grouping) add(key, value []byte, w window.Window) (err error) {
+	weight := int64(1)
+	if op.spec.Lifted {
+		weight += op.parsed.Pane.Index
+	}
+	if op.in() > op.strategy.Expiry(w) {
+		op.late.drop(w, weight)
+		return nil
+	}
+	var g *group
+	if op.sessions != nil {
+		g, err = op.mergeInto(key, w)
+	} else {
+		g, err = op.groupOf(key, w)
+	}
+	// The sweep may not have reached a window that has ended. Its on-time pane comes first.
+	if err == nil && !g.ended && op.in() >= g.window.End {
+		err = op.end(g, false)
+	}
 	if err != nil {
 		return err
 	}
-	for _, w := range op.parsed.Windows {
-		if op.in() > op.Inputs[0].Windowing.Expiry(w) {
-			op.late.drop(w, op.weight())
-			continue
+	if g.closed() {
+		op.closed.drop(w, weight)
+		return nil
+	}
+
+	op.openBytes -= len(g.values.tail)
+	g.values.add(op.slot, value, 1)
+	op.openBytes += len(g.values.tail)
+	op.stamp(g, op.parsed.Time)
+	g.pending++
+	g.onTime = g.onTime || !g.ended
+	op.holdPane(g)
+
+	switch t := &op.strategy.Trigger; {
+	case t.Kind == window.Default && !g.ended:
+	case op.eager:
+		t.Add(g.trigger, op.slot.now)
+		return op.judge(g)
+	default:
+		if t.Add(g.trigger, op.slot.now); !g.unjudged {
+			g.unjudged, op.unjudged = true, append(op.unjudged, g)
 		}
-		op.key = wire.AppendUserKey(wire.AppendWindow(append(op.key[:0], op.prefix...), w), key)
-		if err := op.groups.add(op.key, key, value); err != nil {
-			return err
-		}
-		op.nextEnd = min(op.nextEnd, w.End)
 	}
 	return nil
 }
 
-// weight is the number of the user's elements that the one just parsed stands for.
-func (op *grouping) weight() int64 {
-	if op.spec.Lifted {
-		return op.parsed.Pane.Index + 1
+func (op *grouping) newGroup(stateKey, key []byte, w window.Window) *group {
+	return &group{
+		stateKey: string(stateKey), key: key, window: w, time: w.Last(),
+		trigger: make([]window.TriggerState, op.triggerSize), hold: watermark.NoHold, alarm: window.MaxTime,
 	}
-	return 1
 }
 
-func (op *grouping) advance(in watermark.Mark) (hold window.Time, err error) {
-	op.late.publish(op.node)
-	if op.nextEnd <= in.Time {
-		err = op.fireDue(in.Time)
+// groupOf opens the group of a key and a window, which may be new.
+func (op *grouping) groupOf(key []byte, w window.Window) (*group, error) {
+	op.key = wire.AppendUserKey(wire.AppendWindow(append(op.key[:0], op.prefix...), w), key)
+	if g, ok := op.open[string(op.key)]; ok {
+		return g, nil
 	}
-	return op.nextEnd - 1, err
+	g := op.newGroup(op.key, bytes.Clone(key), w)
+	op.open[g.stateKey], op.order = g, append(op.order, g)
+	op.openBytes += len(op.key) + len(key) + 256
+	if stored := op.slot.State.Get(op.key); stored != nil {
+		return g, g.decode(stored)
+	}
+	g.ended = op.in() >= w.End
+	op.strategy.Trigger.Start(g.trigger, g.ended)
+	if op.expiring.note(w.End); !g.ended {
+		op.ending.note(w.End)
+	}
+	return g, nil
 }
 
-func (op *grouping) fireDue(in window.Time) (err error) {
-	op.groups.save()
-	from := op.resume
-	if from == nil {
-		from = wire.AppendTime(op.prefix, op.nextEnd)
+// visit decodes a stored group for a sweep, which has closed all open ones.
+func (op *grouping) visit(key wire.Reader, e state.Entry) (*group, error) {
+	w := key.Window()
+	userKey, _ := key.UserKey()
+	g := op.newGroup(e.Key, userKey, w)
+	return g, g.decode(e.Value)
+}
+
+func (op *grouping) store(g *group) {
+	op.slot.State.Put([]byte(g.stateKey), g.encode(op.slot))
+}
+
+// remove deletes a group, but not its values.
+func (op *grouping) remove(g *group) {
+	op.setHold(g, watermark.NoHold)
+	op.setAlarm(g, window.MaxTime)
+	if g.gone = true; g.stored {
+		op.slot.State.Delete([]byte(g.stateKey))
 	}
-	op.nextEnd, op.resume = noEnd, nil
-	enough := op.slot.allowance()
-	op.slot.State.Each(from, wire.After(op.prefix), func(e state.Entry) bool {
-		r := wire.NewReader(e.Key[wire.PrefixSize:])
-		w := r.Window()
-		switch {
-		case w.End > in:
-			op.nextEnd = w.End
-			return false
-		case enough():
-			op.nextEnd, op.resume, op.slot.again = w.End, e.Key, true
-			return false
+	delete(op.open, g.stateKey)
+}
+
+func (op *grouping) save() {
+	for _, g := range op.order {
+		if !g.gone {
+			op.store(g)
 		}
-		key, _ := r.UserKey()
-		err = op.fire(w, key, e)
-		return err == nil
-	})
-	return err
+	}
+	clear(op.open)
+	clear(op.order)
+	op.order, op.openBytes = op.order[:0], 0
+	if op.sessions != nil {
+		op.sessions.save()
+	}
 }
 
-func (op *grouping) fire(w window.Window, key []byte, e state.Entry) error {
-	g, err := parseKeyedBag(e.Value)
+func (op *grouping) advance(in watermark.Mark) (window.Time, error) {
+	op.late.publish(op.node)
+	op.closed.publish(op.node)
+	if err := op.judgeAll(); err != nil {
+		return 0, err
+	}
+	if op.strategy.Lateness == 0 {
+		op.ending.next = never // Windows end as they expire.
+	}
+	expired := expiredEnd(op.strategy, in.Time)
+	if op.alarms.next <= op.slot.now || op.ending.next <= in.Time || op.expiring.next <= expired {
+		if err := op.sweep(in.Time, expired); err != nil {
+			return 0, err
+		}
+	}
+	hold := min(op.holds.earliest(), op.ending.next-1)
+	if op.expiring.next != never {
+		hold = min(hold, op.strategy.Expiry(window.Window{End: op.expiring.next}))
+	}
+	return hold, nil
+}
+
+func (op *grouping) sweep(ended, expired window.Time) error {
+	op.save()
+	if err := op.alarms.run(op.slot.now, op.ring); err != nil {
+		return err
+	}
+	err := op.expiring.run(expired, func(key wire.Reader, e state.Entry) (bool, error) {
+		g, err := op.visit(key, e)
+		if err == nil {
+			err = op.expire(g)
+		}
+		return true, err
+	})
 	if err != nil {
 		return err
 	}
-	if g.longKey != nil {
-		key = g.longKey
-	}
-	pane := window.Pane{Timing: window.OnTime, First: true, Last: true}
-	op.out = append(op.Outputs[0].Windows.AppendHeader(op.out[:0], w.Last(), w, pane), key...)
-	if op.out, err = op.appendValues(op.out, &g.bag); err != nil {
-		return err
-	}
-	g.discard(op.slot)
-	op.slot.State.Delete(e.Key)
-	return op.emit(0, op.out)
+	return op.ending.run(ended, func(key wire.Reader, e state.Entry) (bool, error) {
+		g, err := op.visit(key, e)
+		if err == nil && !g.ended {
+			err = op.end(g, false)
+			op.store(g)
+		}
+		return true, err
+	})
 }
 
-// appendValues appends a small group's values, and for a large one a token with which the SDK streams them.
-func (op *grouping) appendValues(dst []byte, values *bag) ([]byte, error) {
-	switch {
-	case values.size > chunkSize && !op.spec.Inline:
-		return element.AppendToken(dst, values.appendTo(nil)), nil
-	case values.size > element.MaxSize:
-		return nil, tooLarge("a group that is shuffled again", int(values.size))
-	}
-	dst = element.AppendCount(dst, values.count)
-	err := values.each(op.slot, func(page []byte) { dst = append(dst, page...) })
-	return dst, err
-}
-
-func (op *grouping) save() { op.groups.save() }
+func (op *grouping) wakeAt() window.Time { return op.alarms.next }

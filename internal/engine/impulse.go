@@ -12,7 +12,7 @@ func (*impulse) receive(int, []byte) error { return errNoInput }
 
 func (op *impulse) advance(watermark.Mark) (window.Time, error) {
 	// The final watermark is committed with the element, so it doubles as the record of having fired.
-	if op.tracker.Out().Finished() || int(op.ID%uint32(op.slot.Slots)) != op.slot.Slot {
+	if op.tracker.Out().Finished() || !op.isHome() {
 		return watermark.NoHold, nil
 	}
 	header := op.Outputs[0].Windows.AppendHeader(nil, window.MinTime, window.Global, window.NoFiring)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -23,7 +24,8 @@ func (s *Slot) Position() int64 { return s.position }
 
 // Deliver takes the next record of the slot's inbox. A nil record, which is a
 // tombstone or a transaction's marker, only moves the position.
-func (s *Slot) Deliver(offset int64, record []byte) error {
+func (s *Slot) Deliver(offset int64, record []byte, now window.Time) error {
+	s.setClock(now)
 	s.position = offset + 1
 	if record == nil {
 		return nil
@@ -62,6 +64,11 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 	case wire.FrameCongestion:
 		from.congested = f.Congested
 		return nil
+	case wire.FrameRound:
+		if s.script == nil {
+			return errors.New("it is for a TestStream, which this pipeline does not have")
+		}
+		return s.script.hear(f)
 	case wire.FrameDone:
 		return from.finish(from.assemble(f.Data))
 	default:

@@ -5,29 +5,33 @@ import (
 	"github.com/weirstream/weir/internal/window"
 )
 
-const lateLogInterval = 60_000 // milliseconds
+const dropLogInterval = 60_000 // milliseconds
 
-// lateCounter counts the elements that an operator drops because their window has expired.
-type lateCounter struct {
+// dropCounter counts what an operator drops because its window has expired or, if closed is set, its trigger has finished.
+type dropCounter struct {
+	closed              bool
 	uncounted, unlogged int64
 	example             window.Window
 	nextLog             window.Time
 }
 
-func (c *lateCounter) drop(w window.Window, elements int64) {
+func (c *dropCounter) drop(w window.Window, elements int64) {
 	c.uncounted += elements
 	c.example = w
 }
 
-func (c *lateCounter) publish(n *node) {
+func (c *dropCounter) publish(n *node) {
 	if c.uncounted == 0 {
 		return
 	}
-	s := n.slot
-	s.count(metric.LateDrops(n.Step), metric.Value{Sum: c.uncounted})
+	s, key, message := n.slot, metric.LateDrops(n.Step), "dropped late elements"
+	if c.closed {
+		key, message = metric.ClosedDrops(n.Step), "dropped elements of a window whose trigger has finished"
+	}
+	s.count(key, metric.Value{Sum: c.uncounted})
 	c.unlogged, c.uncounted = c.unlogged+c.uncounted, 0
-	if s.now >= c.nextLog {
-		s.Log.Warn("dropped late elements", "step", n.Step, "slot", s.Slot, "count", c.unlogged, "window", c.example, "watermark", n.in())
-		c.unlogged, c.nextLog = 0, s.now+lateLogInterval
+	if s.wall >= c.nextLog {
+		s.Log.Warn(message, "step", n.Step, "slot", s.Slot, "count", c.unlogged, "window", c.example, "watermark", n.in())
+		c.unlogged, c.nextLog = 0, s.wall+dropLogInterval
 	}
 }

@@ -90,6 +90,8 @@ func (n *node) open() (err error) {
 		n.operator = newSideInputs(n, spec)
 	case *plan.Source:
 		n.operator, err = newSource(n, spec)
+	case *plan.TestStream:
+		n.operator, err = newTestStream(n, spec)
 	case *plan.Sink:
 		n.operator = newSink(n, spec)
 	case *plan.Stage:
@@ -146,6 +148,11 @@ func (n *node) advance() error {
 	}
 	return nil
 }
+
+// home is the slot in which an operator does what only one replica may.
+func (n *node) home() int { return int(n.ID % uint32(n.slot.Slots)) }
+
+func (n *node) isHome() bool { return n.home() == n.slot.Slot }
 
 // in is the input watermark as of the last advance.
 func (n *node) in() window.Time { return n.tracker.LastIn().Time }

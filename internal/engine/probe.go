@@ -53,7 +53,7 @@ func (op *Source) pullTo(t window.Time) {
 	}
 }
 
-func (op *Source) wakeAt() window.Time {
+func (op *Source) probeAt() window.Time {
 	switch {
 	case op.inFlight || op.opened && op.Read.Bounded:
 		return window.MaxTime
@@ -80,7 +80,7 @@ func (op *Source) idleTimeout() window.Time { return window.Time(op.Read.IdleTim
 // StartProbe reports whether the source wants a probe now, and whether that must
 // look up the start time. If it does want one, Probed must follow.
 func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
-	if op.wakeAt() > now {
+	if op.probeAt() > now {
 		return false, false
 	}
 	op.inFlight, op.lastProbe, op.probedFor = true, now, op.target

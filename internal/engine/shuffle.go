@@ -25,7 +25,7 @@ type shuffle struct {
 
 func newShuffle(n *node, spec *plan.Shuffle) (*shuffle, error) {
 	op := &shuffle{node: n, route: spec.Route, sending: n.localTracker()}
-	op.nextSlot = n.slot.Slot + int(n.ID%uint32(n.slot.Slots))
+	op.nextSlot = n.slot.Slot + n.home()
 
 	senders := make([]watermark.Input, n.slot.Slots)
 	for i := range senders {
@@ -52,13 +52,15 @@ func (op *shuffle) receive(_ int, elem []byte) error {
 	case plan.Spread:
 		op.nextSlot = (op.nextSlot + 1) % len(peers)
 		peers = peers[op.nextSlot : op.nextSlot+1]
+	case plan.Gather:
+		peers = peers[op.home() : op.home()+1]
 	case plan.Broadcast:
 	}
 	for _, p := range peers {
 		p.out.Element(op.ID, elem)
 	}
 	op.slot.sent += len(peers) * len(elem)
-	op.slot.dirty = true
+	op.slot.dirty, op.slot.spoke = true, true
 	return nil
 }
 
@@ -87,7 +89,7 @@ func (op *shuffle) save() {
 	for _, p := range op.slot.peers {
 		p.out.Mark(op.ID, mark)
 	}
-	op.told = mark
+	op.told, op.slot.spoke = mark, true
 	op.slot.State.Put(wire.SpaceOperator.Prefix(op.ID), encodeTracker(op.sending))
 }
 

@@ -23,11 +23,15 @@ type sideInputs struct {
 	holds  holds
 	// firstWaiting is never after the first stored window that has elements waiting.
 	firstWaiting window.Window
-	open         map[window.Window]*batch
-	order        []window.Window
-	openBytes    int
+	// due is set if some waiting elements may be ready, although the first are not.
+	due bool
+	// triggered is set if windows can become ready out of order.
+	triggered bool
+	open      map[window.Window]*batch
+	order     []window.Window
+	openBytes int
 
-	late   lateCounter
+	late   dropCounter
 	parsed element.Windowed
 	one    []byte
 }
@@ -38,7 +42,7 @@ type batch struct {
 	elements []byte
 }
 
-var noneWaiting = window.Window{End: noEnd}
+var noneWaiting = window.Window{End: never}
 
 func newSideInputs(n *node, spec *plan.SideInputs) *sideInputs {
 	op := &sideInputs{
@@ -47,6 +51,7 @@ func newSideInputs(n *node, spec *plan.SideInputs) *sideInputs {
 	}
 	for i, v := range spec.Views {
 		op.views = append(op.views, newView(v, n.upstream[i+1].node))
+		op.triggered = op.triggered || v.Triggered
 	}
 	// A side input holds the watermark back only through the elements that wait for it.
 	n.upstream = n.upstream[:1]
@@ -66,21 +71,7 @@ func (op *sideInputs) receive(i int, elem []byte) error {
 	if i > 0 {
 		return op.views[i-1].receive(elem, &op.late)
 	}
-	e, coder := &op.parsed, op.Inputs[0].Windows
-	if err := coder.Parse(elem, e); err != nil {
-		return err
-	}
-	for _, w := range e.Windows {
-		one := elem
-		if len(e.Windows) > 1 {
-			op.one = append(coder.AppendHeader(op.one[:0], e.Time, w, e.Pane), e.Body...)
-			one = op.one
-		}
-		if err := op.admit(w, one); err != nil {
-			return err
-		}
-	}
-	return nil
+	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, op.admit)
 }
 
 func (op *sideInputs) admit(w window.Window, elem []byte) error {
@@ -91,8 +82,11 @@ func (op *sideInputs) admit(w window.Window, elem []byte) error {
 		}
 	}
 	// No element overtakes one that has waited.
-	if op.ready(w) && op.firstWaiting.End > w.End {
-		return op.emit(0, elem)
+	if op.ready(w) {
+		if op.firstWaiting.End > w.End {
+			return op.emit(0, elem)
+		}
+		op.due = true
 	}
 	if op.grouped {
 		var err error
@@ -161,36 +155,49 @@ func (op *sideInputs) advance(watermark.Mark) (hold window.Time, err error) {
 	op.storeBatches()
 	for _, v := range op.views {
 		v.bags.save()
-		if err := v.expire(op.reader.tracker.Out().Time, op.Inputs[0].Windowing.Lateness); err != nil {
+		op.due, v.changed = op.due || v.changed, false
+		if err := v.expire(op.Inputs[0].Windowing, op.reader.tracker.Out().Time); err != nil {
 			return 0, err
 		}
 	}
-	if op.firstWaiting != noneWaiting && (op.firstWaiting.End == window.MinTime || op.ready(op.firstWaiting)) {
+	if op.firstWaiting != noneWaiting && (op.due || op.firstWaiting.End == window.MinTime || op.ready(op.firstWaiting)) {
 		err = op.release()
 	}
 	return op.holds.earliest(), err
 }
 
 // release passes on what is ready. A later main window never reads an earlier
-// side window, so the ready windows are the first ones.
+// side window, so without triggers the ready windows are the first ones.
 func (op *sideInputs) release() (err error) {
 	from := wire.AppendTime(op.prefix, op.firstWaiting.End)
-	op.firstWaiting = noneWaiting
+	op.firstWaiting, op.due = noneWaiting, false
 	enough, released := op.slot.allowance(), 0
-	op.slot.State.Each(from, wire.After(op.prefix), func(e state.Entry) bool {
-		key := wire.NewReader(e.Key[wire.PrefixSize:])
-		w, id := key.Window(), key.Uint64()
-		if ready := op.ready(w); !ready || enough() || released > 2*op.slot.Budget {
-			op.firstWaiting, op.slot.again = w, op.slot.again || ready
+	for from != nil && err == nil {
+		start := from
+		from = nil
+		op.slot.State.Each(start, wire.After(op.prefix), func(e state.Entry) bool {
+			key := wire.NewReader(e.Key[wire.PrefixSize:])
+			w, id := key.Window(), key.Uint64()
+			ready := op.ready(w)
+			if ready && !enough() && released <= 2*op.slot.Budget {
+				value := wire.NewReader(e.Value)
+				op.holds.release(value.Time(), id)
+				op.slot.State.Delete(e.Key)
+				released += len(e.Value)
+				err = op.emitAll(&value)
+				return err == nil
+			}
+			if op.firstWaiting == noneWaiting {
+				op.firstWaiting = w
+			}
+			if ready {
+				op.due, op.slot.again = true, true
+			} else if op.triggered {
+				from = wire.After(wire.AppendWindow(op.prefix, w))
+			}
 			return false
-		}
-		value := wire.NewReader(e.Value)
-		op.holds.release(value.Time(), id)
-		op.slot.State.Delete(e.Key)
-		released += len(e.Value)
-		err = op.emitAll(&value)
-		return err == nil
-	})
+		})
+	}
 	return err
 }
 

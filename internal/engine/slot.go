@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/metric"
@@ -51,6 +52,8 @@ type Config struct {
 	BundleSize int
 	// InboxLimit is the backlog of one inbox, in bytes, at which all sources pause.
 	InboxLimit int
+	// SplitInterval is how long an unbounded splittable DoFn runs before it is split for a commit, or 0 for no limit.
+	SplitInterval time.Duration
 	// RecordLimits has the max.message.bytes of every topic that a sink writes.
 	RecordLimits map[string]int
 }
@@ -59,7 +62,9 @@ type Config struct {
 type Slot struct {
 	Config
 	ctx context.Context // for user code, which operators reach through callbacks
-	now window.Time
+	// now is the processing time. It is the wall clock's, unless a TestStream owns it.
+	now, wall window.Time
+	script    *testStream
 
 	nodes    []*node
 	shuffles map[uint32]*shuffle
@@ -72,6 +77,11 @@ type Slot struct {
 	sent     int  // bytes of the elements that this epoch sends
 	dirty    bool // something is not yet cut
 	again    bool // Advance has work to do without new input
+
+	spoke bool // an element or a watermark was sent since the script last asked
+
+	// finalizers are those of the open epoch, and finalizing those of the one that is being committed.
+	finalizers, finalizing []finalizer
 
 	congested bool
 	announced bool // that this slot has finished
@@ -148,7 +158,8 @@ func (s *Slot) newID() uint64 {
 // Advance does the work that the delivered records and the time have made due,
 // as far as the budget allows, and moves the watermarks. It finishes every bundle.
 func (s *Slot) Advance(now window.Time) error {
-	s.now, s.again = now, false
+	s.setClock(now)
+	s.again = false
 	finished := true
 	for _, n := range s.nodes {
 		if err := n.advance(); err != nil {
@@ -163,6 +174,7 @@ func (s *Slot) Advance(now window.Time) error {
 
 	s.pull()
 	s.controlFlow()
+	s.dirty = s.dirty || s.script != nil && s.script.mustSpeak()
 	if finished && !s.announced {
 		s.announce()
 	}
@@ -175,21 +187,6 @@ func (s *Slot) explain(err error) error {
 		return cause
 	}
 	return err
-}
-
-// WakeAt returns when Advance next has work to do if nothing is delivered:
-// window.MinTime for at once, and window.MaxTime for never.
-func (s *Slot) WakeAt() window.Time {
-	if s.again {
-		return window.MinTime
-	}
-	at := window.MaxTime
-	for _, n := range s.nodes {
-		if w, ok := n.operator.(waker); ok {
-			at = min(at, w.wakeAt())
-		}
-	}
-	return at
 }
 
 func (s *Slot) spent() int { return s.sent + s.State.Changed() }
@@ -224,13 +221,16 @@ func (s *Slot) Cut() (Epoch, error) {
 	for _, n := range s.nodes {
 		n.cut()
 	}
+	if s.script != nil {
+		s.script.speak()
+	}
 	for _, p := range s.peers {
 		p.out.Flush()
 	}
 	s.metrics.save(s.State)
 	s.save()
 	s.State.Cut()
-	s.sent, s.dirty = 0, false
+	s.sent, s.dirty, s.finalizers, s.finalizing = 0, false, nil, s.finalizers
 
 	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}}
 	for _, source := range s.sources {
@@ -243,7 +243,19 @@ func (s *Slot) Cut() (Epoch, error) {
 // Committed says that the epoch last cut is in Kafka, where the changelog now ends at offset.
 func (s *Slot) Committed(offset int64) error {
 	s.State.Committed(offset)
+	for _, f := range s.finalizing {
+		// The work is committed, so a failure can change nothing.
+		if err := f.run(); err != nil {
+			s.Log.Warn("a bundle finalizer failed", "step", f.step, "cause", err)
+		}
+	}
+	s.finalizing = nil
 	return s.State.Err()
+}
+
+type finalizer struct {
+	step string
+	run  func() error
 }
 
 // Close tears the user's DoFns down.

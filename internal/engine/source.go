@@ -125,6 +125,7 @@ func (op *Source) Consume(r *kafkaspec.Record, now window.Time) error {
 		return nil
 	}
 	p.idle, p.lastActive = false, now
+	op.slot.setClock(now)
 
 	at, ok := op.eventTime(r)
 	if ok {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"time"
 
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/element"
@@ -16,89 +17,76 @@ import (
 // One that outgrows the epoch is split, and its rest goes back in the queue.
 type splittable struct {
 	*stage
-	prefix []byte
+	queue  sweep
 	holds  holds
-	// nextDue is never after the time at which the first restriction is due.
-	nextDue window.Time
-	parsed  element.Windowed
+	one    []byte
+	parsed element.Windowed
 }
 
 func newSplittable(s *stage) *splittable {
-	return &splittable{stage: s, prefix: wire.SpaceWork.Prefix(s.ID), holds: newHolds(s.node), nextDue: window.MinTime}
+	return &splittable{stage: s, queue: newSweep(s.slot, wire.SpaceWork.Prefix(s.ID)), holds: newHolds(s.node)}
 }
 
 // receive queues a restriction for each window apart, because the Go SDK loses
 // the other windows' share when it splits an element that has several.
 func (op *splittable) receive(_ int, elem []byte) error {
-	e := &op.parsed
-	if err := op.Inputs[0].Windows.Parse(elem, e); err != nil {
-		return err
-	}
-	for _, w := range e.Windows {
-		op.enqueue(op.slot.now, e.Time, append(op.Inputs[0].Windows.AppendHeader(nil, e.Time, w, e.Pane), e.Body...))
-	}
-	return nil
+	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, func(_ window.Window, one []byte) error {
+		op.enqueue(op.slot.now, op.parsed.Time, one)
+		return nil
+	})
 }
 
 func (op *splittable) enqueue(due, hold window.Time, elem []byte) {
-	id := op.slot.newID()
-	key := binary.BigEndian.AppendUint64(wire.AppendTime(op.prefix, due), id)
+	id, due := op.slot.newID(), min(due, window.MaxTime-1)
+	key := binary.BigEndian.AppendUint64(wire.AppendTime(op.queue.prefix, due), id)
 	op.slot.State.Insert(key, append(wire.AppendTime(nil, hold), elem...))
 	op.holds.add(hold, id)
-	op.nextDue = min(op.nextDue, due)
+	op.queue.note(due)
 }
 
-func (op *splittable) advance(watermark.Mark) (hold window.Time, err error) {
+func (op *splittable) advance(watermark.Mark) (window.Time, error) {
 	s := op.slot
-	if op.nextDue > s.now || s.Paused() {
+	if s.Paused() {
 		return op.holds.earliest(), nil
 	}
 	// What is queued from here on waits for the next advance, so that no restriction starves another.
-	from, lastID, enough := wire.AppendTime(op.prefix, op.nextDue), s.lastID, s.allowance()
-	op.nextDue = window.MaxTime
-	s.State.Each(from, wire.After(op.prefix), func(e state.Entry) bool {
-		key, value := wire.NewReader(e.Key[wire.PrefixSize:]), wire.NewReader(e.Value)
-		due, id, hold, elem := key.Time(), key.Uint64(), value.Time(), value.Rest()
+	lastID, enough, interrupted := s.lastID, s.allowance(), false
+	err := op.queue.run(s.now, func(key wire.Reader, e state.Entry) (_ bool, err error) {
+		value := wire.NewReader(e.Value)
+		_, id, hold, elem := key.Time(), key.Uint64(), value.Time(), value.Rest()
 		switch {
 		case key.Err() != nil || value.Err() != nil:
-			err = damaged("restriction", wire.ErrTruncated)
-		case due > s.now || id > lastID || enough():
-			op.nextDue = min(op.nextDue, due)
-			return false
-		default:
-			s.State.Delete(e.Key)
-			op.holds.release(hold, id)
-			err = op.process(elem, enough)
+			return false, damaged("restriction", wire.ErrTruncated)
+		case id > lastID || interrupted:
+			return false, nil
 		}
-		return err == nil
+		s.State.Delete(e.Key)
+		op.holds.release(hold, id)
+		interrupted, err = op.process(elem, hold, enough)
+		return true, err
 	})
 	return op.holds.earliest(), err
 }
 
 // process gives a restriction a bundle of its own. With more elements, a
 // rounding error can make the Go SDK report a split before the one it is processing.
-func (op *splittable) process(elem []byte, enough func() bool) error {
-	result, err := op.run(&bundle.Bundle{Data: elem, Count: 1, Enough: enough})
-	if err != nil {
-		return err
+func (op *splittable) process(elem []byte, hold window.Time, enough func() bool) (interrupted bool, err error) {
+	b := &bundle.Bundle{Data: elem, Count: 1, Enough: enough}
+	if op.spec.Unbounded {
+		b.TimeLimit = op.slot.SplitInterval
 	}
+	result, err := op.run(b)
 	for _, rest := range result.Residuals {
-		if err := op.Inputs[0].Windows.Parse(rest.Element, &op.parsed); err != nil {
-			return err
-		}
-		// Without an estimate the DoFn may still emit at its element's time.
-		hold := rest.Watermark
-		if hold == window.MinTime {
-			hold = op.parsed.Time
-		}
-		op.enqueue(op.slot.now.Add(window.Time(rest.Delay.Milliseconds())), hold, rest.Element)
+		// Rounding up keeps a DoFn that waits for a time from waking just before it.
+		delay := window.Time((max(rest.Delay, 0) + time.Millisecond - 1) / time.Millisecond)
+		op.enqueue(op.slot.now.Add(delay), max(hold, rest.Watermark), rest.Element)
 	}
-	return nil
+	return result.Interrupted, err
 }
 
 func (op *splittable) wakeAt() window.Time {
 	if op.slot.Paused() {
 		return window.MaxTime
 	}
-	return op.nextDue
+	return op.queue.next
 }

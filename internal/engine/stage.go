@@ -20,6 +20,9 @@ type stage struct {
 	spec      *plan.Stage
 	processor bundle.Processor
 	sides     *sideInputs
+	// These are nil unless the stage is stateful.
+	cells    bundle.Cells
+	setTimer func(family string, timer []byte) error
 
 	pending []byte
 	count   int
@@ -35,8 +38,11 @@ func newStage(n *node, spec *plan.Stage) (operator, error) {
 		op.sides = n.upstream[0].operator.(*sideInputs)
 		op.sides.reader = n
 	}
-	if spec.Splittable {
+	switch {
+	case spec.Splittable:
 		return newSplittable(op), nil
+	case spec.Keyed != nil:
+		return newStateful(op), nil
 	}
 	return op, nil
 }
@@ -65,10 +71,16 @@ func (op *stage) flush() error {
 
 // run processes a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
 func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
-	b.Output, b.State = op.output, op
+	b.Output, b.State, b.Cells = op.output, op, op.cells
 	result, err := op.processor.Process(op.slot.ctx, b)
 	for k, v := range result.Metrics {
 		op.slot.count(k, v)
+	}
+	for i := 0; i < len(result.Timers) && err == nil; i++ {
+		err = op.setTimer(result.Timers[i].Family, result.Timers[i].Data)
+	}
+	if result.Finalize != nil {
+		op.slot.finalizers = append(op.slot.finalizers, finalizer{op.Step, result.Finalize})
 	}
 	op.slot.dirty = true
 	return result, err

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/element"
 	"github.com/weirstream/weir/internal/plan"
@@ -15,58 +17,122 @@ type view struct {
 	from   *node // the broadcast
 	prefix []byte
 	bags   openBags
+	// perKey is set if there is a bag for each key of a window, rather than one.
+	perKey bool
 
-	// firstEnd is never after the end of the first stored window.
-	firstEnd window.Time
+	expiring sweep
 	// Windows that end at or before expiredEnd are no longer read.
 	expiredEnd window.Time
+	// fired remembers, for a triggered side input, whether windows have had a pane.
+	fired map[window.Window]bool
+	// changed is set when one gets its first.
+	changed bool
 
 	parsed element.Windowed
 	key    []byte
 }
 
 func newView(spec plan.View, from *node) *view {
+	prefix := wire.SpaceSide.Prefix(from.ID)
 	return &view{
-		View: spec, from: from, prefix: wire.SpaceSide.Prefix(from.ID), bags: newOpenBags(from.slot),
-		firstEnd: window.MinTime, expiredEnd: window.MinTime,
+		View: spec, from: from, prefix: prefix, bags: newOpenBags(from.slot),
+		perKey:   spec.Keyed || spec.Update == plan.ReplaceByPane && spec.Coder.Shape == element.Pair,
+		expiring: newSweep(from.slot, prefix), expiredEnd: window.MinTime, fired: map[window.Window]bool{},
 	}
 }
 
-func (v *view) stateKey(w window.Window, key []byte) []byte {
+func (v *view) windowRange(w window.Window) (lo, hi []byte) {
+	lo = slices.Clip(wire.AppendWindow(v.prefix, w))
+	return lo, wire.After(lo)
+}
+
+func (v *view) bagOf(w window.Window, key []byte) (*keyedBag, error) {
 	v.key = wire.AppendWindow(append(v.key[:0], v.prefix...), w)
-	if v.Keyed {
+	if v.perKey {
 		v.key = wire.AppendUserKey(v.key, key)
 	}
-	return v.key
+	return v.bags.get(v.key)
 }
 
-func (v *view) receive(elem []byte, late *lateCounter) error {
+func (v *view) receive(elem []byte, late *dropCounter) error {
 	stream, e := v.from.Outputs[0], &v.parsed
-	if err := stream.Windows.Parse(elem, e); err != nil {
-		return err
-	}
-	key, value := []byte(nil), e.Body
-	if v.Keyed {
-		var err error
-		if key, value, err = stream.Coder.Parts[0].Split(e.Body); err != nil {
-			return err
-		}
-	}
-	for _, w := range e.Windows {
+	err := stream.Windows.Parse(elem, e)
+	for i := 0; i < len(e.Windows) && err == nil; i++ {
+		w := e.Windows[i]
 		if v.from.tracker.Out().Time > stream.Windowing.Expiry(w) {
 			late.drop(w, 1)
 			continue
 		}
-		if err := v.bags.add(v.stateKey(w, key), nil, value); err != nil {
+		if v.Update == plan.ReplaceWhole {
+			err = v.replace(w, e.Body)
+		} else {
+			err = v.add(w, e.Body, e.Pane.Index)
+		}
+		if v.expiring.note(w.End); v.Triggered && !v.fired[w] {
+			v.remember(w, true)
+			v.changed = true
+		}
+	}
+	return err
+}
+
+func (v *view) add(w window.Window, body []byte, pane int64) (err error) {
+	key, value := []byte(nil), body
+	if v.perKey {
+		if key, value, err = v.Coder.Parts[0].Split(body); err != nil {
 			return err
 		}
-		v.firstEnd = min(v.firstEnd, w.End)
+		if !v.Keyed {
+			value = body
+		}
 	}
+	b, err := v.bagOf(w, key)
+	if err != nil {
+		return err
+	}
+	if v.Update == plan.ReplaceByPane && pane > b.pane {
+		v.bags.clear(b)
+		b.pane = pane
+	}
+	v.bags.add(b, nil, value)
 	return nil
 }
 
+// replace takes a whole pane at once, so that no main element sees half of it.
+func (v *view) replace(w window.Window, pane []byte) error {
+	if len(pane) < 4 {
+		return element.ErrMalformed
+	}
+	err := v.bags.clearRange(v.windowRange(w))
+	for rest := pane[4:]; len(rest) > 0 && err == nil; {
+		var body []byte
+		if body, rest, err = v.Coder.Split(rest); err == nil {
+			err = v.add(w, body, 0)
+		}
+	}
+	return err
+}
+
+func (v *view) remember(w window.Window, fired bool) {
+	if len(v.fired) > 4096 {
+		clear(v.fired)
+	}
+	v.fired[w] = fired
+}
+
 func (v *view) ready(main window.Window) bool {
-	return v.from.tracker.Out().Time > v.Mapping.SideWindow(main).Last()
+	w := v.Mapping.SideWindow(main)
+	if complete := v.from.tracker.Out().Time > w.Last(); complete || !v.Triggered {
+		return complete
+	}
+	fired, known := v.fired[w]
+	if !known {
+		v.bags.save()
+		lo, hi := v.windowRange(w)
+		fired = len(v.from.slot.State.Scan(lo, hi, 1)) > 0
+		v.remember(w, fired)
+	}
+	return fired
 }
 
 func (v *view) expired(main window.Window) bool {
@@ -78,38 +144,24 @@ func (v *view) read(encodedWindow, key []byte) (bundle.Pages, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.bags.save()
-	s := v.from.slot
-	values, err := parseKeyedBag(s.State.Get(v.stateKey(w, key)))
+	if v.perKey && !v.Keyed {
+		return v.bags.values(v.windowRange(w)), nil
+	}
+	b, err := v.bagOf(w, key)
 	if err != nil {
 		return nil, err
 	}
-	return values.pages(s), s.State.Err()
+	return b.pages(v.from.slot), nil
 }
 
 // expire deletes the windows that only expired main windows would read, given the reading stage's watermark.
-func (v *view) expire(reader, lateness window.Time) (err error) {
+func (v *view) expire(main window.Strategy, reader window.Time) error {
 	// At the end of the job, deleting would only delay the result.
 	if v.Mapping.Kind == window.GlobalWindows || reader == window.MaxTime {
 		return nil
 	}
-	if v.expiredEnd = reader.Add(-lateness); v.firstEnd > v.expiredEnd {
-		return nil
-	}
-	s, from := v.from.slot, wire.AppendTime(v.prefix, v.firstEnd)
-	v.firstEnd = window.MaxTime
-	enough := s.allowance()
-	s.State.Each(from, wire.After(v.prefix), func(e state.Entry) bool {
-		key := wire.NewReader(e.Key[wire.PrefixSize:])
-		if end := key.Time(); end > v.expiredEnd || enough() {
-			v.firstEnd = end
-			return false
-		}
-		var values keyedBag
-		values, err = parseKeyedBag(e.Value)
-		values.discard(s)
-		s.State.Delete(e.Key)
-		return err == nil
+	v.expiredEnd = expiredEnd(main, reader)
+	return v.expiring.run(v.expiredEnd, func(_ wire.Reader, e state.Entry) (bool, error) {
+		return true, deleteBag(v.from.slot, e)
 	})
-	return err
 }

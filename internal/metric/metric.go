@@ -73,3 +73,8 @@ func LateDrops(step string) Key {
 func SkippedOffsets(step string) Key {
 	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "skipped_deleted"}
 }
+
+// ClosedDrops is the counter of the elements that step dropped because their window's trigger had finished.
+func ClosedDrops(step string) Key {
+	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "dropped_closed"}
+}

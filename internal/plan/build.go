@@ -23,6 +23,8 @@ type collection struct {
 	// expand is the Go SDK's step that splits a group of a CoGroupByKey into its
 	// inputs' values. Its result has no encoding, so every consumer runs its own copy.
 	expand *step
+	// inPanes is set if the elements come from a GroupByKey, and have not been windowed anew.
+	inPanes bool
 }
 
 type builder struct {
@@ -65,6 +67,9 @@ func (b *builder) add(s step) error {
 			return err
 		}
 	}
+	if s.urn() != urnWindowInto {
+		b.followPanes(s)
+	}
 	if spec, ok := b.natives[s.id]; ok {
 		return b.addNative(s, spec)
 	}
@@ -73,6 +78,8 @@ func (b *builder) add(s step) error {
 		return b.addImpulse(s)
 	case urnFlatten:
 		return b.addFlatten(s)
+	case urnTestStream:
+		return b.addTestStream(s)
 	case urnParDo:
 		return b.addParDo(s)
 	case urnWindowInto:
@@ -89,6 +96,14 @@ func (b *builder) add(s step) error {
 		return b.withOneInput(s, func(in, out *collection) error { return b.addCombine(s, in, out) })
 	}
 	return unsupported("the transform " + s.urn())
+}
+
+func (b *builder) followPanes(s step) {
+	inputs := s.inputs()
+	inPanes := s.urn() == urnGroupByKey || s.urn() == urnCombine || len(inputs) > 0 && b.collections[inputs[0]].inPanes
+	for _, id := range s.outputs() {
+		b.collections[id].inPanes = inPanes
+	}
 }
 
 func (b *builder) withOneInput(s step, add func(in, out *collection) error) error {
@@ -175,9 +190,6 @@ func (b *builder) shuffle(name, step string, in *Stream, route Route) *Stream {
 func (b *builder) group(name string, in, out *collection, spec *GroupByKey) error {
 	if in.Coder.Shape != element.Pair {
 		return errors.New("its input is not a collection of key-value pairs")
-	}
-	if err := b.checkGroupable(in); err != nil {
-		return err
 	}
 	shuffled := b.shuffle(name+" (shuffle)", name, b.streamOf(in), ByKey)
 	out.becomes(b.addOp(name, name, spec, shuffled).addOutput(name, out.Encoding))

@@ -6,6 +6,8 @@ import (
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/weirstream/weir/internal/window"
 )
 
 // liftable reports whether a combiner may add up values before the shuffle. It
@@ -15,9 +17,8 @@ func (b *builder) liftable(s step) bool {
 	if len(inputs) != 1 {
 		return false
 	}
-	ws := b.windowingOf(inputs[0])
-	return ws.GetTrigger().GetDefault() != nil && ws.GetOutputTime() == pipepb.OutputTime_END_OF_WINDOW &&
-		ws.GetMergeStatus() != pipepb.MergeStatus_NEEDS_MERGE
+	_, strategy, err := b.windowing(b.components.GetPcollections()[inputs[0]].GetWindowingStrategyId())
+	return err == nil && !strategy.Trigger.Counts() && strategy.Stamp == window.EndOfWindow && strategy.Fn.Kind != window.SessionWindows
 }
 
 // addCombine plans a lifted combiner: accumulators, not values, are shuffled and stored.

@@ -19,15 +19,28 @@ func (b *builder) fuse(s step, in *collection) {
 
 // startStage adds a stage whose first step reads the collection in from stream.
 func (b *builder) startStage(s step, in *collection, stream *Stream, spec *Stage) {
+	b.addToStage(b.newStage(s.name, s.name, in, stream, spec), s)
+	if spec.Sides != nil {
+		// The SDK decodes a side input with its collection's coder, which must be the one it was stored with.
+		for _, view := range spec.Sides.Spec.(*SideInputs).Views {
+			side := b.collections[s.GetInputs()[view.ID]]
+			spec.Descriptor.Pcollections[side.id].CoderId = side.coderID
+		}
+	}
+}
+
+// newStage adds a stage that has only its source.
+func (b *builder) newStage(name, step string, in *collection, stream *Stream, spec *Stage) *Op {
 	spec.Descriptor = &fnpb.ProcessBundleDescriptor{
-		Id:                  s.name,
+		Id:                  name,
 		Transforms:          map[string]*pipepb.PTransform{},
 		Pcollections:        map[string]*pipepb.PCollection{},
 		Coders:              b.components.GetCoders(),
 		WindowingStrategies: b.components.GetWindowingStrategies(),
 		Environments:        b.components.GetEnvironments(),
 	}
-	op := b.addOp(s.name, s.name, spec, stream)
+	op := b.addOp(name, step, spec, stream)
+	spec.Descriptor.Pcollections[in.id] = proto.CloneOf(b.components.Pcollections[in.id])
 
 	source := in.id
 	if in.expand != nil {
@@ -40,20 +53,16 @@ func (b *builder) startStage(s step, in *collection, stream *Stream, spec *Stage
 		Spec:       b.port(urnSource, in),
 		Outputs:    map[string]string{"i0": source},
 	}
-	b.addToStage(op, s)
-
-	if spec.Sides != nil {
-		// The SDK decodes a side input with its collection's coder, which must be the one it was stored with.
-		for _, view := range spec.Sides.Spec.(*SideInputs).Views {
-			side := b.collections[s.GetInputs()[view.ID]]
-			spec.Descriptor.Pcollections[side.id].CoderId = side.coderID
-		}
-	}
+	return op
 }
 
 func (b *builder) addToStage(op *Op, s step) {
 	spec := op.Spec.(*Stage)
 	spec.Steps = append(spec.Steps, s.name)
+	var payload pipepb.ParDoPayload
+	if (s.urn() == urnParDo || s.urn() == urnProcessRestrictions) && proto.Unmarshal(s.GetSpec().GetPayload(), &payload) == nil {
+		spec.Finalizes = spec.Finalizes || payload.GetRequestsFinalization()
+	}
 	b.addTransform(spec, s)
 	for local, id := range s.GetOutputs() {
 		out := b.collections[id]

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/window"
 )
 
 func (b *builder) addParDo(s step) error {
@@ -17,21 +18,13 @@ func (b *builder) addParDo(s step) error {
 	if err := proto.Unmarshal(s.GetSpec().GetPayload(), payload); err != nil {
 		return fmt.Errorf("reading its payload: %w", err)
 	}
-	switch {
-	case len(payload.GetStateSpecs()) > 0:
-		return unsupported("user state")
-	case len(payload.GetTimerFamilySpecs()) > 0:
-		return unsupported("a timer")
-	case payload.GetRequestsFinalization():
-		return unsupported("bundle finalization")
-	}
 	mainName, err := mainInput(s, payload)
 	if err != nil {
 		return err
 	}
 	in := b.collections[s.GetInputs()[mainName]]
 
-	splittable := payload.GetRestrictionCoderId() != ""
+	spec := &Stage{Splittable: payload.GetRestrictionCoderId() != ""}
 	switch {
 	case payload.GetDoFn().GetUrn() == urnGoExpand:
 		return b.withOneInput(s, func(in, out *collection) error {
@@ -39,23 +32,29 @@ func (b *builder) addParDo(s step) error {
 			out.expand = &step{name: s.name, PTransform: s.PTransform}
 			return nil
 		})
-	case splittable:
+	case spec.Splittable:
+		spec.Unbounded = len(s.outputs()) == 0 // Only outputs tell, and splitting by time does no harm.
 		for _, out := range s.outputs() {
-			if b.components.Pcollections[out].GetIsBounded() == pipepb.IsBounded_UNBOUNDED {
-				return unsupported("an unbounded splittable DoFn")
-			}
+			spec.Unbounded = spec.Unbounded || b.components.Pcollections[out].GetIsBounded() == pipepb.IsBounded_UNBOUNDED
 		}
 		if in, err = b.splitRestrictions(s, payload, mainName, in); err != nil {
 			return err
 		}
 		s = s.part("", urnProcessRestrictions, s.GetInputs(), s.GetOutputs())
 		s.Inputs[mainName] = in.id
+	case len(payload.GetStateSpecs())+len(payload.GetTimerFamilySpecs()) > 0:
+		if spec.Keyed, s, err = b.keyed(s, payload, in); err != nil {
+			return err
+		}
 	case len(payload.GetSideInputs()) == 0:
 		b.fuse(s, in)
 		return nil
 	}
 
-	spec, stream := &Stage{Splittable: splittable}, b.streamOf(in)
+	stream := b.streamOf(in)
+	if _, grouped := stream.From.Spec.(*GroupByKey); spec.Keyed != nil && !grouped {
+		stream = b.shuffle(s.name+" (shuffle)", s.name, stream, ByKey)
+	}
 	if len(payload.GetSideInputs()) > 0 {
 		if spec.Sides, err = b.addSideInputs(s, payload, stream); err != nil {
 			return err
@@ -123,7 +122,7 @@ func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, main *Stre
 		if side == nil {
 			return nil, fmt.Errorf("its side input %q is not among its inputs", local)
 		}
-		view := View{ID: local}
+		view := View{ID: local, Coder: side.Coder, Triggered: side.Windowing.Trigger.Kind != window.Default}
 		switch access := declared.GetAccessPattern().GetUrn(); access {
 		case urnIterableView:
 		case urnMultimapView:
@@ -133,15 +132,21 @@ func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, main *Stre
 		default:
 			return nil, unsupported("the side input access " + access)
 		}
-		if err := b.checkGroupable(side); err != nil {
-			return nil, fmt.Errorf("side input %s: %w", local, err)
-		}
 		var err error
 		if view.Mapping, err = windowFn(declared.GetWindowMappingFn()); err != nil {
 			return nil, err
 		}
+		name, stream := s.name+" (side input "+local, b.streamOf(side)
+		switch {
+		case side.inPanes && (view.Triggered || side.Windowing.Lateness > 0):
+			view.Update = ReplaceByPane
+		case view.Triggered:
+			// One slot evaluates the trigger, so that all see the same panes.
+			view.Update, stream = ReplaceWhole, b.shuffle(name+", gathered)", s.name, stream, Gather)
+			stream = b.addOp(name+", panes)", s.name, &GroupByKey{Whole: true}, stream).addOutput(name+", panes)", stream.Encoding)
+		}
 		spec.Views = append(spec.Views, view)
-		inputs = append(inputs, b.shuffle(s.name+" (side input "+local+")", s.name, b.streamOf(side), Broadcast))
+		inputs = append(inputs, b.shuffle(name+")", s.name, stream, Broadcast))
 	}
 	op := b.addOp(s.name+" (side inputs)", s.name, spec, inputs...)
 	op.addOutput(op.Name, main.Encoding)

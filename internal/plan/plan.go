@@ -57,7 +57,7 @@ type Encoding struct {
 	signature string // what the stored bytes mean, for the manifest
 }
 
-// Spec is what an operator does. It is a pointer to one of the types below, a Source or a Sink.
+// Spec is what an operator does. It is a pointer to one of the types below, a Source, a Sink or a TestStream.
 type Spec interface {
 	// Kind is the operator's kind in messages and in the manifest.
 	Kind() string
@@ -77,6 +77,8 @@ const (
 	ByKey Route = iota
 	Spread
 	Broadcast
+	// Gather sends everything to one slot.
+	Gather
 )
 
 // Shuffle moves elements between slots through Kafka.
@@ -90,6 +92,8 @@ type GroupByKey struct {
 	Inline bool
 	// Lifted is set if the values are accumulators, whose pane index is the number of elements in each, less one.
 	Lifted bool
+	// Whole is set if the elements have no key, and each window is one group.
+	Whole bool
 }
 
 // SideInputs stores a stage's side inputs, and passes its main input on once they are ready.
@@ -107,7 +111,25 @@ type View struct {
 	// Keyed is set if the step looks values up by key.
 	Keyed   bool
 	Mapping window.Fn
+	// Coder is that of the side input's elements.
+	Coder *element.Coder
+	// Triggered is set if a window is ready at its first pane, not only at its end.
+	Triggered bool
+	Update    Update
 }
+
+// Update is what a side input does with what arrives.
+type Update uint8
+
+// The ways in which a side input changes.
+const (
+	// Append keeps every element.
+	Append Update = iota
+	// ReplaceByPane drops the elements of earlier panes, for each key apart if there are keys.
+	ReplaceByPane
+	// ReplaceWhole takes each element as a whole pane, which is all that the window then has.
+	ReplaceWhole
+)
 
 // Stage is user code, fused into one unit that an SDK runs in bundles.
 type Stage struct {
@@ -118,6 +140,12 @@ type Stage struct {
 	Sides *Op
 	// Splittable is set if the elements are restrictions of a splittable DoFn.
 	Splittable bool
+	// Unbounded is set if that DoFn may never stop by itself.
+	Unbounded bool
+	// Keyed is nil unless the first step has state or timers.
+	Keyed *Keyed
+	// Finalizes is set if a step wants to hear when its bundles are committed.
+	Finalizes bool
 }
 
 // SourceID is the transform of a stage's descriptor that takes the input.
@@ -134,7 +162,7 @@ func (*Flatten) Kind() string { return "flatten" }
 
 // Kind implements Spec.
 func (s *Shuffle) Kind() string {
-	return [...]string{ByKey: "shuffle by key", Spread: "reshuffle", Broadcast: "side input"}[s.Route]
+	return [...]string{ByKey: "shuffle by key", Spread: "reshuffle", Broadcast: "side input", Gather: "shuffle to one slot"}[s.Route]
 }
 
 // Kind implements Spec.
@@ -145,8 +173,11 @@ func (*SideInputs) Kind() string { return "wait for side inputs" }
 
 // Kind implements Spec.
 func (s *Stage) Kind() string {
-	if s.Splittable {
+	switch {
+	case s.Splittable:
 		return "splittable DoFn"
+	case s.Keyed != nil:
+		return "stateful DoFn"
 	}
 	return "stage"
 }
@@ -157,7 +188,7 @@ func (op *Op) Stateful() bool {
 	case *Flatten, *Sink:
 		return false
 	case *Stage:
-		return spec.Splittable
+		return spec.Splittable || spec.Keyed != nil
 	}
 	return true
 }
@@ -172,6 +203,9 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		step := wire.Step{Kind: op.Spec.Kind()}
 		if len(op.Inputs) > 0 {
 			step.Coder, step.Windowing = op.Inputs[0].signature, op.Inputs[0].Windowing.String()
+		}
+		if stage, ok := op.Spec.(*Stage); ok && stage.Keyed != nil {
+			step.Cells = stage.Keyed.signatures
 		}
 		if source, ok := op.Spec.(*Source); ok {
 			step.Kind += " of topic " + source.Topic

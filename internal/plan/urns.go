@@ -8,6 +8,7 @@ const (
 	urnGroupByKey = "beam:transform:group_by_key:v1"
 	urnWindowInto = "beam:transform:window_into:v1"
 	urnReshuffle  = "beam:transform:reshuffle:v1"
+	urnTestStream = "beam:transform:teststream:v1"
 	urnCombine    = "beam:transform:combine_per_key:v1"
 
 	urnPrecombine        = "beam:transform:combine_per_key_precombine:v1"
@@ -36,6 +37,7 @@ const (
 	urnNullableCoder       = "beam:coder:nullable:v1"
 	urnLengthPrefixCoder   = "beam:coder:length_prefix:v1"
 	urnWindowedCoder       = "beam:coder:windowed_value:v1"
+	urnTimerCoder          = "beam:coder:timer:v1"
 	urnRowCoder            = "beam:coder:row:v1"
 	urnGlobalWindowCoder   = "beam:coder:global_window:v1"
 	urnIntervalWindowCoder = "beam:coder:interval_window:v1"

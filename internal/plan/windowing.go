@@ -25,7 +25,19 @@ func (b *builder) windowing(id string) (element.WindowCoder, window.Strategy, er
 	if err != nil {
 		return 0, window.Strategy{}, err
 	}
-	strategy := window.Strategy{Fn: fn, Lateness: window.Time(ws.GetAllowedLateness())}
+	strategy := window.Strategy{
+		Fn: fn, Lateness: min(max(window.Time(ws.GetAllowedLateness()), 0), 2*window.MaxTime),
+		Accumulates:      ws.GetAccumulationMode() == pipepb.AccumulationMode_ACCUMULATING,
+		EmitsEmptyOnTime: ws.GetOnTimeBehavior() == pipepb.OnTimeBehavior_FIRE_ALWAYS,
+		EmitsEmptyLast:   ws.GetClosingBehavior() == pipepb.ClosingBehavior_EMIT_ALWAYS,
+		Stamp:            stamps[ws.GetOutputTime()],
+	}
+	if ws.GetAccumulationMode() == pipepb.AccumulationMode_RETRACTING {
+		return 0, strategy, unsupported("retracting panes")
+	}
+	if strategy.Trigger, err = rootTrigger(ws.GetTrigger()); err != nil {
+		return 0, strategy, err
+	}
 	switch urn := b.components.GetCoders()[ws.GetWindowCoderId()].GetSpec().GetUrn(); urn {
 	case urnGlobalWindowCoder:
 		return element.GlobalWindows, strategy, nil
@@ -36,20 +48,9 @@ func (b *builder) windowing(id string) (element.WindowCoder, window.Strategy, er
 	}
 }
 
-// checkGroupable refuses the windowing that matters only where elements are gathered.
-func (b *builder) checkGroupable(c *collection) error {
-	ws := b.windowingOf(c.id)
-	switch {
-	case c.Windowing.Fn.Kind == window.SessionWindows:
-		return unsupported("grouping in session windows")
-	case ws.GetTrigger().GetDefault() == nil:
-		return unsupported("a trigger other than the default")
-	case ws.GetAllowedLateness() > 0:
-		return unsupported("allowed lateness")
-	case ws.GetOutputTime() != pipepb.OutputTime_END_OF_WINDOW:
-		return unsupported("a timestamp combiner")
-	}
-	return nil
+var stamps = map[pipepb.OutputTime_Enum]window.Stamp{
+	pipepb.OutputTime_EARLIEST_IN_PANE: window.Earliest,
+	pipepb.OutputTime_LATEST_IN_PANE:   window.Latest,
 }
 
 // windowFn reads a window function, or the Go SDK's mapping to a side input's windows.

@@ -4,7 +4,6 @@ package sdk
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -40,6 +39,9 @@ type processor struct {
 	plan  *exec.Plan
 
 	precombines []*precombine
+	doFns       []*exec.ParDo
+	// fruitless counts the splits that came before the DoFn had done anything.
+	fruitless int
 
 	bundles int
 	used    bool
@@ -56,7 +58,7 @@ func (p *processor) build() (err error) {
 		}
 	}()
 	if p.plan, err = exec.UnmarshalPlan(p.stage.Descriptor, nil); err == nil {
-		p.tune()
+		err = p.tune()
 	}
 	return err
 }
@@ -67,8 +69,19 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
 	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id)}
 
+	var finalize func() error
+	if p.stage.Finalizes {
+		var err error
+		if finalize, err = p.newFinalizer(ctx); err != nil {
+			return bundle.Result{}, err
+		}
+	}
+	stopClock := r.watchClock()
 	err := r.execute(id)
+	stopClock()
 	switch {
+	case r.splitErr != nil:
+		return bundle.Result{}, r.splitErr
 	case r.err != nil:
 		// The runner failed, or a later stage did. The SDK blames whichever DoFn was emitting.
 		return bundle.Result{}, r.err
@@ -85,7 +98,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 		r.keepResiduals(c.SR, c.Reapply)
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
-	return bundle.Result{Residuals: r.residuals, Metrics: set}, err
+	return bundle.Result{Residuals: r.residuals, Interrupted: r.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set}, err
 }
 
 func (p *processor) Close(ctx context.Context) error {
@@ -112,9 +125,10 @@ type run struct {
 	ctx context.Context
 	err error // the first that the runner gave the SDK
 
-	emitting  bool // Later stages may be running.
-	split     bool
-	residuals []bundle.Residual
+	emitting bool // Later stages may be running.
+	splitter
+	over      bool // guarded by the splitter's lock
+	setTimers []bundle.Timer
 }
 
 func (r *run) execute(id string) error {
@@ -137,18 +151,17 @@ func (r *run) fail(err error) error {
 }
 
 func (r *run) OpenElementChan(context.Context, exec.StreamID, []string) (<-chan exec.Elements, error) {
-	input := make(chan exec.Elements, 1)
+	input := make(chan exec.Elements, 1+len(r.Timers))
 	input <- exec.Elements{Data: r.Data, PtransformID: plan.SourceID}
+	for _, t := range r.Timers {
+		input <- exec.Elements{Timers: t.Data, TimerFamilyID: t.Family, PtransformID: r.stage.Steps[0]}
+	}
 	close(input)
 	return input, nil
 }
 
 func (r *run) OpenWrite(_ context.Context, id exec.StreamID) (io.WriteCloser, error) {
 	return &sink{r, r.sinks[id.PtransformID]}, nil
-}
-
-func (r *run) OpenTimerWrite(context.Context, exec.StreamID, string) (io.WriteCloser, error) {
-	return nil, r.fail(errors.New("timers are not supported"))
 }
 
 // sink takes one output of a stage. The SDK writes each element in one call.
@@ -166,10 +179,8 @@ func (s *sink) Write(elem []byte) (int, error) {
 	if s.emitting = false; err != nil {
 		return 0, s.fail(err)
 	}
-	if s.Enough != nil && !s.split && s.Enough() {
-		s.splitNow()
-	}
-	return len(elem), s.err
+	s.splitIfDue()
+	return len(elem), nil
 }
 
 func (*sink) Close() error { return nil }

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"errors"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
@@ -39,19 +40,30 @@ func rewire(parent exec.Unit, replace func(exec.Node) exec.Node) {
 	}
 }
 
-// tune replaces the units for which Weir has its own.
-func (p *processor) tune() {
-	p.precombines = nil
+// tune replaces or wraps the units that fall short, and finds the DoFns.
+func (p *processor) tune() error {
 	source := sourceOf(p.plan)
 	if source == nil {
-		return
+		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know")
 	}
 	rewire(source, func(n exec.Node) exec.Node {
-		if lifted, ok := n.(*exec.LiftedCombine); ok {
-			own := newPrecombine(lifted)
+		switch unit := n.(type) {
+		case *exec.LiftedCombine:
+			own := newPrecombine(unit)
 			p.precombines = append(p.precombines, own)
 			return own
+		case *exec.Combine:
+			return newKeepPane(n, &unit.Out)
+		case *exec.MergeAccumulators:
+			return newKeepPane(n, &unit.Out)
+		case *exec.ExtractOutput:
+			return newKeepPane(n, &unit.Out)
+		case *exec.ParDo:
+			p.doFns = append(p.doFns, unit)
+		case *exec.ProcessSizedElementsAndRestrictions:
+			p.doFns = append(p.doFns, unit.PDo)
 		}
 		return n
 	})
+	return nil
 }

@@ -1,7 +1,9 @@
 package sdk
 
 import (
+	"bytes"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
@@ -10,21 +12,62 @@ import (
 	"github.com/weirstream/weir/internal/window"
 )
 
-// splitNow makes a splittable DoFn stop at its next claim. It runs inside the
-// DoFn's emit call, so the DoFn has claimed something and the bundle makes progress.
+// splitter stops a splittable DoFn at its next claim, and keeps the rest of its work.
+//
+// It does so from inside the DoFn's emit call, where the DoFn has surely claimed
+// something. Only one that emits nothing for long is split from outside.
+type splitter struct {
+	deadline time.Time // zero for none
+
+	mu        sync.Mutex
+	split     bool
+	splitErr  error
+	residuals []bundle.Residual
+}
+
+// firstPatience is how long past its time limit a DoFn may stay silent. It doubles while splits find no work done.
+const firstPatience = 500 * time.Millisecond
+
+// watchClock enforces the bundle's time limit until the function that it returns is called.
+func (r *run) watchClock() (stop func()) {
+	if r.TimeLimit == 0 {
+		return func() {}
+	}
+	r.deadline = time.Now().Add(r.TimeLimit)
+	timer := time.AfterFunc(r.TimeLimit+firstPatience<<r.fruitless, r.splitNow)
+	return func() {
+		timer.Stop()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.split && len(r.residuals) == 1 && bytes.Equal(r.residuals[0].Element, r.Data) {
+			r.fruitless = min(r.fruitless+1, 12)
+		}
+		r.over = true
+	}
+}
+
+func (r *run) splitIfDue() {
+	if r.Enough != nil && (r.Enough() || !r.deadline.IsZero() && time.Now().After(r.deadline)) {
+		r.splitNow()
+	}
+}
+
 func (r *run) splitNow() {
-	r.split = true
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.split || r.over {
+		return
+	}
 	// Outputs also come from FinishBundle, when nothing is left to split and the SDK would wait for an element.
 	if snapshot, _ := r.plan.Progress(); !snapshot.Source.ConsumingReceivedData || snapshot.Source.Count > 0 {
 		return
 	}
+	r.split = true
 	result, err := r.plan.Split(r.ctx, exec.SplitPoints{BufSize: 1})
-	switch {
-	case err != nil:
-		_ = r.fail(&bundle.Error{Step: r.stage.Steps[0], Message: fmt.Sprintf("splitting a restriction: %v", err)})
-	case !result.Unsuccessful:
-		r.keepResiduals(result, 0)
+	if err != nil {
+		r.splitErr = &bundle.Error{Step: r.stage.Steps[0], Message: fmt.Sprintf("splitting a restriction: %v", err)}
 	}
+	r.keepResiduals(result, 0)
 }
 
 func (r *run) keepResiduals(result exec.SplitResult, delay time.Duration) {

@@ -9,10 +9,8 @@ import (
 	"github.com/weirstream/weir/internal/bundle"
 )
 
-// stateReader serves the SDK's reads from the bundle's state. The planner
-// refuses user state, so the SDK calls none of the embedded interface's other methods.
+// stateReader serves the SDK's reads and writes from the bundle's state. It implements exec.StateReader.
 type stateReader struct {
-	exec.StateReader
 	run   *run
 	cache sideCache
 }

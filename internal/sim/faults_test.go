@@ -2,8 +2,6 @@ package sim_test
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"strings"
 	"testing"
 	"time"
 
@@ -104,29 +102,8 @@ func wantOfWorkload() (totals, shares counts) {
 }
 
 func TestCrashesAndReorderingChangeNoResult(t *testing.T) {
-	graph := planOf(t, marshal(t, workload))
 	totals, shares := wantOfWorkload()
-	for seed := range uint64(150) {
-		r := rand.New(rand.NewPCG(seed, 1))
-		c := sim.New(sim.Config{
-			Plan: graph, Harness: inProcess, Seed: seed, Slots: 1 + r.IntN(4),
-			Budget: 200 << r.IntN(8), BundleSize: 1 + r.IntN(40), CacheBytes: 500 << r.IntN(8), InboxLimit: 1,
-		})
-		result, err := c.Run(t.Context(), 20, 12)
-		must(t, err)
-		for name, want := range map[string]counts{"totals": totals, "shares": shares, "weir.runner": {}} {
-			if diff := cmp.Diff(want, seen(result, name)); diff != "" {
-				t.Fatalf("seed %d, %s (-want +got):\n%s", seed, name, diff)
-			}
-		}
-		for slot := range c.Slots {
-			for key := range c.State(slot) {
-				if strings.ContainsAny(key[:1], "GQRHp") {
-					t.Fatalf("seed %d: slot %d still stores %q", seed, slot, key)
-				}
-			}
-		}
-	}
+	underFaults(t, marshal(t, workload), 150, "GQRHp", map[string]counts{"totals": totals, "shares": shares, "weir.runner": {}})
 }
 
 func TestSourcesPauseForAStalledSlot(t *testing.T) {

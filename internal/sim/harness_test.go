@@ -125,10 +125,6 @@ func marshal(t testing.TB, build func(beam.Scope)) *pipepb.Pipeline {
 	build(s)
 	pipeline, _, err := sdk.Marshal(p)
 	must(t, err)
-	// The scripts rest between ticks, which makes the SDK call them unbounded. They all end.
-	for _, c := range pipeline.GetComponents().GetPcollections() {
-		c.IsBounded = pipepb.IsBounded_BOUNDED
-	}
 	return pipeline
 }
 

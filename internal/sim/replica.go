@@ -114,7 +114,7 @@ func (r *replica) work(ctx context.Context, limit func() int) error {
 		}
 	}
 	for records := limit(); records > 0 && r.slot.Position() < int64(len(r.inbox)) && !r.slot.Full(); records-- {
-		if err := r.slot.Deliver(r.slot.Position(), r.inbox[r.slot.Position()]); err != nil {
+		if err := r.slot.Deliver(r.slot.Position(), r.inbox[r.slot.Position()], r.Now); err != nil {
 			return err
 		}
 	}

@@ -61,11 +61,39 @@ type Strategy struct {
 	Fn Fn
 	// Lateness is how long after its end a window still accepts elements.
 	Lateness Time
+	Trigger  Trigger
+	// Accumulates is set if a pane also has the values of the panes before it.
+	Accumulates bool
+	Stamp       Stamp
+	// A pane with no new elements is emitted only if it is the on-time or the last one, and these say so.
+	EmitsEmptyOnTime, EmitsEmptyLast bool
 }
+
+// Stamp is how a pane gets its timestamp: Beam's timestamp combiner.
+type Stamp uint8
+
+// The timestamps that a pane can have.
+const (
+	EndOfWindow Stamp = iota
+	Earliest
+	Latest
+)
 
 // Expiry is the last watermark at which w accepts elements.
 func (s Strategy) Expiry(w Window) Time {
 	return min(w.Last().Add(s.Lateness), MaxTime-1)
 }
 
-func (s Strategy) String() string { return s.Fn.String() }
+func (s Strategy) String() string {
+	text := s.Fn.String()
+	if s.Trigger.Kind != Default {
+		text += ", trigger " + s.Trigger.String()
+	}
+	if s.Lateness > 0 {
+		text += fmt.Sprintf(", lateness %dms", s.Lateness)
+	}
+	if s.Accumulates {
+		text += ", accumulating"
+	}
+	return text + [...]string{EndOfWindow: "", Earliest: ", stamped earliest", Latest: ", stamped latest"}[s.Stamp]
+}

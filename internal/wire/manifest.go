@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -21,6 +22,8 @@ type Step struct {
 	Kind      string `json:"kind"`
 	Coder     string `json:"coder,omitempty"`
 	Windowing string `json:"windowing,omitempty"`
+	// Cells describes the user's states and timer families, by name.
+	Cells map[string]string `json:"cells,omitempty"`
 }
 
 // Encode returns the manifest's stored form.
@@ -62,6 +65,12 @@ func (m Manifest) Conflicts(stored Manifest) []string {
 			found = append(found, fmt.Sprintf("the coder of %q was %s and is now %s", name, was.Coder, now.Coder))
 		case now.Windowing != was.Windowing:
 			found = append(found, fmt.Sprintf("the windowing of %q was %s and is now %s", name, was.Windowing, now.Windowing))
+		default:
+			for _, cell := range slices.Sorted(maps.Keys(was.Cells)) {
+				if now.Cells[cell] != was.Cells[cell] {
+					found = append(found, fmt.Sprintf("the %s of %q was %s and is now %s", cell, name, was.Cells[cell], cmp.Or(now.Cells[cell], "gone")))
+				}
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Steps)) {

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 
 	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
 )
 
 // A shuffle record is: magic, version, the sending slot, frames, and a CRC-32C of all that.
@@ -40,6 +41,8 @@ const (
 	FrameCongestion
 	// FrameDone tells that the sender has finished, and carries its metrics.
 	FrameDone
+	// FrameRound is the sender's word in a round that finds out whether a TestStream may go on.
+	FrameRound
 )
 
 // Frame is one message from slot to slot. Its kind decides which fields are used.
@@ -50,6 +53,9 @@ type Frame struct {
 	Mark      watermark.Mark
 	Consumed  uint64
 	Congested bool
+	Round     uint64
+	Busy      bool
+	Clock     window.Time
 }
 
 // Packer gathers one slot's frames for another into records.
@@ -93,6 +99,11 @@ func (p *Packer) Ack(consumed uint64) {
 // Congestion adds the sender's view of the inboxes.
 func (p *Packer) Congestion(congested bool) {
 	p.buf = AppendBool(append(p.start(), byte(FrameCongestion)), congested)
+}
+
+// Round adds whether the sender has sent anything since its last round, and its processing time.
+func (p *Packer) Round(round uint64, busy bool, clock window.Time) {
+	p.buf = AppendTime(AppendBool(binary.AppendUvarint(append(p.start(), byte(FrameRound)), round), busy), clock)
 }
 
 func (p *Packer) start() []byte {
@@ -175,6 +186,8 @@ func (u *Unpacker) Next(f *Frame) error {
 		f.Consumed = u.r.Uvarint()
 	case FrameCongestion:
 		f.Congested = u.r.Bool()
+	case FrameRound:
+		f.Round, f.Busy, f.Clock = u.r.Uvarint(), u.r.Bool(), u.r.Time()
 	default:
 		if u.r.Err() == nil {
 			return fmt.Errorf("it has a frame of the unknown kind %d", f.Kind)

@@ -13,21 +13,27 @@ type Space byte
 
 // The spaces of a slot's state. Most keys continue with an operator's id.
 const (
-	SpaceManifest  Space = 'm' // the application's manifest
-	SpaceSlot      Space = 's' // inbox position, flow control and the id counter
-	SpaceDone      Space = 'd' // a slot that has finished: its metrics
-	SpacePart      Space = 'p' // the first parts of a large element that is arriving
-	SpaceProgress  Space = 'w' // an operator's watermarks
-	SpaceOperator  Space = 'o' // what little else an operator remembers
-	SpaceChunk     Space = 'c' // a piece of a bag
-	SpaceLargePart Space = 'l' // a piece of a value that is too large for one record
-	SpaceLarge     Space = 'L' // how many pieces such a value has
-	SpaceMetric    Space = 'N' // a metric's total in this slot
-	SpaceGroup     Space = 'G' // a key's values in one window of a GroupByKey
-	SpaceSide      Space = 'V' // a side input's values in one window
-	SpaceWaiting   Space = 'Q' // main input that waits for its side inputs
-	SpaceWork      Space = 'R' // a restriction of a splittable DoFn
-	SpaceHold      Space = 'H' // a hold on an operator's watermark
+	SpaceManifest     Space = 'm' // the application's manifest
+	SpaceSlot         Space = 's' // inbox position, flow control and the id counter
+	SpaceDone         Space = 'd' // a slot that has finished: its metrics
+	SpacePart         Space = 'p' // the first parts of a large element that is arriving
+	SpaceProgress     Space = 'w' // an operator's watermarks
+	SpaceOperator     Space = 'o' // what little else an operator remembers
+	SpaceChunk        Space = 'c' // a piece of a bag
+	SpaceLargePart    Space = 'l' // a piece of a value that is too large for one record
+	SpaceLarge        Space = 'L' // how many pieces such a value has
+	SpaceMetric       Space = 'N' // a metric's total in this slot
+	SpaceGroup        Space = 'G' // a key's values in one window of a GroupByKey
+	SpaceSide         Space = 'V' // a side input's values in one window
+	SpaceWaiting      Space = 'Q' // main input that waits for its side inputs
+	SpaceWork         Space = 'R' // a restriction of a splittable DoFn
+	SpaceSessions     Space = 'a' // a key's session windows
+	SpaceOlderSession Space = 'A' // a session window for which that list had no room
+	SpaceGlobalUser   Space = 'u' // user state of the global window
+	SpaceUser         Space = 'U' // other user state, and the entries of maps, sets and ordered lists
+	SpaceTimer        Space = 'T' // a timer or a trigger's alarm, by its time
+	SpaceTimerName    Space = 't' // a timer's place in that queue
+	SpaceHold         Space = 'H' // a hold on an operator's watermark
 )
 
 // Ordered reports whether key is in a space that can be scanned.

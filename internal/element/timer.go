@@ -1,0 +1,37 @@
+package element
+
+import "github.com/weirstream/weir/internal/window"
+
+// Timer is a change to a user's timer, taken apart. Its slices alias the parsed bytes.
+type Timer struct {
+	Key, Tag []byte
+	Window   window.Window
+	// Clear is set if the timer is cancelled. It then has no times.
+	Clear      bool
+	Fire, Hold window.Time
+}
+
+// ParseTimer reads a timer of one window.
+func (c WindowCoder) ParseTimer(key *Coder, b []byte) (t Timer, err error) {
+	if t.Key, b, err = key.Split(b); err != nil {
+		return t, err
+	}
+	if t.Tag, b, err = (&Coder{Shape: Prefixed}).Split(b); err != nil {
+		return t, err
+	}
+	var one [1]window.Window
+	windows, b, ok := c.readWindows(b, one[:0])
+	if !ok || len(windows) != 1 || len(b) == 0 {
+		return t, ErrMalformed
+	}
+	if t.Window, t.Clear = windows[0], b[0] != 0; t.Clear {
+		return t, nil
+	}
+	if t.Fire, b, ok = readTime(b[1:]); ok {
+		t.Hold, _, ok = readTime(b)
+	}
+	if !ok {
+		return t, ErrMalformed
+	}
+	return t, nil
+}

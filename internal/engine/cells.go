@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// cells is a step's user state. It implements bundle.Cells.
+//
+// Keys start with the window, so that expired state is the first. Plain cells of
+// the global window never expire, and are in a space that is cheaper to look up.
+type cells struct {
+	*stage
+	ordered, plain []byte
+	bags           openBags
+	expiring       sweep
+	key            []byte
+}
+
+func newCells(s *stage) *cells {
+	ordered := wire.SpaceUser.Prefix(s.ID)
+	return &cells{stage: s, ordered: ordered, plain: wire.SpaceGlobalUser.Prefix(s.ID), bags: newOpenBags(s.slot), expiring: newSweep(s.slot, ordered)}
+}
+
+// locate returns the state key of a cell, without its entry. It is valid until the next call.
+func (c *cells) locate(cell bundle.Cell, hasEntries bool) ([]byte, window.Window, error) {
+	w, err := c.Inputs[0].Windows.ParseWindow(cell.Window)
+	if c.key = c.key[:0]; w == window.Global && !hasEntries {
+		c.key = append(c.key, c.plain...)
+	} else {
+		c.key = wire.AppendWindow(append(c.key, c.ordered...), w)
+	}
+	c.key = wire.AppendBytes(wire.AppendUserKey(c.key, cell.Key), cell.ID)
+	return c.key, w, err
+}
+
+func (c *cells) open(cell bundle.Cell) (*keyedBag, window.Window, error) {
+	key, w, err := c.locate(cell, cell.Entry != nil)
+	if err != nil {
+		return nil, w, err
+	}
+	if cell.Entry != nil {
+		key = wire.AppendUserKey(key, cell.Entry)
+	}
+	b, err := c.bags.get(key)
+	return b, w, c.wrapIfAny(err)
+}
+
+func (c *cells) Read(cell bundle.Cell) (bundle.Pages, error) {
+	b, _, err := c.open(cell)
+	if err != nil {
+		return nil, err
+	}
+	return b.pages(c.slot), nil
+}
+
+func (c *cells) Append(cell bundle.Cell, data []byte) error {
+	b, w, err := c.open(cell)
+	if err != nil {
+		return err
+	}
+	size := len(data)
+	if c.spec.Keyed.Single[cell.ID] {
+		size += int(b.size)
+	}
+	if size > element.MaxSize {
+		return c.wrap(tooLarge(fmt.Sprintf("a value of the state %q", cell.ID), size))
+	}
+	c.bags.add(b, cell.Entry, data)
+	c.expiring.note(w.End)
+	return nil
+}
+
+func (c *cells) Clear(cell bundle.Cell) error {
+	b, _, err := c.open(cell)
+	if err == nil {
+		c.bags.clear(b)
+	}
+	return err
+}
+
+// entries returns the keys of a cell's entries from lo up to hi, or all of them.
+func (c *cells) entries(cell bundle.Cell, lo, hi []byte) (from, to []byte, err error) {
+	key, _, err := c.locate(cell, true)
+	prefix := slices.Clip(slices.Clone(key))
+	if lo == nil {
+		return prefix, wire.After(prefix), err
+	}
+	return wire.AppendUserKey(prefix, lo), wire.AppendUserKey(prefix, hi), err
+}
+
+func (c *cells) Entries(cell bundle.Cell) (bundle.Pages, error) {
+	from, to, err := c.entries(cell, nil, nil)
+	return c.bags.scan(from, to, func(key []byte, b keyedBag) bundle.Pages {
+		r := wire.NewReader(key[len(from):])
+		entry, inline := r.UserKey()
+		if !inline {
+			entry = b.longKey
+		}
+		return (&bag{tail: entry}).pages(c.slot)
+	}), err
+}
+
+func (c *cells) ReadRange(cell bundle.Cell, lo, hi []byte) (bundle.Pages, error) {
+	from, to, err := c.entries(cell, lo, hi)
+	return c.bags.values(from, to), err
+}
+
+func (c *cells) ClearRange(cell bundle.Cell, lo, hi []byte) error {
+	from, to, err := c.entries(cell, lo, hi)
+	if err != nil {
+		return err
+	}
+	return c.wrapIfAny(c.bags.clearRange(from, to))
+}

@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/window"
+)
+
+// Keyed describes the user state and timers of a stage's first step.
+type Keyed struct {
+	// Single has the states that hold one value under a key, rather than a list.
+	Single map[string]bool
+	// Families has the timer families, and whether each is in processing time.
+	Families map[string]bool
+	// TimerKey finds the end of the key that a timer starts with.
+	TimerKey *element.Coder
+
+	signatures map[string]string // of the states and families, for the manifest
+}
+
+// keyed returns what a stateful step needs, and the step with timers whose keys the runner can delimit.
+func (b *builder) keyed(s step, payload *pipepb.ParDoPayload, in *collection) (*Keyed, step, error) {
+	switch {
+	case in.Coder.Shape != element.Pair:
+		return nil, s, errors.New("it has state or timers, and its input is not a collection of key-value pairs")
+	case in.Windowing.Fn.Kind == window.SessionWindows:
+		return nil, s, errors.New("state and timers cannot be used in session windows, because Beam cannot merge them; group first, and then use other windows")
+	}
+	k := &Keyed{Single: map[string]bool{}, Families: map[string]bool{}, TimerKey: in.Coder.Parts[0], signatures: map[string]string{}}
+	for id, spec := range payload.GetStateSpecs() {
+		kind, coders := describeState(spec)
+		k.Single[id] = kind == "value" || kind == "combining" || kind == "map"
+		for _, coder := range coders {
+			signature, err := b.signature(coder, 0)
+			if err != nil {
+				return nil, s, fmt.Errorf("state %q: %w", id, err)
+			}
+			kind += " " + signature
+		}
+		k.signatures["state "+id] = kind
+	}
+
+	keyCoder := b.components.Coders[in.coderID].GetComponentCoderIds()[0]
+	for _, family := range slices.Sorted(maps.Keys(payload.GetTimerFamilySpecs())) {
+		spec := payload.GetTimerFamilySpecs()[family]
+		k.Families[family] = spec.GetTimeDomain() != pipepb.TimeDomain_EVENT_TIME
+		k.signatures["timer "+family] = spec.GetTimeDomain().String()
+		spec.TimerFamilyCoderId = b.addCoder(urnTimerCoder, keyCoder, b.windowingOf(in.id).GetWindowCoderId())
+	}
+	s = s.part("", urnParDo, s.GetInputs(), s.GetOutputs())
+	var err error
+	s.Spec.Payload, err = proto.MarshalOptions{Deterministic: true}.Marshal(payload)
+	return k, s, err
+}
+
+func describeState(spec *pipepb.StateSpec) (kind string, coders []string) {
+	switch s := spec.GetSpec().(type) {
+	case *pipepb.StateSpec_ReadModifyWriteSpec:
+		return "value", []string{s.ReadModifyWriteSpec.GetCoderId()}
+	case *pipepb.StateSpec_BagSpec:
+		return "bag", []string{s.BagSpec.GetElementCoderId()}
+	case *pipepb.StateSpec_CombiningSpec:
+		return "combining", []string{s.CombiningSpec.GetAccumulatorCoderId()}
+	case *pipepb.StateSpec_MapSpec:
+		return "map", []string{s.MapSpec.GetKeyCoderId(), s.MapSpec.GetValueCoderId()}
+	case *pipepb.StateSpec_SetSpec:
+		return "set", []string{s.SetSpec.GetElementCoderId()}
+	case *pipepb.StateSpec_OrderedListSpec:
+		return "ordered list", []string{s.OrderedListSpec.GetElementCoderId()}
+	}
+	return spec.GetProtocol().GetUrn(), nil
+}

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/weirstream/weir/internal/window"
+)
+
+// TestStream plays a script of events. It owns the pipeline's processing-time clock.
+type TestStream struct {
+	// Events ends with the final watermark.
+	Events []Event
+}
+
+// Event is one step of a TestStream.
+type Event struct {
+	Elements []TimedElement
+	// Watermark is the watermark after the event, and Elapsed the processing time that passes with it.
+	Watermark, Elapsed window.Time
+}
+
+// TimedElement is an encoded element and its event time.
+type TimedElement struct {
+	Time window.Time
+	Body []byte
+}
+
+// Kind implements Spec.
+func (*TestStream) Kind() string { return "test stream" }
+
+func (b *builder) addTestStream(s step) error {
+	out, err := b.onlyOutput(s)
+	if err != nil {
+		return err
+	}
+	for _, op := range b.plan.Ops {
+		if _, ok := op.Spec.(*TestStream); ok {
+			return fmt.Errorf("a pipeline has one clock, and the TestStream %q already owns it", op.Name)
+		}
+	}
+	spec, err := readScript(s.GetSpec().GetPayload())
+	if err != nil {
+		return err
+	}
+	// The elements lack the length prefixes that the runner adds to coders, so they
+	// go straight into a stage. The payload's own coder id is wrong in the Go SDK.
+	raw := *out
+	raw.coderID = b.declaredCoder(out)
+	stream := b.addOp(s.name, s.name, spec).addOutput(s.name, raw.Encoding)
+	out.stage = b.newStage(s.name+" (decode)", s.name, &raw, stream, &Stage{Steps: []string{s.name}})
+	out.step, out.local = s.name+" (decode)", "i0"
+	return nil
+}
+
+func readScript(encoded []byte) (*TestStream, error) {
+	payload := &pipepb.TestStreamPayload{}
+	if err := proto.Unmarshal(encoded, payload); err != nil {
+		return nil, fmt.Errorf("reading its payload: %w", err)
+	}
+	if payload.GetEndpoint().GetUrl() != "" {
+		return nil, errors.New("a TestStream that reads its events from a service is not supported")
+	}
+	spec, mark := &TestStream{}, window.MinTime
+	for _, e := range payload.GetEvents() {
+		if advance := e.GetWatermarkEvent(); advance != nil {
+			mark = max(mark, window.Time(0).Add(window.Time(advance.GetNewWatermark())))
+		}
+		event := Event{Watermark: mark, Elapsed: max(window.Time(e.GetProcessingTimeEvent().GetAdvanceDuration()), 0)}
+		for _, elem := range e.GetElementEvent().GetElements() {
+			event.Elements = append(event.Elements, TimedElement{window.Time(elem.GetTimestamp()), elem.GetEncodedElement()})
+		}
+		spec.Events = append(spec.Events, event)
+	}
+	spec.Events = append(spec.Events, Event{Watermark: window.MaxTime})
+	return spec, nil
+}
