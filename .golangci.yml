@@ -69,6 +69,7 @@ linters:
             - github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/protox
             - google.golang.org/protobuf
             - github.com/weirstream/weir/internal/element
+            - github.com/weirstream/weir/internal/kafkaspec
             - github.com/weirstream/weir/internal/window
             - github.com/weirstream/weir/internal/wire
         pure:

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 
+	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/element"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -27,7 +28,8 @@ type grouping struct {
 	order     []*group
 	openBytes int
 	unjudged  []*group
-	sessions  *sessions // nil unless windows merge
+	merger    bundle.Processor // nil until a group is compacted
+	sessions  *sessions        // nil unless windows merge
 
 	ending, expiring, alarms sweep
 	holds                    holds
@@ -70,7 +72,7 @@ func (op *grouping) receive(_ int, elem []byte) (err error) {
 
 func (op *grouping) add(key, value []byte, w window.Window) (err error) {
 	weight := int64(1)
-	if op.spec.Lifted {
+	if op.spec.Merge != nil {
 		weight += op.parsed.Pane.Index
 	}
 	if op.in() > op.strategy.Expiry(w) {
@@ -97,6 +99,11 @@ func (op *grouping) add(key, value []byte, w window.Window) (err error) {
 
 	op.openBytes -= len(g.values.tail)
 	g.values.add(op.slot, value, 1)
+	if op.spec.Merge != nil && g.values.count >= compactAt {
+		if err := op.compact(g); err != nil {
+			return err
+		}
+	}
 	op.openBytes += len(g.values.tail)
 	op.stamp(g, op.parsed.Time)
 	g.pending++

@@ -39,5 +39,11 @@ func (s *Slot) count(k metric.Key, v metric.Value) {
 	s.metrics.unsaved[k], s.dirty = metric.Value{}, true
 }
 
+func (s *Slot) countAll(set metric.Set) {
+	for k, v := range set {
+		s.count(k, v)
+	}
+}
+
 // Metrics returns this slot's totals, which the caller must not change.
 func (s *Slot) Metrics() metric.Set { return s.metrics.totals }

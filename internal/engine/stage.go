@@ -73,9 +73,7 @@ func (op *stage) flush() error {
 func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
 	b.Output, b.State, b.Cells = op.output, op, op.cells
 	result, err := op.processor.Process(op.slot.ctx, b)
-	for k, v := range result.Metrics {
-		op.slot.count(k, v)
-	}
+	op.slot.countAll(result.Metrics)
 	for i := 0; i < len(result.Timers) && err == nil; i++ {
 		err = op.setTimer(result.Timers[i].Family, result.Timers[i].Data)
 	}
@@ -95,8 +93,7 @@ func (op *stage) output(i int, elem []byte) error {
 
 // Iterable implements bundle.State.
 func (op *stage) Iterable(token []byte) (bundle.Pages, error) {
-	values, err := parseBag(token)
-	return values.pages(op.slot), err
+	return storedValues{op.slot}.Iterable(token)
 }
 
 // Side implements bundle.State.

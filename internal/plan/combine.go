@@ -42,9 +42,18 @@ func (b *builder) addCombine(s step, in, out *collection) error {
 	if err != nil {
 		return err
 	}
-	if err := b.group(s.name, partial, grouped, &GroupByKey{Lifted: true}); err != nil {
+	spec := &GroupByKey{Merge: &Stage{}}
+	if err := b.group(s.name, partial, grouped, spec); err != nil {
 		return err
 	}
+	compacted, err := b.derive(s.name+" (compacted)", keyed, out)
+	if err != nil {
+		return err
+	}
+	b.startStage(s.part(" (compact)", urnMergeAccumulators, map[string]string{"i0": grouped.id}, map[string]string{"i0": compacted.id}), grouped, grouped.stream, spec.Merge)
+	b.streamOf(compacted)
+	b.plan.Ops = b.plan.Ops[:len(b.plan.Ops)-1] // The grouping runs this stage itself.
+
 	merged, err := b.phase(s, " (merge)", urnMergeAccumulators, "i0", grouped, keyed)
 	if err != nil {
 		return err

@@ -90,8 +90,9 @@ type Shuffle struct {
 type GroupByKey struct {
 	// Inline is set if a consumer may keep or send on a group, whose values then cannot stay in the store.
 	Inline bool
-	// Lifted is set if the values are accumulators, whose pane index is the number of elements in each, less one.
-	Lifted bool
+	// Merge is set if the values are a lifted combiner's accumulators, and makes one
+	// of a group's. An accumulator's pane index is the number of elements in it, less one.
+	Merge *Stage
 	// Whole is set if the elements have no key, and each window is one group.
 	Whole bool
 }

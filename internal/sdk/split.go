@@ -17,7 +17,8 @@ import (
 // It does so from inside the DoFn's emit call, where the DoFn has surely claimed
 // something. Only one that emits nothing for long is split from outside.
 type splitter struct {
-	deadline time.Time // zero for none
+	started, deadline time.Time
+	timer             *time.Timer // nil if there is no time limit
 
 	mu        sync.Mutex
 	split     bool
@@ -33,10 +34,10 @@ func (r *run) watchClock() (stop func()) {
 	if r.TimeLimit == 0 {
 		return func() {}
 	}
-	r.deadline = time.Now().Add(r.TimeLimit)
-	timer := time.AfterFunc(r.TimeLimit+firstPatience<<r.fruitless, r.splitNow)
+	r.started = time.Now()
+	r.timer = time.AfterFunc(r.TimeLimit+firstPatience<<r.fruitless, r.splitNow)
 	return func() {
-		timer.Stop()
+		r.timer.Stop()
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.split && len(r.residuals) == 1 && bytes.Equal(r.residuals[0].Element, r.Data) {
@@ -47,7 +48,13 @@ func (r *run) watchClock() (stop func()) {
 }
 
 func (r *run) splitIfDue() {
-	if r.Enough != nil && (r.Enough() || !r.deadline.IsZero() && time.Now().After(r.deadline)) {
+	if r.timer != nil && r.deadline.IsZero() {
+		// A DoFn that is slow to resume, such as one that rereads a file, gets as long again to work.
+		limit := max(r.TimeLimit, time.Since(r.started))
+		r.deadline = time.Now().Add(limit)
+		r.timer.Reset(limit + r.TimeLimit)
+	}
+	if r.Enough != nil && (r.Enough() || r.timer != nil && time.Now().After(r.deadline)) {
 		r.splitNow()
 	}
 }

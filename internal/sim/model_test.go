@@ -16,14 +16,17 @@ import (
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/weirstream/weir/internal/sim"
+	"github.com/weirstream/weir/internal/window"
 )
 
 func init() {
 	register.Function5x1(describePane)
 	register.Function1x2(byFirstLetter)
+	register.Function1x1(numberOf)
 	register.Function2x1(withSide)
 	register.DoFn6x0[beam.Window, state.Provider, timers.Provider, string, string, func(string)](&collectFn{})
 }
@@ -208,4 +211,32 @@ func TestAKeyWithVeryManySessionsMergesThemInAnyOrder(t *testing.T) {
 	underFaults(t, marshal(t, func(s beam.Scope) {
 		panes(s, "sessions", play(t, s, strings.Join(events, " ")), beamwindow.NewSessions(5*time.Millisecond))
 	}), 4, "GaA", map[string]counts{"sessions": want})
+}
+
+func TestARunningTotalKeepsFewAccumulators(t *testing.T) {
+	const count = 5000
+	graph := planOf(t, marshal(t, func(s beam.Scope) {
+		total := stats.SumPerKey(s, beam.ParDo(s, toOneKey, beam.ParDo(s, byRemainder, beam.ParDo(s, numberOf, source(s, "a", 1, ticksOfOne(count)...)))))
+		see(s, "total", beam.ParDo(s, describeSum, beam.GroupByKey(s, total)))
+	}))
+	w := world{t, sim.New(sim.Config{Plan: graph, Harness: inProcess, Slots: 1, BundleSize: 1})}
+	for range 400 {
+		w.tick()
+	}
+	for key, value := range w.State(0) {
+		if key[0] == 'c' || key[0] == 'G' && len(value) > 150 {
+			t.Fatalf("after 400 epochs the state has %q with %d bytes", key, len(value))
+		}
+	}
+	result, err := w.Cluster.Run(t.Context(), 1, 0)
+	must(t, err)
+	if got := seen(result, "total"); got[fmt.Sprintf("%d: %d of 1", window.Global.End, count)] != 1 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func numberOf(v string) int64 { return int64(len(v)) }
+
+func ticksOfOne(count int) []tick {
+	return slices.Repeat([]tick{{Emit: slices.Repeat([]string{"x"}, 10)}}, count/10)
 }
