@@ -11,7 +11,8 @@ test-runners:
 
 # The fluent Apply method, which needs Go 1.27. The go command fetches that toolchain.
 test-fluent:
-	GOTOOLCHAIN=go1.27.3 go test -v -run '^TestFluent' .
+	GOTOOLCHAIN=go1.27.3 go test -v ./test/fluent
+	GOTOOLCHAIN=go1.27.3 go vet ./test/fluent
 
 # The composer's tests with a stripped worker in another process.
 test-stripped:
@@ -33,10 +34,12 @@ test-kafka:
 
 lint:
 	scripts/lint
+	cd test/sinks && ../../scripts/lint
 	scripts/python -m mypy $$(git ls-files '*.py')
 
 vet:
 	go vet -tags kafka,asgarde ./...
+	go vet -C test/sinks .
 
 race:
 	go test -race ./internal/state ./test
