@@ -144,6 +144,8 @@ func (ts *timers) fire(in window.Time) error {
 			}
 		}
 	}
+	// A processing-time timer may have set an event-time one that is already due.
+	ts.slot.again = ts.slot.again || ts.event.next <= in
 	return nil
 }
 

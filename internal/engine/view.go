@@ -60,7 +60,9 @@ func (v *view) receive(elem []byte, late *dropCounter) error {
 	for i := 0; i < len(e.Windows) && err == nil; i++ {
 		w := e.Windows[i]
 		if v.from.tracker.Out().Time > stream.Windowing.Expiry(w) {
-			late.drop(w, 1)
+			if v.from.isHome() { // Every slot drops its own copy.
+				late.drop(w, 1)
+			}
 			continue
 		}
 		if v.Update == plan.ReplaceWhole {
