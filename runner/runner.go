@@ -50,6 +50,8 @@ func run(ctx context.Context, p *beam.Pipeline, opts Options) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
+	// As on other runners, a DoFn finds the program's flags among the pipeline options.
+	beam.PipelineOptions.LoadOptionsFromFlags(nil)
 	graph, err := sdk.Plan(ctx, p)
 	if err != nil {
 		return nil, err
