@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka lint vet race example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance lint vet race example
 
 # Needs only Go.
 test:
@@ -31,6 +31,10 @@ test-kafka:
 	go test -tags kafka -count=1 ./test/...
 	go test -tags kafka -count=1 ./kafkaio ./dlq ./cmd/weir
 	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders
+
+# Beam's own suite, with one slot and with four.
+conformance:
+	scripts/conformance
 
 lint:
 	scripts/lint
