@@ -184,9 +184,14 @@ func (g *randomGraph) combine(in *vertex) *vertex {
 
 func (g *randomGraph) digestAtEnd(in *vertex) *vertex {
 	withCount := func(values []int) int { return digest(values) + len(values) }
-	return reduction(in, withCount, func(s beam.Scope, in []beam.PCollection) beam.PCollection {
+	v := reduction(in, withCount, func(s beam.Scope, in []beam.PCollection) beam.PCollection {
 		return beam.ParDo(s, &digestAtEndFn{state.MakeBagState[int]("values"), state.MakeValueState[int]("count"), timers.InEventTime("end")}, in[0])
 	})
+	if v != nil {
+		// Prism can fire a timer before elements of the timer's own instant have arrived.
+		v.prismErrs = slices.ContainsFunc(in.want, func(r row) bool { return r.At == r.lastInstant() })
+	}
+	return v
 }
 
 func reduction(in *vertex, reduce func([]int) int, build func(beam.Scope, []beam.PCollection) beam.PCollection) *vertex {
