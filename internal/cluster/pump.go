@@ -54,6 +54,22 @@ func (p *pump) run(ctx context.Context) error {
 	return p.slot.State.Err()
 }
 
+// finalizeInFlight is for a slot that ends before it has heard of its last
+// commit. If that succeeds, no later owner of the slot will run its finalizers.
+func (p *pump) finalizeInFlight(ctx context.Context) {
+	if p.inFlight == nil {
+		return
+	}
+	select {
+	case <-p.inFlight.committed:
+	case <-ctx.Done():
+		if len(p.inFlight.committed) == 0 {
+			return
+		}
+	}
+	p.slot.Finalize()
+}
+
 func closed(c <-chan struct{}) bool {
 	select {
 	case <-c:

@@ -135,7 +135,10 @@ func (w *worker) runSlot(ctx context.Context, slot *engine.Slot) (err error) {
 	if err != nil {
 		return err
 	}
-	return (&pump{worker: w, intake: in}).run(ctx)
+	p := &pump{worker: w, intake: in}
+	err = p.run(ctx)
+	p.finalizeInFlight(ctx)
+	return err
 }
 
 func (w *worker) openInbox(ctx context.Context, position int64) (*reader, error) {

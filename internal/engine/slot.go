@@ -243,6 +243,13 @@ func (s *Slot) Cut() (Epoch, error) {
 // Committed says that the epoch last cut is in Kafka, where the changelog now ends at offset.
 func (s *Slot) Committed(offset int64) error {
 	s.State.Committed(offset)
+	s.Finalize()
+	return s.State.Err()
+}
+
+// Finalize runs the bundle finalizers of the epoch last cut, which must be in
+// Kafka. It touches no state, so a slot that has failed or been dropped may call it.
+func (s *Slot) Finalize() {
 	for _, f := range s.finalizing {
 		// The work is committed, so a failure can change nothing.
 		if err := f.run(); err != nil {
@@ -250,7 +257,6 @@ func (s *Slot) Committed(offset int64) error {
 		}
 	}
 	s.finalizing = nil
-	return s.State.Err()
 }
 
 type finalizer struct {
