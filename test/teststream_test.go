@@ -1,0 +1,57 @@
+package test
+
+import (
+	"testing"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/passert"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/ptest"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
+)
+
+func elements(at float64, values ...any) cue {
+	return func(c *teststream.Config) error { return c.AddElements(inMillis(at), values...) }
+}
+
+func TestATestStreamCarriesElementsOfAnyType(t *testing.T) {
+	for name, c := range map[string]struct {
+		first, second any
+		want          []string
+	}{
+		"strings": {"", "two", []string{" @1", "two @2"}},
+		"bytes":   {[]byte{}, []byte{1, 2}, []string{"[] @1", "[1 2] @2"}},
+		"ints":    {-1, 300, []string{"-1 @1", "300 @2"}},
+		"int64s":  {int64(-1), int64(300), []string{"-1 @1", "300 @2"}},
+		"floats":  {0.5, -2.0, []string{"0.5 @1", "-2 @2"}},
+		"structs": {place{"NL", 1}, place{}, []string{"{NL 1} @1", "{ 0} @2"}},
+		"slices":  {[]string{"x", "y"}, []string{}, []string{"[x y] @1", "[] @2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachParallelism(t, func(_ *testing.T, j *job) {
+				in := j.testStream(elements(1, c.first), elements(2, c.second))
+				j.expectTimed(in, c.want...)
+				j.expectTimed(beam.Reshuffle(j.s, in), c.want...)
+				j.expectTimed(beam.Reshuffle(j.s, beam.Flatten(j.s, in, in)), append(c.want, c.want...)...)
+				j.run()
+			})
+		})
+	}
+}
+
+func TestPtestRunsATestStreamAndFailsWhenItsAssertionIsFalse(t *testing.T) {
+	run := func(want int) error {
+		j := newJob(t, 4)
+		setFlags(t, map[string]string{
+			"runner": "weir", "weir_bootstrap_servers": j.broker.addr, "weir_application_id": j.opts.ApplicationID, "weir_state_dir": j.opts.StateDir,
+		})
+		in := j.testStream(elements(1, 1, 2), watermarkTo(10), elements(2, 4))
+		sums := beam.Combine(j.s, add, tenSeconds(j.s, in))
+		passert.Equals(j.s, beam.WindowInto(j.s, window.NewGlobalWindows(), sums), want)
+		return ptest.Run(j.p)
+	}
+	if err := run(3); err != nil {
+		t.Error(err)
+	}
+	requireError(t, run(7), "weir", "1 missing entries")
+}
