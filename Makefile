@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance lint vet race example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance lint vet race race-build example
 
 # Needs only Go.
 test:
@@ -45,8 +45,13 @@ vet:
 	go vet -tags kafka,asgarde ./...
 	go vet -C test/sinks .
 
+# The tests in which goroutines meet: several copies, failed commits, stops, sources and splits.
 race:
-	go test -race ./internal/state ./test
+	go test -race ./internal/state
+	go test -race -run 'Cop(y|ies)|Commit|Stop|Goroutine|Finaliz|Yields|Partition|OverAStream' ./test
+
+race-build:
+	go test -race -c -o /dev/null ./test
 
 example:
 	go run ./examples/orders $(ARGS)
