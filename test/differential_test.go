@@ -1,3 +1,6 @@
+// This file links Prism, which would double the time of the race build.
+//go:build !race
+
 package test
 
 import (
