@@ -7,9 +7,15 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
+// createInternalTopics does what an operator would, whose application may not create topics.
+func (j *job) createInternalTopics() {
+	j.topic("shuffle", j.opts.Parallelism, "cleanup.policy", "delete", "retention.ms", "-1", "retention.bytes", "-1")
+	j.topic("state", j.opts.Parallelism, "cleanup.policy", "compact", "delete.retention.ms", "86400000")
+}
+
 func TestATombstoneInTheShuffleTopicIsSkipped(t *testing.T) {
 	eachParallelism(t, func(_ *testing.T, j *job) {
-		j.broker.createTopic(j.shuffleTopic(), j.opts.Parallelism)
+		j.createInternalTopics()
 		for partition := range j.opts.Parallelism {
 			j.broker.produce(j.shuffleTopic(), partition, []byte("key"), nil)
 		}
@@ -32,7 +38,7 @@ func TestAnUnreadableRecordStopsTheJobWithItsPlace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachParallelism(t, func(_ *testing.T, j *job) {
 				topic, last := c.topic(j), j.opts.Parallelism-1
-				j.broker.createTopic(topic, j.opts.Parallelism)
+				j.createInternalTopics()
 				j.broker.produce(topic, last, []byte("key"), nil)
 				offset := j.broker.produce(topic, last, []byte("key"), []byte(c.value))
 				numbers(j.s, 10)

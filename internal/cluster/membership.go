@@ -43,7 +43,7 @@ func join(cfg *Config, shuffle string) (*membership, error) {
 	client, err := cfg.newClient(
 		kgo.ConsumerGroup(cfg.ApplicationID),
 		kgo.ConsumeTopics(shuffle),
-		kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		kgo.Balancers(cfg.balancer()),
 		kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(cfg.SessionTimeout),
 		kgo.RebalanceTimeout(max(cfg.SessionTimeout, 5*revocationGrace)),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/state"
 )
 
 const (
@@ -95,10 +96,17 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 }
 
 func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
-	var failingSince time.Time
+	failingSince, rebuilt := time.Now(), false
 	for failures := 0; ; failures++ {
 		commits, started := p.commits.Load(), time.Now()
 		metrics, err := p.runSession(ctx)
+		if damage, ok := errors.AsType[*state.DamageError](err); ok && !rebuilt {
+			if err := p.Disk.Discard(damage); err != nil {
+				return nil, fmt.Errorf("rebuilding the local store: %w", err)
+			}
+			rebuilt = true // A disk that damages the new store too is no place to go on.
+			continue
+		}
 		failure, ok := errors.AsType[*setback](err)
 		if !ok {
 			return metrics, err

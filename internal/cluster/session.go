@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/internal/metric"
@@ -74,7 +73,7 @@ func (s *session) supervise(ctx context.Context, stop <-chan struct{}, commitErr
 		case err := <-commitErr:
 			return err
 		case err := <-s.members.failed:
-			return fmt.Errorf("consumer group %q: %w", s.ApplicationID, err)
+			return explainGroupError(s.ApplicationID, err)
 		}
 	}
 }

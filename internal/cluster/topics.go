@@ -46,7 +46,10 @@ func ensureTopics(ctx context.Context, client *kgo.Client, cfg *Config) (topics,
 	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	var t topics
-	var err error
+	err := checkNothingIsMissing(ctx, client, cfg.ApplicationID)
+	if err != nil {
+		return t, err
+	}
 	if t.state, err = ensureTopic(ctx, client, cfg, StateTopic(cfg.ApplicationID), cmp.Or(cfg.Slots, DefaultSlots), stateSettings); err != nil {
 		return t, err
 	}
@@ -61,7 +64,7 @@ func ensureTopics(ctx context.Context, client *kgo.Client, cfg *Config) (topics,
 		return t, fmt.Errorf("topic %s has %d partitions and topic %s has %d, but both must have one for each slot; use a new application id",
 			t.shuffle.name, t.shuffle.partitions, t.state.name, t.state.partitions)
 	}
-	return t, nil
+	return t, errors.Join(checkSettings(ctx, client, t.state.name, stateSettings), checkSettings(ctx, client, t.shuffle.name, shuffleSettings))
 }
 
 func ensureTopic(ctx context.Context, client *kgo.Client, cfg *Config, name string, partitions int, settings map[string]string) (topic, error) {

@@ -11,6 +11,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -122,6 +123,9 @@ func (s *Slot) checkManifest() error {
 	if conflicts := manifest.Conflicts(old); len(conflicts) > 0 {
 		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, or use a new application id",
 			strings.Join(conflicts, "; "))
+	}
+	if current := manifest.Encode(); !bytes.Equal(current, stored) {
+		s.State.Put(manifestKey, current)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -26,7 +27,11 @@ type Disk struct {
 	Scratch string
 
 	lock *pebble.Lock
-	db   *pebble.DB
+	path string
+	log  *slog.Logger
+
+	mu sync.Mutex // guards db, which a rebuild replaces
+	db *pebble.DB
 }
 
 // OpenDisk locks and opens a state directory, creating it if need be.
@@ -54,17 +59,42 @@ func (d *Disk) open(dir string, log *slog.Logger) (err error) {
 	if err := errors.Join(os.RemoveAll(d.Scratch), os.Mkdir(d.Scratch, 0o700)); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, "db")
-	if d.db, err = pebble.Open(path, options(log)); err == nil {
-		return nil
+	d.path, d.log = filepath.Join(dir, "db"), log
+	if d.db, err = pebble.Open(d.path, options(log)); err != nil {
+		return d.Discard(err)
 	}
-	log.Warn("the local store cannot be opened, and will be rebuilt from the changelog", "directory", path, "cause", err)
-	if err := os.RemoveAll(path); err != nil {
-		return err
+	return nil
+}
+
+// DamageError reports that the files of the local store are not as they were written.
+type DamageError struct{ Err error }
+
+func (e *DamageError) Error() string { return "the local store is damaged: " + e.Err.Error() }
+
+func readError(err error) error {
+	if pebble.IsCorruptionError(err) || errors.Is(err, fs.ErrNotExist) {
+		return &DamageError{err}
 	}
-	d.db, err = pebble.Open(path, options(log))
+	return fmt.Errorf("reading the local store: %w", err)
+}
+
+// Discard empties a database that is damaged, so that its slots are restored from their changelogs. Their stores must be closed.
+func (d *Disk) Discard(cause error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.log.Warn("the local store is damaged, and will be rebuilt from the changelog", "directory", d.path, "cause", cause)
+	if d.db != nil {
+		_ = d.db.Close() // It may well report the damage again.
+		d.db = nil
+	}
+	err := os.RemoveAll(d.path)
+	if err == nil {
+		d.db, err = pebble.Open(d.path, options(d.log))
+	}
 	return err
 }
+
+var errNoDatabase = errors.New("the local store could not be rebuilt")
 
 func identity(path string) (string, error) {
 	const length = 16
@@ -90,6 +120,8 @@ func options(log *slog.Logger) *pebble.Options {
 		L0StopWritesThreshold: 64,
 		FormatMajorVersion:    pebble.FormatVirtualSSTables,
 		Logger:                pebbleLog{log},
+		// By default Pebble ends the process. The read that found the damage fails too, which is enough.
+		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
 	}
 	for i := range o.Levels {
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
@@ -99,6 +131,11 @@ func options(log *slog.Logger) *pebble.Options {
 
 // Persist starts moving what the stores were given from memory to disk.
 func (d *Disk) Persist() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.db == nil {
+		return errNoDatabase
+	}
 	_, err := d.db.AsyncFlush()
 	return err
 }
@@ -106,6 +143,9 @@ func (d *Disk) Persist() error {
 // Close releases the directory, whose slots' stores must be closed. Unless keep
 // is set, the latest writes are lost, which is quicker.
 func (d *Disk) Close(keep bool) error {
+	if d.db == nil {
+		return d.lock.Close()
+	}
 	var err error
 	if keep {
 		err = d.db.Flush()

@@ -36,11 +36,16 @@ type Changelog struct {
 // Slot opens a slot's store, and returns the offset from which the changelog
 // must be applied to it. A store that is not a true prefix of the changelog is emptied.
 func (d *Disk) Slot(slot int, log Changelog) (*SlotStore, int64, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	s := &SlotStore{db: d.db, prefix: binary.BigEndian.AppendUint32(nil, uint32(slot)), changelog: log.TopicID}
 	stored, err := s.Get(nil)
+	if err != nil {
+		return nil, 0, err
+	}
 	r := wire.NewReader(stored)
 	topicID, offset, written := r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint())
-	if err == nil && r.Err() == nil && [16]byte(topicID) == log.TopicID &&
+	if r.Err() == nil && [16]byte(topicID) == log.TopicID &&
 		offset != Uncommitted && offset <= log.End && time.Since(written) < log.TombstoneLife {
 		return s, offset, nil
 	}
@@ -71,7 +76,7 @@ func (s *SlotStore) Get(key []byte) ([]byte, error) {
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("reading the local store: %w", err)
+		return nil, readError(err)
 	}
 	return append([]byte{}, value...), closer.Close()
 }
@@ -94,7 +99,7 @@ func (s *SlotStore) Scan(lo, hi []byte, visit func(key, value []byte) bool) erro
 		err = it.Close()
 	}
 	if err != nil {
-		return fmt.Errorf("reading the local store: %w", err)
+		return readError(err)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 )
 
@@ -73,10 +74,19 @@ func (m Manifest) Conflicts(stored Manifest) []string {
 			}
 		}
 	}
+	// A new step starts with empty state, unless it may have pushed an old one from its name.
+	taken := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(stored.Steps)) {
+		taken[copyNumber.ReplaceAllString(name, "")] = name
+	}
 	for _, name := range slices.Sorted(maps.Keys(m.Steps)) {
-		if _, ok := stored.Steps[name]; !ok {
-			found = append(found, fmt.Sprintf("the %s %q is new, and has missed the earlier input", m.Steps[name].Kind, name))
+		_, known := stored.Steps[name]
+		if twin, ok := taken[copyNumber.ReplaceAllString(name, "")]; ok && !known {
+			found = append(found, fmt.Sprintf("the new %s %q differs from %q only by a number, which Beam gives by position, so put the new step in a scope with a name of its own",
+				m.Steps[name].Kind, name, twin))
 		}
 	}
 	return found
 }
+
+var copyNumber = regexp.MustCompile(`'\d+`)

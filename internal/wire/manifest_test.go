@@ -25,13 +25,13 @@ func TestAnUnchangedManifestHasTheSameBytesAndNoConflict(t *testing.T) {
 
 func TestEachChangeThatWouldMisreadTheStateIsNamed(t *testing.T) {
 	for want, change := range map[string][2]string{
-		"format version 1":                {`"version":1`, `"version":0`},
-		"by 4 slots, not 2":               {`"slots":4`, `"slots":2`},
-		`"Sum" was removed or renamed`:    {"Sum", "Total"},
-		`"Total" is new`:                  {"Sum", "Total"},
-		"is now a Shuffle":                {"GroupByKey", "Shuffle"},
-		"was kv and is now row":           {"kv", "row"},
-		"was global and is now fixed(1s)": {"global", "fixed(1s)"},
+		"format version 1":                            {`"version":1`, `"version":0`},
+		"by 4 slots, not 2":                           {`"slots":4`, `"slots":2`},
+		`"Sum" was removed or renamed`:                {"Sum", "Total"},
+		`"Sum'1" differs from "Sum" only by a number`: {"Sum", "Sum'1"},
+		"is now a Shuffle":                            {"GroupByKey", "Shuffle"},
+		"was kv and is now row":                       {"kv", "row"},
+		"was global and is now fixed(1s)":             {"global", "fixed(1s)"},
 	} {
 		now := manifestOf(t, strings.Replace(storedManifest, change[0], change[1], 1))
 		if got := strings.Join(now.Conflicts(manifestOf(t, storedManifest)), "; "); !strings.Contains(got, want) {

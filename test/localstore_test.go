@@ -1,0 +1,64 @@
+package test
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestADamagedLocalStoreIsRebuilt(t *testing.T) {
+	for name, damage := range map[string]func(path string, data []byte) error{
+		"flipped bits": func(path string, data []byte) error {
+			for i := range data[:len(data)/4] {
+				data[i] ^= 0x55
+			}
+			return os.WriteFile(path, data, 0o600)
+		},
+		"cut short": func(path string, data []byte) error { return os.Truncate(path, int64(len(data)/2)) },
+		"deleted":   func(path string, _ []byte) error { return os.Remove(path) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachParallelism(t, func(t *testing.T, j *job) {
+				in, out := j.topic("in", 1), j.topic("out", 1)
+				countWindows(j, in, out, unchanged)
+				runUntil := func(done func()) {
+					ctx, cancel := context.WithCancel(t.Context())
+					go func() {
+						defer cancel()
+						done()
+					}()
+					if _, err := j.try(ctx); err != nil {
+						t.Fatal(err)
+					}
+				}
+				in.writeText(0, "1", "2")
+				runUntil(func() { j.awaitNoLag(in) })
+
+				damaged := 0
+				err := filepath.WalkDir(j.opts.StateDir, func(path string, _ fs.DirEntry, err error) error {
+					if err != nil || filepath.Ext(path) != ".sst" {
+						return err
+					}
+					data, err := os.ReadFile(path)
+					if damaged++; err != nil {
+						return err
+					}
+					return damage(path, data)
+				})
+				if err != nil || damaged == 0 {
+					t.Fatalf("damaged %d files: %v", damaged, err)
+				}
+
+				in.writeText(0, "3", "15")
+				runUntil(func() { out.await(1) })
+				out.awaitText("3 before 10")
+				if !strings.Contains(j.log.String(), "rebuilt from the changelog") {
+					t.Error("the log does not mention the rebuild")
+				}
+			})
+		})
+	}
+}
