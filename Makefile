@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance lint vet race race-build example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance lint vet simulate race race-build example
 
 # Needs only Go.
 test:
@@ -25,6 +25,10 @@ test-asgarde:
 # Failure in the SDK's sinks. A module of its own keeps their dependencies out of Weir's.
 test-sinks:
 	go test -C test/sinks .
+
+# The slots under crashes and reordering, with 2,700 seeds. A failure prints its seed.
+simulate:
+	go test ./internal/sim -run CrashesAndReordering -seeds 10
 
 # Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:

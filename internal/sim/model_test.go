@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -111,11 +112,13 @@ func once(values ...string) counts {
 
 var tenMillis = beamwindow.NewFixedWindows(10 * time.Millisecond)
 
+var moreSeeds = flag.Uint64("seeds", 1, "how many times the usual number of seeds to run")
+
 // underFaults runs a pipeline with many seeds. Each must give the same results, and leave none of the given spaces in the state.
 func underFaults(t *testing.T, pipeline *pipepb.Pipeline, seeds uint64, emptySpaces string, want map[string]counts) {
 	t.Helper()
 	graph := planOf(t, pipeline)
-	for seed := range seeds {
+	for seed := range seeds * *moreSeeds {
 		r := rand.New(rand.NewPCG(seed, 1))
 		c := sim.New(sim.Config{
 			Plan: graph, Harness: inProcess, Seed: seed, Slots: 1 + r.IntN(4),
