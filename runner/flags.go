@@ -25,6 +25,7 @@ func init() {
 	flag.DurationVar(&flags.CommitInterval, "weir_commit_interval", 0, "longest time between commits (default 100ms)")
 	flag.IntVar(&flags.MaxBundleSize, "weir_max_bundle_size", 0, "most elements in a bundle (default 10000)")
 	flag.DurationVar(&flags.SessionTimeout, "weir_session_timeout", 0, "how long a dead process keeps its slots (default 10s)")
+	flag.DurationVar(&flags.TransactionTimeout, "weir_transaction_timeout", 0, "how long a dead process's open transaction blocks readers (default 10s)")
 	flag.StringVar(&flags.StateDir, "weir_state_dir", "", "directory for the local copy of the state (default: under the user's cache directory)")
 
 	beam.RegisterRunner("weir", execute)

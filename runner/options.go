@@ -48,6 +48,12 @@ type Options struct {
 	// brokers refuse less than 6 s by default. The default is 10 s.
 	SessionTimeout time.Duration
 
+	// TransactionTimeout is how long the open transaction of a process that has died
+	// blocks read_committed consumers and its slots' next owner (transaction.timeout.ms).
+	// User code runs outside transactions, so a slow step needs no more. A commit that
+	// times out is retried with less data, then with more time. The default is 10 s.
+	TransactionTimeout time.Duration
+
 	// StateDir is where the process caches its slots' state, in a directory named
 	// after the application. Losing it loses nothing, but makes the next start read
 	// the whole state topic. Two processes cannot share it. The default is the
@@ -82,11 +88,14 @@ func (o Options) complete() (Options, error) {
 		return o, fmt.Errorf("the bundle size (--weir_max_bundle_size) cannot be %d", o.MaxBundleSize)
 	case o.SessionTimeout != 0 && o.SessionTimeout < 100*time.Millisecond:
 		return o, fmt.Errorf("the session time-out (--weir_session_timeout) must be at least 100ms, not %v", o.SessionTimeout)
+	case o.TransactionTimeout != 0 && o.TransactionTimeout < 100*time.Millisecond:
+		return o, fmt.Errorf("the transaction time-out (--weir_transaction_timeout) must be at least 100ms, not %v", o.TransactionTimeout)
 	}
 	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
 	o.CommitInterval = cmp.Or(o.CommitInterval, 100*time.Millisecond)
 	o.MaxBundleSize = cmp.Or(o.MaxBundleSize, 10_000)
 	o.SessionTimeout = cmp.Or(o.SessionTimeout, 10*time.Second)
+	o.TransactionTimeout = cmp.Or(o.TransactionTimeout, 10*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o, nil
 }

@@ -17,7 +17,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -73,7 +72,7 @@ func runPlan(ctx context.Context, graph *plan.Plan, opts Options) (_ cluster.Out
 		Plan: graph, Harness: sdk.InProcess{}, Log: opts.Logger,
 		ApplicationID: opts.ApplicationID,
 		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
-		CommitInterval: opts.CommitInterval, SessionTimeout: opts.SessionTimeout, TransactionTimeout: 10 * time.Second,
+		CommitInterval: opts.CommitInterval, SessionTimeout: opts.SessionTimeout, TransactionTimeout: opts.TransactionTimeout,
 		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 48 << 20,
 	}
 	if cfg.Cluster, err = opts.cluster(); err != nil {

@@ -21,19 +21,21 @@ func TestABadOptionIsRefusedByName(t *testing.T) {
 		t.Fatal(err)
 	}
 	for says, spoil := range map[string]func(*runner.Options){
-		"--weir_application_id":     func(o *runner.Options) { o.ApplicationID = "" },
-		`application id "../up"`:    func(o *runner.Options) { o.ApplicationID = "../up" },
-		"at most 200":               func(o *runner.Options) { o.ApplicationID = strings.Repeat("a", 201) },
-		"--weir_parallelism":        func(o *runner.Options) { o.Parallelism = -1 },
-		"1 to 1024, not 1025":       func(o *runner.Options) { o.Parallelism = 1025 },
-		"--weir_replication_factor": func(o *runner.Options) { o.ReplicationFactor = -1 },
-		"INVALID_REPLICATION":       func(o *runner.Options) { o.ReplicationFactor = 3 },
-		"--weir_commit_interval":    func(o *runner.Options) { o.CommitInterval = -time.Second },
-		"--weir_max_bundle_size":    func(o *runner.Options) { o.MaxBundleSize = -1 },
-		"--weir_session_timeout":    func(o *runner.Options) { o.SessionTimeout = time.Millisecond },
-		"INVALID_SESSION_TIMEOUT":   func(o *runner.Options) { o.SessionTimeout = 24 * time.Hour },
-		"127.0.0.1:port":            func(o *runner.Options) { o.BootstrapServers = []string{"127.0.0.1:port"} },
-		"state directory":           func(o *runner.Options) { o.StateDir = file },
+		"--weir_application_id":       func(o *runner.Options) { o.ApplicationID = "" },
+		`application id "../up"`:      func(o *runner.Options) { o.ApplicationID = "../up" },
+		"at most 200":                 func(o *runner.Options) { o.ApplicationID = strings.Repeat("a", 201) },
+		"--weir_parallelism":          func(o *runner.Options) { o.Parallelism = -1 },
+		"1 to 1024, not 1025":         func(o *runner.Options) { o.Parallelism = 1025 },
+		"--weir_replication_factor":   func(o *runner.Options) { o.ReplicationFactor = -1 },
+		"INVALID_REPLICATION":         func(o *runner.Options) { o.ReplicationFactor = 3 },
+		"--weir_commit_interval":      func(o *runner.Options) { o.CommitInterval = -time.Second },
+		"--weir_max_bundle_size":      func(o *runner.Options) { o.MaxBundleSize = -1 },
+		"--weir_session_timeout":      func(o *runner.Options) { o.SessionTimeout = time.Millisecond },
+		"INVALID_SESSION_TIMEOUT":     func(o *runner.Options) { o.SessionTimeout = 24 * time.Hour },
+		"--weir_transaction_timeout":  func(o *runner.Options) { o.TransactionTimeout = time.Millisecond },
+		"INVALID_TRANSACTION_TIMEOUT": func(o *runner.Options) { o.TransactionTimeout = 24 * time.Hour },
+		"127.0.0.1:port":              func(o *runner.Options) { o.BootstrapServers = []string{"127.0.0.1:port"} },
+		"state directory":             func(o *runner.Options) { o.StateDir = file },
 	} {
 		t.Run(says, func(t *testing.T) {
 			j := newJob(t, 1)
@@ -89,11 +91,12 @@ func TestEachFlagSetsItsOption(t *testing.T) {
 	setFlags(t, map[string]string{
 		"weir_bootstrap_servers": "127.0.0.1:1, 127.0.0.1:2,", "weir_application_id": "shop", "weir_parallelism": "3",
 		"weir_replication_factor": "2", "weir_commit_interval": "1s", "weir_max_bundle_size": "5",
-		"weir_session_timeout": "7s", "weir_state_dir": "state",
+		"weir_session_timeout": "7s", "weir_transaction_timeout": "8s", "weir_state_dir": "state",
 	})
 	want := runner.Options{
 		BootstrapServers: []string{"127.0.0.1:1", "127.0.0.1:2"}, ApplicationID: "shop", Parallelism: 3,
-		ReplicationFactor: 2, CommitInterval: time.Second, MaxBundleSize: 5, SessionTimeout: 7 * time.Second, StateDir: "state",
+		ReplicationFactor: 2, CommitInterval: time.Second, MaxBundleSize: 5, SessionTimeout: 7 * time.Second,
+		TransactionTimeout: 8 * time.Second, StateDir: "state",
 	}
 	if diff := cmp.Diff(want, runner.FlagOptions()); diff != "" {
 		t.Errorf("options (-want +got):\n%s", diff)
