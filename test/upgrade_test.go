@@ -90,6 +90,24 @@ func TestAMissingInternalTopicIsRefusedAndNotCreatedAgain(t *testing.T) {
 	}
 }
 
+func TestAGroupThatHasOutlivedBothInternalTopicsIsRefused(t *testing.T) {
+	j := newJob(t, 1)
+	in, out := j.topic("in", 1), j.topic("out", 1)
+	countWindows(j, in, out, unchanged)
+	in.writeText(0, "1")
+	stop := j.stream()
+	j.awaitNoLag(in)
+	stop()
+	if _, err := j.broker.admin.DeleteTopics(t.Context(), j.shuffleTopic(), j.stateTopic()); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the deletion", func() bool { return len(j.broker.topics(j.opts.ApplicationID)) == 2 })
+
+	j.fails(j.stateTopic()+" is missing or empty", "has committed offsets", "weir app reset")
+	j.createInternalTopics()
+	j.fails(j.stateTopic()+" is missing or empty", "has committed offsets", "weir app reset")
+}
+
 func TestAnInternalTopicThatCouldLoseRecordsIsRefused(t *testing.T) {
 	for _, c := range []struct {
 		topic      func(*job) string

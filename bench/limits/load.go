@@ -20,15 +20,23 @@ func init() {
 
 // load is the numbers below values, under one key, spread evenly over a window
 // for each group. The source is bounded, so all the windows close at once.
-type load struct{ values, groups int64 }
+type load struct {
+	values, groups int64
+	// stall puts a kilobyte for each value through a shuffle, behind which one slot stands still for this long.
+	stall time.Duration
+}
 
 var loads = map[string]load{
 	"values":  {values: 10_000_000, groups: 1},
 	"windows": {values: 1_000_000, groups: 1_000_000},
+	"stall":   {values: 2_000_000, groups: 1, stall: 30 * time.Second},
 }
 
 func (l load) build(s beam.Scope) {
 	pairs := beam.ParDo(s, &generate{Seconds: l.groups}, beam.Create(s, l.values))
+	if l.stall > 0 {
+		pairs = beam.ParDo(s, &standStill{For: l.stall}, beam.Reshuffle(s, beam.ParDo(s, pad, pairs)))
+	}
 	beam.ParDo0(s, tally, beam.GroupByKey(s, beam.WindowInto(s, window.NewFixedWindows(time.Second), pairs)))
 }
 

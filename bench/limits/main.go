@@ -1,10 +1,10 @@
 //go:build linux
 
 // Command limits runs one pipeline that would not fit in memory if the runner
-// held a group, or the windows that are due, all at once. It checks the result
+// held a group, the windows that are due, or a backlog, all at once. It checks the result
 // and the memory budget, and prints the time and the peak resident size.
 //
-//	limits [--weir_… flags] values|windows
+//	limits [--weir_… flags] values|windows|stall
 package main
 
 import (
@@ -27,7 +27,7 @@ func main() {
 	beam.Init()
 	load, ok := loads[flag.Arg(0)]
 	if !ok || flag.NArg() != 1 {
-		log.Fatal("usage: limits [flags] values|windows")
+		log.Fatal("usage: limits [flags] values|windows|stall")
 	}
 	if err := measure(load); err != nil {
 		log.Fatal(err)

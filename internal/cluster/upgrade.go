@@ -68,20 +68,36 @@ func checkSettings(ctx context.Context, client *kgo.Client, name string, want ma
 // checkNothingIsMissing refuses to create an internal topic for an application that has committed before.
 // Starting afresh would repeat its output, or lose what was on its way between slots.
 func checkNothingIsMissing(ctx context.Context, client *kgo.Client, applicationID string) error {
+	// The offsets are asked first, since the state that goes with them is committed no later.
+	offsets, _ := kadm.NewClient(client).FetchOffsets(ctx, applicationID) // A group that cannot be described shows when it is joined.
 	pair := [2]string{StateTopic(applicationID), ShuffleTopic(applicationID)}
 	for i, name := range pair {
 		// The other topic is asked first: a copy that is starting beside this one writes only after it has created both.
 		other := pair[1-i]
-		if _, err := describeTopic(ctx, client, other); err != nil {
+		if used, _ := survey(ctx, client, other); !used {
 			continue
 		}
-		ends, _ := kadm.NewClient(client).ListEndOffsets(ctx, other) // A topic too new to answer is empty.
-		used := false
-		ends.Each(func(end kadm.ListedOffset) { used = used || end.Err == nil && end.Offset > 0 })
-		if _, err := describeTopic(ctx, client, name); used && errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return fmt.Errorf("internal topic %s is missing, although %s has records; restore it, use a new application id, "+
-				"or delete %[2]s too and so start from the beginning", name, other)
+		if _, err := describeTopic(ctx, client, name); errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return fmt.Errorf("internal topic %s is missing, although %s has records; %s", name, other, waysForward)
 		}
 	}
+	if len(offsets) == 0 {
+		return nil
+	}
+	if used, certain := survey(ctx, client, pair[0]); certain && !used {
+		return fmt.Errorf("internal topic %s is missing or empty, although consumer group %q has committed offsets; %s", pair[0], applicationID, waysForward)
+	}
 	return nil
+}
+
+const waysForward = "restore the topic, use a new application id, or start from the beginning with `weir app reset`"
+
+// survey tells whether a topic has ever had a record, and whether that is certain. A missing one has not.
+func survey(ctx context.Context, client *kgo.Client, name string) (used, certain bool) {
+	if _, err := describeTopic(ctx, client, name); err != nil {
+		return false, errors.Is(err, kerr.UnknownTopicOrPartition)
+	}
+	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, name)
+	ends.Each(func(end kadm.ListedOffset) { used = used || end.Err == nil && end.Offset > 0 })
+	return used, used || err == nil && ends.Error() == nil
 }

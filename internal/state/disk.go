@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -26,16 +27,19 @@ type Disk struct {
 	// Scratch is a directory for files that mean nothing after a restart.
 	Scratch string
 
-	lock *pebble.Lock
-	path string
-	log  *slog.Logger
+	lock  *pebble.Lock
+	path  string
+	files *failStop
+	log   *slog.Logger
 
 	mu sync.Mutex // guards db, which a rebuild replaces
 	db *pebble.DB
 }
 
 // OpenDisk locks and opens a state directory, creating it if need be.
-func OpenDisk(dir string, log *slog.Logger) (*Disk, error) {
+func OpenDisk(dir string, log *slog.Logger) (*Disk, error) { return openDiskOn(vfs.Default, dir, log) }
+
+func openDiskOn(files vfs.FS, dir string, log *slog.Logger) (*Disk, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("state directory: %w", err)
 	}
@@ -45,9 +49,9 @@ func OpenDisk(dir string, log *slog.Logger) (*Disk, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("state directory %s: %w (%w)", dir, ErrInUse, err)
 	}
-	d := &Disk{lock: lock, Scratch: filepath.Join(dir, "scratch")}
+	d := &Disk{lock: lock, files: &failStop{FS: files}, Scratch: filepath.Join(dir, "scratch")}
 	if err := d.open(dir, log); err != nil {
-		return nil, errors.Join(fmt.Errorf("state directory %s: %w", dir, err), lock.Close())
+		return nil, errors.Join(fmt.Errorf("state directory %s: %w", dir, err), d.Close(false))
 	}
 	return d, nil
 }
@@ -60,8 +64,16 @@ func (d *Disk) open(dir string, log *slog.Logger) (err error) {
 		return err
 	}
 	d.path, d.log = filepath.Join(dir, "db"), log
-	if d.db, err = pebble.Open(d.path, options(log)); err != nil {
-		return d.Discard(err)
+	if d.db, err = pebble.Open(d.path, d.options()); err != nil && d.failure() == nil {
+		err = d.Discard(err)
+	}
+	return cmp.Or(d.failure(), err)
+}
+
+// failure reports a write that the disk has refused, after which the process cannot go on.
+func (d *Disk) failure() error {
+	if err := d.files.failure(); err != nil {
+		return fmt.Errorf("writing the local store: %w; Kafka has all that was committed, so make room or choose another state directory, and start again", err)
 	}
 	return nil
 }
@@ -71,7 +83,10 @@ type DamageError struct{ Err error }
 
 func (e *DamageError) Error() string { return "the local store is damaged: " + e.Err.Error() }
 
-func readError(err error) error {
+func (d *Disk) readError(err error) error {
+	if cause := d.failure(); cause != nil {
+		return cause
+	}
 	if pebble.IsCorruptionError(err) || errors.Is(err, fs.ErrNotExist) {
 		return &DamageError{err}
 	}
@@ -89,9 +104,9 @@ func (d *Disk) Discard(cause error) error {
 	}
 	err := os.RemoveAll(d.path)
 	if err == nil {
-		d.db, err = pebble.Open(d.path, options(d.log))
+		d.db, err = pebble.Open(d.path, d.options())
 	}
-	return err
+	return cmp.Or(d.failure(), err)
 }
 
 var errNoDatabase = errors.New("the local store could not be rebuilt")
@@ -109,7 +124,7 @@ func identity(path string) (string, error) {
 	return id, os.WriteFile(path, []byte(id), 0o600)
 }
 
-func options(log *slog.Logger) *pebble.Options {
+func (d *Disk) options() *pebble.Options {
 	o := &pebble.Options{
 		// The changelog is the write-ahead log. A crash loses the latest batches,
 		// whole and in order, and with them the offsets that they recorded.
@@ -119,7 +134,8 @@ func options(log *slog.Logger) *pebble.Options {
 		L0CompactionThreshold: 4,
 		L0StopWritesThreshold: 64,
 		FormatMajorVersion:    pebble.FormatVirtualSSTables,
-		Logger:                pebbleLog{log},
+		Logger:                pebbleLog{d},
+		FS:                    d.files,
 		// By default Pebble ends the process. The read that found the damage fails too, which is enough.
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
 	}
@@ -137,7 +153,7 @@ func (d *Disk) Persist() error {
 		return errNoDatabase
 	}
 	_, err := d.db.AsyncFlush()
-	return err
+	return cmp.Or(d.failure(), err)
 }
 
 // Close releases the directory, whose slots' stores must be closed. Unless keep
@@ -147,20 +163,22 @@ func (d *Disk) Close(keep bool) error {
 		return d.lock.Close()
 	}
 	var err error
-	if keep {
+	if keep && d.failure() == nil {
 		err = d.db.Flush()
 	}
 	return errors.Join(err, d.db.Close(), d.lock.Close())
 }
 
-type pebbleLog struct{ log *slog.Logger }
+type pebbleLog struct{ *Disk }
 
 func (l pebbleLog) Infof(format string, args ...any) {
 	l.log.Debug("local store", "message", fmt.Sprintf(format, args...))
 }
 
 func (l pebbleLog) Errorf(format string, args ...any) {
-	l.log.Warn("local store", "message", fmt.Sprintf(format, args...))
+	if l.failure() == nil { // Pebble keeps complaining of the files that were lost.
+		l.log.Warn("local store", "message", fmt.Sprintf(format, args...))
+	}
 }
 
 func (l pebbleLog) Fatalf(format string, args ...any) {

@@ -19,6 +19,7 @@ type SlotStore struct {
 	// mu lets Close cut off a slot that is still inside user code.
 	mu        sync.Mutex
 	db        *pebble.DB
+	disk      *Disk
 	prefix    []byte
 	changelog [16]byte
 	empty     bool
@@ -38,7 +39,7 @@ type Changelog struct {
 func (d *Disk) Slot(slot int, log Changelog) (*SlotStore, int64, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := &SlotStore{db: d.db, prefix: binary.BigEndian.AppendUint32(nil, uint32(slot)), changelog: log.TopicID}
+	s := &SlotStore{db: d.db, disk: d, prefix: binary.BigEndian.AppendUint32(nil, uint32(slot)), changelog: log.TopicID}
 	stored, err := s.Get(nil)
 	if err != nil {
 		return nil, 0, err
@@ -76,7 +77,7 @@ func (s *SlotStore) Get(key []byte) ([]byte, error) {
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
-		return nil, readError(err)
+		return nil, s.disk.readError(err)
 	}
 	return append([]byte{}, value...), closer.Close()
 }
@@ -99,7 +100,7 @@ func (s *SlotStore) Scan(lo, hi []byte, visit func(key, value []byte) bool) erro
 		err = it.Close()
 	}
 	if err != nil {
-		return readError(err)
+		return s.disk.readError(err)
 	}
 	return nil
 }
@@ -113,6 +114,9 @@ func (s *SlotStore) Write(changes []Entry, offset int64) error {
 	defer s.mu.Unlock()
 	if s.db == nil {
 		return errClosed
+	}
+	if err := s.disk.failure(); err != nil {
+		return err
 	}
 	s.empty = s.empty && len(changes) == 0
 	for done := false; !done; {
