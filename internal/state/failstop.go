@@ -59,7 +59,7 @@ func (f *failStop) Rename(from, to string) error {
 
 // Remove keeps the files that the lost writes would have replaced.
 func (f *failStop) Remove(name string) error {
-	if f.failure() != nil {
+	if f.first.Load() != nil {
 		return nil
 	}
 	return f.FS.Remove(name)
