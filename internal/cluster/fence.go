@@ -4,9 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+const (
+	// reportBytes is half of what a broker allows by default (offset.metadata.max.bytes).
+	reportBytes = 2 << 10
+	// allReportsBytes bounds the reports of one transaction, which the broker stores as one batch of at most 1 MiB.
+	allReportsBytes = 256 << 10
 )
 
 // fence adds a group offset for every slot to the transaction, moved or not.
@@ -25,10 +36,13 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 	var leases []*lease
 	for _, e := range batch {
 		leases = append(leases, e.lease)
-		addOffset(req, c.topics.shuffle, e.lease.slot, e.Position)
+		report := e.Report
+		report.Time = window.At(time.Now())
+		addOffset(req, c.topics.shuffle, e.lease.slot, e.Position, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
+		brief := briefReport(e.lease.slot)
 		for id, t := range c.users.local { // These are only for lag tools.
 			for _, at := range e.Sources[id] {
-				addOffset(req, t, int(at.Partition), at.Offset)
+				addOffset(req, t, int(at.Partition), at.Offset, brief)
 			}
 		}
 	}
@@ -44,6 +58,10 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 			return true, err
 		}
 		err = c.commitOffsets(ctx, req)
+		// A broker with a lower limit costs operators the report, and never the pipeline its commit.
+		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, c.topics.shuffle.name) {
+			return false, err
+		}
 		if errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress) {
 			// A rebalance is under way, which the leases may well outlast.
 			staleGenerations++
@@ -61,9 +79,32 @@ func busy(err error) bool {
 	return errors.Is(err, kerr.ConcurrentTransactions) || kerr.IsRetriable(err)
 }
 
-func addOffset(req *kmsg.TxnOffsetCommitRequest, t topic, partition int, offset int64) {
+// briefReport marks an offset as Weir's, which lets a reset recognise the group even without its topics.
+func briefReport(slot int) string { return wire.Report{Slot: slot}.Encode(reportBytes) }
+
+// shrinkReports makes the slots' reports brief or, if they are already, drops all metadata. It returns false if there is none.
+func shrinkReports(req *kmsg.TxnOffsetCommitRequest, shuffle string) (shrunk bool) {
+	for _, t := range req.Topics {
+		for i, p := range t.Partitions {
+			if brief := briefReport(int(p.Partition)); t.Topic == shuffle && p.Metadata != nil && *p.Metadata != brief {
+				t.Partitions[i].Metadata, shrunk = &brief, true
+			}
+		}
+	}
+	if shrunk {
+		return true
+	}
+	for _, t := range req.Topics {
+		for i, p := range t.Partitions {
+			t.Partitions[i].Metadata, shrunk = nil, shrunk || p.Metadata != nil
+		}
+	}
+	return shrunk
+}
+
+func addOffset(req *kmsg.TxnOffsetCommitRequest, t topic, partition int, offset int64, metadata string) {
 	p := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-	p.Partition, p.Offset = int32(partition), offset
+	p.Partition, p.Offset, p.Metadata = int32(partition), offset, &metadata
 	for i := range req.Topics {
 		if req.Topics[i].Topic == t.name {
 			// Two reads of one topic share an offset, and the slower one's is the lag that matters.

@@ -1,6 +1,12 @@
 package engine
 
-import "github.com/weirstream/weir/internal/watermark"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/wire"
+)
 
 // Progress is how far one operator has come in one slot.
 type Progress struct {
@@ -18,4 +24,28 @@ func (s *Slot) Progress() []Progress {
 		all[i].Laggard, _ = n.tracker.Laggard()
 	}
 	return all
+}
+
+// lastOfEachStep picks, of the stateful operators that serve one step, the one that the others feed.
+func lastOfEachStep(nodes []*node) []*node {
+	var last []*node
+	seen := map[string]bool{}
+	for _, n := range slices.Backward(nodes) {
+		if n.Stateful() && !seen[n.Step] {
+			seen[n.Step], last = true, append(last, n)
+		}
+	}
+	slices.Reverse(last)
+	return last
+}
+
+// report keeps the plan's order among equals, so a step comes before those that it holds back.
+func (s *Slot) report() wire.Report {
+	steps := make([]wire.StepMarks, len(s.steps))
+	for i, n := range s.steps {
+		out := n.tracker.Out()
+		steps[i] = wire.StepMarks{Name: n.Step, In: n.in(), Out: out.Time, Idle: out.Idle}
+	}
+	slices.SortStableFunc(steps, func(a, b wire.StepMarks) int { return cmp.Compare(a.Out, b.Out) })
+	return wire.Report{Slot: s.Slot, Finished: s.announced, Paused: s.Paused(), Steps: steps}
 }

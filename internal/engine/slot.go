@@ -68,6 +68,7 @@ type Slot struct {
 	script    *testStream
 
 	nodes    []*node
+	steps    []*node // those that stand for a user's step in a report
 	shuffles map[uint32]*shuffle
 	sources  []*Source
 	peers    []*peer
@@ -101,6 +102,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	if err := errors.Join(s.load(), s.metrics.load(s.State), s.buildGraph()); err != nil {
 		return nil, errors.Join(s.explain(err), s.Close(ctx))
 	}
+	s.steps = lastOfEachStep(s.nodes)
 	return s, s.State.Err()
 }
 
@@ -217,6 +219,8 @@ type Epoch struct {
 	// Finished is set once every slot has finished. Metrics then has the totals of all.
 	Finished bool
 	Metrics  metric.Set
+	// Report is for operators. The committer gives it its time.
+	Report wire.Report
 }
 
 // Cut ends the epoch: all its effects are then in the outbox and the changelog.
@@ -236,7 +240,7 @@ func (s *Slot) Cut() (Epoch, error) {
 	s.State.Cut()
 	s.sent, s.dirty, s.finalizers, s.finalizing = 0, false, nil, s.finalizers
 
-	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}}
+	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}, Report: s.report()}
 	for _, source := range s.sources {
 		epoch.Sources[source.ID] = source.positions()
 	}
