@@ -112,6 +112,18 @@ linters:
           files: ["${base-path}/internal/state/**", "${base-path}/internal/wire/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/cockroachdb/pebble/v2, github.com/tidwall/btree, github.com/weirstream/weir/internal]
+        application:
+          files: ["${base-path}/internal/application/**", "!$test"]
+          # The command line imports it, and links neither Beam nor a database.
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/cockroachdb/pebble/v2/vfs
+            - github.com/twmb/franz-go
+            - github.com/weirstream/weir/internal/kafkaconn
+            - github.com/weirstream/weir/internal/scan
+            - github.com/weirstream/weir/internal/window
+            - github.com/weirstream/weir/internal/wire
         cluster:
           files: ["${base-path}/internal/cluster/**", "!$test"]
           list-mode: strict

@@ -1,5 +1,5 @@
-// Command weir inspects and replays dead letters, and runs a Kafka broker for development.
-// See docs/cli.md.
+// Command weir inspects and replays dead letters, shows and resets applications, and runs a
+// Kafka broker for development. See docs/cli.md.
 package main
 
 import (
@@ -22,11 +22,15 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal kills.
-	os.Exit(newApp(os.Stdout, os.Stderr).main(ctx, os.Args[1:]))
+	a := newApp(os.Stdout, os.Stderr)
+	a.in = os.Stdin
+	os.Exit(a.main(ctx, os.Args[1:]))
 }
 
 // app is what all commands share.
 type app struct {
+	// in is where answers come from, or nil.
+	in     *os.File
 	out    *bufio.Writer
 	errOut io.Writer
 	// width is that of the terminal on standard output, or 0.
@@ -71,14 +75,15 @@ func (a *app) main(ctx context.Context, args []string) int {
 func (a *app) rootCommand() *cobra.Command {
 	root := group(&cobra.Command{
 		Use:   "weir",
-		Short: "Inspect and replay dead letters on Apache Kafka",
+		Short: "Operate Weir applications and their dead letters on Apache Kafka",
 		Example: `  weir broker --topic orders:3 --topic orders-dlq
+  weir app status --bootstrap-servers localhost:9092 --application-id orders
   weir dlq stats --bootstrap-servers localhost:9092 --topic orders-dlq
   weir dlq replay --bootstrap-servers localhost:9092 --topic orders-dlq --step Enrich`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}, a.brokerCommand(), a.dlqCommand())
+	}, a.appCommand(), a.brokerCommand(), a.dlqCommand())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON, one object a line")
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/application"
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/kafkaspec"
@@ -55,7 +56,7 @@ func StateTopic(applicationID string) string { return applicationID + "-state" }
 
 func (c *Config) clientOptions() []kgo.Opt {
 	return []kgo.Opt{
-		kgo.ClientID("weir-" + c.ApplicationID),
+		kgo.ClientID(application.ClientID(c.ApplicationID)),
 		kgo.DisableClientMetrics(),
 		// The defaults would add seconds to a start on new topics, and to a leader change.
 		kgo.MetadataMinAge(100 * time.Millisecond),

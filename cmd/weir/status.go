@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/internal/application"
+)
+
+func (t *target) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show an application's slots, owners, lag and watermarks",
+		Long: `Show an application's slots, owners, lag and watermarks, as of each slot's last commit.
+It joins no group and changes nothing, and works on a stopped application too.`,
+		Example: `  weir app status --bootstrap-servers localhost:9092 --application-id orders
+  weir app status --bootstrap-servers localhost:9092 --application-id orders --json | jq .source_lag`,
+		Args: cobra.NoArgs,
+		RunE: run(func(ctx context.Context, _ []string) error { return t.status(ctx) }),
+	}
+}
+
+func (t *target) status(ctx context.Context) error {
+	client, err := t.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	s, err := application.Describe(ctx, client, t.id)
+	if err != nil {
+		return err
+	}
+	report := newStatusReport(t.id, s)
+	switch {
+	case t.json:
+		err = t.printJSON(report)
+	case s.State != application.Unknown:
+		err = t.print(report.text())
+	}
+	if err == nil && s.State == application.Unknown {
+		err = fmt.Errorf("there is no application %s on these brokers: it has never run here, or it was reset; check --application-id", t.id)
+	}
+	return err
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// statusReport is a public contract. What is not known is null, and a list never is.
+type statusReport struct {
+	ID         string            `json:"application_id"`
+	State      application.State `json:"state"`
+	Missing    []string          `json:"missing_topics"`
+	InboxLag   *int64            `json:"inbox_lag"`
+	SourceLag  *int64            `json:"source_lag"`
+	Processes  []processReport   `json:"processes"`
+	Slots      []slotReport      `json:"slots"`
+	Sources    []sourceReport    `json:"sources"`
+	Watermarks []stepReport      `json:"watermarks"`
+}
+
+type processReport struct {
+	Host     string `json:"host"`
+	PID      int    `json:"pid"`
+	Address  string `json:"address"`
+	ClientID string `json:"client_id"`
+	Slots    []int  `json:"slots"`
+	Spare    bool   `json:"spare"`
+
+	name string
+}
+
+type slotReport struct {
+	Slot         int          `json:"slot"`
+	Owner        *ownerReport `json:"owner"`
+	Finished     bool         `json:"finished"`
+	Paused       bool         `json:"paused"`
+	LastCommit   *time.Time   `json:"last_commit"`
+	Inbox        *lagReport   `json:"inbox"`
+	Watermarks   []stepReport `json:"watermarks"`
+	OmittedSteps int          `json:"omitted_steps"`
+}
+
+type ownerReport struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+
+	name string
+}
+
+type lagReport struct {
+	Position int64 `json:"position"`
+	End      int64 `json:"end"`
+	Records  int64 `json:"lag"`
+}
+
+type sourceReport struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Slot      int    `json:"slot"`
+	lagReport
+}
+
+type stepReport struct {
+	Step     string `json:"step"`
+	Slot     int    `json:"slot"`
+	Input    string `json:"input"`
+	Output   string `json:"output"`
+	InputMs  int64  `json:"input_ms"`
+	OutputMs int64  `json:"output_ms"`
+	Idle     bool   `json:"idle"`
+}
+
+func newStatusReport(id string, s application.Status) statusReport {
+	r := statusReport{
+		ID: id, State: s.State, Missing: append([]string{}, s.Missing...),
+		Processes: []processReport{}, Slots: []slotReport{}, Sources: []sourceReport{}, Watermarks: []stepReport{},
+	}
+	for _, p := range s.Processes {
+		spare := len(p.Slots) == 0 && s.State == application.Running
+		r.Processes = append(r.Processes, processReport{p.Host, p.PID, p.Address, p.ClientID, append([]int{}, p.Slots...), spare, p.String()})
+	}
+	var inboxLag, sourceLag int64
+	allKnown := len(s.Slots) > 0
+	for i, slot := range s.Slots {
+		r.Slots = append(r.Slots, newSlotReport(i, slot))
+		if allKnown = allKnown && slot.Inbox != nil; allKnown {
+			inboxLag += slot.Inbox.Records
+		}
+	}
+	for _, source := range s.Sources {
+		r.Sources = append(r.Sources, sourceReport{source.Topic, source.Partition, source.Slot, lagReport(source.Lag)})
+		sourceLag += source.Records
+	}
+	if allKnown { // A partial sum could pass for an application that has caught up.
+		r.InboxLag, r.SourceLag = &inboxLag, &sourceLag
+	}
+	for _, w := range s.Watermarks() {
+		r.Watermarks = append(r.Watermarks, newStepReport(w.StepMarks, w.Slot))
+	}
+	return r
+}
+
+func newSlotReport(index int, slot application.Slot) slotReport {
+	r := slotReport{
+		Slot: index, Finished: slot.Report.Finished, Paused: slot.Report.Paused, Inbox: (*lagReport)(slot.Inbox),
+		Watermarks: []stepReport{}, OmittedSteps: slot.Report.Omitted,
+	}
+	if p := slot.Owner; p != nil {
+		r.Owner = &ownerReport{p.Host, p.PID, p.String()}
+	}
+	if slot.Report.Time != 0 {
+		r.LastCommit = new(time.UnixMilli(int64(slot.Report.Time)).UTC())
+	}
+	for _, step := range slot.Report.Steps {
+		r.Watermarks = append(r.Watermarks, newStepReport(step, index))
+	}
+	return r
+}
+
+func newStepReport(step wire.StepMarks, slot int) stepReport {
+	return stepReport{step.Name, slot, step.In.String(), step.Out.String(), int64(step.In), int64(step.Out), step.Idle}
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/terminal"
+)
+
+func (r statusReport) text() string {
+	sections := []string{r.summary()}
+	if r.State != application.NeverStarted {
+		sections = append(sections, r.slotTable(), r.processTable(), r.sourceTable(), r.watermarkTable())
+	}
+	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
+}
+
+func (r statusReport) summary() string {
+	slots := plural(int64(len(r.Slots)), "slot")
+	var state string
+	switch r.State {
+	case application.Incomplete:
+		state = "is incomplete: it has no topic " + strings.Join(r.Missing, " and no topic ") + ". 'weir app reset' removes the rest"
+	case application.NeverStarted:
+		state = "has never started: its topics, for " + slots + ", are empty"
+	case application.Rebalancing:
+		state = "is rebalancing: its processes are sharing out " + slots
+	case application.Stopped:
+		state = "is stopped: no process has any of its " + slots
+	case application.Finished:
+		state = "has finished in all of its " + slots
+	default:
+		state = "is running on " + slots
+	}
+	text := "Application " + r.ID + " " + state + ".\n"
+	switch {
+	case r.InboxLag != nil:
+		text += fmt.Sprintf("Lag: %s in the sources, %s in the inboxes.\n", plural(*r.SourceLag, "record"), terminal.Count(*r.InboxLag))
+	case len(r.Slots) > 0 && r.State != application.NeverStarted:
+		text += "The lag is unknown: a slot has not committed yet, or the group's offsets have expired or were deleted.\n"
+	}
+	return text
+}
+
+// page lays out one row for each item, and nothing if there is none.
+func page[T any](items []T, right []int, header []string, row func(T) []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	table := terminal.Table{Right: right}
+	table.Add(header...)
+	for _, item := range items {
+		table.Add(row(item)...)
+	}
+	return table.Page()
+}
+
+func (r statusReport) slotTable() string {
+	return page(r.Slots, []int{0, 3}, []string{"SLOT", "OWNER", "STATE", "INBOX LAG", "WATERMARK", "LAST COMMIT"}, func(s slotReport) []string {
+		var owner, state, lag, watermark, committed string
+		if s.Owner != nil {
+			owner, state = s.Owner.name, "running"
+		}
+		switch {
+		case s.Finished:
+			state = "finished"
+		case s.Owner == nil:
+		case s.Inbox == nil:
+			state = "starting"
+		case s.Paused:
+			state = "paused"
+		}
+		if s.Inbox != nil {
+			lag = terminal.Count(s.Inbox.Records)
+		}
+		if len(s.Watermarks) > 0 {
+			watermark = s.Watermarks[0].Output
+		}
+		if s.LastCommit != nil {
+			committed = timeText(*s.LastCommit)
+		}
+		return []string{strconv.Itoa(s.Slot), orDash(owner), orDash(state), orDash(lag), orDash(watermark), orDash(committed)}
+	})
+}
+
+func (r statusReport) processTable() string {
+	return page(r.Processes, nil, []string{"PROCESS", "ADDRESS", "SLOTS"}, func(p processReport) []string {
+		slots := strings.Trim(fmt.Sprint(p.Slots), "[]")
+		if p.Spare {
+			slots = "spare"
+		}
+		return []string{p.name, p.Address, orDash(slots)}
+	})
+}
+
+func (r statusReport) sourceTable() string {
+	return page(r.Sources, []int{1, 2, 3, 4}, []string{"SOURCE", "PARTITION", "SLOT", "POSITION", "LAG", ""}, func(s sourceReport) []string {
+		return []string{s.Topic, fmt.Sprint(s.Partition), strconv.Itoa(s.Slot), fmt.Sprint(s.Position), terminal.Count(s.Records), ""}
+	})
+}
+
+func (r statusReport) watermarkTable() string {
+	text := page(r.Watermarks, []int{3}, []string{"STEP", "INPUT WATERMARK", "OUTPUT WATERMARK", "LOWEST IN SLOT", ""}, func(s stepReport) []string {
+		idle := ""
+		if s.Idle {
+			idle = "idle"
+		}
+		return []string{s.Step, s.Input, s.Output, strconv.Itoa(s.Slot), idle}
+	})
+	omitted := 0
+	for _, s := range r.Slots {
+		omitted = max(omitted, s.OmittedSteps)
+	}
+	if omitted > 0 {
+		text += "Each slot reports the steps that are furthest behind in it, and left out up to " + plural(int64(omitted), "step") + ".\n"
+	}
+	return text
+}
