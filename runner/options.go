@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"time"
 
+	"github.com/weirstream/weir/internal/application"
 	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/kafkaspec"
 )
@@ -66,18 +66,15 @@ type Options struct {
 
 const maxParallelism = 1024
 
-// An id must leave room for the topics' suffixes within Kafka's 249 characters.
-var validID = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,199}$`)
-
 func (o Options) embedded() bool { return len(o.BootstrapServers) == 0 && o.ClientConfig == "" }
 
 // complete checks the options and fills in their defaults.
 func (o Options) complete() (Options, error) {
-	switch {
+	switch badID := application.CheckID(o.ApplicationID); {
 	case o.ApplicationID == "" && !o.embedded():
 		return o, errors.New("an application id (--weir_application_id) is required with a broker: it names the job's topics and consumer group")
-	case o.ApplicationID != "" && !validID.MatchString(o.ApplicationID):
-		return o, fmt.Errorf("the application id %q must be at most 200 letters, digits, '.', '_' and '-', starting with a letter or digit", o.ApplicationID)
+	case o.ApplicationID != "" && badID != nil:
+		return o, badID
 	case o.Parallelism < 0 || o.Parallelism > maxParallelism:
 		return o, fmt.Errorf("the parallelism (--weir_parallelism) must be from 1 to %d, not %d", maxParallelism, o.Parallelism)
 	case o.ReplicationFactor < 0 || o.ReplicationFactor > 1<<15-1:

@@ -4,26 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 
+	"github.com/weirstream/weir/internal/application"
 	"github.com/weirstream/weir/internal/state"
 )
 
 func openStateDir(opts Options) (*state.Disk, error) {
 	if opts.StateDir != "" {
-		disk, err := state.OpenDisk(filepath.Join(opts.StateDir, opts.ApplicationID), opts.Logger)
+		disk, err := state.OpenDisk(application.StateDir(opts.StateDir, opts.ApplicationID), opts.Logger)
 		if errors.Is(err, state.ErrInUse) {
 			err = fmt.Errorf("%w; give each process its own --weir_state_dir", err)
 		}
 		return disk, err
 	}
-	base, err := os.UserCacheDir()
-	if err != nil {
-		base = os.TempDir()
-	}
 	for n := 0; ; n++ {
-		disk, err := state.OpenDisk(filepath.Join(base, "weir", "state", opts.ApplicationID, strconv.Itoa(n)), opts.Logger)
+		disk, err := state.OpenDisk(application.DefaultStateDir(opts.ApplicationID, n), opts.Logger)
 		if !errors.Is(err, state.ErrInUse) || n == maxParallelism {
 			return disk, err
 		}

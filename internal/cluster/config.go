@@ -48,12 +48,6 @@ const DefaultSlots = 4
 // inboxLimit is the backlog of one inbox at which all sources pause.
 const inboxLimit = 128 << 20
 
-// ShuffleTopic is the topic whose partitions are the slots' inboxes.
-func ShuffleTopic(applicationID string) string { return applicationID + "-shuffle" }
-
-// StateTopic is the topic whose partitions are the slots' changelogs.
-func StateTopic(applicationID string) string { return applicationID + "-state" }
-
 func (c *Config) clientOptions() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.ClientID(application.ClientID(c.ApplicationID)),

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/application"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -25,7 +26,7 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 		return nil, 0, err
 	}
 	// Half the broker's figure leaves room for a slow restore and for clocks that differ.
-	store, offset, err := w.openStore(state.Changelog{TopicID: changelog.id, End: end, TombstoneLife: tombstoneLife / 2})
+	store, offset, err := w.openStore(state.Changelog{TopicID: changelog.id, End: end, TombstoneLife: application.TombstoneLife / 2})
 	if err != nil || offset == end {
 		return store, offset, err
 	}

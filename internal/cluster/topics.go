@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-)
 
-// tombstoneLife is how long the state topic keeps a deletion.
-const tombstoneLife = 24 * time.Hour
+	"github.com/weirstream/weir/internal/application"
+)
 
 // topic is an internal topic as the broker knows it.
 type topic struct {
@@ -26,18 +24,6 @@ type topic struct {
 
 // topics are an application's internal topics.
 type topics struct{ shuffle, state topic }
-
-var (
-	shuffleSettings = map[string]string{
-		// Weir deletes records itself, once they are consumed. Space comes back by whole segments.
-		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1",
-		"segment.bytes": strconv.Itoa(32 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
-	}
-	stateSettings = map[string]string{
-		"cleanup.policy": "compact", "delete.retention.ms": strconv.FormatInt(tombstoneLife.Milliseconds(), 10),
-		"segment.bytes": strconv.Itoa(64 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
-	}
-)
 
 const setupTimeout = 30 * time.Second
 
@@ -50,21 +36,21 @@ func ensureTopics(ctx context.Context, client *kgo.Client, cfg *Config) (topics,
 	if err != nil {
 		return t, err
 	}
-	if t.state, err = ensureTopic(ctx, client, cfg, StateTopic(cfg.ApplicationID), cmp.Or(cfg.Slots, DefaultSlots), stateSettings); err != nil {
+	if t.state, err = ensureTopic(ctx, client, cfg, application.StateTopic(cfg.ApplicationID), cmp.Or(cfg.Slots, DefaultSlots), application.StateSettings); err != nil {
 		return t, err
 	}
 	if slots := t.state.partitions; cfg.Slots != 0 && cfg.Slots != slots {
 		return t, fmt.Errorf("application %q has %d slots, the partitions of topic %s, and cannot change to %d; run it with a parallelism of %d, or use a new application id",
 			cfg.ApplicationID, slots, t.state.name, cfg.Slots, slots)
 	}
-	if t.shuffle, err = ensureTopic(ctx, client, cfg, ShuffleTopic(cfg.ApplicationID), t.state.partitions, shuffleSettings); err != nil {
+	if t.shuffle, err = ensureTopic(ctx, client, cfg, application.ShuffleTopic(cfg.ApplicationID), t.state.partitions, application.ShuffleSettings); err != nil {
 		return t, err
 	}
 	if t.shuffle.partitions != t.state.partitions {
 		return t, fmt.Errorf("topic %s has %d partitions and topic %s has %d, but both must have one for each slot; use a new application id",
 			t.shuffle.name, t.shuffle.partitions, t.state.name, t.state.partitions)
 	}
-	return t, errors.Join(checkSettings(ctx, client, t.state.name, stateSettings), checkSettings(ctx, client, t.shuffle.name, shuffleSettings))
+	return t, errors.Join(checkSettings(ctx, client, t.state.name, application.StateSettings), checkSettings(ctx, client, t.shuffle.name, application.ShuffleSettings))
 }
 
 func ensureTopic(ctx context.Context, client *kgo.Client, cfg *Config, name string, partitions int, settings map[string]string) (topic, error) {

@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/application"
 )
 
 // manifestBalancer names the group's protocol after the manifest. Kafka admits
@@ -36,9 +38,6 @@ func explainGroupError(group string, err error) error {
 	return fmt.Errorf("consumer group %q: %w", group, err)
 }
 
-// essentialSettings are those whose change would lose records.
-var essentialSettings = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms"}
-
 // checkSettings refuses an internal topic on which the broker could delete what is still needed.
 func checkSettings(ctx context.Context, client *kgo.Client, name string, want map[string]string) error {
 	configs, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, name)
@@ -57,7 +56,7 @@ func checkSettings(ctx context.Context, client *kgo.Client, name string, want ma
 		have[c.Key] = c.MaybeValue()
 	}
 	for _, key := range slices.Sorted(maps.Keys(want)) {
-		if value, ok := have[key]; ok && slices.Contains(essentialSettings, key) && value != want[key] {
+		if value, ok := have[key]; ok && slices.Contains(application.EssentialSettings, key) && value != want[key] {
 			return fmt.Errorf("internal topic %s has %s=%s, and needs %s to lose no records; change that setting, or use a new application id",
 				name, key, value, want[key])
 		}
@@ -70,7 +69,7 @@ func checkSettings(ctx context.Context, client *kgo.Client, name string, want ma
 func checkNothingIsMissing(ctx context.Context, client *kgo.Client, applicationID string) error {
 	// The offsets are asked first, since the state that goes with them is committed no later.
 	offsets, _ := kadm.NewClient(client).FetchOffsets(ctx, applicationID) // A group that cannot be described shows when it is joined.
-	pair := [2]string{StateTopic(applicationID), ShuffleTopic(applicationID)}
+	pair := [2]string{application.StateTopic(applicationID), application.ShuffleTopic(applicationID)}
 	for i, name := range pair {
 		// The other topic is asked first: a copy that is starting beside this one writes only after it has created both.
 		other := pair[1-i]

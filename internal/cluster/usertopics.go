@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/application"
 	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/kafkaspec"
 	"github.com/weirstream/weir/internal/plan"
@@ -49,7 +50,7 @@ func (p *process) inspectUserTopics(ctx context.Context) (userTopics, error) {
 }
 
 func (p *process) inspect(ctx context.Context, cluster kafkaspec.Cluster, name string) (t kafkaconn.Topic, local bool, err error) {
-	if name == ShuffleTopic(p.ApplicationID) || name == StateTopic(p.ApplicationID) {
+	if name == application.ShuffleTopic(p.ApplicationID) || name == application.StateTopic(p.ApplicationID) {
 		return t, false, fmt.Errorf("topic %s is one of the application's internal topics; use another application id", name)
 	}
 	client, err := kafkaconn.Connect(ctx, cluster)
