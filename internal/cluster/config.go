@@ -55,6 +55,8 @@ func (c *Config) clientOptions() []kgo.Opt {
 		// The defaults would add seconds to a start on new topics, and to a leader change.
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(backoff),
+		// The start has checked TLS and SASL, so a broker that hangs up at once is down, and another will answer.
+		kgo.AlwaysRetryEOF(),
 	}
 }
 

@@ -31,7 +31,8 @@ func Connect(ctx context.Context, c kafkaspec.Cluster, extra ...kgo.Opt) (*kgo.C
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Kafka client: %w", err)
 	}
-	client, err := kgo.NewClient(append(opts, extra...)...)
+	// Once the ping has shown the settings to be right, a hang-up means a broker that is down behind a proxy, or is just dying.
+	client, err := kgo.NewClient(append(append(opts, kgo.AlwaysRetryEOF()), extra...)...)
 	if err != nil {
 		return nil, fmt.Errorf("configuring the Kafka client for %v: %w", c, err)
 	}
