@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance lint vet simulate race race-build example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance faults faults-short handover lint vet simulate race race-build example
 
 # Needs only Go.
 test:
@@ -39,6 +39,16 @@ test-kafka:
 # Beam's own suite, with one slot and with four.
 conformance:
 	scripts/conformance
+
+# Real processes on a three-node Apache Kafka cluster, which needs Java. ARGS may be -seed N or -only REGEXP.
+faults:
+	go run ./test/faults -mode long $(ARGS)
+
+faults-short:
+	go run ./test/faults -mode short -seed 1 $(ARGS)
+
+handover:
+	go run ./test/faults -mode handover $(ARGS)
 
 lint:
 	scripts/lint

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/test/faults/check"
+)
+
+// compact has the broker compact the changelogs and drop their tombstones, and
+// then restores every slot from what is left. Tombstones that go so soon would
+// spoil any local store, so no worker runs meanwhile and none keeps its store.
+func (j *job) compact(ctx context.Context) error {
+	changelog := j.topic("state")
+	if err := j.endAll(ctx, syscall.SIGTERM); err != nil {
+		return err
+	}
+	before, err := j.takeCensus(ctx)
+	if err != nil {
+		return err
+	}
+	err = j.kafka.alter(ctx, changelog, map[string]string{"segment.ms": "100", "min.cleanable.dirty.ratio": "0.001", "delete.retention.ms": "1"})
+	if err != nil {
+		return err
+	}
+	outcome := j.awaitCompaction(ctx, before)
+	err = j.kafka.alter(ctx, changelog, map[string]string{"segment.ms": "604800000", "min.cleanable.dirty.ratio": "0.999", "delete.retention.ms": "86400000"})
+	if err != nil {
+		return err
+	}
+	dirs, _ := filepath.Glob(j.stateDir("*")) // The pattern is well formed.
+	var seats []string
+	for _, dir := range dirs {
+		seats = append(seats, strings.TrimPrefix(dir, j.stateDir("")))
+	}
+	if err := j.startWithoutState(ctx, seats...); err != nil {
+		return err
+	}
+	return outcome
+}
+
+func (j *job) awaitCompaction(ctx context.Context, before census) error {
+	client, err := j.kafka.newClient(kgo.TransactionalID("filler"), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	var after census
+	var failure error
+	err = witness(ctx, "compaction", func() bool {
+		if failure = j.abortOnChangelogs(ctx, client); failure == nil {
+			after, failure = j.takeCensus(ctx)
+		}
+		return failure != nil || after.shrunkFrom(before)
+	})
+	if failure != nil {
+		return missed("%v", failure)
+	}
+	log.Printf("compaction turned %v into %v", before, after)
+	return err
+}
+
+// abortOnChangelogs writes what no reader sees. The broker closes a segment only
+// when it appends, and drops tombstones only on a second pass, for which it wants new records.
+func (j *job) abortOnChangelogs(ctx context.Context, client *kgo.Client) error {
+	if err := client.BeginTransaction(); err != nil {
+		return err
+	}
+	var records []*kgo.Record
+	for slot := range int32(slots) {
+		records = append(records, &kgo.Record{Topic: j.topic("state"), Partition: slot, Key: []byte("aborted"), Value: []byte("aborted")})
+	}
+	return errors.Join(client.ProduceSync(ctx, records...).FirstErr(), client.EndTransaction(ctx, kgo.TryAbort), sleep(ctx, 200*time.Millisecond))
+}
+
+// census counts the committed records of each changelog.
+type census [slots]struct{ records, tombstones, keys int }
+
+func (j *job) takeCensus(ctx context.Context) (c census, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stallLimit)
+	defer cancel()
+	seen := map[string]bool{}
+	err = check.Scan(ctx, j.kafka.brokers, j.topic("state"), func(r *kgo.Record) {
+		n := &c[r.Partition]
+		n.records++
+		if r.Value == nil {
+			n.tombstones++
+		}
+		if key := fmt.Sprint(r.Partition) + string(r.Key); !seen[key] {
+			seen[key] = true
+			n.keys++
+		}
+	})
+	return c, err
+}
+
+// shrunkFrom also wants fewer keys, since a key goes only with the tombstone that was its last record.
+func (c census) shrunkFrom(before census) bool {
+	for slot, n := range c {
+		if b := before[slot]; n.records >= b.records || n.tombstones >= b.tombstones || n.keys >= b.keys {
+			return false
+		}
+	}
+	return true
+}
+
+func (c census) String() string {
+	records, tombstones := 0, 0
+	for _, n := range c {
+		records, tombstones = records+n.records, tombstones+n.tombstones
+	}
+	return fmt.Sprintf("%d records with %d tombstones", records, tombstones)
+}
+
+// outliveRetention shows that the whole run's event times are a hazard: the
+// broker deletes a record that has one from a topic with the outputs' settings.
+func (j *job) outliveRetention(ctx context.Context) error {
+	canary := j.topic(fmt.Sprint("canary-", j.random.Uint32()))
+	if err := j.kafka.createTopics(ctx, 1, nil, canary); err != nil {
+		return err
+	}
+	_, at := j.feed.position()
+	if err := j.kafka.client.ProduceSync(ctx, &kgo.Record{Topic: canary, Timestamp: time.UnixMilli(at)}).FirstErr(); err != nil {
+		return missed("%v", err)
+	}
+	return witness(ctx, "retention to delete a year-old record", func() bool {
+		start, _ := offset(ctx, j.kafka.admin.ListStartOffsets, canary, 0)
+		return start > 0
+	})
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"syscall"
+)
+
+// owners returns each member's slots as the group's coordinator has them, or nil while the group is changing.
+func (j *job) owners(ctx context.Context) map[string][]int32 {
+	groups, err := j.kafka.admin.DescribeGroups(ctx, j.app)
+	if err != nil || groups[j.app].State != "Stable" {
+		return nil
+	}
+	owners, assigned := map[string][]int32{}, 0
+	for _, m := range groups[j.app].Members {
+		owners[m.MemberID] = nil
+		if a, ok := m.Assigned.AsConsumer(); ok && len(a.Topics) == 1 {
+			owners[m.MemberID] = a.Topics[0].Partitions
+			assigned += len(a.Topics[0].Partitions)
+		}
+	}
+	if assigned != slots {
+		return nil
+	}
+	return owners
+}
+
+// awaitOwners waits until exactly these workers share the slots.
+func (j *job) awaitOwners(ctx context.Context, workers ...*worker) error {
+	return await(ctx, "the group to share the slots out", stallLimit, func() bool {
+		owners := j.owners(ctx)
+		return len(owners) == len(workers) && !slices.ContainsFunc(workers, func(w *worker) bool { return len(owners[w.Member()]) == 0 })
+	})
+}
+
+func (j *job) others(w *worker) []*worker {
+	return slices.DeleteFunc(slices.Clone(j.workers), func(other *worker) bool { return other == w })
+}
+
+// awaitOutput waits until every lane has put out an event that is not written yet.
+func (j *job) awaitOutput(ctx context.Context) error {
+	id, _ := j.feed.position()
+	return await(ctx, "new output from every slot", stallLimit, func() bool { return j.output.reached(id) })
+}
+
+// scale starts or stops workers, and waits until they all work.
+func (j *job) scale(ctx context.Context, n int) (err error) {
+	for len(j.workers) < n && err == nil {
+		_, err = j.start()
+	}
+	for len(j.workers) > n && err == nil {
+		err = j.end(ctx, j.anyWorker(), syscall.SIGTERM)
+	}
+	if err == nil {
+		err = j.awaitOwners(ctx, j.workers...)
+	}
+	if err == nil {
+		err = j.awaitOutput(ctx)
+	}
+	return err
+}
+
+// settle undoes what is left of a fault, and waits until the pipeline has caught up with its input.
+func (j *job) settle(ctx context.Context) error {
+	j.feed.resume()
+	j.feed.freeze(false)
+	for _, w := range j.workers {
+		w.LoseCommitReply(0)
+		w.Hold(0)
+		w.signal(syscall.SIGCONT)
+	}
+	defer j.closeProxies()
+	return j.scale(ctx, usualWorkers)
+}

@@ -1,0 +1,86 @@
+// Command faults runs a pipeline in real processes on a three-node Apache Kafka
+// cluster, harms both, and checks that the results are exactly once. Run it from
+// the root of the repository; docs/faults.md describes it.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/kafkaio"
+	"github.com/weirstream/weir/runner"
+	"github.com/weirstream/weir/test/faults/pipeline"
+)
+
+var (
+	mode   = flag.String("mode", "short", "short, long, unfenced or handover; the driver starts itself as worker")
+	seed   = flag.Uint64("seed", 0, "seed of the input and of the order and timing of the faults (default: a random one)")
+	only   = flag.String("only", "", "a regular expression: inject or measure only the kinds of fault that match")
+	repeat = flag.Int("repeat", 1, "multiplies the number of faults")
+)
+
+// longestRun ends a run that would otherwise leave its brokers running for ever.
+const longestRun = time.Hour
+
+func main() {
+	flag.Parse()
+	log.SetFlags(log.Ltime | log.Lmicroseconds)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt, syscall.SIGHUP)
+	defer stop()
+	run := drive
+	if *mode == "worker" {
+		run = work
+	}
+	if err := run(ctx); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func work(ctx context.Context) error {
+	beam.Init()
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		log.Fatal("the driver has gone")
+	}()
+	opts := runner.FlagOptions()
+	opts.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	_, err := runner.Run(ctx, pipeline.New(kafkaio.Cluster{BootstrapServers: opts.BootstrapServers}, opts.ApplicationID, flag.Args()), opts)
+	return err
+}
+
+func drive(ctx context.Context) error {
+	run, ok := map[string]func(*suite, context.Context) error{
+		"short": (*suite).short, "long": (*suite).long, "unfenced": (*suite).unfenced, "handover": (*suite).handover,
+	}[*mode]
+	if !ok || flag.NArg() > 0 {
+		return errors.New("usage: faults [-mode short|long|unfenced|handover] [-seed N] [-only REGEXP] [-repeat N]")
+	}
+	if *seed == 0 {
+		*seed = 1 + rand.Uint64N(1e9)
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestRun)
+	defer cancel()
+	s, err := newSuite()
+	if err != nil {
+		return err
+	}
+	log.Printf("seed %d; logs in %s", *seed, s.dir)
+	started := time.Now()
+	if err := errors.Join(run(s, ctx), s.kafka.stop()); err != nil {
+		return fmt.Errorf("FAILED: %w\nrepeat it with -mode %s -seed %d; the logs are in %s", err, *mode, *seed, s.dir)
+	}
+	log.Printf("passed in %v, with seed %d", time.Since(started).Round(time.Second), *seed)
+	return os.RemoveAll(s.dir)
+}

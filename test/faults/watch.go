@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/test/faults/check"
+)
+
+// watcher follows the committed output as it comes, to tell the driver how far the pipeline is. It judges nothing.
+type watcher struct {
+	mu sync.Mutex
+	// latest is the highest id of each lane, and arrived is when it came.
+	latest  [lanes]int64
+	arrived [lanes]time.Time
+	gap     time.Duration
+	// closed is the start of the latest window with a sum.
+	closed int64
+}
+
+func watch(ctx context.Context, brokers []string, lines, sums string) (*watcher, error) {
+	reader, err := check.NewReader(brokers, lines, sums)
+	if err != nil {
+		return nil, err
+	}
+	w := &watcher{}
+	go func() {
+		defer reader.Close()
+		for ctx.Err() == nil {
+			if err := reader.Poll(ctx, func(r *kgo.Record) { w.note(r.Topic == lines, string(r.Key)) }); err != nil && ctx.Err() == nil {
+				log.Printf("watching the output: %v", err)
+			}
+		}
+	}()
+	return w, nil
+}
+
+func (w *watcher) note(isLine bool, key string) {
+	var n int64
+	_, _ = fmt.Sscan(key, &n) // The checker reports a key that is no number.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !isLine {
+		w.closed = max(w.closed, n)
+		return
+	}
+	lane, now := n%lanes, time.Now()
+	w.gap = max(w.gap, now.Sub(w.arrived[lane]))
+	w.latest[lane], w.arrived[lane] = max(w.latest[lane], n), now
+}
+
+// reached reports whether every lane has put out the event with this id or a later one.
+func (w *watcher) reached(id int64) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Min(w.latest[:]) >= id
+}
+
+func (w *watcher) lastClosed() int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.closed
+}
+
+// takeGap returns the longest time between two records of one lane since the last call.
+func (w *watcher) takeGap() (gap time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	gap, w.gap = w.gap, 0
+	return gap
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/weirstream/weir/test/faults/proxy"
+)
+
+// worker is one process of the pipeline, behind a proxy of its own.
+type worker struct {
+	*proxy.Proxy
+	// seat names the state directory and the log, which a restart takes over.
+	seat   string
+	cmd    *exec.Cmd
+	doomed atomic.Bool
+	exited chan struct{}
+}
+
+func (j *job) stateDir(seat string) string { return filepath.Join(j.dir, "state-"+seat) }
+
+// start adds a worker in the first free seat.
+func (j *job) start() (*worker, error) {
+	for seat := 'a'; ; seat++ {
+		if !slices.ContainsFunc(j.workers, func(w *worker) bool { return w.seat == string(seat) }) {
+			return j.startIn(string(seat))
+		}
+	}
+}
+
+func (j *job) startIn(seat string) (_ *worker, err error) {
+	w := &worker{seat: seat, exited: make(chan struct{})}
+	if w.Proxy, err = proxy.Start(j.kafka.brokers); err != nil {
+		return nil, err
+	}
+	j.proxies = append(j.proxies, w.Proxy)
+	output, err := os.OpenFile(filepath.Join(j.dir, "worker-"+seat+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	w.cmd = exec.Command(j.binary, slices.Concat(j.flags, []string{
+		"--mode=worker", "--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots),
+		"--weir_bootstrap_servers=" + strings.Join(w.Addresses, ","), "--weir_state_dir=" + j.stateDir(seat),
+	}, j.feed.paths)...)
+	w.cmd.Stdout, w.cmd.Stderr = output, output
+	if _, err := w.cmd.StdinPipe(); err != nil { // The worker ends when this closes.
+		return nil, err
+	}
+	if err := w.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		defer close(w.exited)
+		if err := w.cmd.Wait(); !w.doomed.Load() {
+			j.fail(errors.Join(fmt.Errorf("worker %s ended by itself; see %s", seat, output.Name()), err))
+		}
+	}()
+	j.workers = append(j.workers, w)
+	return w, nil
+}
+
+// signal has no error: one means that the process has ended, which its goroutine reports.
+func (w *worker) signal(s syscall.Signal) { _ = w.cmd.Process.Signal(s) }
+
+// end sends SIGKILL, SIGTERM or SIGQUIT, and checks that the worker ends as it should.
+func (j *job) end(ctx context.Context, w *worker, s syscall.Signal) error {
+	w.doomed.Store(true)
+	w.signal(s)
+	return j.reap(ctx, w, s)
+}
+
+func (j *job) reap(ctx context.Context, w *worker, s syscall.Signal) error {
+	err := await(ctx, fmt.Sprintf("worker %s to end (%v)", w.seat, s), stallLimit, func() bool {
+		select {
+		case <-w.exited:
+			return true
+		default:
+			return false
+		}
+	})
+	if err != nil {
+		return err
+	}
+	j.workers = slices.DeleteFunc(j.workers, func(other *worker) bool { return other == w })
+	status := w.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if s == syscall.SIGTERM && status.ExitStatus() != 0 || s == syscall.SIGKILL && status.Signal() != s {
+		return fmt.Errorf("worker %s was %v, and ended with %v", w.seat, s, w.cmd.ProcessState)
+	}
+	return nil
+}
+
+// endAll ends the workers together.
+func (j *job) endAll(ctx context.Context, s syscall.Signal) (err error) {
+	for _, w := range j.workers {
+		w.doomed.Store(true)
+		w.Hold(0)
+		w.signal(syscall.SIGCONT)
+		w.signal(s)
+	}
+	for _, w := range slices.Clone(j.workers) {
+		err = errors.Join(err, j.reap(ctx, w, s))
+	}
+	return err
+}
