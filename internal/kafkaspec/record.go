@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // NoTimestamp is the timestamp of a record that has none. A write gives it the wall clock's.
@@ -32,11 +34,11 @@ const recordVersion = 1
 
 // Append appends the record's encoding, which is stored in state and in dead letters.
 func (r *Record) Append(dst []byte) []byte {
-	dst = append(binary.AppendUvarint(append(dst, recordVersion), uint64(len(r.Topic))), r.Topic...)
+	dst = wire.AppendBytes(append(dst, recordVersion), r.Topic)
 	dst = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(dst, int64(r.Partition)), r.Offset), r.Timestamp)
 	dst = binary.AppendUvarint(appendNullable(appendNullable(dst, r.Key), r.Value), uint64(len(r.Headers)))
 	for _, h := range r.Headers {
-		dst = appendNullable(append(binary.AppendUvarint(dst, uint64(len(h.Key))), h.Key...), h.Value)
+		dst = appendNullable(wire.AppendBytes(dst, h.Key), h.Value)
 	}
 	return dst
 }
@@ -46,6 +48,13 @@ func appendNullable(dst, b []byte) []byte {
 		return append(dst, 0)
 	}
 	return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
+}
+
+func readNullable(r *wire.Reader) []byte {
+	if n := r.Uvarint(); n > 0 {
+		return r.Fixed(n - 1)
+	}
+	return nil
 }
 
 var errMalformed = errors.New("the bytes are not an encoded Kafka record")
@@ -58,16 +67,16 @@ func (r *Record) Parse(b []byte) error {
 	if b[0] != recordVersion {
 		return fmt.Errorf("the Kafka record is encoded in version %d, and this release of Weir reads version %d", b[0], recordVersion)
 	}
-	d := decoder{rest: b[1:]}
-	if topic := d.take(d.uvarint()); string(topic) != r.Topic { // A reused record keeps its string.
+	d := wire.NewReader(b[1:])
+	if topic := d.Bytes(); string(topic) != r.Topic { // A reused record keeps its string.
 		r.Topic = string(topic)
 	}
-	r.Partition, r.Offset, r.Timestamp = int32(d.varint()), d.varint(), d.varint()
-	r.Key, r.Value, r.Headers = d.nullable(), d.nullable(), nil
-	for n := d.uvarint(); n > 0 && !d.failed; n-- {
-		r.Headers = append(r.Headers, Header{Key: string(d.take(d.uvarint())), Value: d.nullable()})
+	r.Partition, r.Offset, r.Timestamp = int32(d.Varint()), d.Varint(), d.Varint()
+	r.Key, r.Value, r.Headers = readNullable(&d), readNullable(&d), nil
+	for n := d.Count(); n > 0 && d.Err() == nil; n-- {
+		r.Headers = append(r.Headers, Header{Key: string(d.Bytes()), Value: readNullable(&d)})
 	}
-	if d.failed || len(d.rest) > 0 {
+	if d.Err() != nil || d.More() {
 		return errMalformed
 	}
 	return nil
@@ -81,41 +90,4 @@ func (r *Record) Size() int {
 		size += headerOverhead + len(h.Key) + len(h.Value)
 	}
 	return size
-}
-
-type decoder struct {
-	rest   []byte
-	failed bool
-}
-
-func (d *decoder) uvarint() uint64 {
-	v, n := binary.Uvarint(d.rest)
-	if n <= 0 {
-		d.rest, d.failed = nil, true
-		return 0
-	}
-	d.rest = d.rest[n:]
-	return v
-}
-
-func (d *decoder) varint() int64 {
-	u := d.uvarint()
-	return int64(u>>1) ^ -int64(u&1)
-}
-
-func (d *decoder) take(n uint64) []byte {
-	if n > uint64(len(d.rest)) {
-		d.rest, d.failed = nil, true
-		return nil
-	}
-	b := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return b
-}
-
-func (d *decoder) nullable() []byte {
-	if n := d.uvarint(); n > 0 {
-		return d.take(n - 1)
-	}
-	return nil
 }

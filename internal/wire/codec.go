@@ -6,6 +6,7 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 
 	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/watermark"
@@ -14,6 +15,10 @@ import (
 
 // Version is the format that this release writes.
 const Version = 1
+
+func unknownVersion(version int) error {
+	return fmt.Errorf("it has format version %d, and this release of Weir reads version %d; run the release that wrote it, or a later one", version, Version)
+}
 
 // ErrTruncated reports bytes that end in the middle of a field, or a field that is out of range.
 var ErrTruncated = errors.New("a field is cut short or out of range")

@@ -2,7 +2,10 @@ package wire
 
 import (
 	"bytes"
+	"maps"
 	"testing"
+
+	"github.com/weirstream/weir/internal/metric"
 )
 
 // The checksum would stop nearly every input, so the fuzzer works on what it covers.
@@ -16,16 +19,12 @@ func FuzzAShuffleRecordIsReadOrRefused(f *testing.F) {
 			if err = frames.Next(&frame); count > len(body) || len(frame.Data) > len(body) {
 				t.Fatalf("%d bytes gave %d frames, the last with %d bytes", len(body), count, len(frame.Data))
 			}
-			if frame.Kind == FrameDone {
-				metrics := NewReader(frame.Data)
-				metrics.Metrics()
-			}
 		}
 	})
 }
 
 func FuzzAStateRecordIsReadOrRefused(f *testing.F) {
-	f.Add([]byte("m"), AppendChange(nil, Manifest{Version: Version, Slots: 4, Steps: map[string]Step{"a": {Kind: "impulse"}}}.Encode()))
+	f.Add([]byte("m"), AppendChange(nil, []byte(storedManifest)))
 	f.Add([]byte{}, []byte{Version})
 	f.Fuzz(func(t *testing.T, key, record []byte) {
 		value, err := ParseChange(key, record)
@@ -35,8 +34,36 @@ func FuzzAStateRecordIsReadOrRefused(f *testing.F) {
 		if !bytes.Equal(AppendChange(nil, value), record) {
 			t.Fatalf("%x was read as %x", record, value)
 		}
-		if m, err := ParseManifest(value); err == nil && len(m.Conflicts(m)) > 0 {
-			t.Fatalf("a manifest conflicts with itself: %q", m.Conflicts(m))
+	})
+}
+
+func FuzzAManifestIsReadOrRefused(f *testing.F) {
+	f.Add([]byte(storedManifest))
+	f.Add([]byte(`{"version":1,"slots":1,"steps":{"a'1":{"kind":"stateful DoFn","cells":{"state n":"bag"}},"a":{}}}`))
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		m, err := ParseManifest(stored)
+		if err != nil {
+			return
+		}
+		again, err := ParseManifest(m.Encode())
+		if conflicts := append(again.Conflicts(m), m.Conflicts(again)...); err != nil || len(conflicts) > 0 {
+			t.Fatalf("the manifest does not survive being stored again: %q, %v", conflicts, err)
+		}
+	})
+}
+
+func FuzzMetricsAreReadOrRefused(f *testing.F) {
+	f.Add(AppendMetrics(nil, metric.Set{metric.LateDrops("a"): {Sum: 3}, {Kind: metric.Gauge}: {Sum: -1, At: 1 << 60}}))
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		r := NewReader(stored)
+		set := r.Metrics()
+		if r.Err() != nil {
+			return
+		}
+		encoded := AppendMetrics(nil, set)
+		r = NewReader(encoded)
+		if again := r.Metrics(); len(encoded) > len(stored) || !maps.Equal(again, set) {
+			t.Fatalf("%v in %d bytes came back as %v in %d", set, len(stored), again, len(encoded))
 		}
 	})
 }

@@ -39,7 +39,12 @@ func (m Manifest) Encode() []byte {
 // ParseManifest reads what Encode wrote.
 func ParseManifest(b []byte) (Manifest, error) {
 	var m Manifest
-	if err := json.Unmarshal(b, &m); err != nil {
+	err := json.Unmarshal(b, &m)
+	// A later version may give the other fields other types. The decoder skips those, and still fills this one.
+	if m.Version > Version {
+		err = unknownVersion(m.Version)
+	}
+	if err != nil {
 		return m, fmt.Errorf("reading the manifest: %w", err)
 	}
 	return m, nil
@@ -47,9 +52,6 @@ func ParseManifest(b []byte) (Manifest, error) {
 
 // Conflicts lists why a binary with the manifest m cannot continue from stored.
 func (m Manifest) Conflicts(stored Manifest) []string {
-	if stored.Version > m.Version {
-		return []string{fmt.Sprintf("the state has format version %d, and this release of Weir reads version %d", stored.Version, m.Version)}
-	}
 	var found []string
 	if stored.Slots != m.Slots {
 		found = append(found, fmt.Sprintf("the state was written by %d slots, not %d", stored.Slots, m.Slots))

@@ -25,7 +25,6 @@ func TestAnUnchangedManifestHasTheSameBytesAndNoConflict(t *testing.T) {
 
 func TestEachChangeThatWouldMisreadTheStateIsNamed(t *testing.T) {
 	for want, change := range map[string][2]string{
-		"format version 1":                            {`"version":1`, `"version":0`},
 		"by 4 slots, not 2":                           {`"slots":4`, `"slots":2`},
 		`"Sum" was removed or renamed`:                {"Sum", "Total"},
 		`"Sum'1" differs from "Sum" only by a number`: {"Sum", "Sum'1"},
@@ -36,6 +35,14 @@ func TestEachChangeThatWouldMisreadTheStateIsNamed(t *testing.T) {
 		now := manifestOf(t, strings.Replace(storedManifest, change[0], change[1], 1))
 		if got := strings.Join(now.Conflicts(manifestOf(t, storedManifest)), "; "); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestANewerManifestIsRefusedWhateverItsShape(t *testing.T) {
+	for _, text := range []string{strings.Replace(storedManifest, `"version":1`, `"version":99`, 1), `{"slots":[4],"steps":"many","version":99}`} {
+		if _, err := ParseManifest([]byte(text)); err == nil || !strings.Contains(err.Error(), "format version 99") {
+			t.Errorf("%s: got %v", text, err)
 		}
 	}
 }

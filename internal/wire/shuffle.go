@@ -152,7 +152,7 @@ func Unpack(record []byte, slots int) (Unpacker, error) {
 		return Unpacker{}, errors.New("it is not a Weir shuffle record")
 	}
 	if record[1] != Version {
-		return Unpacker{}, fmt.Errorf("it has format version %d, and this release of Weir reads version %d", record[1], Version)
+		return Unpacker{}, unknownVersion(int(record[1]))
 	}
 	end := len(record) - checksumSize
 	if end < 2 || crc32.Checksum(record[:end], castagnoli) != binary.BigEndian.Uint32(record[end:]) {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 )
 
 // Space is the first byte of a state key, and says what the entry is. The keys
@@ -93,7 +92,7 @@ func ParseChange(key, record []byte) ([]byte, error) {
 	case record == nil:
 		return nil, nil
 	case record[0] != Version:
-		return nil, fmt.Errorf("it has format version %d, and this release of Weir reads version %d", record[0], Version)
+		return nil, unknownVersion(int(record[0]))
 	}
 	return record[1:], nil
 }
