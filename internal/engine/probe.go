@@ -84,7 +84,8 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 		return false, false
 	}
 	op.inFlight, op.lastProbe, op.probedFor = true, now, op.target
-	if op.Read.FollowClock {
+	// Marks are data too: they would fill the inbox of a stalled slot without end.
+	if op.Read.FollowClock && !op.slot.Paused() {
 		op.probedFor = max(op.target, now.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())))
 	}
 	return true, !op.started && op.Read.Start == kafkaspec.AtTime

@@ -63,7 +63,12 @@ func (op *stateful) advance(in watermark.Mark) (window.Time, error) {
 	})
 }
 
-func (op *stateful) wakeAt() window.Time { return op.timers.processing.next }
+func (op *stateful) wakeAt() window.Time {
+	if op.timers.paused() {
+		return window.MaxTime
+	}
+	return op.timers.processing.next
+}
 
 func (op *stateful) save() { op.cells.bags.save() }
 

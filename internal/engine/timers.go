@@ -125,6 +125,10 @@ func (ts *timers) take(e state.Entry) (bundle.Timer, element.Timer, error) {
 	return encoded, t, nil
 }
 
+// paused reports whether processing-time timers must wait. One that sets itself again
+// is a source like any other. Under a TestStream, waiting would look like being at rest.
+func (ts *timers) paused() bool { return ts.slot.Paused() && ts.slot.script == nil }
+
 // maxTimerBundles ends a round in which timers keep setting others that are due, and so change little state.
 const maxTimerBundles = 1000
 
@@ -134,6 +138,9 @@ func (ts *timers) fire(in window.Time) error {
 		*sweep
 		through window.Time
 	}{{&ts.event, in}, {&ts.processing, ts.slot.now}} {
+		if q.sweep == &ts.processing && ts.paused() {
+			continue
+		}
 		for bundles := 0; q.next <= q.through; bundles++ {
 			if bundles > 0 && enough() || bundles == maxTimerBundles {
 				ts.slot.again = true
