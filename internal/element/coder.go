@@ -46,6 +46,15 @@ func (c *Coder) Split(b []byte) (value, rest []byte, err error) {
 	return b[:len(b)-len(rest)], rest, nil
 }
 
+// Check fails unless b is exactly one value. An SDK believes the lengths and counts
+// that it reads, and allocates by them, so stored bytes pass here before it gets them.
+func (c *Coder) Check(b []byte) error {
+	if rest, ok := c.skip(b); !ok || len(rest) > 0 {
+		return ErrMalformed
+	}
+	return nil
+}
+
 func (c *Coder) skip(b []byte) ([]byte, bool) {
 	switch c.Shape {
 	case Prefixed:
@@ -88,6 +97,8 @@ func (c *Coder) skipIterable(b []byte) ([]byte, bool) {
 	}
 	if count := int32(binary.BigEndian.Uint32(b)); count >= 0 {
 		return c.skipN(b[4:], uint64(count))
+	} else if uint32(count) != unknownCount {
+		return nil, false
 	}
 	for b = b[4:]; ; {
 		count, rest, ok := uvarint(b)

@@ -24,13 +24,13 @@ func (c WindowCoder) ParseTimer(key *Coder, b []byte) (t Timer, err error) {
 	if !ok || len(windows) != 1 || len(b) == 0 {
 		return t, ErrMalformed
 	}
-	if t.Window, t.Clear = windows[0], b[0] != 0; t.Clear {
-		return t, nil
+	if t.Window, t.Clear, b = windows[0], b[0] != 0, b[1:]; !t.Clear {
+		// A read that fails leaves no bytes, so the last one fails too.
+		t.Fire, b, _ = readTime(b)
+		t.Hold, b, _ = readTime(b)
+		_, b, ok = readPane(b)
 	}
-	if t.Fire, b, ok = readTime(b[1:]); ok {
-		t.Hold, _, ok = readTime(b)
-	}
-	if !ok {
+	if !ok || len(b) > 0 {
 		return t, ErrMalformed
 	}
 	return t, nil

@@ -38,6 +38,14 @@ func (c WindowCoder) Parse(b []byte, e *Windowed) error {
 	return nil
 }
 
+// ParseWhole is Parse that also checks the body against its coder.
+func (c WindowCoder) ParseWhole(b []byte, body *Coder, e *Windowed) error {
+	if err := c.Parse(b, e); err != nil {
+		return err
+	}
+	return body.Check(e.Body)
+}
+
 // AppendHeader appends what precedes the body of an element in one window.
 func (c WindowCoder) AppendHeader(dst []byte, t window.Time, w window.Window, p window.Pane) []byte {
 	dst = binary.BigEndian.AppendUint32(appendTime(dst, t), 1)

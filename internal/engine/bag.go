@@ -145,13 +145,21 @@ func (b *bag) each(s *Slot, visit func(page []byte)) error {
 	}
 }
 
-func (b *bag) clear(s *Slot) {
+// longRun is the number of chunks from which a run is checked before it is deleted,
+// so that a damaged number cannot cause deletions without end.
+const longRun = 64
+
+func (b *bag) clear(s *Slot) error {
 	for _, r := range b.runs {
+		if r.chunks >= longRun && s.State.Peek(r.key(r.chunks-1)) == nil {
+			return errMissingChunk
+		}
 		for i := range r.chunks {
 			s.State.Delete(r.key(i))
 		}
 	}
 	*b = bag{}
+	return nil
 }
 
 // discard empties the bag, but leaves its chunks until the end of the slot's

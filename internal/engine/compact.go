@@ -20,8 +20,7 @@ func (op *grouping) compact(g *group) (err error) {
 			return err
 		}
 	}
-	in := append(op.Outputs[0].Windows.AppendHeader(op.out[:0], g.time, g.window, window.NoFiring), g.key...)
-	if op.out, err = op.appendValues(in, &g.values); err != nil {
+	if err := op.encodePane(g, g.time, window.NoFiring); err != nil {
 		return err
 	}
 	var merged bag

@@ -18,6 +18,7 @@ type grouping struct {
 	*node
 	spec     *plan.GroupByKey
 	strategy window.Strategy
+	coder    *element.Coder // of a pane
 	// eager is set if the trigger counts elements. Any other is evaluated once for all that have arrived.
 	eager       bool
 	triggerSize int
@@ -43,7 +44,7 @@ func newGrouping(n *node, spec *plan.GroupByKey) *grouping {
 	strategy, prefix := n.Inputs[0].Windowing, wire.SpaceGroup.Prefix(n.ID)
 	op := &grouping{
 		node: n, spec: spec, strategy: strategy, eager: strategy.Trigger.Counts(), triggerSize: strategy.Trigger.Size(),
-		prefix: prefix, open: map[string]*group{}, holds: newHolds(n), closed: dropCounter{closed: true},
+		coder: paneCoder(spec, n.Inputs[0].Coder), prefix: prefix, open: map[string]*group{}, holds: newHolds(n), closed: dropCounter{closed: true},
 		ending: newSweep(n.slot, prefix), expiring: newSweep(n.slot, prefix), alarms: newSweep(n.slot, wire.SpaceTimer.Prefix(n.ID)),
 	}
 	if strategy.Fn.Kind == window.SessionWindows {
@@ -154,6 +155,9 @@ func (op *grouping) groupOf(key []byte, w window.Window) (*group, error) {
 func (op *grouping) visit(key wire.Reader, e state.Entry) (*group, error) {
 	w := key.Window()
 	userKey, _ := key.UserKey()
+	if key.Err() != nil {
+		return nil, damaged("key", key.Err())
+	}
 	g := op.newGroup(e.Key, userKey, w)
 	return g, g.decode(e.Value)
 }

@@ -70,7 +70,11 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 		}
 		return s.script.hear(f)
 	case wire.FrameDone:
-		return from.finish(from.assemble(f.Data))
+		metrics, err := from.assemble(f.Data)
+		if err != nil {
+			return err
+		}
+		return from.finish(metrics)
 	default:
 		op, ok := s.shuffles[f.Edge]
 		switch {
@@ -80,7 +84,11 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 			op.report(from.index, f.Mark)
 			return nil
 		}
-		return op.emit(0, from.assemble(f.Data))
+		elem, err := from.assemble(f.Data)
+		if err != nil {
+			return err
+		}
+		return op.deliver(elem)
 	}
 }
 
@@ -98,15 +106,21 @@ func (p *peer) keepPart(part []byte) error {
 	return nil
 }
 
-func (p *peer) assemble(last []byte) []byte {
+var errMissingPart = damaged("parts of a large element", errors.New("one is missing"))
+
+func (p *peer) assemble(last []byte) ([]byte, error) {
 	if p.parts == 0 {
-		return last
+		return last, nil
 	}
 	whole := make([]byte, 0, int(p.parts)*wire.RecordSize+len(last))
 	for i := range p.parts {
-		whole = append(whole, p.slot.State.Peek(p.partKey(i))...)
+		part := p.slot.State.Peek(p.partKey(i))
+		if part == nil {
+			return nil, errMissingPart
+		}
+		whole = append(whole, part...)
 		p.slot.State.Delete(p.partKey(i))
 	}
 	p.parts = 0
-	return append(whole, last...)
+	return append(whole, last...), nil
 }

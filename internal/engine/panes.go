@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/internal/window"
@@ -135,7 +136,7 @@ func (op *grouping) expire(g *group) (err error) {
 	return err
 }
 
-func (op *grouping) emitPane(g *group, last bool) (err error) {
+func (op *grouping) emitPane(g *group, last bool) error {
 	pane := window.Pane{Timing: window.Late, First: g.panes == 0, Last: last, Index: g.panes, NonSpeculativeIndex: g.settled}
 	switch {
 	case !g.ended:
@@ -147,8 +148,7 @@ func (op *grouping) emitPane(g *group, last bool) (err error) {
 	if g.onTime || !g.ended { // A pane that is not late must not be behind the watermark.
 		at = min(max(at, op.tracker.Out().Time), g.window.Last())
 	}
-	op.out = append(op.Outputs[0].Windows.AppendHeader(op.out[:0], at, g.window, pane), g.key...)
-	if op.out, err = op.appendValues(op.out, &g.values); err != nil {
+	if err := op.encodePane(g, at, pane); err != nil {
 		return err
 	}
 
@@ -162,6 +162,26 @@ func (op *grouping) emitPane(g *group, last bool) (err error) {
 		g.values.discard(op.slot)
 	}
 	return op.emit(0, op.out)
+}
+
+// paneCoder is the coder of what a GroupByKey makes of elements with the coder in.
+func paneCoder(spec *plan.GroupByKey, in *element.Coder) *element.Coder {
+	if spec.Whole {
+		return &element.Coder{Shape: element.Iterable, Parts: []*element.Coder{in}}
+	}
+	return &element.Coder{Shape: element.Pair, Parts: []*element.Coder{in.Parts[0], {Shape: element.Iterable, Parts: in.Parts[1:]}}}
+}
+
+// encodePane makes op.out an element with the group's key and values.
+func (op *grouping) encodePane(g *group, at window.Time, pane window.Pane) (err error) {
+	header := op.Outputs[0].Windows.AppendHeader(op.out[:0], at, g.window, pane)
+	if op.out, err = op.appendValues(append(header, g.key...), &g.values); err != nil {
+		return err
+	}
+	if err := op.coder.Check(op.out[len(header):]); err != nil {
+		return damaged("values", err)
+	}
+	return nil
 }
 
 // appendValues appends a small group's values, and for a large one a token with which the SDK streams them.

@@ -47,6 +47,9 @@ func (p *peer) load(r *wire.Reader) error {
 		*n = r.Uvarint()
 	}
 	p.congested = r.Bool()
+	if p.parts > 0 && p.slot.State.Peek(p.partKey(p.parts-1)) == nil {
+		return errMissingPart
+	}
 	if stored := p.slot.State.Get(p.doneKey()); stored != nil {
 		return p.readFinal(stored)
 	}

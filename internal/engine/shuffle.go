@@ -15,6 +15,7 @@ import (
 type shuffle struct {
 	*node
 	route plan.Route
+	coder *element.Coder
 
 	// sending tracks the input in this slot. The node's own tracker awaits every slot.
 	sending  *watermark.Tracker
@@ -24,7 +25,10 @@ type shuffle struct {
 }
 
 func newShuffle(n *node, spec *plan.Shuffle) (*shuffle, error) {
-	op := &shuffle{node: n, route: spec.Route, sending: n.localTracker()}
+	op := &shuffle{node: n, route: spec.Route, coder: n.Inputs[0].Coder, sending: n.localTracker()}
+	if from, ok := n.Inputs[0].From.Spec.(*plan.GroupByKey); ok && from.Whole {
+		op.coder = paneCoder(from, op.coder)
+	}
 	op.nextSlot = n.slot.Slot + n.home()
 
 	senders := make([]watermark.Input, n.slot.Slots)
@@ -91,6 +95,14 @@ func (op *shuffle) save() {
 	}
 	op.told, op.slot.spoke = mark, true
 	op.slot.State.Put(wire.SpaceOperator.Prefix(op.ID), encodeTracker(op.sending))
+}
+
+// deliver passes on an element from the inbox.
+func (op *shuffle) deliver(elem []byte) error {
+	if err := op.Inputs[0].Windows.ParseWhole(elem, op.coder, &op.parsed); err != nil {
+		return op.wrap(err)
+	}
+	return op.emit(0, elem)
 }
 
 // report takes the watermark of one sending slot.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/weirstream/weir/internal/element"
@@ -204,8 +205,8 @@ func (op *sideInputs) release() (err error) {
 func (op *sideInputs) emitAll(elements *wire.Reader) (err error) {
 	for elements.More() && err == nil {
 		elem := elements.Bytes()
-		if elements.Err() != nil {
-			return damaged("waiting elements", elements.Err())
+		if err := cmp.Or(elements.Err(), op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &op.parsed)); err != nil {
+			return damaged("waiting elements", err)
 		}
 		if op.grouped {
 			if elem, err = op.rewriteGroup(elem, op.dropValues); err != nil {

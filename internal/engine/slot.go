@@ -174,7 +174,9 @@ func (s *Slot) Advance(now window.Time) error {
 		finished = finished && n.tracker.Out().Finished()
 	}
 	for _, b := range s.garbage {
-		b.clear(s)
+		if err := b.clear(s); err != nil {
+			return s.explain(err)
+		}
 	}
 	s.garbage = s.garbage[:0]
 

@@ -58,6 +58,10 @@ func newSource(n *node, spec *plan.Source) (*Source, error) {
 	for i := range op.partitions {
 		if r.Bool() {
 			op.partitions[i] = &partition{position: r.Varint(), stop: r.Varint(), mark: window.Time(r.Varint()), earliest: r.Bool()}
+			// A Kafka client takes a negative offset for the partition's start or end.
+			if op.partitions[i].position < 0 {
+				return nil, damaged("positions", wire.ErrTruncated)
+			}
 		}
 	}
 	if r.Err() != nil {

@@ -55,8 +55,10 @@ func (op *splittable) advance(watermark.Mark) (window.Time, error) {
 		value := wire.NewReader(e.Value)
 		_, id, hold, elem := key.Time(), key.Uint64(), value.Time(), value.Rest()
 		switch {
-		case key.Err() != nil || value.Err() != nil:
+		case key.Err() != nil || value.Err() != nil || id > s.lastID:
 			return false, damaged("restriction", wire.ErrTruncated)
+		case op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &op.parsed) != nil:
+			return false, damaged("restriction", element.ErrMalformed)
 		case id > lastID || interrupted:
 			return false, nil
 		}

@@ -49,7 +49,9 @@ func (w *sweep) run(through window.Time, visit func(key wire.Reader, e state.Ent
 		key := wire.NewReader(e.Key[len(w.prefix):])
 		first := key
 		at, more := first.Time(), false
-		if at <= through && !enough() {
+		if first.Err() != nil {
+			err = damaged("key", first.Err())
+		} else if at <= through && !enough() {
 			more, err = visit(key, e)
 		}
 		if !more && at < w.next {

@@ -46,8 +46,8 @@ func newTestStream(n *node, spec *plan.TestStream) (*testStream, error) {
 	for i := range op.rounds {
 		op.rounds[i] = round{slots: int(r.Uvarint()), busy: r.Bool()}
 	}
-	if n.slot.spoke = r.Bool(); r.Err() != nil {
-		return nil, damaged("test stream", r.Err())
+	if n.slot.spoke = r.Bool(); r.Err() != nil || op.played < 0 {
+		return nil, damaged("test stream", wire.ErrTruncated)
 	}
 	return op, nil
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -22,10 +23,22 @@ func (v *View) findLargeValues() {
 	prefix := largeKey(nil)
 	v.Each(prefix, wire.After(prefix), func(e Entry) bool {
 		r := wire.NewReader(e.Value)
-		v.large[string(e.Key[1:])] = int(r.Uint32())
+		key, pieces := e.Key[1:], int(r.Uint32())
 		v.fail(r.Err())
-		return true
+		// The number is believed only if its last piece is there.
+		if v.piece(key, pieces-1); v.err == nil {
+			v.large[string(key)] = pieces
+		}
+		return v.err == nil
 	})
+}
+
+func (v *View) piece(key []byte, i int) []byte {
+	piece := v.Peek(pieceKey(key, i))
+	if piece == nil {
+		v.fail(errors.New("the stored state cannot be read: a piece of a large value is missing"))
+	}
+	return piece
 }
 
 func (v *View) isLarge(key []byte) bool { return len(v.large) > 0 && v.large[string(key)] > 0 }
@@ -34,7 +47,7 @@ func (v *View) getLarge(key []byte) []byte {
 	pieces := v.large[string(key)]
 	value := make([]byte, 0, pieces*largeValue)
 	for i := range pieces {
-		value = append(value, v.Peek(pieceKey(key, i))...)
+		value = append(value, v.piece(key, i)...)
 	}
 	return value
 }
