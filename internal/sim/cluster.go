@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -26,32 +25,50 @@ type Config struct {
 	Seed    uint64
 
 	Budget, BundleSize, CacheBytes, InboxLimit int
+	// MaxSteps turns a job that never ends into ErrEndless.
+	MaxSteps int
+
+	// Input is what producers write to the user's topics, in the order of time.
+	Input []Arrival
+	// OnCommit, if not nil, is called after every commit.
+	OnCommit func(*Cluster)
 }
 
 // Cluster is the slots of one application and their topics.
 type Cluster struct {
 	Config
-	Now      window.Time
+	Now window.Time
+	// Faults counts the faults that have happened, by kind.
+	Faults [FaultKinds]int
+
 	replicas []*replica
 	topics   map[string]*Topic
 	rand     *rand.Rand
+	// slowUntil has, by partition number, the time before which no record is fetched.
+	slowUntil map[int32]window.Time
+	// disturbed is the time of the last arrival or fault.
+	disturbed window.Time
 }
 
 // New returns a cluster that has not started.
 func New(cfg Config) *Cluster {
 	cfg.Budget, cfg.BundleSize = cmp.Or(cfg.Budget, 1<<20), cmp.Or(cfg.BundleSize, 1000)
 	cfg.CacheBytes, cfg.InboxLimit = cmp.Or(cfg.CacheBytes, 1<<20), cmp.Or(cfg.InboxLimit, 64<<20)
-	c := &Cluster{Config: cfg, topics: map[string]*Topic{}, rand: rand.New(rand.NewPCG(cfg.Seed, 0))}
+	cfg.MaxSteps = cmp.Or(cfg.MaxSteps, 1_000_000)
+	c := &Cluster{Config: cfg, topics: map[string]*Topic{}, slowUntil: map[int32]window.Time{}, rand: rand.New(rand.NewPCG(cfg.Seed, 0))}
 	for i := range cfg.Slots {
 		c.replicas = append(c.replicas, newReplica(c, i))
+	}
+	for _, a := range cfg.Input {
+		c.Topic(a.Topic, int(a.Partition)+1)
 	}
 	return c
 }
 
 var quiet = slog.New(slog.DiscardHandler)
 
-// maxSteps turns a job that never ends into an error.
-const maxSteps = 1_000_000
+// ErrEndless reports slots that were still busy after Config.MaxSteps.
+var ErrEndless = errors.New("the slots never came to rest")
 
 // Settle runs without faults until nothing is left to do at the present time.
 // It leaves out the given slots, as if they had stalled.
@@ -60,14 +77,18 @@ func (c *Cluster) Settle(ctx context.Context, stalled ...int) error {
 	for _, i := range stalled {
 		skip[i] = true
 	}
-	for range maxSteps {
+	c.setClock(c.Now)
+	for range c.MaxSteps {
 		busy := false
 		for _, r := range c.replicas {
 			if skip[r.index] || r.idle() {
 				continue
 			}
 			busy = true
-			if err := errors.Join(r.work(ctx, func() int { return math.MaxInt }), r.cut(), r.commit(true)); err != nil {
+			if err := r.work(ctx, func() int { return math.MaxInt }); err != nil {
+				return err
+			}
+			if err := errors.Join(r.cut(), r.commit(true)); err != nil {
 				return err
 			}
 		}
@@ -75,74 +96,7 @@ func (c *Cluster) Settle(ctx context.Context, stalled ...int) error {
 			return nil
 		}
 	}
-	return errors.New("the slots never came to rest")
-}
-
-// Run takes the job to its end, one random event at a time, and returns its
-// metrics. About one event in faultEvery is a fault, until maxFaults have happened.
-func (c *Cluster) Run(ctx context.Context, faultEvery, maxFaults int) (metric.Set, error) {
-	for range maxSteps {
-		r := c.replicas[c.rand.IntN(c.Slots)]
-		if r.result != nil {
-			return r.result, c.Close(ctx)
-		}
-		var err error
-		switch {
-		case maxFaults > 0 && c.rand.IntN(faultEvery) == 0:
-			maxFaults--
-			err = c.fault(ctx, r)
-		case r.idle():
-			err = c.passTime()
-		default:
-			err = c.step(ctx, r)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("seed %d, slot %d: %w", c.Seed, r.index, err)
-		}
-	}
-	return nil, fmt.Errorf("seed %d: the job never ended", c.Seed)
-}
-
-func (c *Cluster) step(ctx context.Context, r *replica) error {
-	switch c.rand.IntN(8) {
-	case 0, 1:
-		return r.cut()
-	case 2, 3:
-		return r.commit(true)
-	case 4:
-		r.save()
-		return nil
-	}
-	return r.work(ctx, func() int { return c.rand.IntN(4) })
-}
-
-func (c *Cluster) fault(ctx context.Context, r *replica) error {
-	var err error
-	switch c.rand.IntN(4) {
-	case 0: // The commit succeeds, but its reply is lost.
-		err = r.commit(false)
-	case 1: // The slot moves to a process that has none of its state.
-		r.loseDisk()
-	case 2: // It moves back to a process that had it some time ago.
-		r.swapDisk()
-	}
-	return errors.Join(err, r.crash(ctx))
-}
-
-// passTime moves the clock to the next wake-up, if all slots are waiting for one.
-func (c *Cluster) passTime() error {
-	next := window.MaxTime
-	for _, r := range c.replicas {
-		if !r.idle() || r.result != nil {
-			return nil
-		}
-		next = min(next, r.slot.WakeAt())
-	}
-	if next == window.MaxTime {
-		return fmt.Errorf("the job is stuck: %+v", c.Progress(0))
-	}
-	c.Now = next
-	return nil
+	return ErrEndless
 }
 
 // Crash drops what a slot has not committed. It starts again with its next work.
@@ -152,13 +106,10 @@ func (c *Cluster) Crash(ctx context.Context, slot int) error { return c.replicas
 func (c *Cluster) Progress(slot int) []engine.Progress { return c.replicas[slot].progress }
 
 // Backlog is the size of the records that a slot has not consumed.
-func (c *Cluster) Backlog(slot int) int {
-	r, size := c.replicas[slot], 0
-	for _, record := range r.inbox[r.position:] {
-		size += len(record)
-	}
-	return size
-}
+func (c *Cluster) Backlog(slot int) int { return c.replicas[slot].unread }
+
+// PeakBacklog is the most that Backlog has ever been.
+func (c *Cluster) PeakBacklog(slot int) int { return c.replicas[slot].peakUnread }
 
 // Sent counts the records that were ever committed to any inbox.
 func (c *Cluster) Sent() int {

@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -18,7 +17,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/weirstream/weir/internal/sim"
 	"github.com/weirstream/weir/internal/window"
@@ -112,50 +110,29 @@ func once(values ...string) counts {
 
 var tenMillis = beamwindow.NewFixedWindows(10 * time.Millisecond)
 
-var moreSeeds = flag.Uint64("seeds", 1, "how many times the usual number of seeds to run")
-
-// underFaults runs a pipeline with many seeds. Each must give the same results, and leave none of the given spaces in the state.
-func underFaults(t *testing.T, pipeline *pipepb.Pipeline, seeds uint64, emptySpaces string, want map[string]counts) {
-	t.Helper()
-	graph := planOf(t, pipeline)
-	for seed := range seeds * *moreSeeds {
-		r := rand.New(rand.NewPCG(seed, 1))
-		c := sim.New(sim.Config{
-			Plan: graph, Harness: inProcess, Seed: seed, Slots: 1 + r.IntN(4),
-			Budget: 200 << r.IntN(8), BundleSize: 1 + r.IntN(40), CacheBytes: 500 << r.IntN(8), InboxLimit: 1,
-		})
-		result, err := c.Run(t.Context(), 20<<r.IntN(4), 12)
-		must(t, err)
-		for name, want := range want {
-			if diff := cmp.Diff(want, seen(result, name)); diff != "" {
-				t.Fatalf("seed %d, %s (-want +got):\n%s", seed, name, diff)
-			}
-		}
-		for slot := range c.Slots {
-			for key := range c.State(slot) {
-				if strings.ContainsAny(key[:1], emptySpaces) {
-					t.Fatalf("seed %d: slot %d still stores %q", seed, slot, key)
-				}
-			}
-		}
-	}
-}
-
-func TestTheModelSurvivesCrashesAndReordering(t *testing.T) {
+// triggersAndState plays one script, with late elements, through several triggers, sessions, user state and a side input.
+func triggersAndState(t testing.TB) func(beam.Scope) {
 	lateness := beam.AllowedLateness(10 * time.Millisecond)
-	underFaults(t, marshal(t, func(s beam.Scope) {
+	return func(s beam.Scope) {
 		in := play(t, s, "a1@1 a2@8 b1@2 +50 a3@4 |12 a4@6 +50 b2@15 |25 a5@3")
 		panes(s, "default", in, tenMillis, lateness, beam.PanesAccumulate())
 		panes(s, "early", in, tenMillis, lateness, beam.Trigger(trigger.AfterEndOfWindow().EarlyFiring(trigger.AfterCount(2))))
 		panes(s, "clock", in, tenMillis, lateness, beam.Trigger(trigger.AfterProcessingTime().PlusDelay(50*time.Millisecond)))
 		panes(s, "sessions", in, beamwindow.NewSessions(5*time.Millisecond))
-
-		step := &collectFn{Values: state.MakeBagState[string]("values"), Seen: state.MakeSetState[string]("seen"), End: timers.InEventTime("end")}
-		see(s, "state", beam.ParDo(s.Scope("state"), step, beam.ParDo(s, byFirstLetter, beam.WindowInto(s, tenMillis, in))))
+		see(s, "state", collected(s.Scope("state"), beam.WindowInto(s, tenMillis, in)))
 
 		latest := beam.WindowInto(s, beamwindow.NewGlobalWindows(), in, beam.Trigger(trigger.Repeat(trigger.AfterCount(7))))
 		see(s, "side", beam.ParDo(s, withSide, beam.Create(s, "x"), beam.SideInput{Input: latest}))
-	}), 120, "GQRHpaAUTt", map[string]counts{
+	}
+}
+
+func collected(s beam.Scope, windowed beam.PCollection) beam.PCollection {
+	step := &collectFn{Values: state.MakeBagState[string]("values"), Seen: state.MakeSetState[string]("seen"), End: timers.InEventTime("end")}
+	return beam.ParDo(s, step, beam.ParDo(s, byFirstLetter, windowed))
+}
+
+func TestTheModelSurvivesCrashesAndReordering(t *testing.T) {
+	underFaults(t, marshal(t, triggersAndState(t)), 120, "GQRHpaAUTt", map[string]counts{
 		"default": once("10 on time #0 @9: a1 a2 a3", "10 late #1 @9: a1 a2 a3 a4", "10 on time #0 @9: b1", "20 on time #0 @19: b2"),
 		"early":   once("10 early #0 @9: a1 a2", "10 on time #1 @9: a3", "10 on time #0 @9: b1", "20 on time #0 @19: b2"),
 		"clock":   once("10 early #0 @9: a1 a2", "10 early #0 @9: b1", "10 on time #1 @9: a3 a4", "20 on time #0 @19: b2"),

@@ -9,6 +9,8 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/window"
 )
 
 // replica is one slot with its partitions of the two topics.
@@ -23,13 +25,18 @@ type replica struct {
 	progress  []engine.Progress
 	metrics   metric.Set
 	result    metric.Set
+	// told has the last mark that the slot has sent on each edge to each slot.
+	told               map[route]watermark.Mark
+	unread, peakUnread int
 
+	stalledUntil    window.Time
 	disk, otherDisk *state.Memory
 
 	// What a crash loses.
 	slot           *engine.Slot
 	feeds          []*feed
 	open, inFlight *effects
+	reached        []engine.Progress
 }
 
 // effects is an epoch.
@@ -48,7 +55,7 @@ type sent struct {
 }
 
 func newReplica(c *Cluster, index int) *replica {
-	return &replica{Cluster: c, index: index, disk: &state.Memory{}, otherDisk: &state.Memory{}}
+	return &replica{Cluster: c, index: index, disk: &state.Memory{}, otherDisk: &state.Memory{}, told: map[route]watermark.Mark{}}
 }
 
 // Send implements engine.Outbox.
@@ -80,7 +87,10 @@ func (r *replica) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.feeds = nil
+	if at := r.slot.Position(); at != r.position {
+		return fmt.Errorf("the slot starts at offset %d of its inbox, which is consumed up to %d", at, r.position)
+	}
+	r.feeds, r.reached, r.metrics = nil, r.progress, maps.Clone(r.slot.Metrics())
 	for _, source := range r.slot.Sources() {
 		r.feeds = append(r.feeds, &feed{Source: source, topic: r.Topic(source.Read.Topic, 1)})
 	}
@@ -90,7 +100,7 @@ func (r *replica) start(ctx context.Context) error {
 
 func (r *replica) idle() bool {
 	for _, f := range r.feeds {
-		if r.slot != nil && (f.answer != nil || f.backlog() && !r.slot.Paused()) {
+		if r.slot != nil && (f.answer != nil || r.canRead(f) && !r.slot.Paused()) {
 			return false
 		}
 	}
@@ -118,11 +128,13 @@ func (r *replica) work(ctx context.Context, limit func() int) error {
 			return err
 		}
 	}
-	err := r.slot.Advance(r.Now)
+	if err := r.slot.Advance(r.Now); err != nil {
+		return err
+	}
 	for _, f := range r.feeds {
 		r.probe(f)
 	}
-	return err
+	return r.checkProgress()
 }
 
 func (r *replica) cut() (err error) {
@@ -136,31 +148,40 @@ func (r *replica) cut() (err error) {
 	return err
 }
 
-// commit makes the epoch in flight visible, and checks that no watermark has gone back.
+// commit makes the epoch in flight visible.
 func (r *replica) commit(tellSlot bool) error {
 	e := r.inFlight
 	if e == nil {
 		return nil
 	}
-	for i, before := range r.progress {
-		if now := e.progress[i]; r.Plan.Ops[i].Stateful() && (now.Out.Time < before.Out.Time || now.In.Time < before.In.Time) {
-			return fmt.Errorf("the watermarks of %q went back from %v to %v", now.Name, before, now)
-		}
-	}
 	if err := r.commitWrites(e.writes); err != nil {
 		return err
 	}
+	for _, record := range r.inbox[r.position:e.Position] {
+		r.unread -= len(record)
+	}
 	for _, s := range e.records {
-		to := r.replicas[s.to]
-		to.inbox = append(to.inbox, s.record)
+		if err := r.checkMarks(s); err != nil {
+			return err
+		}
+		r.replicas[s.to].receive(s.record)
 	}
 	r.changelog = append(r.changelog, e.changes...)
 	r.position, r.progress, r.metrics, r.inFlight = e.Position, e.progress, e.metrics, nil
+	if r.OnCommit != nil {
+		r.OnCommit(r.Cluster)
+	}
 	if !tellSlot {
 		return nil
 	}
 	r.result = e.Metrics
 	return r.slot.Committed(int64(len(r.changelog)))
+}
+
+func (r *replica) receive(record []byte) {
+	r.inbox = append(r.inbox, record)
+	r.unread += len(record)
+	r.peakUnread = max(r.peakUnread, r.unread)
 }
 
 func (r *replica) save() {

@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafkaspec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/window"
 )
 
 // Topic is a user's topic.
@@ -32,6 +33,20 @@ func (c *Cluster) Topic(name string, partitions int) *Topic {
 func (t *Topic) Append(partition int, r kafkaspec.Record) {
 	r.Topic, r.Partition, r.Offset = t.Name, int32(partition), int64(len(t.Partitions[partition]))
 	t.Partitions[partition] = append(t.Partitions[partition], r)
+}
+
+// Arrival is a record that is appended to its topic and partition once the clock has reached At.
+type Arrival struct {
+	At window.Time
+	kafkaspec.Record
+}
+
+func (c *Cluster) setClock(now window.Time) {
+	for c.Now = now; len(c.Input) > 0 && c.Input[0].At <= now; c.Input = c.Input[1:] {
+		a := c.Input[0]
+		c.topics[a.Topic].Append(int(a.Partition), a.Record)
+		c.disturbed = max(c.disturbed, now)
+	}
 }
 
 type written struct {
@@ -76,9 +91,17 @@ type feed struct {
 	answer *engine.Probe
 }
 
-func (f *feed) backlog() bool {
+// fetch returns the records that have reached the slot from a position on.
+func (r *replica) fetch(f *feed, at engine.Position) []kafkaspec.Record {
+	if r.slowUntil[at.Partition] > r.Now {
+		return nil
+	}
+	return f.topic.Partitions[at.Partition][at.Offset:]
+}
+
+func (r *replica) canRead(f *feed) bool {
 	for _, at := range f.open {
-		if at.Offset < int64(len(f.topic.Partitions[at.Partition])) && !f.Finished(at.Partition) {
+		if len(r.fetch(f, at)) > 0 && !f.Finished(at.Partition) {
 			return true
 		}
 	}
@@ -96,7 +119,7 @@ func (r *replica) read(f *feed, limit func() int) error {
 	}
 	for i := range f.open {
 		at := &f.open[i]
-		records := f.topic.Partitions[at.Partition][at.Offset:]
+		records := r.fetch(f, *at)
 		for _, record := range records[:min(len(records), limit())] {
 			if r.slot.Paused() || r.slot.Full() {
 				return nil

@@ -1,0 +1,46 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// checkProgress fails if an operator's watermark is behind where it was after
+// the last Advance or, in a slot that has started again, at the last commit.
+func (r *replica) checkProgress() error {
+	progress := r.slot.Progress()
+	for i, before := range r.reached {
+		if now := progress[i]; now.Out.Time < before.Out.Time || now.In.Time < before.In.Time {
+			return fmt.Errorf("the watermarks of %q went back from %v to %v", now.Name, before, now)
+		}
+	}
+	r.reached = progress
+	return nil
+}
+
+// route is a shuffle edge from one slot to another.
+type route struct {
+	edge uint32
+	to   int
+}
+
+// checkMarks fails if a committed record breaks a promise of an earlier one.
+// The receiver would hide that, since it ignores a mark that goes back.
+func (r *replica) checkMarks(s sent) error {
+	frames, err := wire.Unpack(s.record, r.Slots)
+	for f := (wire.Frame{}); err == nil && frames.More(); {
+		err = frames.Next(&f)
+		on := route{f.Edge, s.to}
+		switch last, told := r.told[on]; {
+		case f.Kind == wire.FrameElement && last.Finished():
+			return fmt.Errorf("an element follows the final watermark on edge %08x", f.Edge)
+		case f.Kind != wire.FrameMark:
+		case told && f.Mark.Time < last.Time:
+			return fmt.Errorf("the watermark on edge %08x went back from %v to %v", f.Edge, last, f.Mark)
+		default:
+			r.told[on] = f.Mark
+		}
+	}
+	return err
+}
