@@ -99,7 +99,7 @@ var ownPanic = regexp.MustCompile(`weir/internal/(engine|element|state|window|wi
 // in work or allocation out of proportion. It returns false if the fixture has nothing to damage.
 func (d damage) resume(t *testing.T, f fixture) (bool, error) {
 	t.Helper()
-	// An undamaged fixture takes less than a tenth of each.
+	// Counts, not times, so that a slow machine cannot fail the test.
 	const maxSteps, maxAllocation = 100_000, 512 << 20
 
 	snapshot, ok := d.apply(f.Snapshot)
