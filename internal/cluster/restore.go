@@ -72,9 +72,14 @@ func (w *worker) awaitPredecessor(ctx context.Context) error {
 	req.Groups = []kmsg.OffsetFetchRequestGroup{group}
 
 	err := retry(ctx, func() (bool, error) {
-		resp, err := req.RequestWith(ctx, w.admin)
+		// For this request franz-go would keep to the coordinator that it knows, even a dead one.
+		coordinator := kadm.NewClient(w.admin).FindGroupCoordinators(ctx, w.ApplicationID)[w.ApplicationID]
+		if coordinator.Err != nil {
+			return !kerr.IsRetriable(coordinator.Err), coordinator.Err
+		}
+		resp, err := req.RequestWith(ctx, w.admin.Broker(int(coordinator.NodeID)))
 		if err != nil {
-			return true, err
+			return isPermanent(err), err
 		}
 		for _, g := range resp.Groups {
 			err = errors.Join(err, kerr.ErrorForCode(g.ErrorCode))
@@ -84,7 +89,7 @@ func (w *worker) awaitPredecessor(ctx context.Context) error {
 				}
 			}
 		}
-		return !errors.Is(err, kerr.UnstableOffsetCommit), err
+		return !kerr.IsRetriable(err) || errors.Is(err, kerr.UnknownTopicID), err
 	})
 	if err != nil {
 		return fromKafka(fmt.Errorf("reading the offsets of group %q: %w", w.ApplicationID, err))
