@@ -2,33 +2,53 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 )
 
-// killBroker also has a worker start while the cluster still lists the dead broker.
-func (j *job) killBroker(ctx context.Context) error {
-	return j.loseBroker(ctx, usualWorkers+1)
+// outage is the death of a broker.
+type outage struct {
+	// newcomers is how many workers start while the cluster still lists the dead broker.
+	newcomers int
+	// hangsUp leaves the broker's port open, as a TCP load balancer would.
+	hangsUp bool
 }
 
-// loseBroker kills the leader of a changelog or of a coordinator's partition, and
-// restarts it only after this many workers have gone on without it.
-func (j *job) loseBroker(ctx context.Context, workers int) error {
+// inject kills the leader of a changelog or of a coordinator's partition, and
+// restarts it only after the workers have gone on without it.
+func (o outage) inject(j *job, ctx context.Context) error {
 	leading := j.kafka.partitions(ctx, j.topic("state"), "__transaction_state", "__consumer_offsets")
 	if len(leading) == 0 {
 		return missed("no leader is known")
 	}
 	node := leading[j.random.IntN(len(leading))].Leader
-	if _, err := j.kafka.script(ctx, "", "kill", fmt.Sprint(node)); err != nil {
-		return err
+	if node < 1 {
+		return missed("a partition has no leader")
 	}
-	err := j.scale(ctx, workers)
+	_, err := j.kafka.script(ctx, "", "kill", fmt.Sprint(node))
+	for i := 0; i < o.newcomers && err == nil; i++ {
+		_, err = j.start()
+	}
+	var refusing []*worker
+	if !o.hangsUp {
+		refusing = j.workers
+	}
+	for _, w := range refusing {
+		w.Refuse(int(node - 1))
+	}
+	if err == nil {
+		err = j.scale(ctx, len(j.workers))
+	}
 	if err == nil {
 		err = j.awaitPartitions(ctx, "the dead broker to leave every in-sync set", func(p kadm.PartitionDetail) bool {
 			return p.Leader > 0 && !slices.Contains(p.ISR, node)
 		})
+	}
+	for _, w := range refusing {
+		err = errors.Join(err, w.Reopen(int(node-1)))
 	}
 	if err == nil {
 		_, err = j.kafka.script(ctx, "", "restart", fmt.Sprint(node))

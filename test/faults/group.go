@@ -9,6 +9,9 @@ import (
 // owners returns each member's slots as the group's coordinator has them, or nil while the group is changing.
 func (j *job) owners(ctx context.Context) map[string][]int32 {
 	groups, err := j.kafka.admin.DescribeGroups(ctx, j.app)
+	if err != nil {
+		_ = j.kafka.client.Ping(ctx) // Only a new list of brokers makes the client forget a dead coordinator.
+	}
 	if err != nil || groups[j.app].State != "Stable" {
 		return nil
 	}

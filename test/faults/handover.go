@@ -23,7 +23,7 @@ var interruptions = []struct {
 	{"kill -9 between transactions", "15 s", 3, killAt(proxy.Begin, usualWorkers-1)},
 	{"kill -9 in a transaction, restarted", "15 s", 3, killAt(proxy.Commit, usualWorkers)},
 	{"kill -9 in a transaction, not restarted", "25 s", 3, killAt(proxy.Commit, usualWorkers-1)},
-	{"broker killed and restarted", "ridden out", 3, func(j *job, ctx context.Context) error { return j.loseBroker(ctx, usualWorkers) }},
+	{"broker killed and restarted", "ridden out", 3, outage{}.inject},
 	{"leader change", "ridden out", 3, (*job).moveLeaders},
 	{"cut connections", "ridden out", 3, (*job).cutConnections},
 }

@@ -28,6 +28,7 @@ var (
 	mode   = flag.String("mode", "short", "short, long, unfenced or handover; the driver starts itself as worker")
 	seed   = flag.Uint64("seed", 0, "seed of the input and of the order and timing of the faults (default: a random one)")
 	only   = flag.String("only", "", "a regular expression: inject or measure only the kinds of fault that match")
+	keep   = flag.Bool("keep", false, "keep the logs of a run that passes")
 	repeat = flag.Int("repeat", 1, "multiplies the number of faults")
 )
 
@@ -65,7 +66,7 @@ func drive(ctx context.Context) error {
 		"short": (*suite).short, "long": (*suite).long, "unfenced": (*suite).unfenced, "handover": (*suite).handover,
 	}[*mode]
 	if !ok || flag.NArg() > 0 {
-		return errors.New("usage: faults [-mode short|long|unfenced|handover] [-seed N] [-only REGEXP] [-repeat N]")
+		return errors.New("usage: faults [-mode short|long|unfenced|handover] [-seed N] [-only REGEXP] [-repeat N] [-keep]")
 	}
 	if *seed == 0 {
 		*seed = 1 + rand.Uint64N(1e9)
@@ -82,5 +83,8 @@ func drive(ctx context.Context) error {
 		return fmt.Errorf("FAILED: %w\nrepeat it with -mode %s -seed %d; the logs are in %s", err, *mode, *seed, s.dir)
 	}
 	log.Printf("passed in %v, with seed %d", time.Since(started).Round(time.Second), *seed)
+	if *keep {
+		return nil
+	}
 	return os.RemoveAll(s.dir)
 }

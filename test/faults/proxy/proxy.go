@@ -28,6 +28,7 @@ type Proxy struct {
 }
 
 type route struct {
+	broker   string
 	listener net.Listener
 	// real and ours are a host and a port as Kafka's protocol encodes them.
 	real, ours []byte
@@ -51,12 +52,25 @@ func Start(brokers []string) (*Proxy, error) {
 			return nil, err
 		}
 		p.Addresses = append(p.Addresses, listener.Addr().String())
-		p.routes = append(p.routes, route{listener, encodeAddress(broker), encodeAddress(listener.Addr().String())})
+		p.routes = append(p.routes, route{broker, listener, encodeAddress(broker), encodeAddress(listener.Addr().String())})
 	}
-	for i, r := range p.routes {
-		go p.accept(r.listener, brokers[i])
+	for _, r := range p.routes {
+		go p.accept(r.listener, r.broker)
 	}
 	return p, nil
+}
+
+// Refuse closes the port of the broker with this index, as its death does. An open port whose broker is dead accepts and hangs up.
+func (p *Proxy) Refuse(broker int) { p.routes[broker].listener.Close() }
+
+// Reopen undoes Refuse.
+func (p *Proxy) Reopen(broker int) error {
+	listener, err := net.Listen("tcp", p.Addresses[broker])
+	if err == nil {
+		p.routes[broker].listener = listener
+		go p.accept(listener, p.routes[broker].broker)
+	}
+	return err
 }
 
 func encodeAddress(address string) []byte {
@@ -117,8 +131,8 @@ func (p *Proxy) carryReplies(l *link) {
 			return
 		}
 		// Every reply that names a broker has its port right after its host, so the worker never learns a way round the proxy.
-		for _, r := range p.routes {
-			frame = bytes.ReplaceAll(frame, r.real, r.ours)
+		for i := range p.routes {
+			frame = bytes.ReplaceAll(frame, p.routes[i].real, p.routes[i].ours)
 		}
 		if _, err := l.worker.Write(frame); err != nil {
 			return
