@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance faults faults-short handover lint vet simulate race race-build example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance faults faults-short handover lint vet simulate fuzz race race-build example
 
 # Needs only Go.
 test:
@@ -26,9 +26,13 @@ test-asgarde:
 test-sinks:
 	go test -C test/sinks .
 
-# The slots under crashes and reordering, with 2,700 seeds. A failure prints its seed.
+# The slots under crashes and reordering, with thousands of seeds. A failure prints its seed.
 simulate:
 	go test ./internal/sim -run CrashesAndReordering -seeds 10
+
+# The decoders of stored bytes. ARGS may be a time for each, and a pattern.
+fuzz:
+	scripts/fuzz $(ARGS)
 
 # Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:

@@ -108,6 +108,23 @@ func TestAGroupThatHasOutlivedBothInternalTopicsIsRefused(t *testing.T) {
 	j.fails(j.stateTopic()+" is missing or empty", "has committed offsets", "weir app reset")
 }
 
+func TestAShuffleTopicThatWasCreatedAgainIsRefused(t *testing.T) {
+	j := newJob(t, 1)
+	in, out := j.topic("in", 1), j.topic("out", 1)
+	countWindows(j, in, out, unchanged)
+	in.writeText(0, "1", "15")
+	stop := j.stream()
+	out.await(1)
+	stop()
+	if _, err := j.broker.admin.DeleteTopic(t.Context(), j.shuffleTopic()); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the deletion", func() bool { return len(j.broker.topics(j.opts.ApplicationID)) == 3 })
+
+	j.topic("shuffle", 1, "retention.ms", "-1")
+	j.fails(j.shuffleTopic()+", partition 0 ends at offset 0", "weir app reset")
+}
+
 func TestAnInternalTopicThatCouldLoseRecordsIsRefused(t *testing.T) {
 	for _, c := range []struct {
 		topic      func(*job) string

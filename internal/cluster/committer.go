@@ -139,7 +139,7 @@ func (c *committer) produce(ctx context.Context, batch []*epoch) (map[int32]int6
 		switch {
 		case err != nil && failure == nil:
 			failure = fmt.Errorf("writing to topic %s, partition %d: %w", r.Topic, r.Partition, err)
-		case r.Topic == c.topics.state.name:
+		case r.Topic == c.topics.state.Name:
 			ends[r.Partition] = r.Offset + 1
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/application"
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/kafkaspec"
@@ -50,7 +49,7 @@ const inboxLimit = 128 << 20
 
 func (c *Config) clientOptions() []kgo.Opt {
 	return []kgo.Opt{
-		kgo.ClientID(application.ClientID(c.ApplicationID)),
+		kgo.ClientID("weir-" + c.ApplicationID),
 		kgo.DisableClientMetrics(),
 		// The defaults would add seconds to a start on new topics, and to a leader change.
 		kgo.MetadataMinAge(100 * time.Millisecond),

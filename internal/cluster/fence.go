@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -59,7 +60,7 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 		}
 		err = c.commitOffsets(ctx, req)
 		// A broker with a lower limit costs operators the report, and never the pipeline its commit.
-		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, c.topics.shuffle.name) {
+		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, c.topics.shuffle.Name) {
 			return false, err
 		}
 		if errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress) {
@@ -102,11 +103,11 @@ func shrinkReports(req *kmsg.TxnOffsetCommitRequest, shuffle string) (shrunk boo
 	return shrunk
 }
 
-func addOffset(req *kmsg.TxnOffsetCommitRequest, t topic, partition int, offset int64, metadata string) {
+func addOffset(req *kmsg.TxnOffsetCommitRequest, t kafkaconn.Topic, partition int, offset int64, metadata string) {
 	p := kmsg.NewTxnOffsetCommitRequestTopicPartition()
 	p.Partition, p.Offset, p.Metadata = int32(partition), offset, &metadata
 	for i := range req.Topics {
-		if req.Topics[i].Topic == t.name {
+		if req.Topics[i].Topic == t.Name {
 			// Two reads of one topic share an offset, and the slower one's is the lag that matters.
 			for j, other := range req.Topics[i].Partitions {
 				if other.Partition == p.Partition {
@@ -119,7 +120,7 @@ func addOffset(req *kmsg.TxnOffsetCommitRequest, t topic, partition int, offset 
 		}
 	}
 	req.Topics = append(req.Topics, kmsg.TxnOffsetCommitRequestTopic{
-		Topic: t.name, TopicID: t.id, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{p},
+		Topic: t.Name, TopicID: t.ID, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{p},
 	})
 }
 

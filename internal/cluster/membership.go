@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/application"
 )
 
 // revocationGrace is how long a slot may take to commit before it is given up with its epoch.
@@ -41,6 +43,8 @@ type membership struct {
 func join(cfg *Config, shuffle string) (*membership, error) {
 	m := &membership{changed: make(chan struct{}, 1), failed: make(chan error, 1), leases: map[int]*lease{}}
 	client, err := cfg.newClient(
+		// Only this client names the process. The others share one id, and so any quota.
+		kgo.ClientID(application.ClientID(cfg.ApplicationID)),
 		kgo.ConsumerGroup(cfg.ApplicationID),
 		kgo.ConsumeTopics(shuffle),
 		kgo.Balancers(cfg.balancer()),

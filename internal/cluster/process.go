@@ -68,10 +68,10 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	p.Slots = p.topics.state.partitions
+	p.Slots = p.topics.state.Partitions
 	p.budget = min(max(p.EpochBytes/p.Slots, smallestBudget), p.EpochBytes, largestBudget)
 
-	if p.members, err = join(&p.Config, p.topics.shuffle.name); err != nil {
+	if p.members, err = join(&p.Config, p.topics.shuffle.Name); err != nil {
 		return Outcome{}, err
 	}
 	chores, endChores := context.WithCancel(ctx)

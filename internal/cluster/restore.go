@@ -21,18 +21,18 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 		return nil, 0, err
 	}
 	// This is the high watermark. The last stable offset could stop short of committed records.
-	end, err := listOffset(ctx, kadm.NewClient(w.admin).ListEndOffsets, changelog.name, slot)
+	end, err := listOffset(ctx, kadm.NewClient(w.admin).ListEndOffsets, changelog.Name, slot)
 	if err != nil {
 		return nil, 0, err
 	}
 	// Half the broker's figure leaves room for a slow restore and for clocks that differ.
-	store, offset, err := w.openStore(state.Changelog{TopicID: changelog.id, End: end, TombstoneLife: application.TombstoneLife / 2})
+	store, offset, err := w.openStore(state.Changelog{TopicID: changelog.ID, End: end, TombstoneLife: application.TombstoneLife / 2})
 	if err != nil || offset == end {
 		return store, offset, err
 	}
 
 	w.Log.Debug("restoring", "slot", slot, "from", offset, "to", end)
-	r, err := w.newReader(changelog.name, slot, offset)
+	r, err := w.newReader(changelog.Name, slot, offset)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -67,7 +67,7 @@ func (w *worker) awaitPredecessor(ctx context.Context) error {
 	group := kmsg.NewOffsetFetchRequestGroup()
 	group.Group = w.ApplicationID
 	group.Topics = []kmsg.OffsetFetchRequestGroupTopic{{
-		Topic: w.topics.shuffle.name, TopicID: w.topics.shuffle.id, Partitions: []int32{int32(w.lease.slot)},
+		Topic: w.topics.shuffle.Name, TopicID: w.topics.shuffle.ID, Partitions: []int32{int32(w.lease.slot)},
 	}}
 	req.Groups = []kmsg.OffsetFetchRequestGroup{group}
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func probeTopic(ctx context.Context, client *kgo.Client, read *kafkaspec.Read, a
 	defer cancel()
 	var probe engine.Probe
 	err := retry(ctx, func() (bool, error) {
-		t, err := describeTopic(ctx, client, read.Topic)
+		t, err := kafkaconn.LookUpTopic(ctx, client, read.Topic)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			// A broker that has just started may not know the topic yet.
 			if _, err := kafkaconn.DescribeTopic(ctx, client, read.Topic); err != nil {
@@ -82,7 +83,7 @@ func probeTopic(ctx context.Context, client *kgo.Client, read *kafkaspec.Read, a
 			}
 		}
 		if err == nil {
-			probe.TopicID = t.id
+			probe.TopicID = t.ID
 			probe.Partitions, err = listExtents(ctx, kadm.NewClient(client), t, read, atTime)
 		}
 		return err == nil || isPermanent(err), err
@@ -93,26 +94,28 @@ func probeTopic(ctx context.Context, client *kgo.Client, read *kafkaspec.Read, a
 	return probe, nil
 }
 
-func listExtents(ctx context.Context, admin *kadm.Client, t topic, read *kafkaspec.Read, atTime bool) ([]engine.Extent, error) {
-	extents := make([]engine.Extent, t.partitions)
-	var failure error
-	fill := func(field func(*engine.Extent) *int64) func(kadm.ListedOffsets, error) {
-		return func(offsets kadm.ListedOffsets, err error) {
-			for i := range extents {
-				o, ok := offsets.Lookup(t.name, int32(i))
-				if !ok {
-					o.Err = kerr.LeaderNotAvailable // The client's metadata does not have a new partition yet.
-				}
-				if *field(&extents[i]) = o.Offset; failure == nil {
-					failure = errors.Join(err, o.Err)
-				}
-			}
+func listExtents(ctx context.Context, admin *kadm.Client, t kafkaconn.Topic, read *kafkaspec.Read, atTime bool) ([]engine.Extent, error) {
+	starts, err := admin.ListStartOffsets(ctx, t.Name)
+	var atTimes, ends kadm.ListedOffsets
+	if err == nil && atTime {
+		atTimes, err = admin.ListOffsetsAfterMilli(ctx, max(read.StartTime.UnixMilli(), 0), t.Name)
+	}
+	if err == nil {
+		ends, err = admin.ListEndOffsets(ctx, t.Name)
+	}
+	offset := func(listed kadm.ListedOffsets, partition int) int64 {
+		o, ok := listed.Lookup(t.Name, int32(partition))
+		if !ok {
+			o.Err = kerr.LeaderNotAvailable // The client's metadata does not have a new partition yet.
+		}
+		err = cmp.Or(err, o.Err)
+		return o.Offset
+	}
+	extents := make([]engine.Extent, t.Partitions)
+	for i := range extents {
+		if extents[i] = (engine.Extent{Start: offset(starts, i), End: offset(ends, i)}); atTime {
+			extents[i].AtTime = offset(atTimes, i)
 		}
 	}
-	fill(func(e *engine.Extent) *int64 { return &e.Start })(admin.ListStartOffsets(ctx, t.name))
-	if atTime {
-		fill(func(e *engine.Extent) *int64 { return &e.AtTime })(admin.ListOffsetsAfterMilli(ctx, max(read.StartTime.UnixMilli(), 0), t.name))
-	}
-	fill(func(e *engine.Extent) *int64 { return &e.End })(admin.ListEndOffsets(ctx, t.name))
-	return extents, failure
+	return extents, err
 }

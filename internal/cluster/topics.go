@@ -10,20 +10,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/kafkaconn"
 )
 
-// topic is an internal topic as the broker knows it.
-type topic struct {
-	name       string
-	id         [16]byte
-	partitions int
-}
-
 // topics are an application's internal topics.
-type topics struct{ shuffle, state topic }
+type topics struct{ shuffle, state kafkaconn.Topic }
 
 const setupTimeout = 30 * time.Second
 
@@ -39,31 +32,31 @@ func ensureTopics(ctx context.Context, client *kgo.Client, cfg *Config) (topics,
 	if t.state, err = ensureTopic(ctx, client, cfg, application.StateTopic(cfg.ApplicationID), cmp.Or(cfg.Slots, DefaultSlots), application.StateSettings); err != nil {
 		return t, err
 	}
-	if slots := t.state.partitions; cfg.Slots != 0 && cfg.Slots != slots {
+	if slots := t.state.Partitions; cfg.Slots != 0 && cfg.Slots != slots {
 		return t, fmt.Errorf("application %q has %d slots, the partitions of topic %s, and cannot change to %d; run it with a parallelism of %d, or use a new application id",
-			cfg.ApplicationID, slots, t.state.name, cfg.Slots, slots)
+			cfg.ApplicationID, slots, t.state.Name, cfg.Slots, slots)
 	}
-	if t.shuffle, err = ensureTopic(ctx, client, cfg, application.ShuffleTopic(cfg.ApplicationID), t.state.partitions, application.ShuffleSettings); err != nil {
+	if t.shuffle, err = ensureTopic(ctx, client, cfg, application.ShuffleTopic(cfg.ApplicationID), t.state.Partitions, application.ShuffleSettings); err != nil {
 		return t, err
 	}
-	if t.shuffle.partitions != t.state.partitions {
+	if t.shuffle.Partitions != t.state.Partitions {
 		return t, fmt.Errorf("topic %s has %d partitions and topic %s has %d, but both must have one for each slot; use a new application id",
-			t.shuffle.name, t.shuffle.partitions, t.state.name, t.state.partitions)
+			t.shuffle.Name, t.shuffle.Partitions, t.state.Name, t.state.Partitions)
 	}
-	return t, errors.Join(checkSettings(ctx, client, t.state.name, application.StateSettings), checkSettings(ctx, client, t.shuffle.name, application.ShuffleSettings))
+	return t, errors.Join(checkSettings(ctx, client, t.state.Name, application.StateSettings), checkSettings(ctx, client, t.shuffle.Name, application.ShuffleSettings))
 }
 
-func ensureTopic(ctx context.Context, client *kgo.Client, cfg *Config, name string, partitions int, settings map[string]string) (topic, error) {
-	var found topic
+func ensureTopic(ctx context.Context, client *kgo.Client, cfg *Config, name string, partitions int, settings map[string]string) (kafkaconn.Topic, error) {
+	var found kafkaconn.Topic
 	created := false
 	err := retry(ctx, func() (_ bool, err error) {
-		found, err = describeTopic(ctx, client, name)
+		found, err = kafkaconn.LookUpTopic(ctx, client, name)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) && !created {
 			if err = createTopic(ctx, client, cfg, name, partitions, settings); err != nil {
 				return !kerr.IsRetriable(err), err
 			}
 			created = true
-			found, err = describeTopic(ctx, client, name)
+			found, err = kafkaconn.LookUpTopic(ctx, client, name)
 		}
 		return !kerr.IsRetriable(err), err
 	})
@@ -83,19 +76,4 @@ func createTopic(ctx context.Context, client *kgo.Client, cfg *Config, name stri
 		return nil
 	}
 	return fmt.Errorf("creating it: %w %s", err, resp.ErrMessage)
-}
-
-// describeTopic asks the broker, not the client's cache, and never creates the topic.
-func describeTopic(ctx context.Context, client *kgo.Client, name string) (topic, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	resp, err := req.RequestWith(ctx, client)
-	if err != nil {
-		return topic{}, err
-	}
-	if len(resp.Topics) != 1 {
-		return topic{}, kerr.UnknownTopicOrPartition
-	}
-	t := resp.Topics[0]
-	return topic{name: name, id: t.TopicID, partitions: len(t.Partitions)}, kerr.ErrorForCode(t.ErrorCode)
 }

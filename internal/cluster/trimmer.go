@@ -31,7 +31,7 @@ func (p *process) trim(ctx context.Context) {
 	var offsets kadm.Offsets
 	t.mu.Lock()
 	for slot, position := range t.positions {
-		offsets.AddOffset(p.topics.shuffle.name, int32(slot), position, -1)
+		offsets.AddOffset(p.topics.shuffle.Name, int32(slot), position, -1)
 	}
 	clear(t.positions)
 	t.mu.Unlock()
@@ -45,7 +45,7 @@ func (p *process) trim(ctx context.Context) {
 	// Any other failure is made good by the next deletion.
 	if isPermanent(err) && !t.warned {
 		t.warned = true
-		p.Log.Warn("cannot delete consumed records, so the topic will keep growing", "topic", p.topics.shuffle.name, "cause", err)
+		p.Log.Warn("cannot delete consumed records, so the topic will keep growing", "topic", p.topics.shuffle.Name, "cause", err)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/kafkaconn"
 )
 
 // manifestBalancer names the group's protocol after the manifest. Kafka admits
@@ -76,7 +77,7 @@ func checkNothingIsMissing(ctx context.Context, client *kgo.Client, applicationI
 		if used, _ := survey(ctx, client, other); !used {
 			continue
 		}
-		if _, err := describeTopic(ctx, client, name); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		if _, err := kafkaconn.LookUpTopic(ctx, client, name); errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return fmt.Errorf("internal topic %s is missing, although %s has records; %s", name, other, waysForward)
 		}
 	}
@@ -93,7 +94,7 @@ const waysForward = "restore the topic, use a new application id, or start from 
 
 // survey tells whether a topic has ever had a record, and whether that is certain. A missing one has not.
 func survey(ctx context.Context, client *kgo.Client, name string) (used, certain bool) {
-	if _, err := describeTopic(ctx, client, name); err != nil {
+	if _, err := kafkaconn.LookUpTopic(ctx, client, name); err != nil {
 		return false, errors.Is(err, kerr.UnknownTopicOrPartition)
 	}
 	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, name)

@@ -18,14 +18,14 @@ import (
 // userTopics is what the process has found out about the topics that the pipeline reads and writes.
 type userTopics struct {
 	// local has, by operator, the source topics on the runner's own cluster, whose positions the group also gets.
-	local map[uint32]topic
+	local map[uint32]kafkaconn.Topic
 	// limits has the max.message.bytes of the topics that sinks write.
 	limits map[string]int
 }
 
 // inspectUserTopics checks, before any work, that every source and sink can be reached.
 func (p *process) inspectUserTopics(ctx context.Context) (userTopics, error) {
-	found := userTopics{local: map[uint32]topic{}, limits: map[string]int{}}
+	found := userTopics{local: map[uint32]kafkaconn.Topic{}, limits: map[string]int{}}
 	for _, op := range p.Plan.Ops {
 		var err error
 		switch spec := op.Spec.(type) {
@@ -33,7 +33,7 @@ func (p *process) inspectUserTopics(ctx context.Context) (userTopics, error) {
 			var t kafkaconn.Topic
 			var local bool
 			if t, local, err = p.inspect(ctx, spec.Cluster, spec.Topic); local {
-				found.local[op.ID] = topic{name: t.Name, id: t.ID}
+				found.local[op.ID] = t
 			}
 		case *plan.Sink:
 			t, local, inspectErr := p.inspect(ctx, spec.Cluster, spec.Topic)
@@ -70,13 +70,13 @@ func (p *process) inspect(ctx context.Context, cluster kafkaspec.Cluster, name s
 		return t, false, err
 	}
 	// Cluster ids are chosen by people, and may be the same twice. A topic's id is random.
-	same, err := describeTopic(ctx, p.admin, name)
+	same, err := kafkaconn.LookUpTopic(ctx, p.admin, name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return t, false, nil
 	} else if err != nil {
 		return t, false, fmt.Errorf("topic %s, with the runner's credentials: %w", name, err)
 	}
-	return t, same.id == t.ID, nil
+	return t, same.ID == t.ID, nil
 }
 
 // partitioner leaves the records of internal topics where they are addressed.

@@ -142,7 +142,7 @@ func (w *worker) runSlot(ctx context.Context, slot *engine.Slot) (err error) {
 }
 
 func (w *worker) openInbox(ctx context.Context, position int64) (*reader, error) {
-	topic := w.topics.shuffle.name
+	topic := w.topics.shuffle.Name
 	start, err := listOffset(ctx, kadm.NewClient(w.admin).ListStartOffsets, topic, w.lease.slot)
 	if err != nil {
 		return nil, err
@@ -150,6 +150,14 @@ func (w *worker) openInbox(ctx context.Context, position int64) (*reader, error)
 	if position < start {
 		return nil, fmt.Errorf("topic %s, partition %d starts at offset %d, but slot %d has consumed it only up to %d: records were deleted unread; use a new application id",
 			topic, w.lease.slot, start, w.lease.slot, position)
+	}
+	end, err := listOffset(ctx, kadm.NewClient(w.admin).ListEndOffsets, topic, w.lease.slot)
+	if err != nil {
+		return nil, err
+	}
+	if position > end {
+		return nil, fmt.Errorf("topic %s, partition %d ends at offset %d, but slot %d has consumed it up to %d: it was created again, or the broker has lost records; %s",
+			topic, w.lease.slot, end, w.lease.slot, position, waysForward)
 	}
 	return w.newReader(topic, w.lease.slot, position)
 }
@@ -159,7 +167,7 @@ func (w *worker) newSpool() *spool { return &spool{dir: w.Disk.Scratch} }
 // Send implements engine.Outbox.
 func (w *worker) Send(slot int, record []byte) {
 	w.worked.Store(true)
-	w.records.add(w.topics.shuffle.name, slot, "", record)
+	w.records.add(w.topics.shuffle.Name, slot, "", record)
 }
 
 // Write implements engine.Outbox.
@@ -171,8 +179,8 @@ var changeHeader = wire.AppendChange(nil, nil)
 
 func (w *worker) logChange(key string, value []byte) {
 	if value == nil {
-		w.records.add(w.topics.state.name, w.lease.slot, key)
+		w.records.add(w.topics.state.Name, w.lease.slot, key)
 	} else {
-		w.records.add(w.topics.state.name, w.lease.slot, key, changeHeader, value)
+		w.records.add(w.topics.state.Name, w.lease.slot, key, changeHeader, value)
 	}
 }

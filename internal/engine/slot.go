@@ -123,7 +123,7 @@ func (s *Slot) checkManifest() error {
 		return err
 	}
 	if conflicts := manifest.Conflicts(old); len(conflicts) > 0 {
-		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, or use a new application id",
+		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, use a new application id, or start from the beginning with `weir app reset`",
 			strings.Join(conflicts, "; "))
 	}
 	if current := manifest.Encode(); !bytes.Equal(current, stored) {

@@ -22,26 +22,33 @@ type Topic struct {
 
 const defaultMaxMessageBytes = 1<<20 + 12
 
-// DescribeTopic asks a broker about a topic, which it never creates. If the
-// topic's configuration may not be described, the limit is Kafka's default.
-func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (Topic, error) {
+// LookUpTopic asks a broker, not the client's cache, about a topic, which it never
+// creates. It leaves MaxMessageBytes zero, and returns the broker's error as it is.
+func LookUpTopic(ctx context.Context, client *kgo.Client, name string) (Topic, error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
 	resp, err := req.RequestWith(ctx, client)
-	if err == nil && len(resp.Topics) != 1 {
-		err = fmt.Errorf("the broker described %d topics in place of one", len(resp.Topics))
+	if err != nil {
+		return Topic{}, err
 	}
-	if err == nil {
-		err = kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	if len(resp.Topics) != 1 {
+		return Topic{}, fmt.Errorf("the broker described %d topics in place of one", len(resp.Topics))
 	}
+	t := resp.Topics[0]
+	return Topic{Name: name, ID: t.TopicID, Partitions: len(t.Partitions)}, kerr.ErrorForCode(t.ErrorCode)
+}
+
+// DescribeTopic is LookUpTopic with the topic's limit, and with errors that name their
+// cause. If the topic's configuration may not be described, the limit is Kafka's default.
+func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (Topic, error) {
+	t, err := LookUpTopic(ctx, client, name)
 	if err != nil {
 		return Topic{}, TopicError("describing", name, err)
 	}
-	limit, err := maxMessageBytes(ctx, client, name)
-	if err != nil {
+	if t.MaxMessageBytes, err = maxMessageBytes(ctx, client, name); err != nil {
 		return Topic{}, TopicError("reading the configuration of", name, err)
 	}
-	return Topic{Name: name, ID: resp.Topics[0].TopicID, Partitions: len(resp.Topics[0].Partitions), MaxMessageBytes: limit}, nil
+	return t, nil
 }
 
 func maxMessageBytes(ctx context.Context, client *kgo.Client, topic string) (int, error) {
