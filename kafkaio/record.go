@@ -39,6 +39,13 @@ func init() {
 	// Without these, Beam calls the coder by reflection.
 	register.Function1x1(encodeRecord)
 	register.Function1x2(decodeRecord)
+
+	kafkaspec.Element.Type = recordType
+	kafkaspec.Element.Of = func(spec *kafkaspec.Record) any { return recordOf(spec) }
+	kafkaspec.Element.Append = func(dst []byte, element any) []byte {
+		spec := element.(Record).spec()
+		return spec.Append(dst)
+	}
 }
 
 // Size is the most that r counts against a topic's limit, framing included and before compression.

@@ -12,7 +12,11 @@ import (
 
 func init() { declare(tally{}, countingSum{}, less) }
 
-type tally struct{ Sum int }
+type tally struct {
+	Sum int
+	// added is lost in a shuffle, like any unexported field.
+	added bool
+}
 
 // countingSum counts the calls that the runner makes.
 type countingSum struct{}
@@ -21,25 +25,30 @@ func (*countingSum) CreateAccumulator() tally { return tally{} }
 
 func (*countingSum) AddInput(ctx context.Context, a tally, v int) tally {
 	beam.NewCounter("combiner", "adds").Inc(ctx, 1)
-	return tally{a.Sum + v}
+	return tally{Sum: a.Sum + v, added: true}
 }
 
 func (*countingSum) MergeAccumulators(ctx context.Context, a, b tally) tally {
 	beam.NewCounter("combiner", "merges").Inc(ctx, 1)
-	return tally{a.Sum + b.Sum}
+	return tally{Sum: a.Sum + b.Sum}
 }
 
-func (*countingSum) ExtractOutput(a tally) int { return a.Sum }
+func (*countingSum) ExtractOutput(ctx context.Context, a tally) int {
+	if !a.added {
+		beam.NewCounter("combiner", "shuffled").Inc(ctx, 1)
+	}
+	return a.Sum
+}
 
-// A combiner that is not lifted never merges: it adds all values to one accumulator, after the shuffle.
+// A combiner that is not lifted adds all values to one accumulator, after the shuffle.
 func TestCombinersAreLiftedSoThatAccumulatorsAreShuffled(t *testing.T) {
 	eachParallelism(t, func(t *testing.T, j *job) {
 		const n = 20_000
 		j.opts.MaxBundleSize = 1000
 		j.expectAll(beam.CombinePerKey(j.s, &countingSum{}, keyed(j.s, 3, numbers(j.s, n))), sumsByRemainder(n, 3))
 		calls := counters(j.run(), "combiner")
-		if calls["adds"] != n || calls["merges"] == 0 || calls["merges"] > n/20 {
-			t.Errorf("the combiner had the calls %v; want %d adds, and a merge for each key of each bundle", calls, n)
+		if calls["adds"] != n || calls["shuffled"] != 3 || calls["merges"] > n/20 {
+			t.Errorf("the combiner had the calls %v; want %d adds, 3 shuffled accumulators, and at most a merge for each key of each bundle", calls, n)
 		}
 	})
 }

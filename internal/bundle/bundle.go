@@ -22,6 +22,8 @@ type Processor interface {
 	// Process runs a bundle to its end. It calls the bundle's functions on the
 	// caller's goroutine. After an error only Close may be called.
 	Process(context.Context, *Bundle) (Result, error)
+	// Drain outputs the accumulators that lifted combiners have kept from bundle to bundle.
+	Drain(ctx context.Context, output func(i int, elem []byte) error) error
 	// Close tears the stage's DoFns down.
 	Close(context.Context) error
 }
@@ -66,6 +68,10 @@ type Cells interface {
 	Read(Cell) (Pages, error)
 	Append(c Cell, data []byte) error
 	Clear(Cell) error
+	// Value is Read for a cell that holds one value. The result must not be changed.
+	Value(Cell) ([]byte, error)
+	// SetValue is Clear and then, unless the value is empty, Append.
+	SetValue(c Cell, value []byte) error
 	// Entries serves the names of a cell's entries.
 	Entries(Cell) (Pages, error)
 	// ReadRange and ClearRange take the entries from lo up to, not including, hi,

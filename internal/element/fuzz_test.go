@@ -80,14 +80,14 @@ func FuzzAnElementIsReadOrRefused(f *testing.F) {
 
 func FuzzATimerIsReadOrRefused(f *testing.F) {
 	head := IntervalWindows.AppendWindow(AppendCount([]byte("\x01k\x03tag"), 1), window.Window{End: 10})
-	f.Add(true, appendPane(appendTime(appendTime(append(bytes.Clone(head), 0), 9), 8), window.NoFiring))
+	f.Add(true, appendPane(AppendTime(AppendTime(append(bytes.Clone(head), 0), 9), 8), window.NoFiring))
 	f.Add(true, append(head, 1))
 	f.Fuzz(func(t *testing.T, intervals bool, b []byte) {
 		timer, err := coderOfWindows(intervals).ParseTimer(&Coder{}, b)
 		if err != nil {
 			return
 		}
-		times := appendTime(appendTime(nil, timer.Fire), timer.Hold)
+		times := AppendTime(AppendTime(nil, timer.Fire), timer.Hold)
 		if !bytes.HasPrefix(b, append(bytes.Clone(timer.Key), timer.Tag...)) || !timer.Clear && !bytes.Contains(b, times) {
 			t.Fatalf("%x was read as %+v", b, timer)
 		}

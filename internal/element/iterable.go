@@ -12,6 +12,9 @@ const (
 	tokenFollows = math.MaxUint64
 )
 
+// CountSize is the length of what AppendCount appends.
+const CountSize = 4
+
 // AppendCount starts an iterable whose count values follow in line.
 func AppendCount(dst []byte, count int64) []byte {
 	return binary.BigEndian.AppendUint32(dst, uint32(count))

@@ -26,8 +26,8 @@ func (c WindowCoder) ParseTimer(key *Coder, b []byte) (t Timer, err error) {
 	}
 	if t.Window, t.Clear, b = windows[0], b[0] != 0, b[1:]; !t.Clear {
 		// A read that fails leaves no bytes, so the last one fails too.
-		t.Fire, b, _ = readTime(b)
-		t.Hold, b, _ = readTime(b)
+		t.Fire, b, _ = ReadTime(b)
+		t.Hold, b, _ = ReadTime(b)
 		_, b, ok = readPane(b)
 	}
 	if !ok || len(b) > 0 {

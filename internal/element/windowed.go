@@ -26,7 +26,7 @@ type Windowed struct {
 // Parse fills e from b, reusing the space of e.Windows.
 func (c WindowCoder) Parse(b []byte, e *Windowed) error {
 	var ok bool
-	if e.Time, b, ok = readTime(b); !ok {
+	if e.Time, b, ok = ReadTime(b); !ok {
 		return ErrMalformed
 	}
 	if e.Windows, b, ok = c.readWindows(b, e.Windows[:0]); !ok {
@@ -48,7 +48,7 @@ func (c WindowCoder) ParseWhole(b []byte, body *Coder, e *Windowed) error {
 
 // AppendHeader appends what precedes the body of an element in one window.
 func (c WindowCoder) AppendHeader(dst []byte, t window.Time, w window.Window, p window.Pane) []byte {
-	dst = binary.BigEndian.AppendUint32(appendTime(dst, t), 1)
+	dst = binary.BigEndian.AppendUint32(AppendTime(dst, t), 1)
 	return appendPane(c.AppendWindow(dst, w), p)
 }
 
@@ -57,7 +57,7 @@ func (c WindowCoder) AppendWindow(dst []byte, w window.Window) []byte {
 	if c == GlobalWindows {
 		return dst
 	}
-	return binary.AppendUvarint(appendTime(dst, w.End), uint64(w.End-w.Start))
+	return binary.AppendUvarint(AppendTime(dst, w.End), uint64(w.End-w.Start))
 }
 
 // ParseWindow reads what AppendWindow wrote.
@@ -91,7 +91,7 @@ func (c WindowCoder) readWindows(b []byte, into []window.Window) ([]window.Windo
 }
 
 func readInterval(b []byte) (window.Window, []byte, bool) {
-	end, b, ok := readTime(b)
+	end, b, ok := ReadTime(b)
 	if !ok {
 		return window.Window{}, nil, false
 	}
@@ -102,11 +102,16 @@ func readInterval(b []byte) (window.Window, []byte, bool) {
 // Timestamps have their sign bit flipped, so that their bytes sort as they do.
 const signBit = 1 << 63
 
-func appendTime(dst []byte, t window.Time) []byte {
+// TimeSize is the length of an encoded timestamp.
+const TimeSize = 8
+
+// AppendTime appends a timestamp, with which every element starts.
+func AppendTime(dst []byte, t window.Time) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(t)^signBit)
 }
 
-func readTime(b []byte) (window.Time, []byte, bool) {
+// ReadTime takes a timestamp off b.
+func ReadTime(b []byte) (window.Time, []byte, bool) {
 	if len(b) < 8 {
 		return 0, nil, false
 	}

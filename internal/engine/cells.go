@@ -84,6 +84,46 @@ func (c *cells) Clear(cell bundle.Cell) error {
 	return err
 }
 
+// closedValue returns the key and the bag of a value that is small and not open, which
+// is nearly every one. Such a value needs no place among the open bags.
+func (c *cells) closedValue(cell bundle.Cell) (key []byte, w window.Window, b bag, ok bool) {
+	key, w, err := c.locate(cell, false)
+	if err != nil || c.bags.has(key) {
+		return nil, w, b, false
+	}
+	b, err = parseBag(c.slot.State.Get(key))
+	return key, w, b, err == nil && len(b.runs) == 0 && c.slot.State.Err() == nil
+}
+
+func (c *cells) Value(cell bundle.Cell) (value []byte, err error) {
+	if _, _, b, ok := c.closedValue(cell); ok {
+		return b.tail, nil
+	}
+	b, _, err := c.open(cell)
+	if err == nil {
+		err = b.each(c.slot, func(page []byte) { value = append(value, page...) })
+	}
+	return value, err
+}
+
+func (c *cells) SetValue(cell bundle.Cell, value []byte) error {
+	key, w, _, ok := c.closedValue(cell)
+	switch {
+	case !ok || len(value) >= chunkSize:
+		if err := c.Clear(cell); err != nil || len(value) == 0 {
+			return err
+		}
+		return c.Append(cell, value)
+	case len(value) == 0:
+		c.slot.State.Delete(key)
+	default:
+		b := keyedBag{bag: bag{tail: value, count: 1, size: int64(len(value))}}
+		c.slot.State.Put(key, b.encode(c.slot, chunkSize))
+		c.expiring.note(w.End)
+	}
+	return nil
+}
+
 // entries returns the keys of a cell's entries from lo up to hi, or all of them.
 func (c *cells) entries(cell bundle.Cell, lo, hi []byte) (from, to []byte, err error) {
 	key, _, err := c.locate(cell, true)

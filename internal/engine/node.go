@@ -22,6 +22,9 @@ type operator interface {
 // saver is an operator that keeps changes in memory until the epoch ends.
 type saver interface{ save() }
 
+// drainer is an operator that keeps output back until the epoch ends.
+type drainer interface{ drain() error }
+
 // waker is an operator that has work to do at a processing time.
 type waker interface{ wakeAt() window.Time }
 
@@ -164,7 +167,12 @@ func (n *node) touch() {
 	}
 }
 
-func (n *node) cut() {
+func (n *node) cut() error {
+	if d, ok := n.operator.(drainer); ok {
+		if err := d.drain(); err != nil {
+			return n.wrap(err)
+		}
+	}
 	if s, ok := n.operator.(saver); ok {
 		s.save()
 	}
@@ -172,6 +180,7 @@ func (n *node) cut() {
 		n.slot.State.Put(wire.SpaceProgress.Prefix(n.ID), encodeTracker(n.tracker))
 		n.unsaved = false
 	}
+	return nil
 }
 
 // emit passes an element of the node's i-th output to its consumers.

@@ -41,6 +41,12 @@ func parseKeyedBag(stored []byte) (keyedBag, error) {
 	return b, nil
 }
 
+// encode moves a tail that is longer than keep into a chunk, and returns the entry's value.
+func (b *keyedBag) encode(s *Slot, keep int) []byte {
+	value := b.store(s, make([]byte, 0, 8+min(len(b.tail), keep)), keep)
+	return append(binary.AppendVarint(value, b.pane), b.longKey...)
+}
+
 // openBags keeps the bags that are in use decoded, so that an append copies only the new value.
 type openBags struct {
 	slot  *Slot
@@ -50,6 +56,8 @@ type openBags struct {
 }
 
 func newOpenBags(s *Slot) openBags { return openBags{slot: s, bags: map[string]*keyedBag{}} }
+
+func (o *openBags) has(stateKey []byte) bool { return o.bags[string(stateKey)] != nil }
 
 // get opens a bag, which is valid until the next get or save.
 func (o *openBags) get(stateKey []byte) (*keyedBag, error) {
@@ -100,8 +108,7 @@ func (o *openBags) save() {
 		case b.count == 0:
 			o.slot.State.Delete([]byte(b.stateKey))
 		default:
-			value := b.store(o.slot, make([]byte, 0, 16+min(len(b.tail), keep)), keep)
-			o.slot.State.Put([]byte(b.stateKey), append(binary.AppendVarint(value, b.pane), b.longKey...))
+			o.slot.State.Put([]byte(b.stateKey), b.encode(o.slot, keep))
 		}
 	}
 	clear(o.bags)

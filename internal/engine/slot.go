@@ -229,7 +229,9 @@ type Epoch struct {
 // Advance must have followed the last Deliver.
 func (s *Slot) Cut() (Epoch, error) {
 	for _, n := range s.nodes {
-		n.cut()
+		if err := n.cut(); err != nil {
+			return Epoch{}, s.explain(err)
+		}
 	}
 	if s.script != nil {
 		s.script.speak()

@@ -26,6 +26,8 @@ type stage struct {
 
 	pending []byte
 	count   int
+	// undrained is the input that the processor's combiners may still hold, in bytes, plus one for each bundle.
+	undrained int
 }
 
 func newStage(n *node, spec *plan.Stage) (operator, error) {
@@ -81,7 +83,21 @@ func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
 		op.slot.finalizers = append(op.slot.finalizers, finalizer{op.Step, result.Finalize})
 	}
 	op.slot.dirty = true
+	// The size of a restriction says nothing of what it gives.
+	if op.undrained += 1 + len(b.Data); err == nil && (op.undrained >= op.slot.Budget || op.spec.Splittable) {
+		err = op.drain()
+	}
 	return result, err
+}
+
+// drain sends the accumulators of lifted combiners to their shuffles. Those tell
+// their watermarks only when the epoch is cut, so it is early enough to do so then.
+func (op *stage) drain() error {
+	if op.undrained == 0 {
+		return nil
+	}
+	op.undrained = 0
+	return op.processor.Drain(op.slot.ctx, op.output)
 }
 
 func (op *stage) output(i int, elem []byte) error {

@@ -39,6 +39,7 @@ func (b *builder) newStage(name, step string, in *collection, stream *Stream, sp
 		WindowingStrategies: b.components.GetWindowingStrategies(),
 		Environments:        b.components.GetEnvironments(),
 	}
+	spec.Input = stream.Coder
 	op := b.addOp(name, step, spec, stream)
 	spec.Descriptor.Pcollections[in.id] = proto.CloneOf(b.components.Pcollections[in.id])
 

@@ -135,6 +135,8 @@ const (
 // Stage is user code, fused into one unit that an SDK runs in bundles.
 type Stage struct {
 	Descriptor *fnpb.ProcessBundleDescriptor
+	// Input is the coder of the stage's input.
+	Input *element.Coder
 	// Steps has the names of the fused steps, each after the one that feeds it.
 	Steps []string
 	// Sides is the operator that holds the first step's side inputs, or nil.

@@ -63,7 +63,11 @@ func (p *processor) blame(store *metrics.Store, stack string) string {
 		return step
 	}
 	units := unitsOf(p.plan)
-	return cmp.Or(runningStep(units, stack), failedStep(units), guessStep(p.stage, store, stack))
+	called := ""
+	if p.running != nil {
+		called = p.running.PID
+	}
+	return cmp.Or(runningStep(units, stack), called, failedStep(units), guessStep(p.stage, store, stack))
 }
 
 // guessStep goes by names. The innermost frame that belongs to a step's

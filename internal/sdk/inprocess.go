@@ -4,6 +4,7 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -38,6 +39,11 @@ type processor struct {
 	sinks map[string]int
 	plan  *exec.Plan
 
+	feeder  *feeder // nil if the SDK decodes the input
+	current *run
+	// running is the innermost doFn that has been called and has not returned well.
+	running *doFn
+
 	precombines []*precombine
 	doFns       []*exec.ParDo
 	// fruitless counts the splits that came before the DoFn had done anything.
@@ -68,6 +74,9 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	p.used = true
 	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
 	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id)}
+	r.states = &stateReader{run: r}
+	p.current = r
+	defer func() { p.current = nil }()
 
 	var finalize func() error
 	if p.stage.Finalizes {
@@ -91,8 +100,8 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	case err != nil:
 		return bundle.Result{}, p.userError(metrics.GetStore(r.ctx), err)
 	}
-	if snapshot, _ := p.plan.Progress(); snapshot.Source.Count != int64(b.Count) {
-		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", snapshot.Source.Count, b.Count)
+	if snapshot, _ := p.plan.Progress(); r.fed+snapshot.Source.Count != int64(b.Count) {
+		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", r.fed+snapshot.Source.Count, b.Count)
 	}
 	for _, c := range p.plan.Checkpoint() {
 		r.keepResiduals(c.SR, c.Reapply)
@@ -122,8 +131,10 @@ func (p *processor) Close(ctx context.Context) error {
 type run struct {
 	*processor
 	*bundle.Bundle
-	ctx context.Context
-	err error // the first that the runner gave the SDK
+	ctx    context.Context
+	err    error // the first that the runner gave the SDK
+	states *stateReader
+	fed    int64 // the elements that the feeder has decoded
 
 	emitting bool // Later stages may be running.
 	splitter
@@ -138,7 +149,7 @@ func (r *run) execute(id string) error {
 			r.exit = r.exitError(metrics.GetStore(r.ctx))
 		}
 	}()
-	err := r.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: &stateReader{run: r}})
+	err := r.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: r.states})
 	returned = true
 	return err
 }
@@ -150,9 +161,14 @@ func (r *run) fail(err error) error {
 	return err
 }
 
+// OpenElementChan is called between StartBundle and FinishBundle, so the feeder can do its work here.
 func (r *run) OpenElementChan(context.Context, exec.StreamID, []string) (<-chan exec.Elements, error) {
 	input := make(chan exec.Elements, 1+len(r.Timers))
-	input <- exec.Elements{Data: r.Data, PtransformID: plan.SourceID}
+	if r.feeder == nil {
+		input <- exec.Elements{Data: r.Data, PtransformID: plan.SourceID}
+	} else if err := r.feeder.feed(r); err != nil {
+		return nil, err
+	}
 	for _, t := range r.Timers {
 		input <- exec.Elements{Timers: t.Data, TimerFamilyID: t.Family, PtransformID: r.stage.Steps[0]}
 	}
@@ -160,27 +176,6 @@ func (r *run) OpenElementChan(context.Context, exec.StreamID, []string) (<-chan 
 	return input, nil
 }
 
-func (r *run) OpenWrite(_ context.Context, id exec.StreamID) (io.WriteCloser, error) {
-	return &sink{r, r.sinks[id.PtransformID]}, nil
+func (*run) OpenWrite(context.Context, exec.StreamID) (io.WriteCloser, error) {
+	return nil, errors.New("the runner has replaced every DataSink")
 }
-
-// sink takes one output of a stage. The SDK writes each element in one call.
-type sink struct {
-	*run
-	index int
-}
-
-func (s *sink) Write(elem []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
-	s.emitting = true
-	err := s.Output(s.index, elem)
-	if s.emitting = false; err != nil {
-		return 0, s.fail(err)
-	}
-	s.splitIfDue()
-	return len(elem), nil
-}
-
-func (*sink) Close() error { return nil }

@@ -1,42 +1,46 @@
 package sdk
 
 import (
-	"bytes"
 	"context"
-	"reflect"
+	"fmt"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+
+	"github.com/weirstream/weir/internal/bundle"
 )
 
-// precombineGroups is the most accumulators that a bundle keeps before it emits them.
+// precombineGroups is the most accumulators that a combiner keeps before it emits them.
 const precombineGroups = 1 << 16
 
 // precombine replaces the SDK's lifted combiner, which cannot tell how many
 // elements an accumulator stands for, and so how many are lost if it is late.
-// This one puts that number, less one, in the accumulator's pane index.
+// This one puts that number, less one, in the accumulator's pane index. It also
+// keeps its accumulators until it is drained, since a bundle is too short to meet most keys twice.
 //
 // The SDK's unit still sets the CombineFn up and tears it down.
 type precombine struct {
 	*exec.LiftedCombine
 	combiner combiner
-	keyCoder exec.ElementEncoder
+	keyCodec codec
 	ctx      context.Context
 
-	index  map[groupKey]int32
+	tables map[typex.Window]*table
 	groups []group
-	keyBuf bytes.Buffer
-	keyed  exec.FullValue
+	// The last element's windows, and their tables.
+	lastWindows []typex.Window
+	lastTables  []*table
+	keyBuf      []byte
 	// inUserCode stays set if the CombineFn fails or panics.
 	inUserCode bool
 }
 
-// groupKey is comparable whatever the user's key is.
-type groupKey struct {
-	text   string
-	number int64
-	window typex.Window
+// table finds a key's group in one window. A key that is not a number is given as text, or encoded.
+type table struct {
+	byNumber map[int64]int32
+	byText   map[string]int32
 }
 
 type group struct {
@@ -49,7 +53,7 @@ type group struct {
 func newPrecombine(lifted *exec.LiftedCombine) *precombine {
 	return &precombine{
 		LiftedCombine: lifted, combiner: newCombiner(lifted.Fn, lifted.UsesKey),
-		keyCoder: exec.MakeElementEncoder(lifted.KeyCoder), index: map[groupKey]int32{},
+		keyCodec: newCodec(lifted.KeyCoder), tables: map[typex.Window]*table{},
 	}
 }
 
@@ -58,33 +62,55 @@ func (p *precombine) StartBundle(ctx context.Context, id string, data exec.DataC
 	return p.Out.StartBundle(p.ctx, id, data)
 }
 
-func (p *precombine) identify(key typex.T) (groupKey, error) {
-	switch k := key.(type) {
-	case string:
-		return groupKey{text: k}, nil
-	case int, int32, int64:
-		return groupKey{number: reflect.ValueOf(k).Int()}, nil
+func (p *precombine) tablesOf(windows []typex.Window) []*table {
+	if !slices.Equal(windows, p.lastWindows) {
+		p.lastWindows, p.lastTables = append(p.lastWindows[:0], windows...), p.lastTables[:0]
+		for _, w := range windows {
+			if p.tables[w] == nil {
+				p.tables[w] = &table{map[int64]int32{}, map[string]int32{}}
+			}
+			p.lastTables = append(p.lastTables, p.tables[w])
+		}
 	}
-	p.keyBuf.Reset()
-	p.keyed.Elm = key
-	err := p.keyCoder.Encode(&p.keyed, &p.keyBuf)
-	return groupKey{text: p.keyBuf.String()}, err
+	return p.lastTables
+}
+
+// find returns the place of a key's group, which is at the end of the list if there is none yet.
+func (p *precombine) find(t *table, key typex.T) (_ int32, err error) {
+	next := int32(len(p.groups))
+	switch k := key.(type) {
+	case int64:
+		return lookUp(t.byNumber, k, next), nil
+	case int:
+		return lookUp(t.byNumber, int64(k), next), nil
+	case string:
+		return lookUp(t.byText, k, next), nil
+	}
+	p.keyBuf, err = p.keyCodec.append(reuse(p.keyBuf), key)
+	return lookUp(t.byText, string(p.keyBuf), next), err
+}
+
+func lookUp[K comparable](index map[K]int32, key K, otherwise int32) int32 {
+	if i, ok := index[key]; ok {
+		return i
+	}
+	index[key] = otherwise
+	return otherwise
 }
 
 func (p *precombine) ProcessElement(_ context.Context, e *exec.FullValue, _ ...exec.ReStream) error {
 	p.inUserCode = true
-	id, err := p.identify(e.Elm)
-	if err != nil {
-		return err
-	}
-	for _, id.window = range e.Windows {
-		i, ok := p.index[id]
-		if !ok {
-			i = int32(len(p.groups))
-			p.index[id], p.groups = i, append(p.groups, group{key: e.Elm, window: id.window})
+	for w, t := range p.tablesOf(e.Windows) {
+		i, err := p.find(t, e.Elm)
+		if err != nil {
+			return err
+		}
+		isNew := int(i) == len(p.groups)
+		if isNew {
+			p.groups = append(p.groups, group{key: e.Elm, window: e.Windows[w]})
 		}
 		g := &p.groups[i]
-		if g.accumulator, err = p.combiner.add(p.ctx, g.accumulator, !ok, e.Elm, e.Elm2); err != nil {
+		if g.accumulator, err = p.combiner.add(p.ctx, g.accumulator, isNew, e.Elm, e.Elm2); err != nil {
 			return err
 		}
 		g.time = e.Timestamp
@@ -98,6 +124,7 @@ func (p *precombine) ProcessElement(_ context.Context, e *exec.FullValue, _ ...e
 }
 
 func (p *precombine) emit() error {
+	p.inUserCode = true // in the accumulator's coder
 	out := &exec.FullValue{Windows: make([]typex.Window, 1)}
 	for _, g := range p.groups {
 		out.Elm, out.Elm2, out.Timestamp, out.Windows[0] = g.key, g.accumulator, g.time, g.window
@@ -107,16 +134,29 @@ func (p *precombine) emit() error {
 		}
 	}
 	clear(p.groups)
-	clear(p.index)
-	p.groups = p.groups[:0]
+	clear(p.tables)
+	p.groups, p.lastWindows, p.inUserCode = p.groups[:0], p.lastWindows[:0], false
 	return nil
 }
 
-func (p *precombine) FinishBundle(context.Context) error {
-	if err := p.emit(); err != nil {
-		return err
+func (p *precombine) FinishBundle(context.Context) error { return p.Out.FinishBundle(p.ctx) }
+
+// Drain implements bundle.Processor. A precombine's only consumer is a sink, which needs no bundle.
+func (p *processor) Drain(ctx context.Context, output func(i int, elem []byte) error) (err error) {
+	r := &run{processor: p, Bundle: &bundle.Bundle{Output: output}, ctx: ctx}
+	p.current = r
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		if p.current = nil; r.err == nil && err != nil && ctx.Err() == nil {
+			err = &bundle.Error{Step: p.failedPrecombine(), Message: err.Error()}
+		}
+	}()
+	for i := 0; i < len(p.precombines) && err == nil; i++ {
+		err = p.precombines[i].emit()
 	}
-	return p.Out.FinishBundle(p.ctx)
+	return err
 }
 
 // failedPrecombine returns the step of a CombineFn that did not return well. The SDK would blame the step before it.

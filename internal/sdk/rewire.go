@@ -7,14 +7,13 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 )
 
-// sourceOf returns the root of a plan's tree of units, or nil if the SDK no
-// longer keeps it where it did. Everything below the root is exported.
-func sourceOf(plan *exec.Plan) *exec.DataSource {
-	source := field(reflect.ValueOf(plan), "source")
-	if !source.IsValid() || source.Type() != reflect.TypeFor[*exec.DataSource]() {
+// private points to an unexported field of one of the SDK's structs, or is nil if the SDK no longer has it.
+func private[T any](owner any, name string) *T {
+	f := field(reflect.ValueOf(owner), name)
+	if !f.IsValid() || !f.CanAddr() || f.Type() != reflect.TypeFor[T]() {
 		return nil
 	}
-	return (*exec.DataSource)(source.UnsafePointer())
+	return (*T)(f.Addr().UnsafePointer())
 }
 
 // rewire puts replace(n) in the place of every node n below parent. The plan must not have run.
@@ -42,12 +41,18 @@ func rewire(parent exec.Unit, replace func(exec.Node) exec.Node) {
 
 // tune replaces or wraps the units that fall short, and finds the DoFns.
 func (p *processor) tune() error {
-	source := sourceOf(p.plan)
+	source := private[*exec.DataSource](p.plan, "source") // Every unit below it is exported.
 	if source == nil {
 		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know")
 	}
-	rewire(source, func(n exec.Node) exec.Node {
+	rewire(*source, func(n exec.Node) exec.Node {
 		switch unit := n.(type) {
+		case *exec.PCollection: // It only counts and samples.
+			return unit.Out
+		case *exec.DataSink:
+			return &sink{Node: unit, processor: p, index: p.sinks[unit.SID.PtransformID], codec: newWindowedCodec(unit.Coder)}
+		case *exec.WindowInto:
+			return newAssigner(unit)
 		case *exec.LiftedCombine:
 			own := newPrecombine(unit)
 			p.precombines = append(p.precombines, own)
@@ -60,10 +65,16 @@ func (p *processor) tune() error {
 			return newKeepPane(n, &unit.Out)
 		case *exec.ParDo:
 			p.doFns = append(p.doFns, unit)
+			if own := newDoFn(p, unit); own != nil {
+				return own
+			}
 		case *exec.ProcessSizedElementsAndRestrictions:
 			p.doFns = append(p.doFns, unit.PDo)
 		}
 		return n
 	})
+	if !p.stage.Splittable { // The SDK splits a restriction through its own source.
+		p.feeder = newFeeder(*source)
+	}
 	return nil
 }
