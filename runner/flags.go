@@ -23,6 +23,7 @@ func init() {
 	flag.IntVar(&flags.Parallelism, "weir_parallelism", 0, "number of slots, fixed at the first start (default: 4, or the CPUs on the embedded broker)")
 	flag.IntVar(&flags.ReplicationFactor, "weir_replication_factor", 0, "replication factor of the internal topics (default: the broker's)")
 	flag.DurationVar(&flags.CommitInterval, "weir_commit_interval", 0, "longest time between commits (default 100ms)")
+	flag.DurationVar(&flags.CommitGap, "weir_commit_gap", 0, "least time between commits when the input is drained (default: a twentieth of the interval)")
 	flag.IntVar(&flags.MaxBundleSize, "weir_max_bundle_size", 0, "most elements in a bundle (default 10000)")
 	flag.DurationVar(&flags.SessionTimeout, "weir_session_timeout", 0, "how long a dead process keeps its slots (default 10s)")
 	flag.DurationVar(&flags.TransactionTimeout, "weir_transaction_timeout", 0, "how long a dead process's open transaction blocks readers (default 10s)")

@@ -40,6 +40,11 @@ type Options struct {
 	// that runs out of input commits sooner. The default is 100 ms.
 	CommitInterval time.Duration
 
+	// CommitGap is the least time between the commits of a slot that keeps running out
+	// of input. A short gap lowers latency, and a long one the load on the brokers.
+	// The default is a twentieth of CommitInterval, and the most is all of it.
+	CommitGap time.Duration
+
 	// MaxBundleSize is the most elements between a DoFn's StartBundle and its FinishBundle. The default is 10,000.
 	MaxBundleSize int
 
@@ -64,7 +69,10 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-const maxParallelism = 1024
+const (
+	maxParallelism        = 1024
+	defaultCommitInterval = 100 * time.Millisecond
+)
 
 func (o Options) embedded() bool { return len(o.BootstrapServers) == 0 && o.ClientConfig == "" }
 
@@ -81,6 +89,8 @@ func (o Options) complete() (Options, error) {
 		return o, fmt.Errorf("the replication factor (--weir_replication_factor) cannot be %d", o.ReplicationFactor)
 	case o.CommitInterval < 0:
 		return o, fmt.Errorf("the commit interval (--weir_commit_interval) cannot be %v", o.CommitInterval)
+	case o.CommitGap < 0 || o.CommitGap > cmp.Or(o.CommitInterval, defaultCommitInterval):
+		return o, fmt.Errorf("the commit gap (--weir_commit_gap) must be from 0 to the commit interval, not %v", o.CommitGap)
 	case o.MaxBundleSize < 0:
 		return o, fmt.Errorf("the bundle size (--weir_max_bundle_size) cannot be %d", o.MaxBundleSize)
 	case o.SessionTimeout != 0 && o.SessionTimeout < 100*time.Millisecond:
@@ -89,7 +99,8 @@ func (o Options) complete() (Options, error) {
 		return o, fmt.Errorf("the transaction time-out (--weir_transaction_timeout) must be at least 100ms, not %v", o.TransactionTimeout)
 	}
 	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
-	o.CommitInterval = cmp.Or(o.CommitInterval, 100*time.Millisecond)
+	o.CommitInterval = cmp.Or(o.CommitInterval, defaultCommitInterval)
+	o.CommitGap = cmp.Or(o.CommitGap, o.CommitInterval/20)
 	o.MaxBundleSize = cmp.Or(o.MaxBundleSize, 10_000)
 	o.SessionTimeout = cmp.Or(o.SessionTimeout, 10*time.Second)
 	o.TransactionTimeout = cmp.Or(o.TransactionTimeout, 10*time.Second)

@@ -72,7 +72,8 @@ func runPlan(ctx context.Context, graph *plan.Plan, opts Options) (_ cluster.Out
 		Plan: graph, Harness: sdk.InProcess{}, Log: opts.Logger,
 		ApplicationID: opts.ApplicationID,
 		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
-		CommitInterval: opts.CommitInterval, SessionTimeout: opts.SessionTimeout, TransactionTimeout: opts.TransactionTimeout,
+		CommitInterval: opts.CommitInterval, CommitGap: opts.CommitGap,
+		SessionTimeout: opts.SessionTimeout, TransactionTimeout: opts.TransactionTimeout,
 		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 48 << 20,
 	}
 	if cfg.Cluster, err = opts.cluster(); err != nil {

@@ -29,6 +29,7 @@ func TestABadOptionIsRefusedByName(t *testing.T) {
 		"--weir_replication_factor":   func(o *runner.Options) { o.ReplicationFactor = -1 },
 		"INVALID_REPLICATION":         func(o *runner.Options) { o.ReplicationFactor = 3 },
 		"--weir_commit_interval":      func(o *runner.Options) { o.CommitInterval = -time.Second },
+		"--weir_commit_gap":           func(o *runner.Options) { o.CommitGap = time.Second },
 		"--weir_max_bundle_size":      func(o *runner.Options) { o.MaxBundleSize = -1 },
 		"--weir_session_timeout":      func(o *runner.Options) { o.SessionTimeout = time.Millisecond },
 		"INVALID_SESSION_TIMEOUT":     func(o *runner.Options) { o.SessionTimeout = 24 * time.Hour },
@@ -90,13 +91,13 @@ func setFlags(t *testing.T, values map[string]string) {
 func TestEachFlagSetsItsOption(t *testing.T) {
 	setFlags(t, map[string]string{
 		"weir_bootstrap_servers": "127.0.0.1:1, 127.0.0.1:2,", "weir_application_id": "shop", "weir_parallelism": "3",
-		"weir_replication_factor": "2", "weir_commit_interval": "1s", "weir_max_bundle_size": "5",
+		"weir_replication_factor": "2", "weir_commit_interval": "1s", "weir_commit_gap": "2ms", "weir_max_bundle_size": "5",
 		"weir_session_timeout": "7s", "weir_transaction_timeout": "8s", "weir_state_dir": "state",
 	})
 	want := runner.Options{
 		BootstrapServers: []string{"127.0.0.1:1", "127.0.0.1:2"}, ApplicationID: "shop", Parallelism: 3,
 		ReplicationFactor: 2, CommitInterval: time.Second, MaxBundleSize: 5, SessionTimeout: 7 * time.Second,
-		TransactionTimeout: 8 * time.Second, StateDir: "state",
+		CommitGap: 2 * time.Millisecond, TransactionTimeout: 8 * time.Second, StateDir: "state",
 	}
 	if diff := cmp.Diff(want, runner.FlagOptions()); diff != "" {
 		t.Errorf("options (-want +got):\n%s", diff)

@@ -32,6 +32,7 @@ type Config struct {
 	ReplicationFactor int
 
 	CommitInterval     time.Duration
+	CommitGap          time.Duration
 	SessionTimeout     time.Duration
 	TransactionTimeout time.Duration
 	BundleSize         int

@@ -92,7 +92,7 @@ func (p *pump) cutAt(working bool) time.Time {
 	case working:
 		return p.lastCut.Add(p.CommitInterval)
 	}
-	return p.lastCut.Add(p.CommitInterval / 20)
+	return p.lastCut.Add(p.CommitGap)
 }
 
 func (p *pump) alarmAt(now time.Time, canCut, stopping bool) time.Time {
