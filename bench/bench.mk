@@ -1,0 +1,23 @@
+# Weir side by side with Kafka Streams, a franz-go loop and Prism: see `go doc ./bench/compare`.
+# Needs Linux, a JDK of version 17 or later, and Maven. ARGS go to the driver, as in
+#   make bench ARGS='-workloads sum -sides weir -repeats 1 -profile'
+.PHONY: bench bench-quick bench-check bench-build
+
+bench: bench-build
+	bench/out/bin/compare $(ARGS)
+
+bench-quick: bench-build
+	bench/out/bin/compare -repeats 1 -scale 0.2 -warmup 0.5 $(ARGS)
+
+# Only whether every side gives the right output. Its figures mean nothing, so they are kept apart.
+bench-check: bench-build
+	bench/out/bin/compare -repeats 1 -scale 0.005 -warmup 0.002 -out bench/out/check \
+		-workloads 'orders,sum,state,q*,latency-100ms,bounded-*,scale-windows,idle' -jvm-flags -XX:TieredStopAtLevel=1 $(ARGS)
+
+bench-build: bench/streams/target/built
+	go build -o bench/out/bin/ ./bench/compare ./bench/workloads ./examples/orders
+
+bench/streams/target/built: bench/streams/pom.xml $(wildcard bench/streams/src/main/java/weir/bench/*.java)
+	rm -rf bench/streams/target
+	mvn --batch-mode --quiet --file bench/streams/pom.xml compile
+	touch $@

@@ -1,0 +1,98 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// The input's timestamps are in the past, and a deleted topic should leave the disk soon.
+const brokerProperties = `log.retention.ms=-1
+log.segment.delete.delay.ms=1000
+log.initial.task.delay.ms=1000`
+
+// broker is the Apache Kafka node of all runs. It starts when the first needs it.
+type broker struct {
+	dir     string
+	address string
+	pid     pid
+	client  *kgo.Client
+}
+
+func (b *broker) script(verb string) (string, error) {
+	cmd := exec.Command("scripts/kafka", verb)
+	// _JAVA_OPTIONS overrides the script's small heap, under which the broker would collect often.
+	cmd.Env = append(os.Environ(), "WEIR_KAFKA_DIR="+b.dir, "WEIR_KAFKA_PROPERTIES="+brokerProperties, "_JAVA_OPTIONS=-Xms1g -Xmx1g")
+	var messages strings.Builder
+	cmd.Stderr = &messages
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("scripts/kafka %s, from the root of the repository: %w\n%s", verb, err, &messages)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+func (b *broker) start() (err error) {
+	if b.client != nil {
+		return nil
+	}
+	if b.address, err = b.script("start"); err != nil {
+		return err
+	}
+	text, err := os.ReadFile(filepath.Join(b.dir, "pid"))
+	if err != nil {
+		return err
+	}
+	id, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return err
+	}
+	b.pid = pid(id)
+	b.client, err = b.connect()
+	return err
+}
+
+func (b *broker) stop() error {
+	if b.client != nil {
+		b.client.Close()
+	}
+	_, err := b.script("stop")
+	return err
+}
+
+func (b *broker) connect(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options, kgo.SeedBrokers(b.address))...)
+}
+
+func (b *broker) createTopics(ctx context.Context, names ...string) error {
+	created, err := kadm.NewClient(b.client).CreateTopics(ctx, partitions, 1, nil, names...)
+	return errors.Join(err, created.Error())
+}
+
+// deleteTopics deletes those whose names start with prefix, which includes an application's own.
+func (b *broker) deleteTopics(ctx context.Context, prefix string) error {
+	// Not through kadm, whose cached metadata may lack the newest topics.
+	all, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, b.client)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, t := range all.Topics {
+		if strings.HasPrefix(*t.Topic, prefix) {
+			names = append(names, *t.Topic)
+		}
+	}
+	deleted, err := kadm.NewClient(b.client).DeleteTopics(ctx, names...)
+	return errors.Join(err, deleted.Error())
+}

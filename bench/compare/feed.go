@@ -1,0 +1,85 @@
+//go:build linux
+
+package main
+
+import (
+	"iter"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// firstEventTime is in milliseconds, and starts a window of every size in use.
+var firstEventTime = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+
+func newRandom() *rand.Rand { return rand.New(rand.NewPCG(*seed, 0)) }
+
+// feed is a workload's input: the warm-up, then the measured phase. No result depends on both.
+type feed [2]phase
+
+// span is the most event time, in milliseconds, between two events of one phase.
+func (f *feed) span() int64 { return max(f[0].span(), f[1].span()) }
+
+// phase is records that go to the partitions in turn, and what must come of them. It has
+// no pointer for each record, so the driver's collector has little to do.
+type phase struct {
+	data    []byte
+	entries []entry
+	events  int // the entries less the ticks, which come last
+
+	results, letters digest
+}
+
+type entry struct {
+	keySize, valueSize int32
+	at                 int64
+}
+
+func (p *phase) add(at int64, key, value []byte) {
+	p.data = append(append(p.data, key...), value...)
+	p.entries = append(p.entries, entry{int32(len(key)), int32(len(value)), at})
+	p.events++
+}
+
+// closeWindows ends the phase with a tick, an empty record, in each partition. Its time, which
+// is returned, is the first whole minute that is more than a minute and wait after the last event.
+func (p *phase) closeWindows(wait time.Duration) int64 {
+	const minute = 60_000
+	at := (p.entries[p.events-1].at+wait.Milliseconds())/minute*minute + 2*minute
+	for range partitions {
+		p.entries = append(p.entries, entry{at: at})
+	}
+	return at
+}
+
+func (p *phase) span() int64 { return p.entries[p.events-1].at - p.entries[0].at }
+
+func (p *phase) records(topic string) iter.Seq2[int, *kgo.Record] {
+	return func(yield func(int, *kgo.Record) bool) {
+		data := p.data
+		for i, e := range p.entries {
+			r := &kgo.Record{Topic: topic, Partition: int32(i % partitions), Timestamp: time.UnixMilli(e.at)}
+			if e.keySize > 0 {
+				r.Key, data = data[:e.keySize], data[e.keySize:]
+			}
+			r.Value, data = data[:e.valueSize], data[e.valueSize:]
+			if !yield(i, r) {
+				return
+			}
+		}
+	}
+}
+
+// joined writes numbers with commas between them.
+func joined(numbers ...int64) []byte {
+	text := make([]byte, 0, 48)
+	for i, n := range numbers {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = strconv.AppendInt(text, n, 10)
+	}
+	return text
+}

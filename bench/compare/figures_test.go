@@ -1,0 +1,43 @@
+//go:build linux
+
+package main
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTheClockStopsWhenEveryPartitionShowsItsLastResult(t *testing.T) {
+	var line timeline
+	for second, stable := range [][partitions]int64{{0, 0}, {9, 3}, {9, 5}, {12, 8}} {
+		line = append(line, sample{at: time.Unix(int64(second), 0), stable: offsets{"out": stable}})
+	}
+	if end, ok := line.firstToReach(offsets{"out": {9, 4}}); !ok || end.since(line[0], 0).Seconds != 2 {
+		t.Errorf("the clock stopped at %v, %v; want second 2", end.at.Unix(), ok)
+	}
+	if _, ok := line.firstToReach(offsets{"out": {13, 0}}); ok {
+		t.Error("an offset that never became stable was found")
+	}
+}
+
+func TestMediansAreJudgedInTheTargetsDirection(t *testing.T) {
+	all := runs{
+		{Workload: "sum", Side: weir, Records: 100, Seconds: 1, PeakMB: 50},
+		{Workload: "sum", Side: weir, Records: 100, Seconds: 20, PeakMB: 50},
+		{Workload: "sum", Side: weir, Records: 100, Seconds: 2, PeakMB: 50},
+		{Workload: "sum", Side: streams, Records: 100, Seconds: 10, PeakMB: 100},
+	}
+	list := comparisons(all)
+	if len(list) != 2 {
+		t.Fatalf("the comparisons are %v, want throughput and memory", list)
+	}
+	if r := list[0].result(); *r.Ratio != 5 || !*r.Met {
+		t.Errorf("%s: ratio %v, met %v; want 5, met", r.Name, *r.Ratio, *r.Met)
+	}
+	if r := list[1].result(); *r.Ratio != 0.5 || *r.Met {
+		t.Errorf("%s: ratio %v, met %v; want 0.5, missed", r.Name, *r.Ratio, *r.Met)
+	}
+	if r := comparisons(all[:3])[0].result(); r.Met != nil {
+		t.Errorf("%s has a verdict without a peer", r.Name)
+	}
+}

@@ -1,0 +1,95 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+var (
+	workloadNames = flag.String("workloads", "*", "names or patterns, separated by commas, as in sum,q*")
+	sideNames     = flag.String("sides", "weir,streams,loop,prism", "the sides to run")
+	repeats       = flag.Int("repeats", 3, "runs of each side")
+	scale         = flag.Float64("scale", 1, "factor on the measured input; the targets are for 1")
+	warmUpScale   = flag.Float64("warmup", 1, "factor on the warm-up input; below 1 the JVM is measured cold")
+	seed          = flag.Uint64("seed", 1, "seed of the input")
+	profile       = flag.Bool("profile", false, "write WORKLOAD.cpu.prof and WORKLOAD.heap.prof of Weir's measured phase to the -out directory")
+	weirFlags     = flag.String("weir-flags", "", "more flags for Weir, separated by spaces")
+	jvmFlags      = flag.String("jvm-flags", "", "more flags for the peer's JVM, separated by spaces")
+	streamsConfig = flag.String("streams-config", "", "more NAME=VALUE settings for Kafka Streams, separated by spaces")
+	java          = flag.String("java", "java", "the peer's JVM")
+	outDir        = flag.String("out", "bench/out", "directory for results.json, runs.json and profiles")
+)
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := compare(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "compare:", err)
+		os.Exit(1)
+	}
+}
+
+func compare(ctx context.Context) (err error) {
+	if flag.NArg() > 0 || *repeats < 1 || *scale <= 0 || *warmUpScale <= 0 {
+		return errors.New("there are only flags, and -repeats, -scale and -warmup must be above zero; see -help")
+	}
+	chosen, err := choose(strings.Split(*workloadNames, ","), strings.Split(*sideNames, ","))
+	if err != nil {
+		return err
+	}
+	if err := clearResults(); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "weir-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	b := &broker{dir: filepath.Join(dir, "kafka")}
+	defer func() { err = errors.Join(err, b.stop()) }()
+	var all runs
+	for _, w := range chosen {
+		measured, err := repeat(ctx, w, b, dir)
+		if err != nil {
+			return err
+		}
+		all = append(all, measured...)
+	}
+	return report(os.Stdout, all)
+}
+
+// repeat runs a workload's sides in turn, all on one input.
+func repeat(ctx context.Context, w workload, b *broker, dir string) (all runs, err error) {
+	measure := w.prepare()
+	sides := slices.Clone(w.sides)
+	for range *repeats {
+		for _, s := range sides {
+			at := site{broker: b, workload: w.name, side: s}
+			if at.dir, err = os.MkdirTemp(dir, w.name+"-"); err != nil {
+				return nil, err
+			}
+			r, err := measure(ctx, at)
+			if err = errors.Join(err, os.RemoveAll(at.dir)); err != nil {
+				return nil, fmt.Errorf("%s on %s: %w", w.name, s, err)
+			}
+			r.Workload, r.Side = w.name, s
+			fmt.Fprintln(os.Stderr, r)
+			all = append(all, r)
+		}
+		slices.Reverse(sides) // No side always has the colder broker.
+	}
+	return all, nil
+}

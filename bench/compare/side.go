@@ -1,0 +1,104 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A side is one of the systems that run a workload.
+type side string
+
+const (
+	weir    side = "weir"
+	streams side = "streams"
+	loop    side = "loop"
+	prism   side = "prism"
+)
+
+var allSides = []side{weir, streams, loop, prism}
+
+// Where bench.mk puts the programs, from the root of the repository.
+const (
+	workloadsBinary = "bench/out/bin/workloads"
+	ordersBinary    = "bench/out/bin/orders"
+	peerClassPath   = "bench/streams/target/classes:bench/streams/target/lib/*"
+)
+
+// program is a pipeline from topic to topic, under the name that all sides know it by.
+type program struct {
+	name       string
+	windowed   bool          // the peer then gives updates, of which the last counts
+	interval   time.Duration // between commits, if not commitInterval
+	outOfOrder time.Duration
+	heapMB     int // the peer's: less slows it, and more flatters Weir's memory
+}
+
+// command returns the command line of the trial's side.
+func (t *trial) command() ([]string, error) {
+	interval := cmp.Or(t.program.interval, commitInterval)
+	if t.side == streams {
+		return t.peerCommand(interval), nil
+	}
+	config := filepath.Join(t.dir, "client.properties")
+	if err := os.WriteFile(config, []byte("compression.type=snappy\n"), 0o666); err != nil {
+		return nil, err
+	}
+	name := t.program.name
+	if t.side == loop {
+		name += "-loop"
+	}
+	return slices.Concat([]string{
+		workloadsBinary,
+		"--input=" + t.topic(inputTopic), "--output=" + t.topic(resultsTopic), "--letters=" + t.topic(lettersTopic),
+		"--out_of_order=" + t.program.outOfOrder.String(),
+		"--weir_bootstrap_servers=" + t.broker.address,
+		"--weir_client_config=" + config,
+		"--weir_application_id=" + t.id(),
+		"--weir_state_dir=" + filepath.Join(t.dir, "state"),
+		"--weir_commit_interval=" + interval.String(),
+	}, t.runnerFlags(), t.profileFlags(), []string{name}), nil
+}
+
+func (t *trial) peerCommand(interval time.Duration) []string {
+	return slices.Concat([]string{
+		*java,
+		// The throughput collector: on two busy cores a concurrent one only takes time from the work.
+		"-XX:+UseParallelGC",
+		fmt.Sprintf("-Xms%dm", t.program.heapMB), fmt.Sprintf("-Xmx%dm", t.program.heapMB),
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.streams.StreamsConfig=error",
+		// Native libraries are unpacked there, and go with the run.
+		"-Djava.io.tmpdir=" + t.dir,
+	}, strings.Fields(*jvmFlags), []string{
+		"-cp", peerClassPath, "weir.bench.Main", t.program.name,
+		"bench.input=" + t.topic(inputTopic), "bench.output=" + t.topic(resultsTopic), "bench.letters=" + t.topic(lettersTopic),
+		fmt.Sprint("bench.grace.ms=", t.feed.span()),
+		"bootstrap.servers=" + t.broker.address,
+		"application.id=" + t.id(),
+		"state.dir=" + filepath.Join(t.dir, "state"),
+		fmt.Sprint("commit.interval.ms=", interval.Milliseconds()),
+	}, strings.Fields(*streamsConfig))
+}
+
+func (s site) runnerFlags() []string {
+	if s.side == prism {
+		return []string{"--runner=prism"}
+	}
+	return append([]string{fmt.Sprint("--weir_parallelism=", partitions)}, strings.Fields(*weirFlags)...)
+}
+
+func (s site) profiled() bool { return *profile && s.side == weir }
+
+func (s site) profileFlags() []string {
+	if !s.profiled() {
+		return nil
+	}
+	base := filepath.Join(*outDir, s.workload)
+	return []string{"--cpuprofile=" + base + ".cpu.prof", "--heapprofile=" + base + ".heap.prof"}
+}

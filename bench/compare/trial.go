@@ -1,0 +1,144 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// The ends of the names of a trial's topics.
+const (
+	inputTopic   = "input"
+	resultsTopic = "results"
+	lettersTopic = "letters"
+)
+
+// patience is how long an application may give no output before the run fails.
+const patience = time.Minute
+
+// trial is one run of a program on Kafka, with topics of its own.
+type trial struct {
+	site
+	program program
+	feed    *feed
+	outputs map[string]*ledger // by topic
+	app     *process
+}
+
+// onKafka makes a measurer of a method, which finds the warm-up input written and
+// the application not yet started. Afterwards the whole output is checked once more.
+func onKafka(p program, generate func() feed, method func(context.Context, *trial) (run, error)) func() measurer {
+	return func() measurer {
+		f := generate()
+		return func(ctx context.Context, at site) (r run, err error) {
+			if err := at.broker.start(); err != nil {
+				return r, err
+			}
+			t := &trial{site: at, program: p, feed: &f}
+			defer func() { err = t.close(ctx, err) }()
+			if err := t.open(ctx); err != nil {
+				return r, err
+			}
+			if r, err = method(ctx, t); err != nil {
+				return r, err
+			}
+			if r.PeakMB, err = t.app.peakMB(); err != nil {
+				return r, err
+			}
+			return r, t.finish(ctx)
+		}
+	}
+}
+
+func (t *trial) id() string { return filepath.Base(t.dir) }
+
+func (t *trial) topic(name string) string { return t.id() + "-" + name }
+
+func (t *trial) open(ctx context.Context) error {
+	t.outputs = map[string]*ledger{
+		t.topic(resultsTopic): newLedger(t.program.windowed && t.side == streams, valueOf),
+		t.topic(lettersTopic): newLedger(false, letterContent(t.topic(""))),
+	}
+	if err := t.broker.createTopics(ctx, t.topic(inputTopic), t.topic(resultsTopic), t.topic(lettersTopic)); err != nil {
+		return err
+	}
+	producer, err := t.producer()
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	return t.write(ctx, producer, &t.feed[0], nil)
+}
+
+// warmUp starts the application, and returns when the warm-up's output is right and all is quiet.
+func (t *trial) warmUp(ctx context.Context) error {
+	command, err := t.command()
+	if err != nil {
+		return err
+	}
+	if t.app, err = startProcess(t.dir, command); err != nil {
+		return err
+	}
+	if _, err := t.await(ctx, &t.feed[0]); err != nil {
+		return fmt.Errorf("in the warm-up: %w", err)
+	}
+	runtime.GC() // The driver then has no collection while the clock runs.
+	return t.markProfile(ctx, syscall.SIGUSR1)
+}
+
+// markProfile starts or ends a profile, and gives the application time to write its heap's.
+func (t *trial) markProfile(ctx context.Context, mark syscall.Signal) error {
+	if !t.profiled() {
+		return nil
+	}
+	if err := t.app.cmd.Process.Signal(mark); err != nil {
+		return err
+	}
+	return t.app.sleep(ctx, time.Second)
+}
+
+// finish finds what an application repeats or adds after its last expected result.
+func (t *trial) finish(ctx context.Context) error {
+	if err := t.markProfile(ctx, syscall.SIGUSR2); err != nil {
+		return err
+	}
+	if err := t.app.stop(ctx); err != nil {
+		return err
+	}
+	ends, err := t.stableOffsets(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.readTo(ctx, ends); err != nil {
+		return err
+	}
+	return t.check()
+}
+
+func (t *trial) expect(p *phase) {
+	t.outputs[t.topic(resultsTopic)].want.merge(p.results)
+	t.outputs[t.topic(lettersTopic)].want.merge(p.letters)
+}
+
+func (t *trial) check() (err error) {
+	for topic, l := range t.outputs {
+		err = errors.Join(err, l.got.check(topic, l.want))
+	}
+	return err
+}
+
+func (t *trial) close(ctx context.Context, failure error) error {
+	if t.app != nil {
+		failure = t.app.close(failure)
+	}
+	if failure != nil {
+		return failure // The broker goes next, with all its topics.
+	}
+	return t.broker.deleteTopics(ctx, t.topic(""))
+}
