@@ -73,3 +73,5 @@ race-build:
 
 example:
 	go run ./examples/orders $(ARGS)
+
+include bench/bench.mk
