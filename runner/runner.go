@@ -74,7 +74,7 @@ func runPlan(ctx context.Context, graph *plan.Plan, opts Options) (_ cluster.Out
 		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
 		CommitInterval: opts.CommitInterval, CommitGap: opts.CommitGap,
 		SessionTimeout: opts.SessionTimeout, TransactionTimeout: opts.TransactionTimeout,
-		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 48 << 20,
+		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 32 << 20,
 	}
 	if cfg.Cluster, err = opts.cluster(); err != nil {
 		return cluster.Outcome{}, err

@@ -19,24 +19,34 @@ type cells struct {
 	ordered, plain []byte
 	bags           openBags
 	expiring       sweep
+	prefetch       prefetch
 	key            []byte
 }
 
 func newCells(s *stage) *cells {
 	ordered := wire.SpaceUser.Prefix(s.ID)
-	return &cells{stage: s, ordered: ordered, plain: wire.SpaceGlobalUser.Prefix(s.ID), bags: newOpenBags(s.slot), expiring: newSweep(s.slot, ordered)}
+	c := &cells{stage: s, ordered: ordered, plain: wire.SpaceGlobalUser.Prefix(s.ID), bags: newOpenBags(s.slot), expiring: newSweep(s.slot, ordered)}
+	c.prefetch.cells = c
+	return c
 }
 
 // locate returns the state key of a cell, without its entry. It is valid until the next call.
 func (c *cells) locate(cell bundle.Cell, hasEntries bool) ([]byte, window.Window, error) {
 	w, err := c.Inputs[0].Windows.ParseWindow(cell.Window)
+	if !hasEntries {
+		c.prefetch.note(cell.ID)
+	}
+	return c.keyOf(cell.ID, cell.Key, w, hasEntries), w, err
+}
+
+func (c *cells) keyOf(id string, key []byte, w window.Window, hasEntries bool) []byte {
 	if c.key = c.key[:0]; w == window.Global && !hasEntries {
 		c.key = append(c.key, c.plain...)
 	} else {
 		c.key = wire.AppendWindow(append(c.key, c.ordered...), w)
 	}
-	c.key = wire.AppendBytes(wire.AppendUserKey(c.key, cell.Key), cell.ID)
-	return c.key, w, err
+	c.key = wire.AppendBytes(wire.AppendUserKey(c.key, key), id)
+	return c.key
 }
 
 func (c *cells) open(cell bundle.Cell) (*keyedBag, window.Window, error) {

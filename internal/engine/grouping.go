@@ -140,7 +140,7 @@ func (op *grouping) groupOf(key []byte, w window.Window) (*group, error) {
 	g := op.newGroup(op.key, bytes.Clone(key), w)
 	op.open[g.stateKey], op.order = g, append(op.order, g)
 	op.openBytes += len(op.key) + len(key) + 256
-	if stored := op.slot.State.Get(op.key); stored != nil {
+	if stored := op.slot.State.Peek(op.key); stored != nil {
 		return g, g.decode(stored)
 	}
 	g.ended = op.in() >= w.End
@@ -163,7 +163,11 @@ func (op *grouping) visit(key wire.Reader, e state.Entry) (*group, error) {
 }
 
 func (op *grouping) store(g *group) {
-	op.slot.State.Put([]byte(g.stateKey), g.encode(op.slot))
+	if op.key = append(op.key[:0], g.stateKey...); g.stored {
+		op.slot.State.Put(op.key, g.encode(op.slot))
+	} else {
+		op.slot.State.Insert(op.key, g.encode(op.slot))
+	}
 }
 
 // remove deletes a group, but not its values.

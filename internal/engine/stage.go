@@ -12,7 +12,7 @@ import (
 )
 
 // bundleBytes ends a bundle of large elements before it has Config.BundleSize of them.
-const bundleBytes = 2 << 20
+const bundleBytes = 256 << 10
 
 // stage runs fused user code on bundles of its input.
 type stage struct {
@@ -22,6 +22,7 @@ type stage struct {
 	sides     *sideInputs
 	// These are nil unless the stage is stateful.
 	cells    bundle.Cells
+	prefetch *prefetch
 	setTimer func(family string, timer []byte) error
 
 	pending []byte
@@ -63,9 +64,13 @@ func (op *stage) flush() error {
 	if op.count == 0 {
 		return nil
 	}
+	if op.prefetch != nil {
+		op.prefetch.run()
+		defer op.prefetch.learn()
+	}
 	_, err := op.run(&bundle.Bundle{Data: op.pending, Count: op.count})
 	op.pending, op.count = op.pending[:0], 0
-	if cap(op.pending) > 2*bundleBytes {
+	if cap(op.pending) > 4*bundleBytes {
 		op.pending = nil
 	}
 	return err

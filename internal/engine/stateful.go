@@ -26,6 +26,7 @@ func newStateful(s *stage) *stateful {
 	op := &stateful{stage: s, strategy: s.Inputs[0].Windowing, cells: newCells(s), expiredEnd: window.MinTime}
 	op.timers = newTimers(op)
 	s.cells, s.setTimer = op.cells, op.timers.set
+	s.prefetch = &op.cells.prefetch
 	return op
 }
 
@@ -34,6 +35,13 @@ func (op *stateful) receive(_ int, elem []byte) error {
 		if op.in() > op.strategy.Expiry(w) {
 			op.late.drop(w, 1)
 			return nil
+		}
+		if !op.slot.State.Cached() {
+			key, _, err := op.Inputs[0].Coder.Parts[0].Split(op.parsed.Body)
+			if err != nil {
+				return err
+			}
+			op.prefetch.want(key, w)
 		}
 		return op.stage.receive(0, one)
 	})

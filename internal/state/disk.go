@@ -14,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -128,10 +129,11 @@ func (d *Disk) options() *pebble.Options {
 	o := &pebble.Options{
 		// The changelog is the write-ahead log. A crash loses the latest batches,
 		// whole and in order, and with them the offsets that they recorded.
-		DisableWAL:            true,
-		CacheSize:             32 << 20,
-		MemTableSize:          16 << 20,
-		L0CompactionThreshold: 4,
+		DisableWAL: true,
+		// Pebble takes the memory tables out of the cache. The rest must hold the filters and indexes, or every read fetches them again.
+		CacheSize:             56 << 20,
+		MemTableSize:          12 << 20,
+		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 64,
 		FormatMajorVersion:    pebble.FormatVirtualSSTables,
 		Logger:                pebbleLog{d},
@@ -141,6 +143,9 @@ func (d *Disk) options() *pebble.Options {
 	}
 	for i := range o.Levels {
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
+		// A lookup reads a whole block for one small entry, and would spend most of its time decompressing it.
+		o.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+		o.Levels[i].BlockSize, o.Levels[i].IndexBlockSize = 2<<10, 256<<10
 	}
 	return o
 }

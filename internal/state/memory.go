@@ -19,6 +19,14 @@ func (m *Memory) Get(key []byte) ([]byte, error) {
 	return bytes.Clone(value), nil
 }
 
+// GetAll implements Store.
+func (m *Memory) GetAll(entries []Entry) (err error) {
+	for i := 0; i < len(entries) && err == nil; i++ {
+		entries[i].Value, err = m.Get(entries[i].Key)
+	}
+	return err
+}
+
 // Scan implements Store.
 func (m *Memory) Scan(lo, hi []byte, visit func(key, value []byte) bool) error {
 	m.entries.Ascend(string(lo), func(key string, value []byte) bool {

@@ -28,16 +28,18 @@ func (v *View) Scan(lo, hi []byte, limit int) []Entry {
 			}
 		}
 	}
-	err := v.store.Scan(lo, hi, func(key, value []byte) bool {
+	takeStored := func(key, value []byte) bool {
 		takeCached(key)
 		if shadowed := inCache && it.Key() == string(key); more && !shadowed {
 			more = take(bytes.Clone(key), append([]byte{}, value...))
 		}
 		return more
-	})
-	if err != nil {
-		v.fail(err)
-		return nil
+	}
+	if !v.complete {
+		if err := v.store.Scan(lo, hi, takeStored); err != nil {
+			v.fail(err)
+			return nil
+		}
 	}
 	takeCached(hi)
 

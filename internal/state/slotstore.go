@@ -82,6 +82,28 @@ func (s *SlotStore) Get(key []byte) ([]byte, error) {
 	return append([]byte{}, value...), closer.Close()
 }
 
+// GetAll implements Store. One iterator that only moves on keeps its tables open, and its place in them.
+func (s *SlotStore) GetAll(entries []Entry) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return errClosed
+	}
+	it, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	if err == nil {
+		for i := 0; i < len(entries) && it.Error() == nil; i++ {
+			if entries[i].Value = nil; it.SeekPrefixGE(s.full(entries[i].Key)) {
+				entries[i].Value = append([]byte{}, it.Value()...)
+			}
+		}
+		err = it.Close()
+	}
+	if err != nil {
+		return s.disk.readError(err)
+	}
+	return nil
+}
+
 // Scan implements Store.
 func (s *SlotStore) Scan(lo, hi []byte, visit func(key, value []byte) bool) error {
 	s.mu.Lock()

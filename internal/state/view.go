@@ -7,6 +7,9 @@
 package state
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/tidwall/btree"
 
 	"github.com/weirstream/weir/internal/wire"
@@ -24,6 +27,8 @@ const Uncommitted = -1
 type Store interface {
 	// Get returns a copy of the key's value, or nil.
 	Get(key []byte) ([]byte, error)
+	// GetAll is Get for keys in ascending order. It sets their values.
+	GetAll(entries []Entry) error
 	// Scan visits the keys from lo up to, not including, hi until visit returns
 	// false. The slices are valid only during the call.
 	Scan(lo, hi []byte, visit func(key, value []byte) bool) error
@@ -35,12 +40,14 @@ type Store interface {
 type cached struct {
 	key   string
 	value []byte // as the slot sees it
-	// committed is the value that the store should get, while unsaved is set.
+	// committed is the value that the store should get, while it is unsaved.
 	committed []byte
+	// unsaved is one more than its place among those that are committed and not yet in the store, or 0.
+	unsaved int32
 
 	changed  bool // in the open epoch
 	inFlight bool // in the epoch that is being committed
-	unsaved  bool // committed, but not yet in the store
+	stored   bool // the store may have a value
 	absent   bool // known to have no value in the changelog
 }
 
@@ -57,8 +64,10 @@ type View struct {
 	err   error
 
 	entries map[string]*cached
-	ordered btree.Map[string, *cached]
-	large   map[string]int // the number of pieces of each large value
+	// complete is set while entries has every key that has a value, so that the store need not be asked.
+	complete bool
+	ordered  btree.Map[string, *cached]
+	large    map[string]int // the number of pieces of each large value
 
 	changed      []*cached
 	changedBytes int
@@ -70,6 +79,7 @@ type View struct {
 func NewView(store Store, offset int64, limit int, log func(key string, value []byte)) (*View, error) {
 	v := &View{store: store, log: log, entries: map[string]*cached{}, large: map[string]int{}}
 	v.offset, v.limit, v.trimAt = offset, limit, limit
+	v.adopt()
 	v.findLargeValues()
 	return v, v.err
 }
@@ -91,12 +101,49 @@ func (v *View) Get(key []byte) []byte {
 	if e, ok := v.entries[string(key)]; ok {
 		return e.value
 	}
+	if v.complete {
+		return nil
+	}
 	value := v.read(key)
-	e := v.add(key)
-	e.value, e.absent = value, value == nil
-	v.grow(len(value))
+	v.keep(key, value)
+	v.grow(0)
 	return value
 }
+
+// keep caches what the store has for a key.
+func (v *View) keep(key, value []byte) {
+	e := v.add(key)
+	e.value, e.absent, e.stored = value, value == nil, value != nil
+	v.size += len(value)
+}
+
+// Cached reports whether every read is served from memory.
+func (v *View) Cached() bool { return v.complete }
+
+// Prefetch brings keys into the cache, far more cheaply than a Get of each. It reorders the entries, which need no values.
+func (v *View) Prefetch(entries []Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	// Making room now keeps the entries from being evicted before they are used.
+	if v.size+2*len(entries)*cachedOverhead > v.trimAt {
+		v.trim()
+	}
+	entries = slices.DeleteFunc(entries, func(e Entry) bool { return v.entries[string(e.Key)] != nil })
+	slices.SortFunc(entries, compareKeys)
+	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return bytes.Equal(a.Key, b.Key) })
+	const batch = 256 // The values may be large.
+	for start := v.size; len(entries) > 0 && v.err == nil && v.size-start < v.limit/4; {
+		some := entries[:min(batch, len(entries))]
+		v.fail(v.store.GetAll(some))
+		for _, e := range some {
+			v.keep(e.Key, e.Value)
+		}
+		entries = entries[len(some):]
+	}
+}
+
+func compareKeys(a, b Entry) int { return bytes.Compare(a.Key, b.Key) }
 
 // Peek is Get for a value that will not be needed again soon.
 func (v *View) Peek(key []byte) []byte {
@@ -110,6 +157,9 @@ func (v *View) Peek(key []byte) []byte {
 }
 
 func (v *View) read(key []byte) []byte {
+	if v.complete {
+		return nil
+	}
 	value, err := v.store.Get(key)
 	if err != nil {
 		v.fail(err)
@@ -146,7 +196,8 @@ func (v *View) set(key, value []byte, isNew bool) {
 	e, ok := v.entries[string(key)]
 	if !ok {
 		e = v.add(key)
-		e.absent = isNew
+		e.absent = isNew || v.complete
+		e.stored = !e.absent
 	}
 	growth := len(value) - len(e.value)
 	if e.changed {
@@ -168,6 +219,33 @@ func (v *View) add(key []byte) *cached {
 	}
 	v.size += len(key) + cachedOverhead
 	return e
+}
+
+func (v *View) drop(e *cached) {
+	delete(v.entries, e.key)
+	if wire.Ordered(e.key) {
+		v.ordered.Delete(e.key)
+	}
+	v.size -= len(e.key) + len(e.value) + cachedOverhead
+}
+
+// adopt brings the whole store into the cache, if it is small.
+func (v *View) adopt() {
+	var missing []Entry
+	room := min(v.limit/4, v.limit/2-v.size)
+	v.fail(v.store.Scan([]byte{1}, []byte{0xff}, func(key, value []byte) bool {
+		if _, ok := v.entries[string(key)]; !ok {
+			missing = append(missing, Entry{bytes.Clone(key), append([]byte{}, value...)})
+			room -= len(key) + len(value) + cachedOverhead
+		}
+		return room >= 0
+	}))
+	if v.complete = room >= 0 && v.err == nil; !v.complete {
+		return
+	}
+	for _, m := range missing {
+		v.keep(m.Key, m.Value)
+	}
 }
 
 // Changed is the memory that the open epoch's changes take.

@@ -1,10 +1,7 @@
 package state
 
 import (
-	"bytes"
 	"slices"
-
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // spillFloor is the least that uncommitted changes may take before they are
@@ -35,6 +32,8 @@ func (v *View) Cut() {
 		if v.logChange(e) {
 			e.inFlight = true
 			v.flight = append(v.flight, change{e, e.value})
+		} else {
+			v.forgetIfGone(e)
 		}
 	}
 	v.changed, v.changedBytes = truncate(v.changed), 0
@@ -56,10 +55,11 @@ func (v *View) Committed(offset int64) {
 	for _, c := range v.flight {
 		e := c.entry
 		e.inFlight, e.committed = false, c.value
-		if !e.unsaved {
-			e.unsaved = true
+		if e.unsaved == 0 {
 			v.unsaved = append(v.unsaved, e)
+			e.unsaved = int32(len(v.unsaved))
 		}
+		v.forgetIfGone(e)
 	}
 	v.flight, v.committing = truncate(v.flight), false
 	v.offset = max(v.offset, offset)
@@ -69,8 +69,27 @@ func (v *View) Committed(offset int64) {
 	}
 }
 
+// forgetIfGone drops a deleted key of which the store knows nothing. So state that lives briefly never reaches the disk.
+func (v *View) forgetIfGone(e *cached) {
+	if e.value != nil || e.stored || e.changed || e.inFlight {
+		return
+	}
+	if e.unsaved != 0 {
+		last := len(v.unsaved) - 1
+		v.unsaved[e.unsaved-1], v.unsaved[last].unsaved = v.unsaved[last], e.unsaved
+		v.unsaved[last], v.unsaved = nil, v.unsaved[:last]
+	}
+	v.drop(e)
+}
+
 // Save writes what is committed to the store, so that a restart reads less of the changelog.
 func (v *View) Save() {
+	if v.save(); !v.complete && v.size < v.limit/2 {
+		v.adopt()
+	}
+}
+
+func (v *View) save() {
 	offset := v.offset
 	if v.commitsUntilClean > 0 {
 		offset = Uncommitted
@@ -81,7 +100,8 @@ func (v *View) Save() {
 	changes := make([]Entry, len(v.unsaved))
 	for i, e := range v.unsaved {
 		changes[i] = Entry{[]byte(e.key), e.committed}
-		e.unsaved, e.committed = false, nil
+		e.unsaved, e.stored, e.committed = 0, e.committed != nil, nil
+		v.forgetIfGone(e)
 	}
 	v.unsaved = truncate(v.unsaved)
 	v.write(changes, offset)
@@ -92,7 +112,7 @@ func (v *View) write(changes []Entry, offset int64) {
 		return // An earlier batch is missing, so no later offset would be true.
 	}
 	// The store's memory table takes sorted keys much faster.
-	slices.SortFunc(changes, func(a, b Entry) int { return bytes.Compare(a.Key, b.Key) })
+	slices.SortFunc(changes, compareKeys)
 	v.fail(v.store.Write(changes, offset))
 	v.savedAt = offset
 }
@@ -104,17 +124,14 @@ func (v *View) grow(bytes int) {
 }
 
 func (v *View) trim() {
-	v.Save()
-	for key, e := range v.entries {
+	v.save()
+	for _, e := range v.entries {
 		if v.size <= v.limit/2 {
 			break
 		}
 		if !e.changed && !e.inFlight {
-			delete(v.entries, key)
-			if wire.Ordered(key) {
-				v.ordered.Delete(key)
-			}
-			v.size -= len(key) + len(e.value) + cachedOverhead
+			v.drop(e)
+			v.complete = false
 		}
 	}
 	if v.size > max(2*v.limit, spillFloor) {
@@ -143,6 +160,7 @@ func (v *View) spill() {
 	}
 	v.entries, v.changed, v.flight, v.size = map[string]*cached{}, nil, nil, 0
 	v.ordered.Clear()
+	v.complete = false
 }
 
 // truncate empties s for reuse, and lets go of what it pointed to.
