@@ -40,8 +40,8 @@ type Options struct {
 	// that runs out of input commits sooner. The default is 100 ms.
 	CommitInterval time.Duration
 
-	// CommitGap is the least time between the commits of a slot that keeps running out
-	// of input. A short gap lowers latency, and a long one the load on the brokers.
+	// CommitGap is the least time between a process's commits while its slots keep running
+	// out of input. A short gap lowers latency, and a long one the load on the brokers.
 	// The default is a twentieth of CommitInterval, and the most is all of it.
 	CommitGap time.Duration
 

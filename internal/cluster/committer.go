@@ -33,11 +33,12 @@ type committer struct {
 	// implicitAdd is set if the broker adds the group to a transaction by itself (KIP-890).
 	implicitAdd bool
 	epochs      chan *epoch
+	boarding    *boarding
 }
 
 // newCommitter takes the transactional id over, which ends any transaction that an earlier start left open.
 func newCommitter(ctx context.Context, p *process) (*committer, error) {
-	c := &committer{process: p, transactionID: p.ApplicationID + "-" + p.Disk.ID, epochs: make(chan *epoch, p.Slots)}
+	c := &committer{process: p, transactionID: p.ApplicationID + "-" + p.Disk.ID, epochs: make(chan *epoch, p.Slots), boarding: newBoarding()}
 	var err error
 	c.client, err = p.newClient(
 		kgo.TransactionalID(c.transactionID),
@@ -46,7 +47,7 @@ func newCommitter(ctx context.Context, p *process) (*committer, error) {
 		kgo.ProducerBatchMaxBytesFn(p.users.batchLimit),
 		kgo.ProducerLinger(50*time.Millisecond), // Flush ends the wait.
 		kgo.MaxBufferedBytes(p.users.bufferLimit()),
-		kgo.MaxBufferedRecords(100_000),
+		kgo.MaxBufferedRecords(16_000),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
 	)
 	if err != nil {
@@ -69,23 +70,24 @@ func newCommitter(ctx context.Context, p *process) (*committer, error) {
 // run commits epochs until ctx ends or a commit fails.
 func (c *committer) run(ctx context.Context) error {
 	defer c.client.Close()
-	for {
+	for started := time.Now(); ; {
 		var batch []*epoch
 		select {
 		case <-ctx.Done():
 			return nil
 		case e := <-c.epochs:
-			batch = append(batch, e)
-		}
-		for len(c.epochs) > 0 {
-			batch = append(batch, <-c.epochs)
+			batch = c.boarding.gather(e, c.epochs, len(c.members.current()))
 		}
 		err := c.commitOwned(ctx, batch)
+		c.boarding.callAfter(c.CommitGap)
 		for _, e := range batch {
 			err = errors.Join(err, e.records.close())
 		}
 		if err != nil {
 			return err
+		}
+		if c.eased && time.Since(started) > patience {
+			return &setback{error: errRecovered}
 		}
 	}
 }
@@ -108,6 +110,7 @@ func (c *committer) commitOwned(ctx context.Context, batch []*epoch) error {
 	}
 	c.commits.Add(1)
 	for _, e := range batch {
+		e.records.recycle()
 		c.trimmer.consumed(e.lease.slot, e.Position)
 		e.committed <- ends[int32(e.lease.slot)]
 	}
@@ -141,6 +144,9 @@ func (c *committer) produce(ctx context.Context, batch []*epoch) (map[int32]int6
 			failure = fmt.Errorf("writing to topic %s, partition %d: %w", r.Topic, r.Partition, err)
 		case r.Topic == c.topics.state.Name:
 			ends[r.Partition] = r.Offset + 1
+		}
+		if err == nil {
+			freeRecord(r)
 		}
 	}
 	// Records carry the wall clock unless the user set a time. An old event time would let retention delete them unread.

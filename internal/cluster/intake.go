@@ -97,6 +97,7 @@ func (in *intake) deliver(now window.Time, deadline time.Time) error {
 			}
 			return err
 		}
+		r.Recycle()
 		in.fromInbox[0], in.fromInbox = nil, in.fromInbox[1:]
 	}
 	return nil
@@ -118,6 +119,7 @@ func (in *intake) consume(now window.Time) (taken int, err error) {
 		if last := taken+1 == len(from.records) || from.records[taken+1].Partition != r.Partition; last && from.feed.Finished(r.Partition) {
 			from.feed.client.RemoveConsumePartitions(map[string][]int32{r.Topic: {r.Partition}})
 		}
+		r.Recycle()
 	}
 	clear(from.records[:taken])
 	from.records = from.records[taken:]

@@ -34,7 +34,8 @@ type process struct {
 	members *membership
 	trimmer trimmer
 
-	budget  int // of one slot's epoch
+	budget  int  // of one slot's epoch
+	eased   bool // by a smaller budget or a longer time-out
 	commits atomic.Int64
 	worked  atomic.Bool
 	// stopped has the metrics of the slots that the process had when it was stopped.
@@ -69,7 +70,7 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 		return Outcome{}, err
 	}
 	p.Slots = p.topics.state.Partitions
-	p.budget = min(max(p.EpochBytes/p.Slots, smallestBudget), p.EpochBytes, largestBudget)
+	p.budget = p.fullBudget()
 
 	if p.members, err = join(&p.Config, p.topics.shuffle.Name); err != nil {
 		return Outcome{}, err
@@ -96,7 +97,7 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 }
 
 func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
-	failingSince, rebuilt := time.Now(), false
+	failingSince, rebuilt, timeout := time.Now(), false, p.TransactionTimeout
 	for failures := 0; ; failures++ {
 		commits, started := p.commits.Load(), time.Now()
 		metrics, err := p.runSession(ctx)
@@ -113,6 +114,9 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 		}
 		if failures == 0 || p.commits.Load() > commits || time.Since(started) > patience {
 			failures, failingSince = 0, time.Now()
+		}
+		if errors.Is(err, errRecovered) {
+			p.budget, p.TransactionTimeout, p.eased = p.fullBudget(), timeout, false
 		}
 		if failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
 			return nil, fmt.Errorf("giving up after %d attempts: %w", failures+1, err)
@@ -132,6 +136,14 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 	}
 }
 
+func (p *process) fullBudget() int {
+	return min(max(p.EpochBytes/p.Slots, smallestBudget), p.EpochBytes, largestBudget)
+}
+
+// errRecovered ends a session that has eased transactions and works well. A longer
+// time-out that outlived its outage would slow every later hand-over.
+var errRecovered = errors.New("commits succeed again, so the usual transaction time-out and size return")
+
 // easeTransactions answers a time-out with smaller epochs and, if that was not enough, with more time.
 func (p *process) easeTransactions(failures int) bool {
 	switch {
@@ -142,5 +154,6 @@ func (p *process) easeTransactions(failures int) bool {
 	default:
 		return false
 	}
+	p.eased = true
 	return true
 }

@@ -32,7 +32,7 @@ func (p *pump) run(ctx context.Context) error {
 		working := !stopping && p.hasWork(now)
 		var err error
 		switch canCut := p.inFlight == nil && p.slot.Dirty(); {
-		case canCut && (stopping || !now.Before(p.cutAt(working))):
+		case canCut && (stopping || !now.Before(p.cutAt()) || !working && closed(p.committer.boarding.next())):
 			err = p.cut(ctx, now)
 		case working:
 			if err = errors.Join(p.round(ctx, now, p.CommitInterval), p.records.Err()); err == nil {
@@ -44,7 +44,7 @@ func (p *pump) run(ctx context.Context) error {
 			return p.slot.State.Err()
 		default:
 			alarm.Reset(time.Until(p.alarmAt(now, canCut, stopping)))
-			err = p.wait(ctx, alarm.C, stopping)
+			err = p.wait(ctx, alarm.C, canCut, stopping)
 		}
 		if err != nil {
 			return err
@@ -80,28 +80,27 @@ func closed(c <-chan struct{}) bool {
 }
 
 func (p *pump) hasWork(now time.Time) bool {
-	return !p.slot.Full() && (p.waiting() || p.slot.WakeAt() <= window.At(now))
+	return !p.full() && (p.waiting() || p.slot.WakeAt() <= window.At(now))
 }
 
-// cutAt is when the open epoch ends. A slot that has run out of work commits
-// soon, which keeps latency far below the interval.
-func (p *pump) cutAt(working bool) time.Time {
-	switch {
-	case p.slot.Full():
+func (p *pump) full() bool { return p.slot.Full() || p.records.large() }
+
+// cutAt is the latest that the open epoch ends. A slot that has run out of work
+// goes with the next transaction, which keeps latency far below the interval.
+func (p *pump) cutAt() time.Time {
+	if p.full() {
 		return p.lastCut
-	case working:
-		return p.lastCut.Add(p.CommitInterval)
 	}
-	return p.lastCut.Add(p.CommitGap)
+	return p.lastCut.Add(p.CommitInterval)
 }
 
 func (p *pump) alarmAt(now time.Time, canCut, stopping bool) time.Time {
 	at := now.Add(time.Hour)
-	if wake := p.slot.WakeAt(); wake < window.At(at) && !p.slot.Full() && !stopping {
+	if wake := p.slot.WakeAt(); wake < window.At(at) && !p.full() && !stopping {
 		at = time.UnixMilli(int64(wake))
 	}
-	if canCut && p.cutAt(false).Before(at) {
-		at = p.cutAt(false)
+	if canCut && p.cutAt().Before(at) {
+		at = p.cutAt()
 	}
 	return at
 }
@@ -151,7 +150,11 @@ func (p *pump) commitOutcome() <-chan int64 {
 	return p.inFlight.committed
 }
 
-func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, stopping bool) error {
+func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, canCut, stopping bool) error {
+	var called <-chan struct{}
+	if canCut {
+		called = p.committer.boarding.next()
+	}
 	fetches, polls := p.channels()
 	stop := p.stopping
 	if stopping {
@@ -168,6 +171,7 @@ func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, stopping bool) 
 	case offset := <-p.commitOutcome():
 		return p.committed(offset)
 	case <-stop:
+	case <-called:
 	case <-alarm:
 	case <-ctx.Done():
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,7 +20,16 @@ import (
 type reader struct {
 	client *kgo.Client
 	topic  string
+	limit  int32 // of a fetch, once it has changed
 }
+
+// Kafka limits a fetch by its compressed bytes, which may take a hundred times
+// that in memory. So the limit follows what the last poll came to.
+const (
+	pollMemory                  = 2 << 20
+	smallestFetch, largestFetch = 64 << 10, 1 << 20
+	recordMemory                = int(unsafe.Sizeof(kgo.Record{}))
+)
 
 func consumerOptions(partitions map[string]map[int32]kgo.Offset) []kgo.Opt {
 	return []kgo.Opt{
@@ -27,15 +37,15 @@ func consumerOptions(partitions map[string]map[int32]kgo.Offset) []kgo.Opt {
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(),
-		// These limits are before decompression.
-		kgo.FetchMaxPartitionBytes(1 << 20),
-		kgo.FetchMaxBytes(2 << 20),
+		kgo.FetchMaxPartitionBytes(smallestFetch),
+		kgo.FetchMaxBytes(smallestFetch),
+		kgo.WithPools(&fetchedMemory),
 	}
 }
 
 func (c *Config) newReader(topic string, partition int, offset int64) (*reader, error) {
 	client, err := c.newClient(consumerOptions(map[string]map[int32]kgo.Offset{topic: {int32(partition): kgo.NewOffset().At(offset)}})...)
-	return &reader{client, topic}, err
+	return &reader{client: client, topic: topic}, err
 }
 
 func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
@@ -43,7 +53,25 @@ func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
 	if failed := fetches.Errors(); len(failed) > 0 {
 		return nil, fromKafka(kafkaconn.TopicError(fmt.Sprintf("reading partition %d of", failed[0].Partition), r.topic, failed[0].Err))
 	}
-	return fetches.Records(), nil
+	records := fetches.Records()
+	r.adjust(records)
+	return records, nil
+}
+
+func (r *reader) adjust(records []*kgo.Record) {
+	memory := len(records) * recordMemory
+	for _, record := range records {
+		memory += len(record.Key) + len(record.Value)
+	}
+	limit := max(r.limit, smallestFetch)
+	switch {
+	case memory > pollMemory:
+		limit = max(limit/2, smallestFetch)
+	case memory < pollMemory/3 && memory >= int(limit)/2: // A poll that is far from the limit says nothing about it.
+		limit = min(limit*2, largestFetch)
+	}
+	r.limit = limit
+	r.client.UpdateFetchMaxBytes(limit, limit)
 }
 
 // fetched is the outcome of one poll.

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	blockSize = 512 << 10
+	blockSize = 256 << 10
 	// spoolMemory is what one epoch keeps in memory. The rest of its records wait in a file.
 	spoolMemory = 8 << 20
 )
@@ -77,9 +77,8 @@ func (s *spool) reserve(size int) *[]byte {
 	if s.memory >= spoolMemory {
 		s.spill()
 	}
-	// Blocks start small, since most epochs of a quiet pipeline are.
-	size = max(size, min(max(s.memory, 4<<10), blockSize))
-	s.blocks, s.memory = append(s.blocks, make([]byte, 0, size)), s.memory+size
+	block := newBlock(size)
+	s.blocks, s.memory = append(s.blocks, block), s.memory+cap(block)
 	return &s.blocks[len(s.blocks)-1]
 }
 
@@ -93,8 +92,19 @@ func (s *spool) spill() {
 		}
 		s.spilled = append(s.spilled, len(b))
 	}
+	s.recycle()
+}
+
+// recycle frees the blocks in memory for later epochs. Nothing may still point into them.
+func (s *spool) recycle() {
+	for _, b := range s.blocks {
+		freeBlock(b)
+	}
 	s.blocks, s.memory = nil, 0
 }
+
+// large reports whether the epoch should take no more input, so that it stays in memory.
+func (s *spool) large() bool { return s.memory >= spoolMemory/2 || s.file != nil }
 
 // Err reports a record that could not be kept.
 func (s *spool) Err() error {
@@ -125,14 +135,14 @@ func (s *spool) visitBlock(block []byte, visit func(*kgo.Record)) {
 	var decoded kafkaspec.Record
 	for r := wire.NewReader(block); r.More() && s.err == nil; {
 		topic, partition, key, value := s.topics[r.Uvarint()], int32(r.Uvarint()), r.Bytes(), r.Bytes()
-		var record *kgo.Record
+		record := newRecord()
+		record.Topic, record.Partition = topic.name, partition
 		if topic.encoded {
 			s.err = decoded.Parse(value)
-			record = kafkaconn.ToKgo(&decoded, topic.name)
+			kafkaconn.FillKgo(record, &decoded)
 		} else {
-			record = &kgo.Record{Topic: topic.name, Key: nilIfEmpty(key), Value: nilIfEmpty(value)}
+			record.Key, record.Value = nilIfEmpty(key), nilIfEmpty(value)
 		}
-		record.Partition = partition
 		visit(record)
 	}
 }

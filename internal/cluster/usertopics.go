@@ -91,7 +91,7 @@ func (u userTopics) partitioner() kgo.Partitioner {
 			case r.Key == nil:
 				return int(r.Partition) % partitions
 			}
-			return kafkaconn.Partition(r.Key, partitions)
+			return kafkaconn.PartitionOf(r, partitions)
 		}
 	})
 }
