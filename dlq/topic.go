@@ -71,8 +71,7 @@ func (fn *letterFn) letter(ctx context.Context, f weir.Failure) (r kafkaio.Recor
 	if deadletter.IsOmitted(written) {
 		omitted.Inc(ctx, 1)
 	}
-	err = r.UnmarshalBinary(written.Append(nil))
-	return r, err
+	return kafkaspec.Element.Of(written).(kafkaio.Record), nil
 }
 
 // Read returns the dead letters in a topic as a collection of [weir.Failure]. It

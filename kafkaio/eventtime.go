@@ -20,7 +20,8 @@ const undeclared = "undeclared"
 
 // EventTime takes each record's event time from fn in place of its timestamp. If
 // fn returns false or panics, the record is still read: it gets the time of the
-// watermark, and does not move it. fn may be called from several goroutines at once.
+// watermark, and does not move it. fn may be called from several goroutines at once,
+// and must not keep the record's key or values, whose memory is reused.
 //
 // Declare the option at package level, which is how fn reaches a worker in another process:
 //

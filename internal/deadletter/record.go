@@ -77,7 +77,7 @@ func (l Letter) withoutPayload() Letter {
 }
 
 func (l Letter) write() *kafkaspec.Record {
-	var hs headers
+	hs := make(headers, 0, 16)
 	hs.addText(versionHeader, version)
 	hs.addText(stepHeader, l.Step)
 	if !l.Time.IsZero() {
@@ -114,7 +114,7 @@ func (l Letter) write() *kafkaspec.Record {
 		r.Value, payload = []byte(l.Origin), payloadText
 	}
 	hs.addText(payloadHeader, payload)
-	r.Headers = slices.Concat(r.Headers, hs)
+	r.Headers = slices.Insert([]kafkaspec.Header(hs), 0, r.Headers...)
 	return r
 }
 

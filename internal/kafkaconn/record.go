@@ -16,8 +16,11 @@ func Partition(key []byte, partitions int) int {
 	if key == nil {
 		key = []byte{}
 	}
-	return javaHash.Partition(&kgo.Record{Key: key}, partitions)
+	return PartitionOf(&kgo.Record{Key: key}, partitions)
 }
+
+// PartitionOf is Partition for a record that has a key, and does not allocate.
+func PartitionOf(r *kgo.Record, partitions int) int { return javaHash.Partition(r, partitions) }
 
 // FromKgo fills to, whose key and values then alias those of from.
 func FromKgo(from *kgo.Record, to *kafkaspec.Record) {
@@ -39,7 +42,12 @@ func FromKgo(from *kgo.Record, to *kafkaspec.Record) {
 // ToKgo returns a record for topic whose key and values alias those of from. The
 // caller chooses its partition. Without a timestamp, it gets the wall clock's when it is produced.
 func ToKgo(from *kafkaspec.Record, topic string) *kgo.Record {
-	to := &kgo.Record{Topic: topic, Key: from.Key, Value: from.Value}
+	return FillKgo(&kgo.Record{Topic: topic}, from)
+}
+
+// FillKgo is ToKgo for a record that has nothing but its topic.
+func FillKgo(to *kgo.Record, from *kafkaspec.Record) *kgo.Record {
+	to.Key, to.Value = from.Key, from.Value
 	if from.Timestamp != kafkaspec.NoTimestamp {
 		to.Timestamp = time.UnixMilli(from.Timestamp)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -59,7 +60,8 @@ func readNullable(r *wire.Reader) []byte {
 
 var errMalformed = errors.New("the bytes are not an encoded Kafka record")
 
-// Parse fills r from what Append wrote. The key and the values alias b.
+// Parse fills r from what Append wrote. The key and the values alias b, and the
+// headers take the place of those that r had.
 func (r *Record) Parse(b []byte) error {
 	if len(b) == 0 {
 		return errMalformed
@@ -72,9 +74,14 @@ func (r *Record) Parse(b []byte) error {
 		r.Topic = string(topic)
 	}
 	r.Partition, r.Offset, r.Timestamp = int32(d.Varint()), d.Varint(), d.Varint()
-	r.Key, r.Value, r.Headers = readNullable(&d), readNullable(&d), nil
-	for n := d.Count(); n > 0 && d.Err() == nil; n-- {
-		r.Headers = append(r.Headers, Header{Key: string(d.Bytes()), Value: readNullable(&d)})
+	r.Key, r.Value, r.Headers = readNullable(&d), readNullable(&d), r.Headers[:0]
+	for i, n := 0, d.Count(); i < n && d.Err() == nil; i++ {
+		r.Headers = slices.Grow(r.Headers, min(n-i, 16))[:i+1]
+		h := &r.Headers[i]
+		if key := d.Bytes(); string(key) != h.Key {
+			h.Key = string(key)
+		}
+		h.Value = readNullable(&d)
 	}
 	if d.Err() != nil || d.More() {
 		return errMalformed

@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/funcx"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
@@ -31,9 +32,11 @@ type doFn struct {
 	sdkEmitters *[]exec.ReusableEmitter
 
 	state *valueState
-	pane  typex.PaneInfo
-	time  typex.EventTime
 	out   exec.FullValue
+	// These are what the arguments and the emitters have. There are no windows once the SDK may have changed the emitters.
+	pane    typex.PaneInfo
+	time    typex.EventTime
+	windows []typex.Window
 }
 
 // newDoFn returns nil for a DoFn that the SDK must call.
@@ -84,12 +87,13 @@ func (d *doFn) FinishBundle(ctx context.Context) error {
 		d.args[at] = nil
 	}
 	clear(d.results)
-	d.out = exec.FullValue{}
+	d.out, d.windows = exec.FullValue{}, nil
 	return d.ParDo.FinishBundle(ctx)
 }
 
 func (d *doFn) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) (err error) {
 	if len(values) > 0 || (e.Elm2 != nil) != (len(d.valuesAt) == 2) {
+		d.windows = nil
 		return d.ParDo.ProcessElement(ctx, e, values...)
 	}
 	caller := d.processor.running
@@ -109,8 +113,8 @@ func (d *doFn) ProcessElement(ctx context.Context, e *exec.FullValue, values ...
 
 func (d *doFn) process(e *exec.FullValue, windows []typex.Window) error {
 	ctx := *d.sdkContext
-	for _, emitter := range *d.sdkEmitters {
-		if err := emitter.Init(ctx, e.Pane, windows, e.Timestamp); err != nil {
+	if e.Timestamp != d.time || e.Pane != d.pane || len(windows) == 0 || !slices.Equal(windows, d.windows) {
+		if err := d.setMetadata(e, windows); err != nil {
 			return err
 		}
 	}
@@ -141,17 +145,27 @@ func (d *doFn) process(e *exec.FullValue, windows []typex.Window) error {
 	return d.Out[0].ProcessElement(ctx, out)
 }
 
-func (d *doFn) setArguments(e *exec.FullValue, windows []typex.Window) {
-	// Boxing allocates, so a pane or a time that is the same as the last stays.
+// setMetadata prepares what neighbouring elements mostly share.
+func (d *doFn) setMetadata(e *exec.FullValue, windows []typex.Window) error {
 	if d.paneAt >= 0 && (d.args[d.paneAt] == nil || e.Pane != d.pane) {
-		d.args[d.paneAt], d.pane = e.Pane, e.Pane
+		d.args[d.paneAt] = e.Pane
 	}
-	if d.timeAt >= 0 && (d.args[d.timeAt] == nil || e.Timestamp != d.time) {
-		d.args[d.timeAt], d.time = e.Timestamp, e.Timestamp
+	if d.timeAt >= 0 {
+		d.args[d.timeAt] = e.Timestamp
 	}
 	if d.windowAt >= 0 {
 		d.args[d.windowAt] = windows[0]
 	}
+	d.time, d.pane, d.windows = e.Timestamp, e.Pane, windows
+	for _, emitter := range *d.sdkEmitters {
+		if err := emitter.Init(*d.sdkContext, e.Pane, windows, e.Timestamp); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *doFn) setArguments(e *exec.FullValue, windows []typex.Window) {
 	if d.state != nil {
 		d.state.enter(*d.sdkContext, e.Elm, windows[0])
 	}

@@ -26,12 +26,13 @@ var ErrTruncated = errors.New("a field is cut short or out of range")
 // Reader decodes fields one after another. After a failure every read returns
 // zero, so a caller checks Err once, at the end.
 type Reader struct {
-	rest   []byte
+	b      []byte
+	at     int // An index, since writing a pointer for each field would keep the garbage collector busy.
 	failed bool
 }
 
 // NewReader reads from b. The slices it returns alias b.
-func NewReader(b []byte) Reader { return Reader{rest: b} }
+func NewReader(b []byte) Reader { return Reader{b: b} }
 
 // Err returns ErrTruncated if any read has failed.
 func (r *Reader) Err() error {
@@ -42,22 +43,24 @@ func (r *Reader) Err() error {
 }
 
 // More reports whether any bytes are left.
-func (r *Reader) More() bool { return len(r.rest) > 0 }
+func (r *Reader) More() bool { return r.at < len(r.b) }
+
+func (r *Reader) left() uint64 { return uint64(len(r.b) - r.at) }
 
 // Rest returns all bytes that are left.
-func (r *Reader) Rest() []byte { return r.Fixed(uint64(len(r.rest))) }
+func (r *Reader) Rest() []byte { return r.Fixed(r.left()) }
 
-func (r *Reader) fail() { r.rest, r.failed = nil, true }
+func (r *Reader) fail() { r.at, r.failed = len(r.b), true }
 
 // Fixed reads n bytes.
 func (r *Reader) Fixed(n uint64) []byte {
-	if n > uint64(len(r.rest)) {
+	if n > r.left() {
 		r.fail()
 		return nil
 	}
-	b := r.rest[:n:n]
-	r.rest = r.rest[n:]
-	return b
+	start := r.at
+	r.at += int(n)
+	return r.b[start:r.at:r.at]
 }
 
 // Byte reads one byte.
@@ -89,12 +92,16 @@ func (r *Reader) Uint64() uint64 {
 
 // Uvarint reads an unsigned variable-length number.
 func (r *Reader) Uvarint() uint64 {
-	v, n := binary.Uvarint(r.rest)
+	if r.at < len(r.b) && r.b[r.at] < 0x80 {
+		r.at++
+		return uint64(r.b[r.at-1])
+	}
+	v, n := binary.Uvarint(r.b[r.at:])
 	if n <= 0 {
 		r.fail()
 		return 0
 	}
-	r.rest = r.rest[n:]
+	r.at += n
 	return v
 }
 
@@ -107,7 +114,7 @@ func (r *Reader) Varint() int64 {
 // Count reads the length of a list whose items take at least a byte each.
 func (r *Reader) Count() int {
 	n := r.Uvarint()
-	if n > uint64(len(r.rest)) {
+	if n > r.left() {
 		r.fail()
 		return 0
 	}
