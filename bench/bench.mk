@@ -7,7 +7,7 @@ bench: bench-build
 	bench/out/bin/compare $(ARGS)
 
 bench-quick: bench-build
-	bench/out/bin/compare -repeats 1 -scale 0.2 -warmup 0.5 $(ARGS)
+	bench/out/bin/compare -repeats 1 -scale 0.1 -warmup 0.25 -workloads 'orders,sum,state,q*,latency-100ms,bounded-*' $(ARGS)
 
 # Only whether every side gives the right output. Its figures mean nothing, so they are kept apart.
 bench-check: bench-build
@@ -15,7 +15,7 @@ bench-check: bench-build
 		-workloads 'orders,sum,state,q*,latency-100ms,bounded-*,scale-windows,idle' -jvm-flags -XX:TieredStopAtLevel=1 $(ARGS)
 
 bench-build: bench/streams/target/built
-	go build -o bench/out/bin/ ./bench/compare ./bench/workloads ./examples/orders
+	go build -o bench/out/bin/ ./bench/compare ./bench/workloads ./bench/wordcount ./examples/orders
 
 bench/streams/target/built: bench/streams/pom.xml $(wildcard bench/streams/src/main/java/weir/bench/*.java)
 	rm -rf bench/streams/target

@@ -93,8 +93,8 @@ func wordCount(lines int) func() measurer {
 		return fileJob{
 			input: input, records: lines,
 			command: func(at site, input string) []string {
-				files := []string{workloadsBinary, "--input=" + input, "--output=" + filepath.Join(at.dir, "counts")}
-				return slices.Concat(files, at.runnerFlags(), at.profileFlags(), []string{"wordcount"})
+				files := []string{wordCountBinary, "--input=" + input, "--output=" + filepath.Join(at.dir, "counts")}
+				return slices.Concat(files, at.runnerFlags())
 			},
 			outputs: []outputFile{{name: "counts", want: want}},
 		}.measure

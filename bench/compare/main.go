@@ -27,6 +27,7 @@ var (
 	jvmFlags      = flag.String("jvm-flags", "", "more flags for the peer's JVM, separated by spaces")
 	streamsConfig = flag.String("streams-config", "", "more NAME=VALUE settings for Kafka Streams, separated by spaces")
 	java          = flag.String("java", "java", "the peer's JVM")
+	keptBroker    = flag.String("broker-dir", "", "keep the broker running in this directory, warm for the next call; stop it with WEIR_KAFKA_DIR=DIR scripts/kafka stop")
 	outDir        = flag.String("out", "bench/out", "directory for results.json, runs.json and profiles")
 )
 
@@ -58,8 +59,11 @@ func compare(ctx context.Context) (err error) {
 	}
 	defer os.RemoveAll(dir)
 
-	b := &broker{dir: filepath.Join(dir, "kafka")}
-	defer func() { err = errors.Join(err, b.stop()) }()
+	b := &broker{dir: *keptBroker}
+	if b.dir == "" {
+		b.dir = filepath.Join(dir, "kafka")
+		defer func() { err = errors.Join(err, b.stop()) }()
+	}
 	var all runs
 	for _, w := range chosen {
 		measured, err := repeat(ctx, w, b, dir)

@@ -27,6 +27,7 @@ var allSides = []side{weir, streams, loop, prism}
 // Where bench.mk puts the programs, from the root of the repository.
 const (
 	workloadsBinary = "bench/out/bin/workloads"
+	wordCountBinary = "bench/out/bin/wordcount"
 	ordersBinary    = "bench/out/bin/orders"
 	peerClassPath   = "bench/streams/target/classes:bench/streams/target/lib/*"
 )

@@ -54,12 +54,12 @@ func suite() []workload {
 
 	return []workload{
 		{"orders", []side{weir, streams, loop}, backlog(program{name: "orders", heapMB: 128}, func() feed { return ordersFeed(size(long, 2_000_000)) })},
-		{"sum", pair, sum(size(long, 4_800_000), usual)},
+		{"sum", pair, sum(size(long, 3_000_000), usual)},
 		{"state", pair, state(size(long/2, 10_000_000))},
-		nexmark(program{name: "q1", heapMB: 128}, size(long, 3_000_000), bidsInEuros),
-		nexmark(program{name: "q5", windowed: true, heapMB: 256}, size(long, 3_000_000), hotItems),
-		nexmark(program{name: "q8", windowed: true, heapMB: 192}, size(2*long, 5_000_000), newSellers),
-		nexmark(program{name: "q11", windowed: true, heapMB: 256}, size(long/2, 2_000_000), bidderSessions),
+		nexmark(program{name: "q1", heapMB: 128}, size(long, 2_000_000), bidsInEuros),
+		nexmark(program{name: "q5", windowed: true, heapMB: 256}, size(long, 2_000_000), hotItems),
+		nexmark(program{name: "q8", windowed: true, heapMB: 192}, size(2*long, 4_000_000), newSellers),
+		nexmark(program{name: "q11", windowed: true, heapMB: 256}, size(long/3, 1_000_000), bidderSessions),
 		{"latency-100ms", pair, shuffle(commitInterval)},
 		{"latency-10ms", pair, shuffle(10 * time.Millisecond)},
 		{"bounded-orders", bounded, boundedOrders(scaled(540_000, *scale))},

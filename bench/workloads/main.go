@@ -5,9 +5,8 @@
 //
 //	workloads --input TOPIC --output TOPIC [--weir_… flags] sum|state|shuffle|q1|q5|q8|q11
 //	workloads --input TOPIC --output TOPIC --letters TOPIC [--weir_… flags] orders|orders-loop
-//	workloads --input FILE --output FILE [--runner prism] wordcount
 //
-// All but wordcount run until SIGTERM.
+// Each runs until SIGTERM.
 package main
 
 import (
@@ -21,15 +20,14 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
 
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/runner"
 )
 
 var (
-	input      = flag.String("input", "", "topic to read; for wordcount, a file")
-	output     = flag.String("output", "", "topic to write; for wordcount, a file")
+	input      = flag.String("input", "", "topic to read")
+	output     = flag.String("output", "", "topic to write")
 	letters    = flag.String("letters", "", "topic for the dead letters of the orders")
 	outOfOrder = flag.Duration("out_of_order", 0, "how far the watermark stays behind, which keeps windows open")
 )
@@ -52,7 +50,6 @@ func init() {
 }
 
 func main() {
-	*runners.Runner = "weir"
 	log.LogLevel = "warn"
 	flag.Parse()
 	beam.Init()
@@ -67,9 +64,6 @@ func main() {
 }
 
 func run(ctx context.Context, name string) error {
-	if name == "wordcount" {
-		return profileAll(func() error { return countWords(ctx) })
-	}
 	profileBetweenSignals()
 	if name == "orders-loop" {
 		return ordersLoop(ctx, runner.FlagOptions())

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	cpuProfile  = flag.String("cpuprofile", "", "file for a CPU profile from SIGUSR1 to SIGUSR2, or of the whole of wordcount")
+	cpuProfile  = flag.String("cpuprofile", "", "file for a CPU profile from SIGUSR1 to SIGUSR2")
 	heapProfile = flag.String("heapprofile", "", "file for a heap profile at the end of that time; FILE.base has its start, for pprof -base")
 )
 

@@ -17,7 +17,10 @@ final class Tuning {
     // Far more than one commit interval dirties, so nothing is evicted before a commit.
     p.setProperty("statestore.cache.max.bytes", Integer.toString(32 << 20));
     // RocksDB is for state that is large. The rest is faster on the heap.
-    p.setProperty("dsl.store.suppliers.class", "org.apache.kafka.streams.state.BuiltInDslStoreSuppliers$InMemoryDslStoreSuppliers");
+    // Sessions are the exception: for each record, their store on the heap visits every later end time.
+    if (!workload.equals("q11")) {
+      p.setProperty("dsl.store.suppliers.class", "org.apache.kafka.streams.state.BuiltInDslStoreSuppliers$InMemoryDslStoreSuppliers");
+    }
     p.setProperty("rocksdb.config.setter", RocksTuning.class.getName());
 
     p.setProperty("producer.compression.type", "snappy");
