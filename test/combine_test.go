@@ -2,6 +2,8 @@ package test
 
 import (
 	"context"
+	"reflect"
+	"strconv"
 	"testing"
 	"time"
 
@@ -51,6 +53,53 @@ func TestCombinersAreLiftedSoThatAccumulatorsAreShuffled(t *testing.T) {
 			t.Errorf("the combiner had the calls %v; want %d adds, 3 shuffled accumulators, and at most a merge for each key of each bundle", calls, n)
 		}
 	})
+}
+
+// sketch is an accumulator that is thousands of times the size of an input.
+type sketch struct{ OnEncode hook }
+
+const sketchSize = 16 << 10
+
+func encodeSketch(s sketch) []byte {
+	s.OnEncode.call(context.Background(), -1)
+	return make([]byte, sketchSize)
+}
+
+func decodeSketch([]byte) sketch { return sketch{} }
+
+// sketching tells its hook of each accumulator that it fills, with 1, and that is sent on, with -1.
+type sketching struct{ Held hook }
+
+func (*sketching) CreateAccumulator() sketch { return sketch{} }
+
+func (f *sketching) AddInput(ctx context.Context, _ sketch, _ int) sketch {
+	f.Held.call(ctx, 1)
+	return sketch{f.Held}
+}
+
+func (*sketching) MergeAccumulators(a, _ sketch) sketch { return a }
+func (*sketching) ExtractOutput(sketch) int             { return 1 }
+
+func init() {
+	declare(sketching{})
+	beam.RegisterCoder(reflect.TypeFor[sketch](), encodeSketch, decodeSketch)
+}
+
+func TestALiftedCombinerHoldsNoMoreThanAnEpochTakes(t *testing.T) {
+	const keys, epochBudget = 3000, 20 << 20
+	j := newJob(t, 1)
+	j.opts.MaxBundleSize = 100
+	var held, most int
+	count := j.hook(func(_ context.Context, change any) {
+		held += change.(int)
+		most = max(most, held)
+	})
+	ones := beam.CombinePerKey(j.s, &sketching{count}, keyed(j.s, keys, numbers(j.s, keys)))
+	j.expect(beam.Combine(j.s, add, beam.DropKey(j.s, ones)), strconv.Itoa(keys))
+	j.run()
+	if most <= j.opts.MaxBundleSize || most*sketchSize > epochBudget {
+		t.Errorf("the combiner held up to %d accumulators, want more than a bundle's and at most %d", most, epochBudget/sketchSize)
+	}
 }
 
 func TestCombinersKeepWindowsApart(t *testing.T) {

@@ -86,7 +86,7 @@ func (c *committer) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if c.eased && time.Since(started) > patience {
+		if c.eased && time.Since(started) > c.probation {
 			return &setback{error: errRecovered}
 		}
 	}

@@ -34,10 +34,12 @@ type process struct {
 	members *membership
 	trimmer trimmer
 
-	budget  int  // of one slot's epoch
-	eased   bool // by a smaller budget or a longer time-out
-	commits atomic.Int64
-	worked  atomic.Bool
+	budget int // of one slot's epoch
+	// probation is how long commits must succeed before eased transactions return to the usual.
+	probation time.Duration
+	eased     bool // by a smaller budget or a longer time-out
+	commits   atomic.Int64
+	worked    atomic.Bool
 	// stopped has the metrics of the slots that the process had when it was stopped.
 	stopped metric.Set
 }
@@ -56,7 +58,7 @@ type Outcome struct {
 // Run takes part in an application until its job finishes or fails, or until
 // ctx ends, upon which it commits what it has and leaves the group.
 func Run(ctx context.Context, cfg Config) (Outcome, error) {
-	p := &process{Config: cfg, stopped: metric.Set{}}
+	p := &process{Config: cfg, stopped: metric.Set{}, probation: patience}
 	var err error
 	if p.admin, err = kafkaconn.Connect(ctx, p.Cluster, p.clientOptions()...); err == nil {
 		defer p.admin.Close()
@@ -117,6 +119,7 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 		}
 		if errors.Is(err, errRecovered) {
 			p.budget, p.TransactionTimeout, p.eased = p.fullBudget(), timeout, false
+			p.probation *= 2 // They may be needed for good.
 		}
 		if failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
 			return nil, fmt.Errorf("giving up after %d attempts: %w", failures+1, err)

@@ -28,7 +28,8 @@ type stage struct {
 	pending []byte
 	count   int
 	// undrained is the input that the processor's combiners may still hold, in bytes, plus one for each bundle.
-	undrained int
+	// They are drained when it reaches drainAt.
+	undrained, drainAt int
 }
 
 func newStage(n *node, spec *plan.Stage) (operator, error) {
@@ -89,7 +90,7 @@ func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
 	}
 	op.slot.dirty = true
 	// The size of a restriction says nothing of what it gives.
-	if op.undrained += 1 + len(b.Data); err == nil && (op.undrained >= op.slot.Budget || op.spec.Splittable) {
+	if op.undrained += 1 + len(b.Data); err == nil && (op.undrained >= op.drainAt || op.spec.Splittable) {
 		err = op.drain()
 	}
 	return result, err
@@ -101,8 +102,12 @@ func (op *stage) drain() error {
 	if op.undrained == 0 {
 		return nil
 	}
-	op.undrained = 0
-	return op.processor.Drain(op.slot.ctx, op.output)
+	before, budget := op.slot.sent, float64(op.slot.Budget)
+	err := op.processor.Drain(op.slot.ctx, op.output)
+	// Accumulators may be far larger than their input, and must fit the epoch too.
+	growth := float64(op.slot.sent-before) / float64(op.undrained)
+	op.undrained, op.drainAt = 0, int(budget/max(2*growth, 1))
+	return err
 }
 
 func (op *stage) output(i int, elem []byte) error {

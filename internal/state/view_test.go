@@ -145,6 +145,13 @@ func TestAViewBehavesLikeAMapThroughCommitsAndAborts(t *testing.T) {
 				key := aKey.Draw(t, "key")
 				r.checkValue(key, r.view.Get([]byte(key)))
 			},
+			"prefetch": func(t *rapid.T) {
+				var wanted []Entry
+				for _, key := range rapid.SliceOfN(aKey, 1, 6).Draw(t, "keys") {
+					wanted = append(wanted, Entry{Key: []byte(key)})
+				}
+				r.view.Prefetch(wanted)
+			},
 			"scan": func(t *rapid.T) {
 				bound := rapid.SampledFrom(keys[:10])
 				a, b := bound.Draw(t, "a"), bound.Draw(t, "b")

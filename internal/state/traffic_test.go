@@ -1,0 +1,99 @@
+package state
+
+import (
+	"fmt"
+	"testing"
+)
+
+// counted is a store that counts the keys of single reads and of writes.
+type counted struct {
+	Memory
+	reads, writes int
+}
+
+func (c *counted) Get(key []byte) ([]byte, error) {
+	c.reads++
+	return c.Memory.Get(key)
+}
+
+func (c *counted) Write(changes []Entry, offset int64) error {
+	c.writes += len(changes)
+	return c.Memory.Write(changes, offset)
+}
+
+func countedView(t *testing.T, stored, limit int) (*View, *counted) {
+	store := &counted{}
+	for i := range stored {
+		store.entries.Set(fmt.Sprint("u", i), []byte("old"))
+	}
+	v, err := NewView(store, 0, limit, func(string, []byte) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v, store
+}
+
+func TestStateThatLivesBrieflyNeverTouchesTheStore(t *testing.T) {
+	v, store := countedView(t, 10, 100_000)
+	for i := range 10_000 {
+		key := fmt.Append(nil, "G", i)
+		if v.Get(key) != nil || string(v.Get([]byte("u7"))) != "old" {
+			t.Fatalf("wrong values in epoch %d", i)
+		}
+		v.Put(key, []byte("new"))
+		v.Delete(fmt.Append(nil, "G", i-5))
+		v.Cut()
+		v.Committed(int64(i + 1))
+	}
+	v.Save()
+	if store.reads != 0 || store.writes != 5 {
+		t.Errorf("the store had %d reads and %d writes, want only the writes of the 5 keys that are left", store.reads, store.writes)
+	}
+}
+
+func TestPrefetchedKeysAreNotReadAgain(t *testing.T) {
+	v, store := countedView(t, 10_000, 100_000)
+	for start := 9000; start < 11_000; start += 50 {
+		var wanted []Entry
+		for i := range 50 {
+			wanted = append(wanted, Entry{Key: fmt.Append(nil, "u", start+i)})
+		}
+		v.Prefetch(wanted)
+		for i := start; i < start+50; i++ {
+			if got := v.Get(fmt.Append(nil, "u", i)); (got != nil) != (i < 10_000) {
+				t.Fatalf("key %d has %q", i, got)
+			}
+		}
+	}
+	if v.Cached() || store.reads != 0 {
+		t.Errorf("%d keys were read one by one; everything is cached: %t", store.reads, v.Cached())
+	}
+}
+
+func TestGetAllAgreesWithGetOverFilesAndMemory(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer closeDisk(t, d)
+	s, neighbour := openSlot(t, d, 1, changelog, 0), openSlot(t, d, 2, changelog, 0)
+	key := func(i int) []byte { return fmt.Appendf(nil, "u%03d", i) }
+	for layer, value := range [][]byte{[]byte("first"), {}, nil, []byte("last")} {
+		if err := d.db.Flush(); err != nil {
+			t.Fatal(err)
+		}
+		for i := 0; i < 300; i += layer + 2 {
+			write(t, s, 1, Entry{key(i), value})
+			write(t, neighbour, 1, Entry{key(i + 1), []byte("other")})
+		}
+	}
+	entries := make([]Entry, 310)
+	for i := range entries {
+		entries[i] = Entry{key(i), []byte("stale")}
+	}
+	if err := s.GetAll(entries); err != nil {
+		t.Fatal(err)
+	}
+	for _, e := range entries {
+		if want, err := s.Get(e.Key); err != nil || string(e.Value) != string(want) || (e.Value == nil) != (want == nil) {
+			t.Fatalf("%s has %#v, want %#v (%v)", e.Key, e.Value, want, err)
+		}
+	}
+}
