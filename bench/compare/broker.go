@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -76,8 +77,22 @@ func (b *broker) connect(options ...kgo.Opt) (*kgo.Client, error) {
 }
 
 func (b *broker) createTopics(ctx context.Context, names ...string) error {
-	created, err := kadm.NewClient(b.client).CreateTopics(ctx, partitions, 1, nil, names...)
-	return errors.Join(err, created.Error())
+	admin := kadm.NewClient(b.client)
+	created, err := admin.CreateTopics(ctx, partitions, 1, nil, names...)
+	if err := errors.Join(err, created.Error()); err != nil {
+		return err
+	}
+	// The controller answers before the broker leads the partitions.
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		ends, err := admin.ListEndOffsets(ctx, names...)
+		err = errors.Join(err, ends.Error())
+		if err == nil && len(ends) == len(names) {
+			return nil
+		} else if ctx.Err() != nil || time.Now().After(deadline) {
+			return errors.Join(fmt.Errorf("the topics %v have no leader", names), err)
+		}
+		b.client.PurgeTopicsFromClient(names...)
+	}
 }
 
 // deleteTopics deletes those whose names start with prefix, which includes an application's own.
