@@ -38,7 +38,6 @@ type program struct {
 	windowed   bool          // the peer then gives updates, of which the last counts
 	interval   time.Duration // between commits, if not commitInterval
 	outOfOrder time.Duration
-	heapMB     int // the peer's: less slows it, and more flatters Weir's memory
 }
 
 // command returns the command line of the trial's side.
@@ -72,7 +71,8 @@ func (t *trial) peerCommand(interval time.Duration) []string {
 		*java,
 		// The throughput collector: on two busy cores a concurrent one only takes time from the work.
 		"-XX:+UseParallelGC",
-		fmt.Sprintf("-Xms%dm", t.program.heapMB), fmt.Sprintf("-Xmx%dm", t.program.heapMB),
+		// The peer also runs in a quarter of this, and is then a third slower.
+		"-Xms1g", "-Xmx1g",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.streams.StreamsConfig=error",
 		// Native libraries are unpacked there, and go with the run.
 		"-Djava.io.tmpdir=" + t.dir,

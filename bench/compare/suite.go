@@ -39,27 +39,27 @@ func suite() []workload {
 	const long, short = 1_500_000, 200_000
 
 	sum := func(n sizes, shape sumShape) func() measurer {
-		return backlog(program{name: "sum", windowed: true, heapMB: 192, outOfOrder: shape.outOfOrder()}, func() feed { return sumFeed(n, shape) })
+		return backlog(program{name: "sum", windowed: true, outOfOrder: shape.outOfOrder()}, func() feed { return sumFeed(n, shape) })
 	}
 	state := func(n sizes) func() measurer {
-		return backlog(program{name: "state", heapMB: 128}, func() feed { return stateFeed(n) })
+		return backlog(program{name: "state"}, func() feed { return stateFeed(n) })
 	}
 	nexmark := func(p program, n sizes, q query) workload {
 		return workload{p.name, pair, backlog(p, func() feed { return nexmarkFeed(n, q) })}
 	}
 	shuffle := func(interval time.Duration) func() measurer {
-		return latency(program{name: "shuffle", heapMB: 96, interval: interval}, size(long/2, 8*pacedRate))
+		return latency(program{name: "shuffle", interval: interval}, size(long/2, 8*pacedRate))
 	}
 	usual := sumShape{keys: 10_000, perWindow: 600_000}
 
 	return []workload{
-		{"orders", []side{weir, streams, loop}, backlog(program{name: "orders", heapMB: 128}, func() feed { return ordersFeed(size(long, 2_000_000)) })},
+		{"orders", []side{weir, streams, loop}, backlog(program{name: "orders"}, func() feed { return ordersFeed(size(long, 2_000_000)) })},
 		{"sum", pair, sum(size(long, 3_000_000), usual)},
 		{"state", pair, state(size(long/2, 10_000_000))},
-		nexmark(program{name: "q1", heapMB: 128}, size(long, 2_000_000), bidsInEuros),
-		nexmark(program{name: "q5", windowed: true, heapMB: 256}, size(long, 2_000_000), hotItems),
-		nexmark(program{name: "q8", windowed: true, heapMB: 192}, size(2*long, 4_000_000), newSellers),
-		nexmark(program{name: "q11", windowed: true, heapMB: 256}, size(long/3, 1_000_000), bidderSessions),
+		nexmark(program{name: "q1"}, size(long, 2_000_000), bidsInEuros),
+		nexmark(program{name: "q5", windowed: true}, size(long, 2_000_000), hotItems),
+		nexmark(program{name: "q8", windowed: true}, size(2*long, 4_000_000), newSellers),
+		nexmark(program{name: "q11", windowed: true}, size(long/3, 1_000_000), bidderSessions),
 		{"latency-100ms", pair, shuffle(commitInterval)},
 		{"latency-10ms", pair, shuffle(10 * time.Millisecond)},
 		{"bounded-orders", bounded, boundedOrders(scaled(540_000, *scale))},
