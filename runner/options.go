@@ -1,15 +1,8 @@
 package runner
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"log/slog"
 	"time"
-
-	"github.com/weirstream/weir/internal/application"
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
 )
 
 // Options configure a run. The zero value runs on the embedded broker. Each
@@ -67,56 +60,4 @@ type Options struct {
 
 	// Logger gets warnings, and progress at the debug level. The default is slog.Default. It has no flag.
 	Logger *slog.Logger
-}
-
-const (
-	maxParallelism        = 1024
-	defaultCommitInterval = 100 * time.Millisecond
-)
-
-func (o Options) embedded() bool { return len(o.BootstrapServers) == 0 && o.ClientConfig == "" }
-
-// complete checks the options and fills in their defaults.
-func (o Options) complete() (Options, error) {
-	switch badID := application.CheckID(o.ApplicationID); {
-	case o.ApplicationID == "" && !o.embedded():
-		return o, errors.New("an application id (--weir_application_id) is required with a broker: it names the job's topics and consumer group")
-	case o.ApplicationID != "" && badID != nil:
-		return o, badID
-	case o.Parallelism < 0 || o.Parallelism > maxParallelism:
-		return o, fmt.Errorf("the parallelism (--weir_parallelism) must be from 1 to %d, not %d", maxParallelism, o.Parallelism)
-	case o.ReplicationFactor < 0 || o.ReplicationFactor > 1<<15-1:
-		return o, fmt.Errorf("the replication factor (--weir_replication_factor) cannot be %d", o.ReplicationFactor)
-	case o.CommitInterval < 0:
-		return o, fmt.Errorf("the commit interval (--weir_commit_interval) cannot be %v", o.CommitInterval)
-	case o.CommitGap < 0 || o.CommitGap > cmp.Or(o.CommitInterval, defaultCommitInterval):
-		return o, fmt.Errorf("the commit gap (--weir_commit_gap) must be from 0 to the commit interval, not %v", o.CommitGap)
-	case o.MaxBundleSize < 0:
-		return o, fmt.Errorf("the bundle size (--weir_max_bundle_size) cannot be %d", o.MaxBundleSize)
-	case o.SessionTimeout != 0 && o.SessionTimeout < 100*time.Millisecond:
-		return o, fmt.Errorf("the session time-out (--weir_session_timeout) must be at least 100ms, not %v", o.SessionTimeout)
-	case o.TransactionTimeout != 0 && o.TransactionTimeout < 100*time.Millisecond:
-		return o, fmt.Errorf("the transaction time-out (--weir_transaction_timeout) must be at least 100ms, not %v", o.TransactionTimeout)
-	}
-	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
-	o.CommitInterval = cmp.Or(o.CommitInterval, defaultCommitInterval)
-	o.CommitGap = cmp.Or(o.CommitGap, o.CommitInterval/20)
-	o.MaxBundleSize = cmp.Or(o.MaxBundleSize, 10_000)
-	o.SessionTimeout = cmp.Or(o.SessionTimeout, 10*time.Second)
-	o.TransactionTimeout = cmp.Or(o.TransactionTimeout, 10*time.Second)
-	o.Logger = cmp.Or(o.Logger, slog.Default())
-	return o, nil
-}
-
-func (o Options) cluster() (c kafkaspec.Cluster, err error) {
-	if o.ClientConfig != "" {
-		if c.Properties, err = kafkaconn.ReadProperties(o.ClientConfig); err != nil {
-			return c, err
-		}
-	}
-	c.Servers = o.BootstrapServers
-	if !o.embedded() {
-		c.Servers, err = kafkaconn.Servers(c)
-	}
-	return c, err
 }

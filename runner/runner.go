@@ -10,19 +10,13 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"runtime"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/weirstream/weir/internal/cluster"
-	"github.com/weirstream/weir/internal/embedded"
-	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/launch"
 	"github.com/weirstream/weir/internal/sdk"
 )
 
@@ -37,15 +31,15 @@ var ErrStopped = errors.New("stopped before the job finished")
 // is how an unbounded pipeline ends, so the error is then nil and the result has
 // the metrics of this process's slots. For a bounded one the error is [ErrStopped].
 func Run(ctx context.Context, p *beam.Pipeline, opts Options) (beam.PipelineResult, error) {
-	res, err := run(ctx, p, opts)
+	res, err := run(ctx, p, launch.Options(opts))
 	if err != nil {
 		return nil, fmt.Errorf("weir: %w", err)
 	}
 	return res, nil
 }
 
-func run(ctx context.Context, p *beam.Pipeline, opts Options) (*result, error) {
-	opts, err := opts.complete()
+func run(ctx context.Context, p *beam.Pipeline, opts launch.Options) (*result, error) {
+	opts, err := opts.Complete()
 	if err != nil {
 		return nil, err
 	}
@@ -55,45 +49,12 @@ func run(ctx context.Context, p *beam.Pipeline, opts Options) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := runPlan(ctx, graph, opts)
+	outcome, err := launch.Run(ctx, launch.Job{Plan: graph, Harness: sdk.InProcess{}}, opts)
 	switch {
 	case err != nil:
 		return nil, err
 	case !outcome.Finished && !graph.Unbounded:
 		return nil, fmt.Errorf("%w: %w", ErrStopped, context.Cause(ctx))
-	case outcome.Finished && !outcome.Worked:
-		opts.Logger.Warn("the job has already finished, so nothing was run; use a new application id to run it again", "application", opts.ApplicationID)
 	}
 	return &result{id: opts.ApplicationID, metrics: outcome.Metrics}, nil
-}
-
-func runPlan(ctx context.Context, graph *plan.Plan, opts Options) (_ cluster.Outcome, err error) {
-	cfg := cluster.Config{
-		Plan: graph, Harness: sdk.InProcess{}, Log: opts.Logger,
-		ApplicationID: opts.ApplicationID,
-		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
-		CommitInterval: opts.CommitInterval, CommitGap: opts.CommitGap,
-		SessionTimeout: opts.SessionTimeout, TransactionTimeout: opts.TransactionTimeout,
-		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 32 << 20,
-	}
-	if cfg.Cluster, err = opts.cluster(); err != nil {
-		return cluster.Outcome{}, err
-	}
-	if opts.embedded() {
-		if opts.StateDir, err = temporaryDir(opts.StateDir); err != nil {
-			return cluster.Outcome{}, err
-		}
-		defer func() { err = errors.Join(err, os.RemoveAll(opts.StateDir)) }()
-		broker, err := embedded.Start(filepath.Join(opts.StateDir, "_broker"), 0)
-		if err != nil {
-			return cluster.Outcome{}, err
-		}
-		defer broker.Close()
-		cfg.Cluster, cfg.Slots = broker.Spec(), cmp.Or(cfg.Slots, min(runtime.GOMAXPROCS(0), 16))
-	}
-	if cfg.Disk, err = openStateDir(opts); err != nil {
-		return cluster.Outcome{}, err
-	}
-	defer func() { err = errors.Join(err, cfg.Disk.Close(!opts.embedded())) }()
-	return cluster.Run(ctx, cfg)
 }

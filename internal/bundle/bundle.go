@@ -4,6 +4,7 @@ package bundle
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/weirstream/weir/internal/metric"
@@ -41,6 +42,8 @@ type Bundle struct {
 	State  State
 	// Cells is nil unless the first step has state or timers.
 	Cells Cells
+	// SideVersion changes when a side input does, for as long as the Processor lives.
+	SideVersion uint64
 
 	// Enough, if not nil, is asked after each output whether a splittable DoFn
 	// should stop and hand back the rest of its work. Such a bundle has one element.
@@ -89,6 +92,8 @@ type State interface {
 	Iterable(token []byte) (Pages, error)
 	// Side serves a side input in one window: the values of a key, or, if key is nil, all elements.
 	Side(id string, window, key []byte) (Pages, error)
+	// SideKeys serves the keys that a side input has in one window.
+	SideKeys(id string, window []byte) (Pages, error)
 }
 
 // Result is what a finished bundle leaves besides its output.
@@ -114,8 +119,18 @@ type Residual struct {
 
 // Error is a failure of user code.
 type Error struct {
-	Step    string
+	Step string
+	// Fused is set if the SDK has not said which step of the stage failed. Step is then the first.
+	Fused   bool
 	Message string
 }
 
-func (e *Error) Error() string { return "step \"" + e.Step + "\" failed: " + e.Message }
+func (e *Error) Error() string {
+	if e.Fused {
+		return "step \"" + e.Step + "\", or one fused with it, failed: " + e.Message
+	}
+	return "step \"" + e.Step + "\" failed: " + e.Message
+}
+
+// ErrLost reports a harness that has died or hangs. The work since the last commit can be done again on a new one.
+var ErrLost = errors.New("the SDK harness is lost")

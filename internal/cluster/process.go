@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/state"
@@ -18,6 +19,8 @@ import (
 const (
 	// patience is how long sessions may fail one after another, with no commit, before the process gives up.
 	patience = 5 * time.Minute
+	// mostLosses is how often a harness may be lost with no commit between. User code probably kills it then.
+	mostLosses = 4
 	// longestTransaction is the most that a broker allows by default.
 	longestTransaction = 15 * time.Minute
 	smallestBudget     = 1 << 20
@@ -111,7 +114,10 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 			continue
 		}
 		failure, ok := errors.AsType[*setback](err)
-		if !ok {
+		lost := errors.Is(err, bundle.ErrLost)
+		if lost {
+			failure = &setback{error: err}
+		} else if !ok {
 			return metrics, err
 		}
 		if failures == 0 || p.commits.Load() > commits || time.Since(started) > patience {
@@ -121,7 +127,7 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 			p.budget, p.TransactionTimeout, p.eased = p.fullBudget(), timeout, false
 			p.probation *= 2 // They may be needed for good.
 		}
-		if failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
+		if lost && failures+1 >= mostLosses || failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
 			return nil, fmt.Errorf("giving up after %d attempts: %w", failures+1, err)
 		}
 		if closed(ctx.Done()) {

@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
+	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/window"
 )
 
@@ -18,6 +20,8 @@ type pump struct {
 	*intake
 
 	inFlight *epoch
+	// totals has the slot's metrics as of that epoch, if anyone wants them.
+	totals   metric.Set
 	lastCut  time.Time
 	lastSave time.Time
 }
@@ -110,6 +114,9 @@ func (p *pump) cut(ctx context.Context, now time.Time) error {
 	if err = errors.Join(err, p.records.Err()); err != nil {
 		return err
 	}
+	if p.Committed != nil {
+		p.totals = maps.Clone(p.slot.Metrics())
+	}
 	e := &epoch{Epoch: cut, lease: p.lease, records: p.records, committed: make(chan int64, 1)}
 	select {
 	case p.committer.epochs <- e:
@@ -182,7 +189,9 @@ func (p *pump) committed(offset int64) error {
 	if p.inFlight.Finished {
 		p.result = p.inFlight.Metrics
 	}
-	p.inFlight = nil
+	if p.inFlight = nil; p.Committed != nil {
+		p.Committed(p.lease.slot, p.totals)
+	}
 	if err := p.slot.Committed(offset); err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ const (
 	Nullable
 	IntervalWindow
 	Empty // the global window, which takes no bytes
+	Timed // a window of an SDK's own type: its last timestamp, then its one part
 )
 
 // Coder finds the end of an encoded value.
@@ -86,6 +87,12 @@ func (c *Coder) skip(b []byte) ([]byte, bool) {
 	case IntervalWindow:
 		_, b, ok := readInterval(b)
 		return b, ok
+	case Timed:
+		b, ok := drop(b, TimeSize)
+		if !ok {
+			return nil, false
+		}
+		return c.Parts[0].skip(b)
 	default:
 		return b, true
 	}

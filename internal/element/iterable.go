@@ -39,3 +39,30 @@ func Token(iterable []byte) ([]byte, bool) {
 	size, token, ok := uvarint(rest)
 	return token, ok && size == uint64(len(token))
 }
+
+// Items takes apart the iterable that b starts with, whose values are all in line and have the coder c.
+func (c *Coder) Items(b []byte) (items [][]byte, rest []byte, err error) {
+	if len(b) < CountSize {
+		return nil, nil, ErrMalformed
+	}
+	count, rest := uint64(binary.BigEndian.Uint32(b)), b[CountSize:]
+	for inBlocks := count == unknownCount; ; {
+		ok := true
+		if inBlocks {
+			count, rest, ok = uvarint(rest)
+		}
+		if !ok || count > uint64(len(b)) {
+			return nil, nil, ErrMalformed
+		}
+		for range count {
+			var item []byte
+			if item, rest, err = c.Split(rest); err != nil {
+				return nil, nil, err
+			}
+			items = append(items, item)
+		}
+		if !inBlocks || count == 0 {
+			return items, rest, nil
+		}
+	}
+}

@@ -12,17 +12,26 @@ type Timer struct {
 }
 
 // ParseTimer reads a timer of one window.
-func (c WindowCoder) ParseTimer(key *Coder, b []byte) (t Timer, err error) {
+func (c WindowCoder) ParseTimer(key *Coder, b []byte) (Timer, error) {
+	t, rest, err := c.CutTimer(key, b)
+	if err == nil && len(rest) > 0 {
+		err = ErrMalformed
+	}
+	return t, err
+}
+
+// CutTimer reads the first of several timers.
+func (c WindowCoder) CutTimer(key *Coder, b []byte) (t Timer, rest []byte, err error) {
 	if t.Key, b, err = key.Split(b); err != nil {
-		return t, err
+		return t, nil, err
 	}
 	if t.Tag, b, err = (&Coder{Shape: Prefixed}).Split(b); err != nil {
-		return t, err
+		return t, nil, err
 	}
 	var one [1]window.Window
 	windows, b, ok := c.readWindows(b, one[:0])
 	if !ok || len(windows) != 1 || len(b) == 0 {
-		return t, ErrMalformed
+		return t, nil, ErrMalformed
 	}
 	if t.Window, t.Clear, b = windows[0], b[0] != 0, b[1:]; !t.Clear {
 		// A read that fails leaves no bytes, so the last one fails too.
@@ -30,8 +39,8 @@ func (c WindowCoder) ParseTimer(key *Coder, b []byte) (t Timer, err error) {
 		t.Hold, b, _ = ReadTime(b)
 		_, b, ok = readPane(b)
 	}
-	if !ok || len(b) > 0 {
-		return t, ErrMalformed
+	if !ok {
+		return t, nil, ErrMalformed
 	}
-	return t, nil
+	return t, b, nil
 }

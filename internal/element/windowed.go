@@ -13,6 +13,7 @@ type WindowCoder uint8
 const (
 	GlobalWindows WindowCoder = iota
 	IntervalWindows
+	CustomWindows // of an SDK's own type
 )
 
 // Windowed is an element taken apart. Body aliases the parsed bytes.
@@ -21,6 +22,8 @@ type Windowed struct {
 	Windows []window.Window
 	Pane    window.Pane
 	Body    []byte
+
+	custom []byte // starts with the windows, if they are custom ones
 }
 
 // Parse fills e from b, reusing the space of e.Windows.
@@ -28,6 +31,9 @@ func (c WindowCoder) Parse(b []byte, e *Windowed) error {
 	var ok bool
 	if e.Time, b, ok = ReadTime(b); !ok {
 		return ErrMalformed
+	}
+	if c == CustomWindows && len(b) >= CountSize {
+		e.custom = b[CountSize:]
 	}
 	if e.Windows, b, ok = c.readWindows(b, e.Windows[:0]); !ok {
 		return ErrMalformed
@@ -46,13 +52,22 @@ func (c WindowCoder) ParseWhole(b []byte, body *Coder, e *Windowed) error {
 	return body.Check(e.Body)
 }
 
-// AppendHeader appends what precedes the body of an element in one window.
+// Cut takes the first of several elements off b, and parses it into e.
+func (c WindowCoder) Cut(b []byte, body *Coder, e *Windowed) (elem, rest []byte, err error) {
+	if err := c.Parse(b, e); err != nil {
+		return nil, nil, err
+	}
+	e.Body, rest, err = body.Split(e.Body)
+	return b[:len(b)-len(rest)], rest, err
+}
+
+// AppendHeader appends what precedes the body of an element in one window, which is not a custom one.
 func (c WindowCoder) AppendHeader(dst []byte, t window.Time, w window.Window, p window.Pane) []byte {
 	dst = binary.BigEndian.AppendUint32(AppendTime(dst, t), 1)
 	return appendPane(c.AppendWindow(dst, w), p)
 }
 
-// AppendWindow appends w alone.
+// AppendWindow appends w alone, which is not a custom window.
 func (c WindowCoder) AppendWindow(dst []byte, w window.Window) []byte {
 	if c == GlobalWindows {
 		return dst
@@ -60,16 +75,26 @@ func (c WindowCoder) AppendWindow(dst []byte, w window.Window) []byte {
 	return binary.AppendUvarint(AppendTime(dst, w.End), uint64(w.End-w.Start))
 }
 
-// ParseWindow reads what AppendWindow wrote.
+// ParseWindow reads a window that stands alone.
 func (c WindowCoder) ParseWindow(b []byte) (window.Window, error) {
 	if c == GlobalWindows {
 		return window.Global, nil
 	}
-	w, _, ok := readInterval(b)
-	if !ok {
+	w, rest, ok := c.readWindow(b)
+	if !ok || len(rest) > 0 {
 		return w, ErrMalformed
 	}
 	return w, nil
+}
+
+func (c WindowCoder) readWindow(b []byte) (window.Window, []byte, bool) {
+	switch c {
+	case IntervalWindows:
+		return readInterval(b)
+	case CustomWindows:
+		return readCustom(b)
+	}
+	return window.Global, b, true
 }
 
 func (c WindowCoder) readWindows(b []byte, into []window.Window) ([]window.Window, []byte, bool) {
@@ -81,7 +106,7 @@ func (c WindowCoder) readWindows(b []byte, into []window.Window) ([]window.Windo
 		return append(into, window.Global), b, count == 1
 	}
 	for range count {
-		w, rest, ok := readInterval(b)
+		w, rest, ok := c.readWindow(b)
 		if !ok {
 			return nil, nil, false
 		}

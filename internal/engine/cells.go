@@ -146,14 +146,7 @@ func (c *cells) entries(cell bundle.Cell, lo, hi []byte) (from, to []byte, err e
 
 func (c *cells) Entries(cell bundle.Cell) (bundle.Pages, error) {
 	from, to, err := c.entries(cell, nil, nil)
-	return c.bags.scan(from, to, func(key []byte, b keyedBag) bundle.Pages {
-		r := wire.NewReader(key[len(from):])
-		entry, inline := r.UserKey()
-		if !inline {
-			entry = b.longKey
-		}
-		return (&bag{tail: entry}).pages(c.slot)
-	}), err
+	return c.bags.userKeys(from, to), err
 }
 
 func (c *cells) ReadRange(cell bundle.Cell, lo, hi []byte) (bundle.Pages, error) {

@@ -13,6 +13,7 @@ type group struct {
 	stateKey string
 	key      []byte
 	window   window.Window
+	custom   []byte // the window's encoding, if it is a custom one
 
 	values bag
 	// pending counts the elements since the last pane, and time is the next pane's timestamp.
@@ -41,6 +42,7 @@ const (
 	groupHolds
 	groupHasAlarm
 	groupHasTrigger
+	groupIsCustom
 )
 
 func flag(set bool, bit byte) byte {
@@ -53,7 +55,7 @@ func flag(set bool, bit byte) byte {
 func (g *group) encode(s *Slot) []byte {
 	hasTrigger := len(g.trigger) > 1 || g.trigger[0] != window.TriggerState{}
 	flags := flag(g.ended, groupEnded) | flag(g.onTime, groupOnTime) | flag(g.hold != watermark.NoHold, groupHolds) |
-		flag(g.alarm != window.MaxTime, groupHasAlarm) | flag(hasTrigger, groupHasTrigger)
+		flag(g.alarm != window.MaxTime, groupHasAlarm) | flag(hasTrigger, groupHasTrigger) | flag(g.custom != nil, groupIsCustom)
 	b := g.values.store(s, append(make([]byte, 0, 24+min(len(g.values.tail), inlineTail)), flags), inlineTail)
 	for _, n := range [...]int64{g.pending, int64(g.window.Last() - g.time), g.panes, g.settled} {
 		b = binary.AppendVarint(b, n)
@@ -68,6 +70,9 @@ func (g *group) encode(s *Slot) []byte {
 		for _, t := range g.trigger {
 			b = binary.AppendVarint(binary.AppendVarint(wire.AppendBool(b, t.Finished), t.Seen), int64(t.Due))
 		}
+	}
+	if g.custom != nil {
+		b = wire.AppendBytes(b, g.custom)
 	}
 	if wire.IsLong(g.key) {
 		b = append(b, g.key...)
@@ -89,6 +94,9 @@ func (g *group) decode(stored []byte) error {
 	}
 	for i := 0; flags&groupHasTrigger != 0 && i < len(g.trigger); i++ {
 		g.trigger[i] = window.TriggerState{Finished: r.Bool(), Seen: r.Varint(), Due: window.Time(r.Varint())}
+	}
+	if flags&groupIsCustom != 0 {
+		g.custom = r.Bytes()
 	}
 	if r.More() {
 		g.key = r.Rest()

@@ -2,8 +2,9 @@ package engine
 
 import (
 	"bytes"
+	"context"
+	"errors"
 
-	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/element"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -29,8 +30,10 @@ type grouping struct {
 	order     []*group
 	openBytes int
 	unjudged  []*group
-	merger    bundle.Processor // nil until a group is compacted
-	sessions  *sessions        // nil unless windows merge
+	compactor errand
+	// At most one of these is set, if windows merge.
+	sessions *sessions
+	custom   *customMerging
 
 	ending, expiring, alarms sweep
 	holds                    holds
@@ -47,8 +50,11 @@ func newGrouping(n *node, spec *plan.GroupByKey) *grouping {
 		coder: paneCoder(spec, n.Inputs[0].Coder), prefix: prefix, open: map[string]*group{}, holds: newHolds(n), closed: dropCounter{closed: true},
 		ending: newSweep(n.slot, prefix), expiring: newSweep(n.slot, prefix), alarms: newSweep(n.slot, wire.SpaceTimer.Prefix(n.ID)),
 	}
+	op.compactor = errand{slot: n.slot, stage: spec.Merge}
 	if strategy.Fn.Kind == window.SessionWindows {
 		op.sessions = newSessions(n)
+	} else if spec.MergeWindows != nil {
+		op.custom = &customMerging{errand{slot: n.slot, stage: spec.MergeWindows}, n.Inputs[0].Windows, wire.SpaceSessions.Prefix(n.ID)}
 	}
 	return op
 }
@@ -62,7 +68,7 @@ func (op *grouping) receive(_ int, elem []byte) (err error) {
 		key, value, err = splitKey(op.Inputs[0], elem, &op.parsed)
 	}
 	for i := 0; i < len(op.parsed.Windows) && err == nil; i++ {
-		err = op.add(key, value, op.parsed.Windows[i])
+		err = op.add(key, value, op.parsed.Window(i))
 	}
 	if op.slot.dirty = true; op.openBytes > openLimit && err == nil {
 		err = op.judgeAll()
@@ -71,9 +77,9 @@ func (op *grouping) receive(_ int, elem []byte) (err error) {
 	return err
 }
 
-func (op *grouping) add(key, value []byte, w window.Window) (err error) {
-	weight := int64(1)
-	if op.spec.Merge != nil {
+func (op *grouping) add(key, value []byte, in element.Window) (err error) {
+	w, weight := in.Window, int64(1)
+	if op.spec.Weighted {
 		weight += op.parsed.Pane.Index
 	}
 	if op.in() > op.strategy.Expiry(w) {
@@ -81,10 +87,13 @@ func (op *grouping) add(key, value []byte, w window.Window) (err error) {
 		return nil
 	}
 	var g *group
-	if op.sessions != nil {
+	switch {
+	case op.sessions != nil:
 		g, err = op.mergeInto(key, w)
-	} else {
-		g, err = op.groupOf(key, w)
+	case op.custom != nil:
+		g, err = op.mergeAsTold(key, in)
+	default:
+		g, err = op.groupIn(key, in)
 	}
 	// The sweep may not have reached a window that has ended. Its on-time pane comes first.
 	if err == nil && !g.ended && op.in() >= g.window.End {
@@ -149,6 +158,19 @@ func (op *grouping) groupOf(key []byte, w window.Window) (*group, error) {
 		op.ending.note(w.End)
 	}
 	return g, nil
+}
+
+// groupIn is groupOf for a window of any type.
+func (op *grouping) groupIn(key []byte, w element.Window) (*group, error) {
+	g, err := op.groupOf(key, w.Window)
+	switch {
+	case err != nil || w.Custom == nil:
+	case g.custom == nil:
+		g.custom = bytes.Clone(w.Custom)
+	case !bytes.Equal(g.custom, w.Custom):
+		err = errors.New("two custom windows have the same end and the same digest")
+	}
+	return g, err
 }
 
 // visit decodes a stored group for a sweep, which has closed all open ones.
@@ -242,3 +264,11 @@ func (op *grouping) sweep(ended, expired window.Time) error {
 }
 
 func (op *grouping) wakeAt() window.Time { return op.alarms.next }
+
+func (op *grouping) close(ctx context.Context) error {
+	err := op.compactor.close(ctx)
+	if op.custom != nil {
+		err = errors.Join(err, op.custom.close(ctx))
+	}
+	return err
+}

@@ -10,7 +10,15 @@ import (
 type slotMetrics struct {
 	totals  metric.Set
 	unsaved metric.Set // only the keys matter
+	// memberBytes is the size of the string sets.
+	memberBytes int
 }
+
+// String sets could grow with the input, so a slot keeps no member beyond these sizes.
+const (
+	longestMember = 4 << 10
+	allMembers    = 1 << 20
+)
 
 var metricPrefix = []byte{byte(wire.SpaceMetric)}
 
@@ -18,7 +26,8 @@ func (m *slotMetrics) load(view *state.View) (err error) {
 	m.totals, m.unsaved = metric.Set{}, metric.Set{}
 	view.Each(metricPrefix, wire.After(metricPrefix), func(e state.Entry) bool {
 		key, value := wire.NewReader(e.Key[1:]), wire.NewReader(e.Value)
-		m.totals[key.MetricKey()] = value.MetricValue()
+		k := key.MetricKey()
+		m.totals[k], m.memberBytes = value.MetricValue(), m.memberBytes+len(k.Member)
 		if key.Err() != nil || value.Err() != nil {
 			err = damaged("metrics", wire.ErrTruncated)
 		}
@@ -35,6 +44,12 @@ func (m *slotMetrics) save(view *state.View) {
 }
 
 func (s *Slot) count(k metric.Key, v metric.Value) {
+	if k.Kind == metric.StringSet {
+		if _, has := s.metrics.totals[k]; has || len(k.Member) > longestMember || s.metrics.memberBytes >= allMembers {
+			return
+		}
+		s.metrics.memberBytes += len(k.Member)
+	}
 	s.metrics.totals.Add(k, v)
 	s.metrics.unsaved[k], s.dirty = metric.Value{}, true
 }

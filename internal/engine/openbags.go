@@ -146,6 +146,18 @@ func (o *openBags) values(lo, hi []byte) bundle.Pages {
 	return o.scan(lo, hi, func(_ []byte, b keyedBag) bundle.Pages { return b.pages(o.slot) })
 }
 
+// userKeys serves the users' keys of all bags whose keys continue prefix with one.
+func (o *openBags) userKeys(prefix, hi []byte) bundle.Pages {
+	return o.scan(prefix, hi, func(key []byte, b keyedBag) bundle.Pages {
+		r := wire.NewReader(key[len(prefix):])
+		userKey, inline := r.UserKey()
+		if !inline {
+			userKey = b.longKey
+		}
+		return (&bag{tail: userKey}).pages(o.slot)
+	})
+}
+
 // clearRange deletes the bags in a range of keys.
 func (o *openBags) clearRange(lo, hi []byte) (err error) {
 	o.save()

@@ -132,6 +132,8 @@ func (op *grouping) expire(g *group) (err error) {
 	op.remove(g)
 	if op.sessions != nil {
 		err = errors.Join(err, op.sessions.forget(g.key, g.window))
+	} else if op.custom != nil {
+		err = errors.Join(err, op.custom.forget(g.key, g.window))
 	}
 	return err
 }
@@ -174,7 +176,7 @@ func paneCoder(spec *plan.GroupByKey, in *element.Coder) *element.Coder {
 
 // encodePane makes op.out an element with the group's key and values.
 func (op *grouping) encodePane(g *group, at window.Time, pane window.Pane) (err error) {
-	header := op.Outputs[0].Windows.AppendHeader(op.out[:0], at, g.window, pane)
+	header := op.Outputs[0].Windows.AppendAnyHeader(op.out[:0], at, element.Window{Window: g.window, Custom: g.custom}, pane)
 	if op.out, err = op.appendValues(append(header, g.key...), &g.values); err != nil {
 		return err
 	}

@@ -136,17 +136,13 @@ func (op *grouping) mergeInto(key []byte, w window.Window) (*group, error) {
 	if err != nil {
 		return nil, err
 	}
-	var parts []*group
+	parts, finished, err := op.openParts(key, op.sessions.overlapping(list, w))
+	if err != nil || finished != nil {
+		return finished, err
+	}
 	merged := w
-	for _, other := range op.sessions.overlapping(list, w) {
-		g, err := op.groupOf(key, other)
-		if err == nil && !g.ended && op.in() >= other.End {
-			err = op.end(g, false)
-		}
-		if err != nil || g.closed() {
-			return g, err
-		}
-		parts, merged = append(parts, g), window.Window{Start: min(merged.Start, other.Start), End: max(merged.End, other.End)}
+	for _, part := range parts {
+		merged = window.Window{Start: min(merged.Start, part.window.Start), End: max(merged.End, part.window.End)}
 	}
 	if len(parts) == 1 && parts[0].window == merged {
 		return parts[0], nil
@@ -158,6 +154,33 @@ func (op *grouping) mergeInto(key []byte, w window.Window) (*group, error) {
 	}
 	for _, part := range parts {
 		op.sessions.remove(list, part.window)
+	}
+	op.absorb(g, parts)
+	op.sessions.add(list, merged)
+	return g, nil
+}
+
+// openParts opens the groups that are about to merge, or finds one whose trigger has finished.
+func (op *grouping) openParts(key []byte, windows []window.Window) (parts []*group, finished *group, err error) {
+	for _, w := range windows {
+		g, err := op.groupOf(key, w)
+		if err == nil && !g.ended && op.in() >= w.End {
+			err = op.end(g, false)
+		}
+		if err != nil || g.closed() {
+			return nil, g, err
+		}
+		parts = append(parts, g)
+	}
+	return parts, nil, nil
+}
+
+// absorb moves the values and the trigger states of parts into g, and removes them.
+func (op *grouping) absorb(g *group, parts []*group) {
+	for _, part := range parts {
+		if part == g {
+			continue
+		}
 		g.values.absorb(op.slot, &part.values)
 		op.strategy.Trigger.Merge(g.trigger, part.trigger)
 		if part.pending > 0 {
@@ -166,6 +189,4 @@ func (op *grouping) mergeInto(key []byte, w window.Window) (*group, error) {
 		g.pending, g.onTime = g.pending+part.pending, g.onTime || part.onTime
 		op.remove(part)
 	}
-	op.sessions.add(list, merged)
-	return g, nil
 }

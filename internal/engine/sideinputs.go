@@ -19,6 +19,10 @@ type sideInputs struct {
 	grouped bool
 	views   []*view
 	reader  *node // the stage
+	// version counts the elements that the views have received.
+	version uint64
+	// mapped is set if the SDK maps some view's windows.
+	mapped bool
 
 	prefix []byte
 	holds  holds
@@ -26,8 +30,8 @@ type sideInputs struct {
 	firstWaiting window.Window
 	// due is set if some waiting elements may be ready, although the first are not.
 	due bool
-	// triggered is set if windows can become ready out of order.
-	triggered bool
+	// unordered is set if windows can become ready out of order.
+	unordered bool
 	open      map[window.Window]*batch
 	order     []window.Window
 	openBytes int
@@ -52,7 +56,8 @@ func newSideInputs(n *node, spec *plan.SideInputs) *sideInputs {
 	}
 	for i, v := range spec.Views {
 		op.views = append(op.views, newView(v, n.upstream[i+1].node))
-		op.triggered = op.triggered || v.Triggered
+		op.mapped = op.mapped || v.Mapper != nil
+		op.unordered = op.unordered || v.Triggered || op.mapped
 	}
 	// A side input holds the watermark back only through the elements that wait for it.
 	n.upstream = n.upstream[:1]
@@ -70,12 +75,16 @@ func (op *sideInputs) ready(main window.Window) bool {
 
 func (op *sideInputs) receive(i int, elem []byte) error {
 	if i > 0 {
+		op.version++
 		return op.views[i-1].receive(elem, &op.late)
 	}
 	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, op.admit)
 }
 
 func (op *sideInputs) admit(w window.Window, elem []byte) error {
+	if err := op.learn(w, elem); err != nil {
+		return err
+	}
 	for _, v := range op.views {
 		if v.expired(w) {
 			op.late.drop(w, 1)
@@ -157,18 +166,21 @@ func (op *sideInputs) advance(watermark.Mark) (hold window.Time, err error) {
 	for _, v := range op.views {
 		v.bags.save()
 		op.due, v.changed = op.due || v.changed, false
+		if mark := v.from.tracker.Out().Time; op.mapped && mark != v.seen {
+			op.due, v.seen = true, mark
+		}
 		if err := v.expire(op.Inputs[0].Windowing, op.reader.tracker.Out().Time); err != nil {
 			return 0, err
 		}
 	}
-	if op.firstWaiting != noneWaiting && (op.due || op.firstWaiting.End == window.MinTime || op.ready(op.firstWaiting)) {
+	if op.firstWaiting != noneWaiting && (op.due || op.firstWaiting.End == window.MinTime || !op.mapped && op.ready(op.firstWaiting)) {
 		err = op.release()
 	}
 	return op.holds.earliest(), err
 }
 
 // release passes on what is ready. A later main window never reads an earlier
-// side window, so without triggers the ready windows are the first ones.
+// side window, so unless they are unordered the ready windows are the first ones.
 func (op *sideInputs) release() (err error) {
 	from := wire.AppendTime(op.prefix, op.firstWaiting.End)
 	op.firstWaiting, op.due = noneWaiting, false
@@ -179,10 +191,15 @@ func (op *sideInputs) release() (err error) {
 		op.slot.State.Each(start, wire.After(op.prefix), func(e state.Entry) bool {
 			key := wire.NewReader(e.Key[wire.PrefixSize:])
 			w, id := key.Window(), key.Uint64()
+			value := wire.NewReader(e.Value)
+			hold := value.Time()
+			first := value
+			if err = op.learn(w, first.Bytes()); err != nil {
+				return false
+			}
 			ready := op.ready(w)
 			if ready && !enough() && released <= 2*op.slot.Budget {
-				value := wire.NewReader(e.Value)
-				op.holds.release(value.Time(), id)
+				op.holds.release(hold, id)
 				op.slot.State.Delete(e.Key)
 				released += len(e.Value)
 				err = op.emitAll(&value)
@@ -193,7 +210,7 @@ func (op *sideInputs) release() (err error) {
 			}
 			if ready {
 				op.due, op.slot.again = true, true
-			} else if op.triggered {
+			} else if op.unordered {
 				from = wire.After(wire.AppendWindow(op.prefix, w))
 			}
 			return false

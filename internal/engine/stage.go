@@ -80,6 +80,9 @@ func (op *stage) flush() error {
 // run processes a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
 func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
 	b.Output, b.State, b.Cells = op.output, op, op.cells
+	if op.sides != nil {
+		b.SideVersion = op.sides.version
+	}
 	result, err := op.processor.Process(op.slot.ctx, b)
 	op.slot.countAll(result.Metrics)
 	for i := 0; i < len(result.Timers) && err == nil; i++ {
@@ -122,16 +125,33 @@ func (op *stage) Iterable(token []byte) (bundle.Pages, error) {
 	return storedValues{op.slot}.Iterable(token)
 }
 
-// Side implements bundle.State.
-func (op *stage) Side(id string, window, key []byte) (bundle.Pages, error) {
+func (op *stage) view(id string) (*view, error) {
 	if op.sides != nil {
 		for _, v := range op.sides.views {
 			if v.ID == id {
-				return v.read(window, key)
+				return v, nil
 			}
 		}
 	}
 	return nil, fmt.Errorf("the step has no side input %q", id)
+}
+
+// Side implements bundle.State.
+func (op *stage) Side(id string, window, key []byte) (bundle.Pages, error) {
+	v, err := op.view(id)
+	if err != nil {
+		return nil, err
+	}
+	return v.read(window, key)
+}
+
+// SideKeys implements bundle.State.
+func (op *stage) SideKeys(id string, window []byte) (bundle.Pages, error) {
+	v, err := op.view(id)
+	if err != nil {
+		return nil, err
+	}
+	return v.keys(window)
 }
 
 func (op *stage) close(ctx context.Context) error { return op.processor.Close(ctx) }

@@ -85,7 +85,7 @@ func eachWindow(coder element.WindowCoder, elem []byte, e *element.Windowed, scr
 	err := coder.Parse(elem, e)
 	for i := 0; i < len(e.Windows) && err == nil; i++ {
 		if len(e.Windows) > 1 {
-			*scratch = append(coder.AppendHeader((*scratch)[:0], e.Time, e.Windows[i], e.Pane), e.Body...)
+			*scratch = append(coder.AppendAnyHeader((*scratch)[:0], e.Time, e.Window(i), e.Pane), e.Body...)
 			elem = *scratch
 		}
 		err = visit(e.Windows[i], elem)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/bundle"
@@ -19,6 +20,7 @@ type view struct {
 	bags   openBags
 	// perKey is set if there is a bag for each key of a window, rather than one.
 	perKey bool
+	mapper *mapper // nil if the runner knows the mapping itself
 
 	expiring sweep
 	// Windows that end at or before expiredEnd are no longer read.
@@ -27,6 +29,8 @@ type view struct {
 	fired map[window.Window]bool
 	// changed is set when one gets its first.
 	changed bool
+	// seen is the watermark when the waiting elements were last looked at.
+	seen window.Time
 
 	parsed element.Windowed
 	key    []byte
@@ -35,9 +39,9 @@ type view struct {
 func newView(spec plan.View, from *node) *view {
 	prefix := wire.SpaceSide.Prefix(from.ID)
 	return &view{
-		View: spec, from: from, prefix: prefix, bags: newOpenBags(from.slot),
+		mapper: newMapper(spec, from), View: spec, from: from, prefix: prefix, bags: newOpenBags(from.slot),
 		perKey:   spec.Keyed || spec.Update == plan.ReplaceByPane && spec.Coder.Shape == element.Pair,
-		expiring: newSweep(from.slot, prefix), expiredEnd: window.MinTime, fired: map[window.Window]bool{},
+		expiring: newSweep(from.slot, prefix), expiredEnd: window.MinTime, seen: window.MinTime, fired: map[window.Window]bool{},
 	}
 }
 
@@ -96,7 +100,7 @@ func (v *view) add(w window.Window, body []byte, pane int64) (err error) {
 		v.bags.clear(b)
 		b.pane = pane
 	}
-	v.bags.add(b, nil, value)
+	v.bags.add(b, key, value)
 	return nil
 }
 
@@ -122,8 +126,15 @@ func (v *view) remember(w window.Window, fired bool) {
 	v.fired[w] = fired
 }
 
+func (v *view) sideWindow(main window.Window) window.Window {
+	if v.mapper != nil {
+		return v.mapper.known[main]
+	}
+	return v.Mapping.SideWindow(main)
+}
+
 func (v *view) ready(main window.Window) bool {
-	w := v.Mapping.SideWindow(main)
+	w := v.sideWindow(main)
 	if complete := v.from.tracker.Out().Time > w.Last(); complete || !v.Triggered {
 		return complete
 	}
@@ -138,7 +149,7 @@ func (v *view) ready(main window.Window) bool {
 }
 
 func (v *view) expired(main window.Window) bool {
-	return v.Mapping.SideWindow(main).End <= v.expiredEnd
+	return v.sideWindow(main).End <= v.expiredEnd
 }
 
 func (v *view) read(encodedWindow, key []byte) (bundle.Pages, error) {
@@ -154,6 +165,17 @@ func (v *view) read(encodedWindow, key []byte) (bundle.Pages, error) {
 		return nil, err
 	}
 	return b.pages(v.from.slot), nil
+}
+
+func (v *view) keys(encodedWindow []byte) (bundle.Pages, error) {
+	w, err := v.from.Outputs[0].Windows.ParseWindow(encodedWindow)
+	if err != nil {
+		return nil, err
+	}
+	if !v.Keyed {
+		return nil, fmt.Errorf("the side input %q has no keys", v.ID)
+	}
+	return v.bags.userKeys(v.windowRange(w)), nil
 }
 
 // expire deletes the windows that only expired main windows would read, given the reading stage's watermark.

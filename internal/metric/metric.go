@@ -16,12 +16,16 @@ const (
 	Counter Kind = iota + 1
 	Distribution
 	Gauge
+	// StringSet has a key for each member, and no value.
+	StringSet
 )
 
 // Key names a metric of one step.
 type Key struct {
 	Kind                  Kind
 	Step, Namespace, Name string
+	// Member is one string of a StringSet.
+	Member string
 }
 
 // Value is a metric's value. A counter uses Sum alone, and a gauge Sum and At.
@@ -60,7 +64,7 @@ func (s Set) Merge(other Set) {
 func (s Set) Keys() []Key {
 	return slices.SortedFunc(maps.Keys(s), func(a, b Key) int {
 		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Namespace, b.Namespace),
-			cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+			cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Member, b.Member))
 	})
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -25,27 +26,43 @@ type collection struct {
 	expand *step
 	// inPanes is set if the elements come from a GroupByKey, and have not been windowed anew.
 	inPanes bool
+	// environment is one that knows the collection's coder.
+	environment string
 }
 
 type builder struct {
 	components  *pipepb.Components
 	collections map[string]*collection
 	natives     Natives
-	plan        Plan
+	// portable is set if SDK harnesses run the stages, rather than this process.
+	portable bool
+	// fallback is the environment of a step that names none and has no input.
+	fallback string
+	// coderParts counts the parts of the coder that is being walked.
+	coderParts int
+	plan       Plan
 }
 
-// Build plans a pipeline. Its error names the step that Weir cannot run, and why.
+// Build plans a Go pipeline that runs in this process. Its error names the step that Weir cannot run, and why.
 func Build(pipeline *pipepb.Pipeline, natives Natives) (*Plan, error) {
+	return (&builder{natives: natives}).build(pipeline)
+}
+
+func (b *builder) build(pipeline *pipepb.Pipeline) (*Plan, error) {
 	if pipeline.GetComponents() == nil {
 		return nil, errors.New("the pipeline is empty")
 	}
-	b := &builder{natives: natives, components: proto.CloneOf(pipeline.GetComponents()), collections: map[string]*collection{}}
+	b.components, b.collections = proto.CloneOf(pipeline.GetComponents()), map[string]*collection{}
+	b.plan.Environments = map[string]*pipepb.Environment{}
 	steps, err := b.collect(nil, pipeline.GetRootTransformIds(), map[string]bool{})
 	if err != nil {
 		return nil, err
 	}
 	if steps, err = order(steps); err != nil {
 		return nil, err
+	}
+	for _, s := range steps {
+		b.fallback = cmp.Or(b.fallback, s.GetEnvironmentId())
 	}
 	for _, s := range steps {
 		if err := b.add(s); err != nil {
@@ -62,10 +79,16 @@ func Build(pipeline *pipepb.Pipeline, natives Natives) (*Plan, error) {
 func unsupported(feature string) error { return fmt.Errorf("%s is not supported", feature) }
 
 func (b *builder) add(s step) error {
+	if inputs := s.inputs(); len(inputs) > 0 {
+		s.EnvironmentId = cmp.Or(s.EnvironmentId, b.collections[inputs[0]].environment)
+	}
+	s.EnvironmentId = cmp.Or(s.EnvironmentId, b.fallback)
 	for _, id := range s.outputs() {
-		if _, err := b.declare(id); err != nil {
+		out, err := b.declare(id)
+		if err != nil {
 			return err
 		}
+		out.environment = s.EnvironmentId
 	}
 	if s.urn() != urnWindowInto {
 		b.followPanes(s)
@@ -82,14 +105,10 @@ func (b *builder) add(s step) error {
 		return b.addTestStream(s)
 	case urnParDo:
 		return b.addParDo(s)
-	case urnWindowInto:
+	case urnWindowInto, urnPrecombine, urnMergeAccumulators, urnExtractOutputs, urnConvertToAccumulators, urnCombineGrouped, urnToString:
 		return b.withOneInput(s, func(in, _ *collection) error { b.fuse(s, in); return nil })
-	case urnReshuffle:
-		return b.withOneInput(s, func(in, out *collection) error {
-			out.becomes(b.shuffle(s.name, s.name, b.streamOf(in), Spread))
-			out.expand = in.expand
-			return nil
-		})
+	case urnReshuffle, urnRedistribute, urnRedistributeByKey:
+		return b.withOneInput(s, func(in, out *collection) error { return b.addReshuffle(s, in, out) })
 	case urnGroupByKey:
 		return b.withOneInput(s, func(in, out *collection) error { return b.group(s.name, in, out, &GroupByKey{}) })
 	case urnCombine:
@@ -139,7 +158,11 @@ func (b *builder) derive(id, coderID string, like *collection) (*collection, err
 	col := proto.CloneOf(b.components.Pcollections[like.id])
 	col.UniqueName, col.CoderId = id, coderID
 	b.components.Pcollections[id] = col
-	return b.declare(id)
+	derived, err := b.declare(id)
+	if err == nil {
+		derived.environment = like.environment
+	}
+	return derived, err
 }
 
 // becomes makes the collection another name for a stream, whose encoding it then has.
@@ -172,8 +195,11 @@ func (b *builder) addFlatten(s step) error {
 		return err
 	}
 	var inputs []*Stream
-	for _, id := range s.inputs() {
-		in := b.collections[id]
+	for i, id := range s.inputs() {
+		in, err := b.recode(fmt.Sprintf("%s (recode %d)", s.name, i), b.collections[id], out)
+		if err != nil {
+			return err
+		}
 		if in.signature != out.signature || in.Windows != out.Windows {
 			return unsupported("a Flatten of collections with different coders")
 		}
@@ -183,13 +209,37 @@ func (b *builder) addFlatten(s step) error {
 	return nil
 }
 
+func (b *builder) addReshuffle(s step, in, out *collection) error {
+	in, err := b.recode(s.name+" (recode)", in, out)
+	if err != nil {
+		return err
+	}
+	route := Spread
+	if s.urn() == urnRedistributeByKey && in.Coder.Shape == element.Pair {
+		route = ByKey
+	}
+	out.becomes(b.shuffle(s.name, s.name, b.streamOf(in), route))
+	out.expand = in.expand
+	return nil
+}
+
 func (b *builder) shuffle(name, step string, in *Stream, route Route) *Stream {
 	return b.addOp(name, step, &Shuffle{Route: route}, in).addOutput(name, in.Encoding)
 }
 
-func (b *builder) group(name string, in, out *collection, spec *GroupByKey) error {
+func (b *builder) group(name string, in, out *collection, spec *GroupByKey) (err error) {
 	if in.Coder.Shape != element.Pair {
 		return errors.New("its input is not a collection of key-value pairs")
+	}
+	if b.portable {
+		// The groups are made of the input's bytes, whatever coder the output declares.
+		parts := b.components.Coders[in.coderID].GetComponentCoderIds()
+		if out.coderID, out.Coder, err = b.delimit(b.addCoder(urnKVCoder, parts[0], b.addCoder(urnIterableCoder, parts[1])), 0); err != nil {
+			return err
+		}
+	}
+	if spec.MergeWindows, err = b.windowMerger(name, in); err != nil {
+		return err
 	}
 	shuffled := b.shuffle(name+" (shuffle)", name, b.streamOf(in), ByKey)
 	out.becomes(b.addOp(name, name, spec, shuffled).addOutput(name, out.Encoding))

@@ -12,6 +12,9 @@ import (
 // maxCoderDepth is far beyond real coders. It stops one that contains itself.
 const maxCoderDepth = 64
 
+// maxCoderParts stops one whose parts share their own parts, and so double at every level.
+const maxCoderParts = 10_000
+
 var shapes = map[string]struct {
 	shape element.Shape
 	parts int
@@ -26,6 +29,7 @@ var shapes = map[string]struct {
 	urnNullableCoder:       {element.Nullable, 1},
 	urnIntervalWindowCoder: {element.IntervalWindow, 0},
 	urnGlobalWindowCoder:   {element.Empty, 0},
+	urnCustomWindowCoder:   {element.Timed, 1},
 }
 
 func (b *builder) encoding(col *pipepb.PCollection) (Encoding, error) {
@@ -48,9 +52,14 @@ func (b *builder) declaredCoder(c *collection) string {
 
 func (b *builder) coder(id string, depth int) (*pipepb.Coder, error) {
 	c, ok := b.components.GetCoders()[id]
+	if b.coderParts++; depth == 0 {
+		b.coderParts = 0
+	}
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("the pipeline has no coder %q", id)
+	case b.coderParts > maxCoderParts:
+		return nil, fmt.Errorf("a coder has more than %d parts", maxCoderParts)
 	case depth > maxCoderDepth:
 		return nil, fmt.Errorf("the coder %q is nested more than %d deep", id, maxCoderDepth)
 	}

@@ -14,11 +14,11 @@ import (
 // may not if a trigger counts elements, or the output's time depends on theirs.
 func (b *builder) liftable(s step) bool {
 	inputs := s.inputs()
-	if len(inputs) != 1 {
+	if len(inputs) != 1 || b.portable && s.GetEnvironmentId() == "" {
 		return false
 	}
 	_, strategy, err := b.windowing(b.components.GetPcollections()[inputs[0]].GetWindowingStrategyId())
-	return err == nil && !strategy.Trigger.Counts() && strategy.Stamp == window.EndOfWindow && strategy.Fn.Kind != window.SessionWindows
+	return err == nil && !strategy.Trigger.Counts() && strategy.Stamp == window.EndOfWindow && !strategy.Fn.Merges()
 }
 
 // addCombine plans a lifted combiner: accumulators, not values, are shuffled and stored.
@@ -42,7 +42,7 @@ func (b *builder) addCombine(s step, in, out *collection) error {
 	if err != nil {
 		return err
 	}
-	spec := &GroupByKey{Merge: &Stage{}}
+	spec := &GroupByKey{Merge: &Stage{}, Weighted: !b.portable}
 	if err := b.group(s.name, partial, grouped, spec); err != nil {
 		return err
 	}
@@ -50,9 +50,7 @@ func (b *builder) addCombine(s step, in, out *collection) error {
 	if err != nil {
 		return err
 	}
-	b.startStage(s.part(" (compact)", urnMergeAccumulators, map[string]string{"i0": grouped.id}, map[string]string{"i0": compacted.id}), grouped, grouped.stream, spec.Merge)
-	b.streamOf(compacted)
-	b.plan.Ops = b.plan.Ops[:len(b.plan.Ops)-1] // The grouping runs this stage itself.
+	b.errand(s.part(" (compact)", urnMergeAccumulators, map[string]string{"i0": grouped.id}, map[string]string{"i0": compacted.id}), grouped, compacted, spec.Merge)
 
 	merged, err := b.phase(s, " (merge)", urnMergeAccumulators, "i0", grouped, keyed)
 	if err != nil {

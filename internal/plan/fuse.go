@@ -8,9 +8,9 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// fuse adds a step to the stage that produces its input, or starts a stage if the runner produces it.
+// fuse adds a step to the stage that produces its input, or starts a stage if the runner or another environment produces it.
 func (b *builder) fuse(s step, in *collection) {
-	if in.stage != nil && (in.stream == nil || in.stream.From == in.stage) {
+	if in.stage != nil && (in.stream == nil || in.stream.From == in.stage) && in.stage.Spec.(*Stage).Environment == s.GetEnvironmentId() {
 		b.addToStage(in.stage, s)
 		return
 	}
@@ -19,7 +19,12 @@ func (b *builder) fuse(s step, in *collection) {
 
 // startStage adds a stage whose first step reads the collection in from stream.
 func (b *builder) startStage(s step, in *collection, stream *Stream, spec *Stage) {
+	spec.Environment = s.GetEnvironmentId()
 	b.addToStage(b.newStage(s.name, s.name, in, stream, spec), s)
+	if b.portable && (spec.Splittable || spec.Keyed != nil) && in.expand == nil {
+		// A harness encodes residuals and state keys with the collection's coder, not with the port's.
+		spec.Descriptor.Pcollections[in.id].CoderId = in.coderID
+	}
 	if spec.Sides != nil {
 		// The SDK decodes a side input with its collection's coder, which must be the one it was stored with.
 		for _, view := range spec.Sides.Spec.(*SideInputs).Views {
@@ -39,7 +44,7 @@ func (b *builder) newStage(name, step string, in *collection, stream *Stream, sp
 		WindowingStrategies: b.components.GetWindowingStrategies(),
 		Environments:        b.components.GetEnvironments(),
 	}
-	spec.Input = stream.Coder
+	spec.Input, b.plan.Environments[spec.Environment] = stream.Encoding, b.components.GetEnvironments()[spec.Environment]
 	op := b.addOp(name, step, spec, stream)
 	spec.Descriptor.Pcollections[in.id] = proto.CloneOf(b.components.Pcollections[in.id])
 
@@ -51,7 +56,7 @@ func (b *builder) newStage(name, step string, in *collection, stream *Stream, sp
 	}
 	spec.Descriptor.Transforms[SourceID] = &pipepb.PTransform{
 		UniqueName: SourceID,
-		Spec:       b.port(urnSource, in),
+		Spec:       b.port(urnSource, b.streaming(in.coderID), in),
 		Outputs:    map[string]string{"i0": source},
 	}
 	return op
@@ -86,10 +91,11 @@ func (b *builder) addTransform(spec *Stage, s step) {
 // streamOf returns the collection's stream, making it an output of its stage if it is none yet.
 func (b *builder) streamOf(c *collection) *Stream {
 	if c.stream == nil {
-		sink := SinkID(len(c.stage.Outputs))
-		c.stage.Spec.(*Stage).Descriptor.Transforms[sink] = &pipepb.PTransform{
+		spec, sink := c.stage.Spec.(*Stage), SinkID(len(c.stage.Outputs))
+		spec.Outputs = append(spec.Outputs, c.Encoding)
+		spec.Descriptor.Transforms[sink] = &pipepb.PTransform{
 			UniqueName: sink,
-			Spec:       b.port(urnSink, c),
+			Spec:       b.port(urnSink, c.coderID, c),
 			Inputs:     map[string]string{"i0": c.id},
 		}
 		c.stream = c.stage.addOutput(c.step+":"+c.local, c.Encoding)
@@ -98,8 +104,8 @@ func (b *builder) streamOf(c *collection) *Stream {
 	return c.stream
 }
 
-func (b *builder) port(urn string, c *collection) *pipepb.FunctionSpec {
-	windowed := b.addCoder(urnWindowedCoder, c.coderID, b.windowingOf(c.id).GetWindowCoderId())
+func (b *builder) port(urn, coderID string, c *collection) *pipepb.FunctionSpec {
+	windowed := b.addCoder(urnWindowedCoder, coderID, b.windowingOf(c.id).GetWindowCoderId())
 	payload, err := proto.Marshal(&fnpb.RemoteGrpcPort{CoderId: windowed})
 	if err != nil {
 		panic(fmt.Sprintf("plan: a coder id from a valid pipeline does not encode: %v", err))

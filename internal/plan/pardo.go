@@ -46,17 +46,22 @@ func (b *builder) addParDo(s step) error {
 		if spec.Keyed, s, err = b.keyed(s, payload, in); err != nil {
 			return err
 		}
-	case len(payload.GetSideInputs()) == 0:
+	}
+	return b.place(s, payload, in, spec)
+}
+
+// place puts a ParDo, or a phase of one, behind whatever its state and its side inputs need.
+func (b *builder) place(s step, payload *pipepb.ParDoPayload, in *collection, spec *Stage) (err error) {
+	if !spec.Splittable && spec.Keyed == nil && len(payload.GetSideInputs()) == 0 {
 		b.fuse(s, in)
 		return nil
 	}
-
 	stream := b.streamOf(in)
 	if _, grouped := stream.From.Spec.(*GroupByKey); spec.Keyed != nil && !grouped {
 		stream = b.shuffle(s.name+" (shuffle)", s.name, stream, ByKey)
 	}
 	if len(payload.GetSideInputs()) > 0 {
-		if spec.Sides, err = b.addSideInputs(s, payload, stream); err != nil {
+		if spec.Sides, err = b.addSideInputs(s, payload, in, stream); err != nil {
 			return err
 		}
 		stream = spec.Sides.Outputs[0]
@@ -102,12 +107,25 @@ func (b *builder) phase(s step, suffix, urn, inputName string, in *collection, c
 // splitRestrictions adds what comes before a splittable DoFn's real work: each
 // element gets its restrictions, which are spread over the slots.
 func (b *builder) splitRestrictions(s step, payload *pipepb.ParDoPayload, mainName string, in *collection) (*collection, error) {
+	phase := func(suffix, urn string, in *collection, coderID string) (*collection, error) {
+		if !b.portable {
+			return b.phase(s, suffix, urn, mainName, in, coderID)
+		}
+		// A harness may read the side inputs in every phase.
+		out, err := b.derive(s.name+suffix, coderID, in)
+		if err != nil {
+			return nil, err
+		}
+		part := s.part(suffix, urn, s.GetInputs(), map[string]string{"i0": out.id})
+		part.Inputs[mainName] = in.id
+		return out, b.place(part, payload, in, &Stage{})
+	}
 	pairCoder := b.addCoder(urnKVCoder, b.declaredCoder(in), payload.GetRestrictionCoderId())
-	paired, err := b.phase(s, " (pair)", urnPairWithRestriction, mainName, in, pairCoder)
+	paired, err := phase(" (pair)", urnPairWithRestriction, in, pairCoder)
 	if err != nil {
 		return nil, err
 	}
-	sized, err := b.phase(s, " (split)", urnSplitRestrictions, mainName, paired, b.addCoder(urnKVCoder, pairCoder, b.addCoder(urnDoubleCoder)))
+	sized, err := phase(" (split)", urnSplitRestrictions, paired, b.addCoder(urnKVCoder, pairCoder, b.addCoder(urnDoubleCoder)))
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +133,7 @@ func (b *builder) splitRestrictions(s step, payload *pipepb.ParDoPayload, mainNa
 	return sized, nil
 }
 
-func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, main *Stream) (*Op, error) {
+func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, in *collection, main *Stream) (*Op, error) {
 	spec, inputs := &SideInputs{}, []*Stream{main}
 	for _, local := range slices.Sorted(maps.Keys(payload.GetSideInputs())) {
 		declared, side := payload.GetSideInputs()[local], b.collections[s.GetInputs()[local]]
@@ -132,8 +150,7 @@ func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, main *Stre
 		default:
 			return nil, unsupported("the side input access " + access)
 		}
-		var err error
-		if view.Mapping, err = windowFn(declared.GetWindowMappingFn()); err != nil {
+		if err := b.mapWindows(&view, s, declared.GetWindowMappingFn(), in, side); err != nil {
 			return nil, err
 		}
 		name, stream := s.name+" (side input "+local, b.streamOf(side)
@@ -143,7 +160,11 @@ func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, main *Stre
 		case view.Triggered:
 			// One slot evaluates the trigger, so that all see the same panes.
 			view.Update, stream = ReplaceWhole, b.shuffle(name+", gathered)", s.name, stream, Gather)
-			stream = b.addOp(name+", panes)", s.name, &GroupByKey{Whole: true}, stream).addOutput(name+", panes)", stream.Encoding)
+			merger, err := b.windowMerger(name+")", side)
+			if err != nil {
+				return nil, err
+			}
+			stream = b.addOp(name+", panes)", s.name, &GroupByKey{Whole: true, MergeWindows: merger}, stream).addOutput(name+", panes)", stream.Encoding)
 		}
 		spec.Views = append(spec.Views, view)
 		inputs = append(inputs, b.shuffle(name+")", s.name, stream, Broadcast))

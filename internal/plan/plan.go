@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
 	"github.com/weirstream/weir/internal/element"
 	"github.com/weirstream/weir/internal/window"
@@ -22,6 +23,8 @@ type Plan struct {
 	Ops []*Op
 	// Unbounded tells whether the pipeline may run without end.
 	Unbounded bool
+	// Environments has those in which some stage runs, by id.
+	Environments map[string]*pipepb.Environment
 }
 
 // Op is one operator.
@@ -90,9 +93,12 @@ type Shuffle struct {
 type GroupByKey struct {
 	// Inline is set if a consumer may keep or send on a group, whose values then cannot stay in the store.
 	Inline bool
-	// Merge is set if the values are a lifted combiner's accumulators, and makes one
-	// of a group's. An accumulator's pane index is the number of elements in it, less one.
+	// Merge is set if the values are a lifted combiner's accumulators, and makes one of a group's.
 	Merge *Stage
+	// Weighted is set if an accumulator's pane index is the number of elements in it, less one.
+	Weighted bool
+	// MergeWindows is set if only the SDK can merge the windows.
+	MergeWindows *Stage
 	// Whole is set if the elements have no key, and each window is one group.
 	Whole bool
 }
@@ -110,8 +116,11 @@ type View struct {
 	// ID is the input's name within the step.
 	ID string
 	// Keyed is set if the step looks values up by key.
-	Keyed   bool
+	Keyed bool
+	// Mapping finds the window that a main window reads. Mapper does instead, if it is
+	// set; Mapping is then global unless that window is known not to be an earlier one.
 	Mapping window.Fn
+	Mapper  *Stage
 	// Coder is that of the side input's elements.
 	Coder *element.Coder
 	// Triggered is set if a window is ready at its first pane, not only at its end.
@@ -135,8 +144,11 @@ const (
 // Stage is user code, fused into one unit that an SDK runs in bundles.
 type Stage struct {
 	Descriptor *fnpb.ProcessBundleDescriptor
-	// Input is the coder of the stage's input.
-	Input *element.Coder
+	// Environment is the id of the environment that runs the stage.
+	Environment string
+	// Input and Outputs describe the elements that go in and come out.
+	Input   Encoding
+	Outputs []Encoding
 	// Steps has the names of the fused steps, each after the one that feeds it.
 	Steps []string
 	// Sides is the operator that holds the first step's side inputs, or nil.

@@ -37,7 +37,8 @@ func (b *builder) signature(id string, depth int) (string, error) {
 		return rowSignature(&schema), nil
 	case urn == urnGoCustomCoder && protox.DecodeBase64(string(payload), &custom) == nil:
 		return custom.GetName() + "<" + goTypeName(custom.GetType()) + ">", nil
-	case len(payload) > 0:
+	case len(payload) > 0 && !b.portable:
+		// Other SDKs serialize their own coders with random ids, so the same coder would look new at every start.
 		parts = append(parts, fmt.Sprintf("%.4x", sha256.Sum256(payload)))
 	case len(parts) == 0:
 		return shortName(urn), nil

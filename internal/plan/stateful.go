@@ -32,6 +32,8 @@ func (b *builder) keyed(s step, payload *pipepb.ParDoPayload, in *collection) (*
 		return nil, s, errors.New("it has state or timers, and its input is not a collection of key-value pairs")
 	case in.Windowing.Fn.Kind == window.SessionWindows:
 		return nil, s, errors.New("state and timers cannot be used in session windows, because Beam cannot merge them; group first, and then use other windows")
+	case in.Windowing.Fn.Merges():
+		return nil, s, errors.New("state and timers cannot be used in windows that merge; group first, and then use other windows")
 	}
 	k := &Keyed{Single: map[string]bool{}, Families: map[string]bool{}, TimerKey: in.Coder.Parts[0], signatures: map[string]string{}}
 	for id, spec := range payload.GetStateSpecs() {
@@ -70,6 +72,8 @@ func describeState(spec *pipepb.StateSpec) (kind string, coders []string) {
 		return "combining", []string{s.CombiningSpec.GetAccumulatorCoderId()}
 	case *pipepb.StateSpec_MapSpec:
 		return "map", []string{s.MapSpec.GetKeyCoderId(), s.MapSpec.GetValueCoderId()}
+	case *pipepb.StateSpec_MultimapSpec:
+		return "multimap", []string{s.MultimapSpec.GetKeyCoderId(), s.MultimapSpec.GetValueCoderId()}
 	case *pipepb.StateSpec_SetSpec:
 		return "set", []string{s.SetSpec.GetElementCoderId()}
 	case *pipepb.StateSpec_OrderedListSpec:

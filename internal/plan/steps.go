@@ -33,6 +33,20 @@ func byLocalName(collections map[string]string) []string {
 // The Go SDK names the parts of an expanded CoGroupByKey after its position in the graph.
 var positionalPart = regexp.MustCompile(`(^|/)e\d+_(gbk|flatten|expand|inject\d+)$`)
 
+var reshuffles = []string{urnReshuffle, urnRedistribute, urnRedistributeByKey}
+
+// isEmpty reports a composite without parts, which at most hands its inputs on.
+func (s step) isEmpty() bool {
+	inputs := s.inputs()
+	switch {
+	case len(s.GetSubtransforms()) > 0:
+		return false
+	case s.urn() == "" || s.urn() == urnPythonComposite || s.urn() == urnPythonPickled:
+		return true
+	}
+	return len(s.GetOutputs()) > 0 && !slices.ContainsFunc(s.outputs(), func(id string) bool { return !slices.Contains(inputs, id) })
+}
+
 // collect appends the steps under the given transforms.
 func (b *builder) collect(steps []step, ids []string, seen map[string]bool) ([]step, error) {
 	for _, id := range ids {
@@ -42,10 +56,9 @@ func (b *builder) collect(steps []step, ids []string, seen map[string]bool) ([]s
 		}
 		seen[id] = true
 		s := step{id: id, name: positionalPart.ReplaceAllString(cmp.Or(t.GetUniqueName(), id), "$1$2"), PTransform: t}
-		isEmpty := s.urn() == "" && len(t.GetSubtransforms()) == 0
 		switch {
-		case isEmpty:
-		case len(t.GetSubtransforms()) == 0 || s.urn() == urnReshuffle || s.urn() == urnCombine && b.liftable(s):
+		case s.isEmpty():
+		case len(t.GetSubtransforms()) == 0 || slices.Contains(reshuffles, s.urn()) || s.urn() == urnCombine && b.liftable(s):
 			steps = append(steps, s)
 		default:
 			var err error

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // TestStream plays a script of events. It owns the pipeline's processing-time clock.
@@ -42,7 +43,11 @@ func (b *builder) addTestStream(s step) error {
 			return fmt.Errorf("a pipeline has one clock, and the TestStream %q already owns it", op.Name)
 		}
 	}
-	spec, err := readScript(s.GetSpec().GetPayload())
+	payload := &pipepb.TestStreamPayload{}
+	if err := proto.Unmarshal(s.GetSpec().GetPayload(), payload); err != nil {
+		return fmt.Errorf("reading its payload: %w", err)
+	}
+	spec, err := readScript(payload)
 	if err != nil {
 		return err
 	}
@@ -50,17 +55,25 @@ func (b *builder) addTestStream(s step) error {
 	// go straight into a stage. The payload's own coder id is wrong in the Go SDK.
 	raw := *out
 	raw.coderID = b.declaredCoder(out)
+	if b.portable && !IsGo(b.components.GetEnvironments()[s.GetEnvironmentId()]) {
+		// Other SDKs encode each element as if nothing followed it, which is how a length prefix wants it.
+		if _, err := b.coder(payload.GetCoderId(), 0); err != nil {
+			return err
+		}
+		raw.coderID = b.addCoder(urnLengthPrefixCoder, payload.GetCoderId())
+		for _, event := range spec.Events {
+			for i, e := range event.Elements {
+				event.Elements[i].Body = wire.AppendBytes(nil, e.Body)
+			}
+		}
+	}
 	stream := b.addOp(s.name, s.name, spec).addOutput(s.name, raw.Encoding)
-	out.stage = b.newStage(s.name+" (decode)", s.name, &raw, stream, &Stage{Steps: []string{s.name}})
+	out.stage = b.newStage(s.name+" (decode)", s.name, &raw, stream, &Stage{Steps: []string{s.name}, Environment: s.GetEnvironmentId()})
 	out.step, out.local = s.name+" (decode)", "i0"
 	return nil
 }
 
-func readScript(encoded []byte) (*TestStream, error) {
-	payload := &pipepb.TestStreamPayload{}
-	if err := proto.Unmarshal(encoded, payload); err != nil {
-		return nil, fmt.Errorf("reading its payload: %w", err)
-	}
+func readScript(payload *pipepb.TestStreamPayload) (*TestStream, error) {
 	if payload.GetEndpoint().GetUrl() != "" {
 		return nil, errors.New("a TestStream that reads its events from a service is not supported")
 	}

@@ -11,6 +11,15 @@ const (
 	urnTestStream = "beam:transform:teststream:v1"
 	urnCombine    = "beam:transform:combine_per_key:v1"
 
+	urnRedistributeByKey = "beam:transform:redistribute_by_key:v1"
+	urnRedistribute      = "beam:transform:redistribute_arbitrarily:v1"
+	urnMapWindows        = "beam:transform:map_windows:v1"
+	urnMergeWindows      = "beam:transform:merge_windows:v1"
+
+	urnConvertToAccumulators = "beam:transform:combine_per_key_convert_to_accumulators:v1"
+	urnCombineGrouped        = "beam:transform:combine_grouped_values:v1"
+	urnToString              = "beam:transform:to_string:v1"
+
 	urnPrecombine        = "beam:transform:combine_per_key_precombine:v1"
 	urnMergeAccumulators = "beam:transform:combine_per_key_merge_accumulators:v1"
 	urnExtractOutputs    = "beam:transform:combine_per_key_extract_outputs:v1"
@@ -22,7 +31,11 @@ const (
 	urnSource = "beam:runner:source:v1"
 	urnSink   = "beam:runner:sink:v1"
 
-	urnGoExpand = "beam:go:transform:expand:v1"
+	urnGoExpand        = "beam:go:transform:expand:v1"
+	urnPythonComposite = "beam:transform:generic_composite:v1"
+	urnPythonPickled   = "beam:transform:pickled_python:v1"
+
+	urnGlobalWindows = "beam:window_fn:global_windows:v1"
 
 	urnIterableView = "beam:side_input:iterable:v1"
 	urnMultimapView = "beam:side_input:multimap:v1"
@@ -41,5 +54,7 @@ const (
 	urnRowCoder            = "beam:coder:row:v1"
 	urnGlobalWindowCoder   = "beam:coder:global_window:v1"
 	urnIntervalWindowCoder = "beam:coder:interval_window:v1"
+	urnCustomWindowCoder   = "beam:coder:custom_window:v1"
+	urnStateBackedCoder    = "beam:coder:state_backed_iterable:v1"
 	urnGoCustomCoder       = "beam:go:coder:custom:v1"
 )

@@ -25,6 +25,14 @@ func (b *builder) windowing(id string) (element.WindowCoder, window.Strategy, er
 	if err != nil {
 		return 0, window.Strategy{}, err
 	}
+	switch status := ws.GetMergeStatus(); {
+	case !b.portable && fn.Kind == window.CustomWindows:
+		return 0, window.Strategy{}, unsupported("the window function " + ws.GetWindowFn().GetUrn())
+	case fn.Kind == window.CustomWindows && status == pipepb.MergeStatus_NEEDS_MERGE:
+		fn.Kind = window.CustomMerging
+	case fn.Kind == window.SessionWindows && status == pipepb.MergeStatus_ALREADY_MERGED:
+		fn = window.Fn{Kind: window.CustomWindows}
+	}
 	strategy := window.Strategy{
 		Fn: fn, Lateness: min(max(window.Time(ws.GetAllowedLateness()), 0), 2*window.MaxTime),
 		Accumulates:      ws.GetAccumulationMode() == pipepb.AccumulationMode_ACCUMULATING,
@@ -38,14 +46,31 @@ func (b *builder) windowing(id string) (element.WindowCoder, window.Strategy, er
 	if strategy.Trigger, err = rootTrigger(ws.GetTrigger()); err != nil {
 		return 0, strategy, err
 	}
-	switch urn := b.components.GetCoders()[ws.GetWindowCoderId()].GetSpec().GetUrn(); urn {
-	case urnGlobalWindowCoder:
-		return element.GlobalWindows, strategy, nil
-	case urnIntervalWindowCoder:
-		return element.IntervalWindows, strategy, nil
-	default:
-		return 0, strategy, unsupported("the window coder " + urn)
+	windows, err := b.windowCoder(ws)
+	return windows, strategy, err
+}
+
+// windowCoder changes the coder of an SDK's own windows to one that shows the runner their ends, in time and in bytes.
+func (b *builder) windowCoder(ws *pipepb.WindowingStrategy) (element.WindowCoder, error) {
+	id := ws.GetWindowCoderId()
+	c, err := b.coder(id, 0)
+	switch urn := c.GetSpec().GetUrn(); {
+	case err != nil:
+		return 0, err
+	case urn == urnGlobalWindowCoder:
+		return element.GlobalWindows, nil
+	case urn == urnIntervalWindowCoder:
+		return element.IntervalWindows, nil
+	case !b.portable:
+		return 0, unsupported("the window coder " + urn)
+	case urn == urnCustomWindowCoder && len(c.GetComponentCoderIds()) == 1:
+		id = c.GetComponentCoderIds()[0]
 	}
+	if b.components.Coders[id].GetSpec().GetUrn() != urnLengthPrefixCoder {
+		id = b.addCoder(urnLengthPrefixCoder, id)
+	}
+	ws.WindowCoderId = b.addCoder(urnCustomWindowCoder, id)
+	return element.CustomWindows, nil
 }
 
 var stamps = map[pipepb.OutputTime_Enum]window.Stamp{
@@ -58,7 +83,7 @@ func windowFn(spec *pipepb.FunctionSpec) (window.Fn, error) {
 	var fn window.Fn
 	var err error
 	switch spec.GetUrn() {
-	case "beam:window_fn:global_windows:v1", "beam:go:windowmapping:global:v1":
+	case urnGlobalWindows, "beam:go:windowmapping:global:v1":
 		return fn, nil
 	case "beam:window_fn:fixed_windows:v1", "beam:go:windowmapping:fixed:v1":
 		var p pipepb.FixedWindowsPayload
@@ -73,7 +98,7 @@ func windowFn(spec *pipepb.FunctionSpec) (window.Fn, error) {
 		err = proto.Unmarshal(spec.GetPayload(), &p)
 		fn = window.Fn{Kind: window.SessionWindows, Size: millis(p.GetGapSize())}
 	default:
-		return fn, unsupported("the window function " + spec.GetUrn())
+		return window.Fn{Kind: window.CustomWindows}, nil
 	}
 	switch {
 	case err != nil:

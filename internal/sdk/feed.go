@@ -54,7 +54,7 @@ func (f *feeder) feed(r *run) error {
 }
 
 func (f *feeder) readGroup(r *run, data []byte) (exec.ReStream, []byte, error) {
-	iterable, rest, err := r.stage.Input.Parts[1].Split(data)
+	iterable, rest, err := r.stage.Input.Coder.Parts[1].Split(data)
 	if err != nil {
 		return nil, nil, err
 	}

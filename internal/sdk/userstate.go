@@ -2,13 +2,11 @@ package sdk
 
 import (
 	"context"
-	"encoding/binary"
 	"io"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 
 	"github.com/weirstream/weir/internal/bundle"
-	"github.com/weirstream/weir/internal/element"
 )
 
 // stateWriter turns the SDK's writes into changes. To clear, the SDK writes nothing once.
@@ -72,24 +70,15 @@ func (s *stateReader) OpenMultimapKeysUserStateClearer(_ context.Context, _ exec
 	return s.rangeClearer(cell(id, key, w, nil), nil, nil)
 }
 
-// An ordered list has an entry for each sort key, named by bytes that sort as the keys do.
-func sortKey(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)^1<<63) }
-
 func (s *stateReader) OpenOrderedListUserStateReader(_ context.Context, _ exec.StreamID, id string, key, w []byte, start, end int64) (io.ReadCloser, error) {
-	return s.open(s.run.Cells.ReadRange(cell(id, key, w, nil), sortKey(start), sortKey(end)))
+	return s.open(s.run.Cells.ReadRange(cell(id, key, w, nil), bundle.SortKey(start), bundle.SortKey(end)))
 }
 
 func (s *stateReader) OpenOrderedListUserStateClearer(_ context.Context, _ exec.StreamID, id string, key, w []byte, start, end int64) (io.Writer, error) {
-	return s.rangeClearer(cell(id, key, w, nil), sortKey(start), sortKey(end))
+	return s.rangeClearer(cell(id, key, w, nil), bundle.SortKey(start), bundle.SortKey(end))
 }
 
 // The SDK writes each value of an ordered list in one call, after its sort key.
 func (s *stateReader) OpenOrderedListUserStateAppender(_ context.Context, _ exec.StreamID, id string, key, w []byte) (io.Writer, error) {
-	return stateWriter{s.run, func(data []byte) error {
-		n, size := binary.Uvarint(data)
-		if size <= 0 {
-			return element.ErrMalformed
-		}
-		return s.run.Cells.Append(cell(id, key, w, sortKey(int64(n))), data)
-	}}, nil
+	return stateWriter{s.run, func(item []byte) error { return bundle.Insert(s.run.Cells, cell(id, key, w, nil), item) }}, nil
 }

@@ -5,12 +5,16 @@ import "fmt"
 // Kind is the family of a window function.
 type Kind uint8
 
-// The window functions that Beam defines for every SDK.
+// The window functions that Beam defines for every SDK, and then those that only an SDK knows.
 const (
 	GlobalWindows Kind = iota
 	FixedWindows
 	SlidingWindows
 	SessionWindows
+	// CustomWindows stay as the SDK has assigned them.
+	CustomWindows
+	// CustomMerging windows are merged as the SDK says.
+	CustomMerging
 )
 
 // Fn is a window function. The SDK assigns windows; the runner needs the
@@ -22,6 +26,9 @@ type Fn struct {
 	// Period is the distance between the starts of sliding windows.
 	Period Time
 }
+
+// Merges reports whether a GroupByKey may join a key's windows.
+func (f Fn) Merges() bool { return f.Kind == SessionWindows || f.Kind == CustomMerging }
 
 // SideWindow returns the window of f that a step reads while it processes main:
 // the earliest one that holds main's last timestamp.
@@ -51,6 +58,10 @@ func (f Fn) String() string {
 		return fmt.Sprintf("sliding(%dms every %dms)", f.Size, f.Period)
 	case SessionWindows:
 		return fmt.Sprintf("sessions(%dms)", f.Size)
+	case CustomWindows:
+		return "custom"
+	case CustomMerging:
+		return "custom, merging"
 	default:
 		return "global"
 	}

@@ -150,7 +150,11 @@ func (r *Reader) Metrics() metric.Set {
 
 // MetricKey reads what AppendMetricKey wrote.
 func (r *Reader) MetricKey() metric.Key {
-	return metric.Key{Kind: metric.Kind(r.Byte()), Step: string(r.Bytes()), Namespace: string(r.Bytes()), Name: string(r.Bytes())}
+	k := metric.Key{Kind: metric.Kind(r.Byte()), Step: string(r.Bytes()), Namespace: string(r.Bytes()), Name: string(r.Bytes())}
+	if k.Kind == metric.StringSet {
+		k.Member = string(r.Bytes())
+	}
+	return k
 }
 
 // MetricValue reads what AppendMetricValue wrote.
@@ -197,7 +201,11 @@ func AppendMetrics(dst []byte, set metric.Set) []byte {
 
 // AppendMetricKey appends a metric's kind and names.
 func AppendMetricKey(dst []byte, k metric.Key) []byte {
-	return AppendBytes(AppendBytes(AppendBytes(append(dst, byte(k.Kind)), k.Step), k.Namespace), k.Name)
+	dst = AppendBytes(AppendBytes(AppendBytes(append(dst, byte(k.Kind)), k.Step), k.Namespace), k.Name)
+	if k.Kind == metric.StringSet {
+		dst = AppendBytes(dst, k.Member)
+	}
+	return dst
 }
 
 // AppendMetricValue appends a metric's value.

@@ -26,7 +26,7 @@ const (
 	SpaceSide         Space = 'V' // a side input's values in one window
 	SpaceWaiting      Space = 'Q' // main input that waits for its side inputs
 	SpaceWork         Space = 'R' // a restriction of a splittable DoFn
-	SpaceSessions     Space = 'a' // a key's session windows
+	SpaceSessions     Space = 'a' // a key's windows, if they merge
 	SpaceOlderSession Space = 'A' // a session window for which that list had no room
 	SpaceGlobalUser   Space = 'u' // user state of the global window
 	SpaceUser         Space = 'U' // other user state, and the entries of maps, sets and ordered lists

@@ -1,4 +1,4 @@
-package runner
+package launch
 
 import (
 	"errors"
@@ -19,13 +19,13 @@ func openStateDir(opts Options) (*state.Disk, error) {
 	}
 	for n := 0; ; n++ {
 		disk, err := state.OpenDisk(application.DefaultStateDir(opts.ApplicationID, n), opts.Logger)
-		if !errors.Is(err, state.ErrInUse) || n == maxParallelism {
+		if !errors.Is(err, state.ErrInUse) || n == MaxParallelism {
 			return disk, err
 		}
 	}
 }
 
-// temporaryDir makes a directory for one run on the embedded broker, under parent if there is one.
+// temporaryDir makes a directory for one run, under parent if there is one.
 func temporaryDir(parent string) (string, error) {
 	if parent != "" {
 		if err := os.MkdirAll(parent, 0o700); err != nil {

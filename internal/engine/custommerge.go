@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// customMerging merges windows by a function that only the SDK has. Nothing is known
+// of which windows it may join, so it is shown all that a key has whenever one is new.
+type customMerging struct {
+	errand
+	windows element.WindowCoder
+	prefix  []byte
+}
+
+// merge is one answer of the function: these windows become that one.
+type merge struct {
+	from []element.Window
+	into element.Window
+}
+
+func (m *customMerging) load(key []byte) (list []element.Window, err error) {
+	for rest := m.slot.State.Get(wire.AppendUserKey(m.prefix, key)); len(rest) > 0; {
+		var w element.Window
+		if w, rest, err = m.windows.CutAny(rest); err != nil {
+			return nil, damaged("windows", err)
+		}
+		list = append(list, w)
+	}
+	return list, nil
+}
+
+func (m *customMerging) encode(dst []byte, list []element.Window) []byte {
+	for _, w := range list {
+		dst = m.windows.AppendAny(dst, w)
+	}
+	return dst
+}
+
+func (m *customMerging) store(key []byte, list []element.Window) {
+	if stateKey := wire.AppendUserKey(m.prefix, key); len(list) == 0 {
+		m.slot.State.Delete(stateKey)
+	} else {
+		m.slot.State.Put(stateKey, m.encode(nil, list))
+	}
+}
+
+func (m *customMerging) forget(key []byte, w window.Window) error {
+	list, err := m.load(key)
+	if err == nil {
+		m.store(key, slices.DeleteFunc(list, is(w)))
+	}
+	return err
+}
+
+func is(w window.Window) func(element.Window) bool {
+	return func(other element.Window) bool { return other.Window == w }
+}
+
+func (m *customMerging) merges(list []element.Window) ([]merge, error) {
+	answer, err := m.ask(m.encode(element.AppendCount(nil, int64(len(list))), list))
+	if err != nil {
+		return nil, err
+	}
+	// The answer is the windows that stay, and then the pairs of a result and its parts.
+	halves := m.stage.Outputs[0].Coder.Parts[1].Parts
+	one, pair := halves[0].Parts[0], halves[1].Parts[0]
+	if _, answer, err = halves[0].Split(answer); err != nil {
+		return nil, err
+	}
+	pairs, _, err := pair.Items(answer)
+	if err != nil {
+		return nil, err
+	}
+	merges := make([]merge, len(pairs))
+	for i, rest := range pairs {
+		if merges[i].into, rest, err = m.windows.CutAny(rest); err != nil {
+			return nil, err
+		}
+		parts, _, err := one.Items(rest)
+		if err != nil {
+			return nil, err
+		}
+		for _, part := range parts {
+			if w, _, err := m.windows.CutAny(part); err == nil && slices.ContainsFunc(list, is(w.Window)) {
+				merges[i].from = append(merges[i].from, w)
+			}
+		}
+	}
+	return merges, nil
+}
+
+// mergeAsTold returns the group that an element in w belongs to. As with
+// sessions, a window whose trigger has finished merges no more, and drops the element.
+func (op *grouping) mergeAsTold(key []byte, w element.Window) (*group, error) {
+	list, err := op.custom.load(key)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(list, is(w.Window)) {
+		return op.groupIn(key, w)
+	}
+	list = append(list, w)
+	merges, err := op.custom.merges(list)
+	if err != nil {
+		return nil, err
+	}
+	target := w
+	for _, m := range merges {
+		var older []window.Window
+		for _, part := range m.from {
+			if part.Window != w.Window {
+				older = append(older, part.Window)
+			}
+		}
+		hasNew := len(older) < len(m.from)
+		parts, finished, err := op.openParts(key, older)
+		switch {
+		case err != nil:
+			return nil, err
+		case finished != nil && hasNew:
+			target, list = element.Window{Window: finished.window, Custom: finished.custom}, slices.DeleteFunc(list, is(w.Window))
+			continue
+		case finished != nil || len(m.from) == 0:
+			continue
+		case hasNew:
+			target = m.into
+		}
+		g, err := op.groupIn(key, m.into)
+		if err != nil {
+			return nil, err
+		}
+		op.absorb(g, parts)
+		op.holdPane(g)
+		for _, gone := range append(m.from, m.into) {
+			list = slices.DeleteFunc(list, is(gone.Window))
+		}
+		list = append(list, m.into)
+	}
+	op.custom.store(key, list)
+	return op.groupIn(key, target)
+}

@@ -1,0 +1,70 @@
+// Package launch runs a plan in this process: it finds or starts a broker, opens the
+// state directory, and joins the application. The Go runner and the job server both end here.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/cluster"
+	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// Job is what to run.
+type Job struct {
+	Plan    *plan.Plan
+	Harness bundle.Harness
+	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
+	Temporary bool
+	// Committed is that of cluster.Config.
+	Committed func(slot int, totals metric.Set)
+}
+
+// Run is cluster.Run for options that are complete.
+func Run(ctx context.Context, job Job, opts Options) (_ cluster.Outcome, err error) {
+	cfg := cluster.Config{
+		Plan: job.Plan, Harness: job.Harness, Committed: job.Committed, Log: opts.Logger,
+		ApplicationID: opts.ApplicationID,
+		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
+		CommitInterval: opts.CommitInterval, CommitGap: opts.CommitGap,
+		SessionTimeout: opts.SessionTimeout, TransactionTimeout: opts.TransactionTimeout,
+		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 32 << 20,
+	}
+	if cfg.Cluster, err = opts.Cluster(); err != nil {
+		return cluster.Outcome{}, err
+	}
+	lasting := !opts.Embedded() && !job.Temporary
+	if !lasting {
+		if opts.StateDir, err = temporaryDir(opts.StateDir); err != nil {
+			return cluster.Outcome{}, err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(opts.StateDir)) }()
+	}
+	if opts.Embedded() {
+		broker, err := embedded.Start(filepath.Join(opts.StateDir, "_broker"), 0)
+		if err != nil {
+			return cluster.Outcome{}, err
+		}
+		defer broker.Close()
+		cfg.Cluster, cfg.Slots = broker.Spec(), cmp.Or(cfg.Slots, min(runtime.GOMAXPROCS(0), 16))
+	} else if job.Temporary {
+		defer discard(context.WithoutCancel(ctx), &cfg)
+	}
+	if cfg.Disk, err = openStateDir(opts); err != nil {
+		return cluster.Outcome{}, err
+	}
+	defer func() { err = errors.Join(err, cfg.Disk.Close(lasting)) }()
+
+	outcome, err := cluster.Run(ctx, cfg)
+	if err == nil && outcome.Finished && !outcome.Worked {
+		opts.Logger.Warn("the job has already finished, so nothing was run; use a new application id to run it again", "application", opts.ApplicationID)
+	}
+	return outcome, err
+}

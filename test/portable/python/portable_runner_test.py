@@ -1,0 +1,24 @@
+"""Beam's own suite for portable runners, against the job server at $WEIR_JOB_ENDPOINT."""
+
+import os
+import unittest
+
+from apache_beam.options.pipeline_options import PortableOptions
+from apache_beam.runners.portability import portable_runner_test
+
+
+class WeirRunnerTest(portable_runner_test.PortableRunnerTest):
+    """Overrides and skips no test. It only says where the runner and the worker are."""
+
+    @classmethod
+    def _create_job_endpoint(cls):
+        return os.environ["WEIR_JOB_ENDPOINT"]
+
+    def create_options(self):
+        options = super().create_options()
+        options.view_as(PortableOptions).environment_type = "LOOPBACK"
+        return options
+
+
+if __name__ == "__main__":
+    unittest.main()
