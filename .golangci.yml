@@ -98,7 +98,7 @@ linters:
           deny:
             - { pkg: github.com/twmb/franz-go, desc: a slot returns its effects and touches no Kafka client }
             - { pkg: github.com/weirstream/weir/internal/cluster, desc: a slot returns its effects and touches no Kafka client }
-            - { pkg: google.golang.org/grpc, desc: internal/sdk runs bundles }
+            - { pkg: google.golang.org/grpc, desc: a bundle.Harness runs bundles }
         sdk:
           files: ["${base-path}/internal/sdk/**", "!$test"]
           list-mode: strict
@@ -106,15 +106,26 @@ linters:
             - $gostd
             - github.com/apache/beam/sdks/v2
             - github.com/weirstream/weir/internal
+            - google.golang.org/protobuf
+        portable:
+          files: ["${base-path}/internal/fnapi/**", "${base-path}/internal/jobserver/**", "${base-path}/internal/artifact/**", "${base-path}/internal/monitoring/**", "!$test"]
+          # The command line imports them, and links Beam's protos but not its SDK.
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/apache/beam/sdks/v2/go/pkg/beam/model
+            - github.com/weirstream/weir/internal
             - google.golang.org/grpc
             - google.golang.org/protobuf
+          deny:
+            - { pkg: github.com/weirstream/weir/internal/sdk, desc: it links the Go SDK }
         storage:
           files: ["${base-path}/internal/state/**", "${base-path}/internal/wire/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/cockroachdb/pebble/v2, github.com/tidwall/btree, github.com/weirstream/weir/internal]
         application:
           files: ["${base-path}/internal/application/**", "!$test"]
-          # The command line imports it, and links neither Beam nor a database.
+          # It describes an application without running one, so it needs neither Beam nor a database.
           list-mode: strict
           allow:
             - $gostd

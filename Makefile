@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka conformance faults faults-short handover lint vet simulate fuzz race race-build example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka test-python test-java test-flink conformance conformance-python faults faults-short handover lint vet simulate fuzz race race-build example
 
 # Needs only Go.
 test:
@@ -43,6 +43,21 @@ test-kafka:
 # Beam's own suite, with one slot and with four.
 conformance:
 	scripts/conformance
+
+# Beam's Python suite for portable runners, on weir serve.
+conformance-python:
+	scripts/conformance-python
+
+# Needs WEIR_TEST_KAFKA.
+test-python:
+	scripts/test-python
+
+# These two need a JDK and Maven.
+test-java:
+	scripts/test-java
+
+test-flink:
+	scripts/test-flink
 
 # Real processes on a three-node Apache Kafka cluster, which needs Java. ARGS may be -seed N or -only REGEXP.
 faults:
