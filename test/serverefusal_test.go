@@ -101,7 +101,7 @@ func TestAJobRunsOnceAndAnUnknownOneIsNotFound(t *testing.T) {
 	}
 }
 
-func TestAJobWhosePoolHasGoneFails(t *testing.T) {
+func TestAJobFailsIfItsPoolStartsNoWorker(t *testing.T) {
 	j := newJob(t, 1)
 	numbers(j.s, 1)
 	s := j.serve()

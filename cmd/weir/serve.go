@@ -23,9 +23,10 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Run pipelines of any Beam SDK, as a job server on loopback",
 		Long: `Serve Beam's Job API on 127.0.0.1 until it is interrupted, and print its address.
 A job that names no broker, on a server that names none, gets an embedded one.
-Any program on this machine can submit a job.`,
+Any program on this machine can submit a job, such as:
+
+  python pipeline.py --runner=PortableRunner --job_endpoint=localhost:8099 --environment_type=LOOPBACK`,
 		Example: `  weir serve
-  python pipeline.py --runner=PortableRunner --job_endpoint=localhost:8099 --environment_type=LOOPBACK
   weir serve --bootstrap-servers localhost:9092 --job-port 0`,
 		Args: cobra.NoArgs,
 		RunE: run(func(ctx context.Context, _ []string) error {
