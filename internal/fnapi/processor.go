@@ -209,6 +209,9 @@ func (r *run) finish() (_ bundle.Result, err error) {
 	if err := r.keepResiduals(r.response.GetResidualRoots()); err != nil {
 		return bundle.Result{}, err
 	}
+	if err := r.setExpiryTimers(); err != nil {
+		return bundle.Result{}, err
+	}
 	r.judgeSplit()
 	if r.response.GetRequiresFinalization() {
 		w, id := r.worker, r.id

@@ -19,6 +19,8 @@ type Keyed struct {
 	Single map[string]bool
 	// Families has the timer families, and whether each is in processing time.
 	Families map[string]bool
+	// OnExpiry, if not empty, is the family whose timers the runner itself sets, for when a key's window expires.
+	OnExpiry string
 	// TimerKey finds the end of the key that a timer starts with.
 	TimerKey *element.Coder
 
@@ -36,6 +38,7 @@ func (b *builder) keyed(s step, payload *pipepb.ParDoPayload, in *collection) (*
 		return nil, s, errors.New("state and timers cannot be used in windows that merge; group first, and then use other windows")
 	}
 	k := &Keyed{Single: map[string]bool{}, Families: map[string]bool{}, TimerKey: in.Coder.Parts[0], signatures: map[string]string{}}
+	k.OnExpiry = payload.GetOnWindowExpirationTimerFamilySpec()
 	for id, spec := range payload.GetStateSpecs() {
 		kind, coders := describeState(spec)
 		k.Single[id] = kind == "value" || kind == "combining" || kind == "map"
