@@ -40,7 +40,9 @@ type builder struct {
 	fallback string
 	// coderParts counts the parts of the coder that is being walked.
 	coderParts int
-	plan       Plan
+	// rewrapped has the windowing strategies whose window coder the runner has changed.
+	rewrapped map[*pipepb.WindowingStrategy]bool
+	plan      Plan
 }
 
 // Build plans a Go pipeline that runs in this process. Its error names the step that Weir cannot run, and why.
@@ -53,6 +55,7 @@ func (b *builder) build(pipeline *pipepb.Pipeline) (*Plan, error) {
 		return nil, errors.New("the pipeline is empty")
 	}
 	b.components, b.collections = proto.CloneOf(pipeline.GetComponents()), map[string]*collection{}
+	b.rewrapped = map[*pipepb.WindowingStrategy]bool{}
 	b.plan.Environments = map[string]*pipepb.Environment{}
 	steps, err := b.collect(nil, pipeline.GetRootTransformIds(), map[string]bool{})
 	if err != nil {

@@ -56,6 +56,11 @@ func (b *builder) place(s step, payload *pipepb.ParDoPayload, in *collection, sp
 		b.fuse(s, in)
 		return nil
 	}
+	if spec.Splittable || spec.Keyed != nil {
+		if err := b.checkNamedWindows(in, "it is a "+spec.Kind()); err != nil {
+			return err
+		}
+	}
 	stream := b.streamOf(in)
 	if _, grouped := stream.From.Spec.(*GroupByKey); spec.Keyed != nil && !grouped {
 		stream = b.shuffle(s.name+" (shuffle)", s.name, stream, ByKey)
@@ -139,6 +144,9 @@ func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, in *collec
 		declared, side := payload.GetSideInputs()[local], b.collections[s.GetInputs()[local]]
 		if side == nil {
 			return nil, fmt.Errorf("its side input %q is not among its inputs", local)
+		}
+		if err := b.checkNamedWindows(side, "it reads a side input"); err != nil {
+			return nil, err
 		}
 		view := View{ID: local, Coder: side.Coder, Triggered: side.Windowing.Trigger.Kind != window.Default}
 		switch access := declared.GetAccessPattern().GetUrn(); access {

@@ -36,6 +36,7 @@ const (
 	urnPythonPickled   = "beam:transform:pickled_python:v1"
 
 	urnGlobalWindows = "beam:window_fn:global_windows:v1"
+	urnJavaWindowFn  = "beam:window_fn:serialized_java:v1"
 
 	urnIterableView = "beam:side_input:iterable:v1"
 	urnMultimapView = "beam:side_input:multimap:v1"

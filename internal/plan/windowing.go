@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
@@ -70,7 +71,18 @@ func (b *builder) windowCoder(ws *pipepb.WindowingStrategy) (element.WindowCoder
 		id = b.addCoder(urnLengthPrefixCoder, id)
 	}
 	ws.WindowCoderId = b.addCoder(urnCustomWindowCoder, id)
+	b.rewrapped[ws] = b.rewrapped[ws] || c.GetSpec().GetUrn() != urnCustomWindowCoder || !slices.Equal(c.GetComponentCoderIds(), []string{id})
 	return element.CustomWindows, nil
+}
+
+// checkNamedWindows refuses a collection whose windows a harness would name in bytes that the runner cannot
+// read. In state keys and residuals, Java uses its WindowFn's coder, whatever coder the runner has asked for.
+func (b *builder) checkNamedWindows(c *collection, use string) error {
+	if ws := b.windowingOf(c.id); b.rewrapped[ws] && ws.GetWindowFn().GetUrn() == urnJavaWindowFn {
+		return fmt.Errorf("%s in windows of a custom type, whose coder must then show where they end; "+
+			"have the WindowFn's windowCoder() return TimestampPrefixingWindowCoder.of(LengthPrefixCoder.of(yourCoder))", use)
+	}
+	return nil
 }
 
 var stamps = map[pipepb.OutputTime_Enum]window.Stamp{
