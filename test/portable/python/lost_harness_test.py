@@ -1,0 +1,74 @@
+"""A harness that dies or hangs costs its epoch and nothing else."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import apache_beam as beam
+import pytest
+
+from collected import Collected
+from server import PATIENCE_SECONDS, Server, serve, wait_for
+from tally import EXPECTED, TOTAL, Feed, count, numbers, tally
+from workers import ProcessWorkers, is_running
+
+FATAL = TOTAL * 3 // 4
+
+
+def die() -> None:
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def freeze() -> None:
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def hang() -> None:
+    time.sleep(3 * PATIENCE_SECONDS)
+
+
+@pytest.mark.parametrize(
+    ("fault", "timeout", "cause"),
+    [
+        (die, "--harness-timeout=0", "signal: killed"),
+        (freeze, "--harness-timeout=2s", "has not answered for 2s"),
+        (hang, "--bundle-timeout=2s", "no sign of work for 2s"),
+    ],
+    ids=["dies", "freezes", "hangs"],
+)
+def test_lost_harness_loses_and_repeats_nothing(
+    kafka: str, feed: Feed, out: Collected, workers: ProcessWorkers, tmp_path: Path, fault: Callable[[], None], timeout: str, cause: str
+) -> None:
+    visits, children = Collected(tmp_path / "visits"), Collected(tmp_path / "children")
+
+    def visit(n: int) -> None:
+        visits.add(n)
+        if n == FATAL and not children.sorted():
+            children.add(subprocess.Popen(["sleep", str(3 * PATIENCE_SECONDS)]).pid)
+            fault()
+
+    with serve(tmp_path / "server", "--allow-process-environment", f"--bootstrap-servers={kafka}", timeout) as server:
+        # With small bundles, the epoch that is undone has some that ended well.
+        job = server.submit(lambda p: tally(p, feed, out, visit), *workers.flags, "--max_bundle_size=5")
+        feed.allow(TOTAL // 2)
+        job.await_counter("tallied", TOTAL // 2)
+        feed.allow(TOTAL)
+        job.finish()
+
+        assert set(out.sorted()) == EXPECTED
+        assert job.counter("tallied") == TOTAL
+        assert cause in job.messages()
+        assert visits.sorted().count(FATAL) > 1
+        assert len(workers.started()) > 1
+        assert not workers.running()
+        wait_for("the end of the harness's child", lambda: not is_running(children.sorted()[0]))
+
+
+def test_harness_that_dies_every_time_fails_the_job(server: Server, workers: ProcessWorkers) -> None:
+    with pytest.raises(RuntimeError, match="giving up after 4 attempts.*the SDK harness is lost.*signal: killed"):
+        server.run(lambda p: p | beam.Impulse() | beam.Map(lambda _: die()), *workers.flags)
+    assert len(workers.started()) == 4
+    assert not workers.running()

@@ -1,0 +1,86 @@
+"""Windows and window functions that only the SDK understands."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.testing.test_stream import TestStream as Script
+from apache_beam.transforms import trigger, userstate, window
+from apache_beam.transforms.timeutil import TimeDomain
+from apache_beam.utils.timestamp import Timestamp
+from apache_beam.utils.windowed_value import PaneInfoTiming
+
+from collected import Collected
+from server import Server
+
+
+class Shift(window.BoundedWindow):
+    """Ten seconds of one crew. Two crews' windows differ, although they end together."""
+
+    def __init__(self, number: int, crew: str) -> None:
+        super().__init__(Timestamp(10 * number + 10))
+        self.name = (number, crew)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shift) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+class ShiftCoder(beam.coders.Coder):
+    def encode(self, shift: Shift) -> bytes:
+        return "{} {}".format(*shift.name).encode()
+
+    def decode(self, encoded: bytes) -> Shift:
+        number, crew = encoded.decode().split()
+        return Shift(int(number), crew)
+
+    def is_deterministic(self) -> bool:
+        return True
+
+
+class Shifts(window.NonMergingWindowFn):
+    def assign(self, context: Any) -> list[Shift]:
+        # The SDK gives no element when it looks for a side input's window.
+        crew = context.element[1][0] if context.element else "day"
+        return [Shift(int(context.timestamp) // 10, crew)]
+
+    def get_window_coder(self) -> ShiftCoder:
+        return ShiftCoder()
+
+
+def in_shifts(p: beam.Pipeline, label: str, *rows: tuple[int, str, int]) -> Any:
+    stamped = beam.MapTuple(lambda time, crew, n: window.TimestampedValue(("key", (crew, n)), time))
+    return p | label >> (beam.Create(rows) | stamped | beam.WindowInto(Shifts()))
+
+
+class SumAtEnd(beam.DoFn):
+    SUM = userstate.CombiningValueStateSpec("sum", combine_fn=sum)
+    END = userstate.TimerSpec("end", TimeDomain.WATERMARK)
+
+    def process(
+        self, pair: tuple[str, Any], shift: Any = beam.DoFn.WindowParam, total: Any = beam.DoFn.StateParam(SUM), end: Any = beam.DoFn.TimerParam(END)
+    ) -> None:
+        total.add(pair[1][1])
+        end.set(shift.max_timestamp())
+
+    @userstate.on_timer(END)
+    def report(self, shift: Any = beam.DoFn.WindowParam, total: Any = beam.DoFn.StateParam(SUM)) -> Iterator[tuple[Any, int]]:
+        yield shift.name, total.read()
+
+
+def test_custom_windows_have_state_and_timers_of_their_own(server: Server, out: Collected) -> None:
+    rows = [(1, "day", 1), (2, "day", 2), (3, "night", 4), (11, "day", 8)]
+    server.run(lambda p: in_shifts(p, "work", *rows) | beam.ParDo(SumAtEnd()) | out.sink())  # type: ignore[no-untyped-call]
+    assert out.sorted() == [((0, "day"), 3), ((0, "night"), 4), ((1, "day"), 8)]
+
+
+def test_side_input_in_custom_windows_is_found_through_the_sdk(server: Server, out: Collected) -> None:
+    def build(p: beam.Pipeline) -> None:
+        side = in_shifts(p, "side", (1, "day", 1), (2, "day", 2), (3, "night", 4), (11, "day", 8))
+        main = in_shifts(p, "main", (5, "night", 100), (15, "day", 200), (25, "day", 300))
+        main | beam.Map(lambda pair, seen: (pair[1][1], sorted(n for _, (_, n) in seen)), beam.pvalue.AsList(side)) | out.sink()
+
+    server.run(build)
+    assert out.sorted() == [(100, [1, 2]), (200, [8]), (300, [])]
