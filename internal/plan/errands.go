@@ -6,6 +6,7 @@ import (
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/weirstream/weir/internal/element"
 	"github.com/weirstream/weir/internal/window"
@@ -30,7 +31,17 @@ func (b *builder) windowMerger(name string, in *collection) (*Stage, error) {
 	one := strategy.GetWindowCoderId()
 	many := b.addCoder(urnIterableCoder, one)
 	answer := b.addCoder(urnKVCoder, many, b.addCoder(urnIterableCoder, b.addCoder(urnKVCoder, one, many)))
-	return b.windowErrand(name+" (merge windows)", urnMergeWindows, strategy.GetWindowFn(), cmp.Or(strategy.GetEnvironmentId(), in.environment), many, answer)
+	return b.windowErrand(name+" (merge windows)", urnMergeWindows, unwrapPickle(strategy.GetWindowFn()), cmp.Or(strategy.GetEnvironmentId(), in.environment), many, answer)
+}
+
+// unwrapPickle returns a window function as a harness's merge transform reads it. Python wraps its pickle
+// in a message, and that transform does not unwrap it, which goes unnoticed only for some lengths of pickle.
+func unwrapPickle(fn *pipepb.FunctionSpec) *pipepb.FunctionSpec {
+	var pickle wrapperspb.BytesValue
+	if fn.GetUrn() != "beam:window_fn:pickled_python:v1" || proto.Unmarshal(fn.GetPayload(), &pickle) != nil {
+		return fn
+	}
+	return &pipepb.FunctionSpec{Urn: fn.GetUrn(), Payload: pickle.GetValue()}
 }
 
 // mapWindows says how the view finds the window of side that a window of main reads.

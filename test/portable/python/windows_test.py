@@ -84,3 +84,56 @@ def test_side_input_in_custom_windows_is_found_through_the_sdk(server: Server, o
 
     server.run(build)
     assert out.sorted() == [(100, [1, 2]), (200, [8]), (300, [])]
+
+
+class Stays(window.WindowFn):
+    """Sessions in which each element says how long it lasts."""
+
+    def assign(self, context: Any) -> list[window.IntervalWindow]:
+        return [window.IntervalWindow(context.timestamp, context.timestamp + context.element[1])]
+
+    def merge(self, context: Any) -> None:
+        runs: list[list[Any]] = []
+        for w in sorted(context.windows, key=lambda w: w.start):
+            if runs and w.start < max(earlier.end for earlier in runs[-1]):
+                runs[-1].append(w)
+            else:
+                runs.append([w])
+        for run in runs:
+            if len(run) > 1:
+                context.merge(run, window.IntervalWindow(run[0].start, max(w.end for w in run)))
+
+    def get_window_coder(self) -> Any:
+        return beam.coders.coders.IntervalWindowCoder()
+
+
+def describe(group: tuple[str, Any], w: Any = beam.DoFn.WindowParam, pane: Any = beam.DoFn.PaneInfoParam) -> tuple[str, int, int, list[int], str]:
+    timing = "last" if pane.is_last else PaneInfoTiming.to_string(pane.timing)
+    return group[0], int(w.start), int(w.end), sorted(group[1]), timing
+
+
+def test_custom_windows_merge_as_a_stream_goes_on(server: Server, out: Collected) -> None:
+    def at(time: int, key: str, length: int) -> list[Any]:
+        return [window.TimestampedValue((key, length), time)]
+
+    script = (
+        Script()
+        .add_elements(at(0, "a", 5) + at(10, "a", 4) + at(1, "b", 2))
+        .advance_watermark_to(4)
+        .add_elements(at(4, "a", 7))  # It bridges two windows.
+        .advance_watermark_to(20)
+        .add_elements(at(12, "a", 3))  # It is late, and lengthens a window that has fired.
+        .add_elements(at(30, "a", 1))
+        .advance_watermark_to_infinity()
+    )
+    stays = beam.WindowInto(Stays(), trigger.AfterWatermark(late=trigger.AfterCount(1)), trigger.AccumulationMode.ACCUMULATING, allowed_lateness=100)
+    server.run(lambda p: p | script | stays | beam.GroupByKey() | beam.Map(describe) | out.sink(), "--streaming")
+    # The Python SDK asks for a last pane of every window, even if nothing is new.
+    assert out.sorted() == [
+        ("a", 0, 14, [4, 5, 7], "ON_TIME"),
+        ("a", 0, 15, [3, 4, 5, 7], "LATE"),
+        ("a", 0, 15, [3, 4, 5, 7], "last"),
+        ("a", 30, 31, [1], "last"),
+        ("b", 1, 3, [2], "ON_TIME"),
+        ("b", 1, 3, [2], "last"),
+    ]
