@@ -45,7 +45,7 @@ type Config struct {
 type Timeouts struct {
 	// Answer is how long a worker that has a bundle may leave a question unanswered.
 	Answer time.Duration
-	// Bundle is how long a bundle may go without an output, a use of state or its end.
+	// Bundle is how long a bundle may go without an element passing a step, a use of state or its end.
 	Bundle time.Duration
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -62,6 +61,7 @@ type run struct {
 	result   bundle.Result
 	outputs
 	splitter
+	watchdog
 	cursors map[string]*cursor
 }
 
@@ -149,23 +149,24 @@ func (r *run) input() *fnpb.Elements {
 
 // follow serves the bundle until the SDK has finished it and sent all its output.
 func (r *run) follow() (err error) {
-	limit := cmp.Or(r.harness.Timeouts.Bundle, math.MaxInt64)
-	silence := time.NewTimer(limit)
-	defer silence.Stop()
+	checks := time.Tick(r.harness.Timeouts.Bundle / checksPerTimeout) // It is nil if there is no limit.
+	r.lastSign = time.Now()
 	r.planSplit()
 	for err == nil && (r.response == nil || r.unfinished > 0 || r.splitAnswer != nil) {
 		select {
 		case <-r.mail.ready:
 			err = r.serve()
-			silence.Reset(limit)
+			r.lastSign = time.Now()
 		case answer := <-r.answer:
 			err = r.ended(answer)
 		case <-r.splitDue:
 			err = r.askToSplit()
 		case answer := <-r.splitAnswer:
 			err = r.splitDone(answer)
-		case <-silence.C:
-			r.worker.lose(fmt.Errorf("a bundle has shown no sign of work for %v", limit))
+		case <-checks:
+			err = r.checkForWork()
+		case answer := <-r.progressAnswer:
+			r.progressed(answer)
 		case <-r.worker.ctx.Done():
 			// An SDK may report the user's error and then quit.
 			if err = context.Cause(r.worker.ctx); len(r.answer) > 0 {

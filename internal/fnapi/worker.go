@@ -119,9 +119,7 @@ func (w *worker) probe(limit time.Duration) {
 	}
 	silence := time.AfterFunc(limit, func() { w.lose(fmt.Errorf("it has not answered for %v", limit)) })
 	defer silence.Stop()
-	_, _ = w.call(w.ctx, &fnpb.InstructionRequest{Request: &fnpb.InstructionRequest_ProcessBundleProgress{
-		ProcessBundleProgress: &fnpb.ProcessBundleProgressRequest{InstructionId: id},
-	}})
+	_, _ = w.call(w.ctx, progressOf(id))
 }
 
 // instruct sends a request, and returns where its one answer will come.

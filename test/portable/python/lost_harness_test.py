@@ -72,3 +72,14 @@ def test_harness_that_dies_every_time_fails_the_job(server: Server, workers: Pro
         server.run(lambda p: p | beam.Impulse() | beam.Map(lambda _: die()), *workers.flags)
     assert len(workers.started()) == 4
     assert not workers.running()
+
+
+def test_slow_bundle_that_gets_on_is_not_taken_for_hanging(tmp_path: Path) -> None:
+    def slowly(_: int) -> None:
+        time.sleep(0.1)
+        count("done")
+
+    with serve(tmp_path / "server", "--bundle-timeout=2s") as server:
+        job = server.run(lambda p: p | beam.Impulse() | beam.FlatMap(lambda _: range(35)) | beam.Map(slowly))
+        assert job.counter("done") == 35
+        assert "going back" not in job.messages()
