@@ -19,8 +19,6 @@ import (
 const (
 	// patience is how long sessions may fail one after another, with no commit, before the process gives up.
 	patience = 5 * time.Minute
-	// mostLosses is how often a harness may be lost with no commit between. User code probably kills it then.
-	mostLosses = 4
 	// longestTransaction is the most that a broker allows by default.
 	longestTransaction = 15 * time.Minute
 	smallestBudget     = 1 << 20
@@ -36,6 +34,7 @@ type process struct {
 	users   userTopics
 	members *membership
 	trimmer trimmer
+	losses  losses
 
 	budget int // of one slot's epoch
 	// probation is how long commits must succeed before eased transactions return to the usual.
@@ -127,7 +126,10 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 			p.budget, p.TransactionTimeout, p.eased = p.fullBudget(), timeout, false
 			p.probation *= 2 // They may be needed for good.
 		}
-		if lost && failures+1 >= mostLosses || failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
+		if lost && p.losses.exhausted() {
+			return nil, fmt.Errorf("giving up after %d attempts: %w", mostLosses, err)
+		}
+		if failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
 			return nil, fmt.Errorf("giving up after %d attempts: %w", failures+1, err)
 		}
 		if closed(ctx.Done()) {

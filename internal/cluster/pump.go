@@ -19,6 +19,8 @@ type pump struct {
 	*worker
 	*intake
 
+	// epochs counts those that have been committed.
+	epochs   int
 	inFlight *epoch
 	// totals has the slot's metrics as of that epoch, if anyone wants them.
 	totals   metric.Set
@@ -186,6 +188,9 @@ func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, canCut, stoppin
 }
 
 func (p *pump) committed(offset int64) error {
+	if p.epochs++; p.epochs == provingCommits {
+		p.losses.forgive(p.lease.slot)
+	}
 	if p.inFlight.Finished {
 		p.result = p.inFlight.Metrics
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/state"
@@ -48,7 +49,9 @@ func (s *session) startWorker(ctx context.Context, l *lease) *worker {
 		defer s.members.notify()
 		defer close(w.exited)
 		defer w.abandon()
-		w.err = w.run(ctx)
+		if w.err = w.run(ctx); errors.Is(w.err, bundle.ErrLost) {
+			s.losses.add(l.slot)
+		}
 	}()
 	return w
 }

@@ -74,6 +74,18 @@ def test_harness_that_dies_every_time_fails_the_job(server: Server, workers: Pro
     assert not workers.running()
 
 
+def test_element_that_hangs_every_time_fails_the_job_although_other_slots_commit(kafka: str, feed: Feed, tmp_path: Path) -> None:
+    feed.allow(TOTAL // 2)
+
+    def build(p: beam.Pipeline) -> None:
+        # The source commits whenever it finds the feed empty. Each key has a slot, and most are not the source's.
+        numbers(p, feed) | beam.Map(lambda n: (n, n)) | beam.Reshuffle() | beam.MapTuple(lambda n, _: hang() if n == 7 else None)
+
+    with serve(tmp_path / "server", f"--bootstrap-servers={kafka}", "--bundle-timeout=1s") as server:
+        with pytest.raises(RuntimeError, match="giving up after 4 attempts.*no sign of work"):
+            server.run(build)
+
+
 def test_slow_bundle_that_gets_on_is_not_taken_for_hanging(tmp_path: Path) -> None:
     def slowly(_: int) -> None:
         time.sleep(0.1)
@@ -83,3 +95,23 @@ def test_slow_bundle_that_gets_on_is_not_taken_for_hanging(tmp_path: Path) -> No
         job = server.run(lambda p: p | beam.Impulse() | beam.FlatMap(lambda _: range(35)) | beam.Map(slowly))
         assert job.counter("done") == 35
         assert "going back" not in job.messages()
+
+
+def test_losses_with_work_between_them_do_not_add_up(feed: Feed, out: Collected, tmp_path: Path) -> None:
+    hung = Collected(tmp_path / "hung")
+    fatal = range(20, 120, 20)
+
+    def visit(n: int) -> None:
+        if n in fatal and n not in hung.sorted():
+            hung.add(n)
+            hang()
+
+    with serve(tmp_path / "server", "--bundle-timeout=500ms") as server:
+        job = server.submit(lambda p: tally(p, feed, out, visit), "--internal_parallelism=1")
+        for n in range(1, fatal.stop):
+            feed.allow(n)
+            job.await_counter("tallied", n)
+        feed.allow(TOTAL)
+        assert job.finish().counter("tallied") == TOTAL
+    assert hung.sorted() == list(fatal)
+    assert set(out.sorted()) == EXPECTED
