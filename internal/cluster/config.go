@@ -24,7 +24,7 @@ type Config struct {
 	Harness bundle.Harness
 	Disk    *state.Disk
 	Log     *slog.Logger
-	// Committed, if not nil, gets a slot's metrics after each of its commits, on the slot's goroutine.
+	// Committed, if not nil, gets a slot's metrics once it is restored and after each of its commits, on the slot's goroutine.
 	Committed func(slot int, totals metric.Set)
 
 	Cluster       kafkaspec.Cluster

@@ -30,6 +30,9 @@ type pump struct {
 
 func (p *pump) run(ctx context.Context) error {
 	p.lastCut, p.lastSave = time.Now(), time.Now()
+	if p.Committed != nil { // A slot with no work may not commit for a long time.
+		p.Committed(p.lease.slot, maps.Clone(p.slot.Metrics()))
+	}
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 

@@ -61,6 +61,7 @@ def test_cancelled_job_continues_from_its_state(server: Server, kafka_server: Se
 
     # The other server has no local copy, so the state comes from Kafka.
     job = kafka_server.submit(lambda p: tally(p, feed, out, visits.add), *flags)
+    job.await_counter("tallied", TOTAL // 2)
     feed.allow(TOTAL)
     job.finish()
     assert out.sorted() == sorted(EXPECTED)
