@@ -39,7 +39,7 @@ type job struct {
 	stop    context.CancelFunc
 
 	mu sync.Mutex
-	// bySlot has the committed metrics of this server's slots, and final those that the run ended with.
+	// bySlot has the committed metrics of this server's slots, and final those of all slots, once the job has finished.
 	bySlot map[int]metric.Set
 	final  metric.Set
 }
@@ -80,9 +80,11 @@ func (j *job) run(ctx context.Context) {
 	log.Info("job started", "name", j.name, "application", j.options.ApplicationID)
 	outcome, err := j.execute(ctx)
 	j.removeArtifacts()
-	j.mu.Lock()
-	j.final = outcome.Metrics
-	j.mu.Unlock()
+	if outcome.Finished { // Otherwise the outcome lacks the slots that did not stop in time.
+		j.mu.Lock()
+		j.final = outcome.Metrics
+		j.mu.Unlock()
+	}
 
 	switch {
 	case err != nil:

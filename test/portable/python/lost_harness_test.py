@@ -115,3 +115,25 @@ def test_losses_with_work_between_them_do_not_add_up(feed: Feed, out: Collected,
         assert job.finish().counter("tallied") == TOTAL
     assert hung.sorted() == list(fatal)
     assert set(out.sorted()) == EXPECTED
+
+
+def test_cancelling_a_job_that_hangs_ends_its_worker_and_keeps_its_counters(
+    server: Server, feed: Feed, out: Collected, workers: ProcessWorkers, tmp_path: Path
+) -> None:
+    hung = Collected(tmp_path / "hung")
+
+    def visit(n: int) -> None:
+        if n == FATAL:
+            hung.add(n)
+            hang()
+
+    feed.allow(FATAL)
+    job = server.submit(lambda p: tally(p, feed, out, visit), *workers.flags)
+    job.await_counter("tallied", FATAL)
+    feed.allow(FATAL + 1)
+    wait_for("the user's code to hang", hung.sorted)
+    job.cancel()
+    with pytest.raises(RuntimeError, match="CANCELLED"):
+        job.finish()
+    assert not workers.running()
+    assert job.counter("tallied") == FATAL
