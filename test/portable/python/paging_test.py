@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
+import pytest
 from apache_beam.testing.test_stream import TestStream as Script
 from apache_beam.transforms import trigger, userstate, window
 from apache_beam.utils.timestamp import Timestamp
@@ -43,9 +44,12 @@ class Bag(beam.DoFn):
         yield digest(bag.read())
 
 
-def test_large_bag_is_never_stale(server: Server, out: Collected) -> None:
+# The SDK keeps all of a bag that it has written itself, so only without its cache does it read the pages.
+@pytest.mark.parametrize("cache_mb", [100, 0])
+def test_large_bag_is_never_stale(server: Server, out: Collected, cache_mb: int) -> None:
     commands = [("add", 0, 3000), ("add", 0, 0), ("add", 3000, 5000), ("add", 0, 0), ("replace", 7000, 9500), ("add", 9500, 9501), ("replace", 0, 0)]
-    server.run(lambda p: p | one_by_one(("key", c) for c in commands) | beam.ParDo(Bag()) | out.sink(), "--streaming")  # type: ignore[no-untyped-call]
+    flags = ["--streaming", f"--max_cache_memory_usage_mb={cache_mb}"]
+    server.run(lambda p: p | one_by_one(("key", c) for c in commands) | beam.ParDo(Bag()) | out.sink(), *flags)  # type: ignore[no-untyped-call]
     spans = [(0, 3000), (0, 3000), (0, 5000), (0, 5000), (7000, 9500), (7000, 9501), (0, 0)]
     assert out.in_order() == [digest(rows(*span)) for span in spans]
 
@@ -60,7 +64,8 @@ def test_large_bag_that_is_only_partly_cached_shows_what_is_added(server: Server
                 yield digest(bag.read())
 
     # The SDK first reads when there are several pages, and then keeps the first page with its token.
-    spans = [(0, 3000), (0, 0), (3000, 3001), (0, 0), (3001, 6000), (0, 0)]
+    # A page never ends within what one bundle has added.
+    spans = [(0, 1200), (1200, 2400), (2400, 3000), (0, 0), (3000, 3001), (0, 0), (3001, 6000), (0, 0)]
     server.run(lambda p: p | one_by_one(("key", span) for span in spans) | beam.ParDo(AddOrRead()) | out.sink(), "--streaming")  # type: ignore[no-untyped-call]
     assert out.in_order() == [digest(rows(0, stop)) for stop in (3000, 3001, 6000)]
 
@@ -123,11 +128,13 @@ def test_large_side_input_that_changes_is_never_stale(server: Server, out: Colle
     assert out.in_order() == [(digest(rows(v, v + 3000)), digest(rows(v + 5, v + 6))) for v in (0, 0, 1, 2)]
 
 
-def test_large_group_can_be_read_twice_and_passed_on(kafka_server: Server, out: Collected) -> None:
+# A group that goes straight into a shuffle travels whole. Otherwise the SDK gets a token for it.
+@pytest.mark.parametrize("paged", [True, False])
+def test_large_group_can_be_read_twice_and_passed_on(kafka_server: Server, out: Collected, paged: bool) -> None:
     def build(p: beam.Pipeline) -> None:
         groups = p | beam.Create(range(12)) | beam.FlatMap(lambda i: [("key", row) for row in rows(i * 1000, i * 1000 + 1000)]) | beam.GroupByKey()
         twice = groups | beam.MapTuple(lambda _, values: ("twice", digest(sorted(values)), digest(sorted(values))))
-        passed = groups | beam.Reshuffle() | beam.MapTuple(lambda _, values: ("passed", digest(sorted(values))))
+        passed = (groups | "touch" >> beam.Map(lambda group: group) if paged else groups) | beam.Reshuffle() | beam.MapTuple(lambda _, values: ("passed", digest(sorted(values))))
         (twice, passed) | beam.Flatten() | out.sink()
 
     kafka_server.run(build)
