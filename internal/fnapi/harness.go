@@ -37,8 +37,8 @@ type Config struct {
 	// Log gets what the workers log and print.
 	Log *slog.Logger
 	// Workers is the number for each environment. The slots take turns.
-	Workers int
-	Timeouts
+	Workers  int
+	Timeouts Timeouts
 }
 
 // Timeouts say when a worker counts as hanging. Zero means never.

@@ -71,7 +71,7 @@ func (r *run) emit(sink int, data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return data, nil
+	return data, nil //nolint:nilerr // What does not parse is an element whose rest is still to come.
 }
 
 func (r *run) keepTimers(family string, data []byte) []byte {

@@ -89,7 +89,7 @@ func (w *worker) live() {
 		return
 	}
 	defer stop()
-	if limit := w.harness.Answer; limit > 0 {
+	if limit := w.harness.Timeouts.Answer; limit > 0 {
 		for w.pause(limit / 4) {
 			w.probe(limit)
 		}
