@@ -31,7 +31,8 @@ func (m *messenger) Handle(ctx context.Context, record slog.Record) error {
 	if len(details) > 0 {
 		text += " (" + strings.Join(details, ", ") + ")"
 	}
-	m.history.say(record.Level, text)
+	// Only a job's failure is an error, because Java reports the first one as the cause.
+	m.history.say(min(record.Level, slog.LevelWarn), text)
 	if record.Level < slog.LevelWarn {
 		return nil
 	}

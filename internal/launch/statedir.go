@@ -13,7 +13,7 @@ func openStateDir(opts Options) (*state.Disk, error) {
 	if opts.StateDir != "" {
 		disk, err := state.OpenDisk(application.StateDir(opts.StateDir, opts.ApplicationID), opts.Logger)
 		if errors.Is(err, state.ErrInUse) {
-			err = fmt.Errorf("%w; give each process its own --weir_state_dir", err)
+			err = fmt.Errorf("%w; give each process its own --weir_state_dir, and each job of a job server its own stateDir", err)
 		}
 		return disk, err
 	}
