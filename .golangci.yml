@@ -3,7 +3,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [kafka, asgarde]
+  build-tags: [kafka, asgarde, browser]
 
 linters:
   default: standard
@@ -16,6 +16,7 @@ linters:
     - misspell
     - nilerr
     - nolintlint
+    - revive
     - unconvert
     - usestdlibvars
     - wastedassign
@@ -24,13 +25,17 @@ linters:
     presets: [std-error-handling]
 
   settings:
+    # Every exported name has a doc comment.
+    revive:
+      rules: [{ name: exported, arguments: [disable-stuttering-check] }, { name: package-comments }]
+
     # Who may import what. Tests are exempt: they wire the parts together.
     depguard:
       rules:
         composer:
           files: ["${base-path}/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/weirstream/weir/internal/initpos]
+          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/weirstream/weir/internal/initpos, github.com/weirstream/weir/internal/witness]
         kafkaio:
           files: ["${base-path}/kafkaio/**", "!$test"]
           list-mode: strict
@@ -119,6 +124,12 @@ linters:
             - google.golang.org/protobuf
           deny:
             - { pkg: github.com/weirstream/weir/internal/sdk, desc: it links the Go SDK }
+        web:
+          files: ["${base-path}/internal/web/**", "${base-path}/internal/monitor/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/prometheus/client_golang, github.com/weirstream/weir/internal]
+          deny:
+            - { pkg: net/http/pprof, desc: "it would put profiles on the default mux of users' programs" }
         storage:
           files: ["${base-path}/internal/state/**", "${base-path}/internal/wire/**", "!$test"]
           list-mode: strict

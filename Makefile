@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-fluent test-kafka test-python test-java test-flink conformance conformance-python faults faults-short handover lint vet simulate fuzz race race-build example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-browser test-fluent test-kafka test-python test-java test-flink conformance conformance-python faults faults-short handover lint vet simulate fuzz race race-build example
 
 # Needs only Go.
 test:
@@ -25,6 +25,10 @@ test-asgarde:
 # Failure in the SDK's sinks. A module of its own keeps their dependencies out of Weir's.
 test-sinks:
 	go test -C test/sinks .
+
+# The status page. Needs Chromium.
+test-browser:
+	go test -tags browser -count=1 -run Page ./test
 
 # The slots under crashes and reordering, with thousands of seeds. A failure prints its seed.
 simulate:
@@ -75,7 +79,7 @@ lint:
 	scripts/python -m mypy $$(git ls-files '*.py')
 
 vet:
-	go vet -tags kafka,asgarde ./...
+	go vet -tags kafka,asgarde,browser ./...
 	go vet -C test/sinks .
 
 # The tests in which goroutines meet: several copies, failed commits, stops, sources and splits.

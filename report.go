@@ -5,12 +5,26 @@ import (
 	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+
+	"github.com/weirstream/weir/internal/witness"
 )
 
 // failureCounter counts the failures of a step. Beam keys a metric by a transform's
 // position, so the counter itself has the step's name.
 func failureCounter(step string) beam.Counter { return beam.NewCounter("weir.failures", step) }
+
+// publish counts a failure, and shows it to the runner's status page if there is one.
+func publish(ctx context.Context, counter beam.Counter, f *Failure) {
+	counter.Inc(ctx, 1)
+	if see := witness.Of(ctx); see != nil {
+		see(witness.Failure{
+			Transform: metrics.GetTransformID(ctx), At: f.Timestamp, HasOrigin: f.HasOrigin, Origin: f.OriginElement,
+			Input: f.InputElement, Type: f.ExceptionType, Message: f.ExceptionMessage, Stack: f.StackTrace,
+		})
+	}
+}
 
 // reporter makes and counts the failures of one step. No user code that it runs
 // can fail the job.
@@ -55,7 +69,7 @@ func (r *reporter) report(ctx context.Context, origin beam.X, in beam.T, err err
 		f.HasOrigin = true
 		f.OriginElement = fit(safely("origin", func() string { return r.origin.format(origin) }), elementLimit)
 	}
-	r.counter.Inc(ctx, 1)
+	publish(ctx, r.counter, &f)
 	return f
 }
 

@@ -70,6 +70,6 @@ func init() { register.DoFn2x0[context.Context, Failure](&countFn{}) }
 // countFn gives a Transform the counter that every other step has.
 type countFn struct{ Step string }
 
-func (fn *countFn) ProcessElement(ctx context.Context, _ Failure) {
-	failureCounter(fn.Step).Inc(ctx, 1)
+func (fn *countFn) ProcessElement(ctx context.Context, f Failure) {
+	publish(ctx, failureCounter(fn.Step), &f)
 }

@@ -3,6 +3,8 @@ package runner
 import (
 	"log/slog"
 	"time"
+
+	"github.com/weirstream/weir/internal/launch"
 )
 
 // Options configure a run. The zero value runs on the embedded broker. Each
@@ -58,6 +60,26 @@ type Options struct {
 	// first free numbered directory under weir in the user's cache directory.
 	StateDir string
 
+	// HTTP is the address at which the run serves its status page, metrics and health
+	// checks; see [Monitor]. A port alone, as "8080" or ":8080", is on loopback. The page
+	// shows failed records to whoever can reach it. The default is to serve nothing.
+	HTTP string
+
+	// Pprof adds Go's profiles at that address, under /debug/pprof/.
+	Pprof bool
+
+	// Monitor, if not nil, follows the run, for a program that has an HTTP server of its own. It has no flag.
+	Monitor *Monitor
+
 	// Logger gets warnings, and progress at the debug level. The default is slog.Default. It has no flag.
 	Logger *slog.Logger
+}
+
+func (o Options) launch() (launch.Options, error) {
+	return launch.Options{
+		BootstrapServers: o.BootstrapServers, ClientConfig: o.ClientConfig, ApplicationID: o.ApplicationID,
+		Parallelism: o.Parallelism, ReplicationFactor: o.ReplicationFactor,
+		CommitInterval: o.CommitInterval, CommitGap: o.CommitGap, MaxBundleSize: o.MaxBundleSize,
+		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir, Logger: o.Logger,
+	}.Complete()
 }

@@ -13,11 +13,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir/internal/launch"
 	"github.com/weirstream/weir/internal/sdk"
+	"github.com/weirstream/weir/internal/terminal"
 )
 
 // ErrStopped reports that a bounded job was stopped before its end. What it has
@@ -31,15 +34,15 @@ var ErrStopped = errors.New("stopped before the job finished")
 // is how an unbounded pipeline ends, so the error is then nil and the result has
 // the metrics of this process's slots. For a bounded one the error is [ErrStopped].
 func Run(ctx context.Context, p *beam.Pipeline, opts Options) (beam.PipelineResult, error) {
-	res, err := run(ctx, p, launch.Options(opts))
+	res, err := run(ctx, p, opts)
 	if err != nil {
 		return nil, fmt.Errorf("weir: %w", err)
 	}
 	return res, nil
 }
 
-func run(ctx context.Context, p *beam.Pipeline, opts launch.Options) (*result, error) {
-	opts, err := opts.Complete()
+func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) {
+	opts, err := given.launch()
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +52,17 @@ func run(ctx context.Context, p *beam.Pipeline, opts launch.Options) (*result, e
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := launch.Run(ctx, launch.Job{Plan: graph, Harness: sdk.InProcess{}}, opts)
+	watcher, stopServing, err := given.watch(opts.Logger)
+	if err != nil {
+		return nil, err
+	}
+	defer stopServing()
+	if width := terminal.Width(os.Stderr); !graph.Unbounded && width > 0 {
+		bar := showProgress(watcher, terminal.Bar{Out: os.Stderr, Width: width}, opts.ApplicationID)
+		defer bar.stop()
+		opts.Logger = slog.New(&belowBar{opts.Logger.Handler(), bar})
+	}
+	outcome, err := launch.Run(ctx, launch.Job{Plan: graph, Harness: sdk.InProcess{}, Monitor: watcher}, opts)
 	switch {
 	case err != nil:
 		return nil, err

@@ -92,12 +92,12 @@ func TestEachFlagSetsItsOption(t *testing.T) {
 	setFlags(t, map[string]string{
 		"weir_bootstrap_servers": "127.0.0.1:1, 127.0.0.1:2,", "weir_application_id": "shop", "weir_parallelism": "3",
 		"weir_replication_factor": "2", "weir_commit_interval": "1s", "weir_commit_gap": "2ms", "weir_max_bundle_size": "5",
-		"weir_session_timeout": "7s", "weir_transaction_timeout": "8s", "weir_state_dir": "state",
+		"weir_session_timeout": "7s", "weir_transaction_timeout": "8s", "weir_state_dir": "state", "weir_http": "8080", "weir_pprof": "true",
 	})
 	want := runner.Options{
 		BootstrapServers: []string{"127.0.0.1:1", "127.0.0.1:2"}, ApplicationID: "shop", Parallelism: 3,
 		ReplicationFactor: 2, CommitInterval: time.Second, MaxBundleSize: 5, SessionTimeout: 7 * time.Second,
-		CommitGap: 2 * time.Millisecond, TransactionTimeout: 8 * time.Second, StateDir: "state",
+		CommitGap: 2 * time.Millisecond, TransactionTimeout: 8 * time.Second, StateDir: "state", HTTP: "8080", Pprof: true,
 	}
 	if diff := cmp.Diff(want, runner.FlagOptions()); diff != "" {
 		t.Errorf("options (-want +got):\n%s", diff)

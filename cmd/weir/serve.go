@@ -33,6 +33,9 @@ Any program on this machine can submit a job, such as:
 			if cfg.Timeouts.Answer < 0 || cfg.Timeouts.Bundle < 0 {
 				return usagef("a time-out cannot be negative")
 			}
+			if cfg.Pprof && cfg.HTTP == "" {
+				return usagef("--pprof needs --http")
+			}
 			const mostArtifacts = 10_000
 			cfg.Port, cfg.Staging.Bytes, cfg.Staging.Files = int(port), int64(stagedMiB)<<20, mostArtifacts
 			return a.serve(ctx, cfg)
@@ -47,6 +50,10 @@ Any program on this machine can submit a job, such as:
 	flags.DurationVar(&cfg.Timeouts.Answer, "harness-timeout", time.Minute, "replace an SDK harness that does not answer for this long; 0 for never")
 	flags.DurationVar(&cfg.Timeouts.Bundle, "bundle-timeout", 30*time.Minute, "replace an SDK harness whose bundle shows no sign of work for this long; 0 for never")
 	flags.Uint32Var(&stagedMiB, "max-staged-mib", 4096, "the most that one job may stage, in `MiB`")
+	flags.StringVar(&cfg.HTTP, "http", "", "serve the jobs' status pages, metrics and health checks at this `address`; a port alone is on loopback")
+	flags.BoolVar(&cfg.Pprof, "pprof", false, "also serve Go's profiles there, under /debug/pprof/")
+	flags.StringVar(&cfg.HTTP, "weir_http", "", "the runner's name for --http")
+	must(flags.MarkHidden("weir_http"))
 	must(errors.Join(cmd.MarkFlagFilename("client-config"), cmd.MarkFlagDirname("state-dir")))
 	return cmd
 }

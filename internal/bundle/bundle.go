@@ -106,6 +106,8 @@ type Result struct {
 	// Finalize, if not nil, must be called once the bundle's effects are committed.
 	Finalize func() error
 	Metrics  metric.Set
+	// Elements counts those of the stage's tapped collections.
+	Elements map[string]int64
 }
 
 // Residual is the part of a restriction that is still to do.

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/monitor"
 )
 
 // epoch is one slot's effects on their way to Kafka.
@@ -20,6 +21,9 @@ type epoch struct {
 	engine.Epoch
 	lease   *lease
 	records *spool
+	// These are for the monitor.
+	marks    []engine.Progress
+	failures monitor.Failures
 	// committed gets the end of the slot's changelog once the epoch is in Kafka. After a failure it gets nothing.
 	committed chan int64
 }
@@ -109,6 +113,7 @@ func (c *committer) commitOwned(ctx context.Context, batch []*epoch) error {
 		return &setback{error: fmt.Errorf("committing: %w", err), timedOut: time.Since(started) >= c.TransactionTimeout}
 	}
 	c.commits.Add(1)
+	c.Monitor.Transaction(time.Since(started))
 	for _, e := range batch {
 		e.records.recycle()
 		c.trimmer.consumed(e.lease.slot, e.Position)

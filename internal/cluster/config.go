@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/kafkaconn"
 	"github.com/weirstream/weir/internal/kafkaspec"
-	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/monitor"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 )
@@ -24,8 +24,7 @@ type Config struct {
 	Harness bundle.Harness
 	Disk    *state.Disk
 	Log     *slog.Logger
-	// Committed, if not nil, gets a slot's metrics once it is restored and after each of its commits, on the slot's goroutine.
-	Committed func(slot int, totals metric.Set)
+	Monitor *monitor.Monitor
 
 	Cluster       kafkaspec.Cluster
 	ApplicationID string

@@ -32,6 +32,7 @@ type lease struct {
 // are fetched by each slot, from the position in its state.
 type membership struct {
 	client *kgo.Client
+	config *Config
 	// changed has a value whenever the leases may have changed.
 	changed chan struct{}
 	failed  chan error
@@ -41,7 +42,7 @@ type membership struct {
 }
 
 func join(cfg *Config, shuffle string) (*membership, error) {
-	m := &membership{changed: make(chan struct{}, 1), failed: make(chan error, 1), leases: map[int]*lease{}}
+	m := &membership{config: cfg, changed: make(chan struct{}, 1), failed: make(chan error, 1), leases: map[int]*lease{}}
 	client, err := cfg.newClient(
 		// Only this client names the process. The others share one id, and so any quota.
 		kgo.ClientID(application.ClientID(cfg.ApplicationID)),
@@ -87,12 +88,11 @@ func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[
 	member, _ := client.GroupMetadata()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, partitions := range topics {
-		for _, p := range partitions {
-			l := &lease{slot: int(p), member: member, revoking: make(chan struct{}), released: make(chan struct{})}
-			l.release = sync.OnceFunc(func() { close(l.released) })
-			m.leases[l.slot] = l
-		}
+	m.config.Monitor.Assigned(m.config.Slots, slotsOf(topics))
+	for _, slot := range slotsOf(topics) {
+		l := &lease{slot: int(slot), member: member, revoking: make(chan struct{}), released: make(chan struct{})}
+		l.release = sync.OnceFunc(func() { close(l.released) })
+		m.leases[l.slot] = l
 	}
 	m.notify()
 }
@@ -100,11 +100,9 @@ func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[
 func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
 	var leaving []*lease
 	for _, l := range m.current() {
-		for _, partitions := range topics {
-			if slices.Contains(partitions, int32(l.slot)) {
-				close(l.revoking)
-				leaving = append(leaving, l)
-			}
+		if slices.Contains(slotsOf(topics), int32(l.slot)) {
+			close(l.revoking)
+			leaving = append(leaving, l)
 		}
 	}
 	m.notify()
@@ -122,12 +120,16 @@ func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map
 func (m *membership) lost(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, partitions := range topics {
-		for _, p := range partitions {
-			delete(m.leases, int(p))
-		}
+	m.config.Monitor.Lost(slotsOf(topics))
+	for _, slot := range slotsOf(topics) {
+		delete(m.leases, int(slot))
 	}
 	m.notify()
+}
+
+// slotsOf takes an assignment, whose only topic is the shuffle.
+func slotsOf(topics map[string][]int32) []int32 {
+	return slices.Concat(slices.Collect(maps.Values(topics))...)
 }
 
 func (m *membership) current() []*lease {

@@ -82,8 +82,12 @@ func Run(ctx context.Context, cfg Config) (Outcome, error) {
 	chores, endChores := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	background.Go(func() { p.keepHouse(chores) })
+	if p.Monitor.Watched() {
+		background.Go(func() { p.keepSurveying(chores) })
+	}
 
 	metrics, err := p.runSessions(ctx)
+	p.Monitor.End(metrics != nil, err)
 
 	endChores()
 	background.Wait()
@@ -138,6 +142,7 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 		if err := p.checkSinks(ctx); err != nil {
 			return nil, err
 		}
+		p.Monitor.Aborted(err)
 		p.Log.Warn("going back to the last commit", "cause", err)
 		select {
 		case <-ctx.Done():

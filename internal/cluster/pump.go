@@ -3,10 +3,8 @@ package cluster
 import (
 	"context"
 	"errors"
-	"maps"
 	"time"
 
-	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/window"
 )
 
@@ -22,17 +20,16 @@ type pump struct {
 	// epochs counts those that have been committed.
 	epochs   int
 	inFlight *epoch
-	// totals has the slot's metrics as of that epoch, if anyone wants them.
-	totals   metric.Set
-	lastCut  time.Time
-	lastSave time.Time
+	// unreported is set if the slot has advanced since the monitor last heard where it is.
+	unreported bool
+	lastCut    time.Time
+	lastSave   time.Time
 }
 
 func (p *pump) run(ctx context.Context) error {
 	p.lastCut, p.lastSave = time.Now(), time.Now()
-	if p.Committed != nil { // A slot with no work may not commit for a long time.
-		p.Committed(p.lease.slot, maps.Clone(p.slot.Metrics()))
-	}
+	p.watch.Restored(p.slot.Metrics())
+	p.watch.Reached(p.slot.Progress(), p.slot.Paused())
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 
@@ -44,6 +41,7 @@ func (p *pump) run(ctx context.Context) error {
 		case canCut && (stopping || !now.Before(p.cutAt()) || !working && closed(p.committer.boarding.next())):
 			err = p.cut(ctx, now)
 		case working:
+			p.unreported = true
 			if err = errors.Join(p.round(ctx, now, p.CommitInterval), p.records.Err()); err == nil {
 				err = p.poll(ctx)
 			}
@@ -52,6 +50,10 @@ func (p *pump) run(ctx context.Context) error {
 			p.slot.State.Save()
 			return p.slot.State.Err()
 		default:
+			if p.unreported && p.inFlight == nil && !canCut {
+				p.watch.Reached(p.slot.Progress(), p.slot.Paused())
+				p.unreported = false
+			}
 			alarm.Reset(time.Until(p.alarmAt(now, canCut, stopping)))
 			err = p.wait(ctx, alarm.C, canCut, stopping)
 		}
@@ -76,7 +78,15 @@ func (p *pump) finalizeInFlight(ctx context.Context) {
 			return
 		}
 	}
+	p.report()
 	p.slot.Finalize()
+}
+
+// report tells the monitor that the epoch in flight is committed.
+func (p *pump) report() {
+	p.watch.Committed(p.inFlight.Tally, p.inFlight.failures, time.Now())
+	p.watch.Reached(p.inFlight.marks, p.inFlight.Report.Paused)
+	p.inFlight = nil
 }
 
 func closed(c <-chan struct{}) bool {
@@ -119,10 +129,8 @@ func (p *pump) cut(ctx context.Context, now time.Time) error {
 	if err = errors.Join(err, p.records.Err()); err != nil {
 		return err
 	}
-	if p.Committed != nil {
-		p.totals = maps.Clone(p.slot.Metrics())
-	}
 	e := &epoch{Epoch: cut, lease: p.lease, records: p.records, committed: make(chan int64, 1)}
+	e.marks, e.failures, p.unreported = p.slot.Progress(), p.watch.Cut(), false
 	select {
 	case p.committer.epochs <- e:
 		p.inFlight, p.records, p.lastCut = e, p.newSpool(), now
@@ -197,9 +205,7 @@ func (p *pump) committed(offset int64) error {
 	if p.inFlight.Finished {
 		p.result = p.inFlight.Metrics
 	}
-	if p.inFlight = nil; p.Committed != nil {
-		p.Committed(p.lease.slot, p.totals)
-	}
+	p.report()
 	if err := p.slot.Committed(offset); err != nil {
 		return err
 	}

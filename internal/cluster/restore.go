@@ -37,7 +37,8 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 		return nil, 0, err
 	}
 	defer r.client.Close()
-	for offset < end {
+	start := offset
+	for w.watch.Restoring(0, end-start); offset < end; w.watch.Restoring(min(offset, end)-start, end-start) {
 		records, err := r.poll(ctx)
 		if err != nil {
 			return nil, 0, err

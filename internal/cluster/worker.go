@@ -12,14 +12,17 @@ import (
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/monitor"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
+	"github.com/weirstream/weir/internal/witness"
 )
 
 // worker is the goroutine of one slot, for the length of one lease or until a commit fails.
 type worker struct {
 	*session
 	lease *lease
+	watch *monitor.SlotWatch
 	// stopping is closed when the worker should commit what it has and end.
 	stopping chan struct{}
 	stop     func()
@@ -42,8 +45,11 @@ type worker struct {
 var errGoexit = errors.New("user code ended the slot's goroutine with runtime.Goexit, as testing.T.Fatal does")
 
 func (s *session) startWorker(ctx context.Context, l *lease) *worker {
-	w := &worker{session: s, lease: l, stopping: make(chan struct{}), exited: make(chan struct{}), err: errGoexit}
+	w := &worker{session: s, lease: l, watch: s.Monitor.Watch(l.slot), stopping: make(chan struct{}), exited: make(chan struct{}), err: errGoexit}
 	w.stop = sync.OnceFunc(func() { close(w.stopping) })
+	if s.Monitor.Watched() {
+		ctx = witness.With(ctx, w.watch.Saw)
+	}
 	ctx, w.cancel = context.WithCancel(ctx)
 	go func() {
 		defer s.members.notify()

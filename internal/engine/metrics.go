@@ -9,7 +9,7 @@ import (
 // slotMetrics has the slot's totals. They are state like any other, and so count each element once.
 type slotMetrics struct {
 	totals  metric.Set
-	unsaved metric.Set // only the keys matter
+	unsaved metric.Set // what the open epoch has added
 	// memberBytes is the size of the string sets.
 	memberBytes int
 }
@@ -40,7 +40,6 @@ func (m *slotMetrics) save(view *state.View) {
 	for _, k := range m.unsaved.Keys() {
 		view.Put(wire.AppendMetricKey(metricPrefix[:1:1], k), wire.AppendMetricValue(nil, m.totals[k]))
 	}
-	clear(m.unsaved)
 }
 
 func (s *Slot) count(k metric.Key, v metric.Value) {
@@ -51,7 +50,8 @@ func (s *Slot) count(k metric.Key, v metric.Value) {
 		s.metrics.memberBytes += len(k.Member)
 	}
 	s.metrics.totals.Add(k, v)
-	s.metrics.unsaved[k], s.dirty = metric.Value{}, true
+	s.metrics.unsaved.Add(k, v)
+	s.dirty = true
 }
 
 func (s *Slot) countAll(set metric.Set) {

@@ -48,7 +48,9 @@ type node struct {
 	pulled window.Time
 	// consumers has, for each output, the nodes that it feeds.
 	consumers [][]link
-	unsaved   bool
+	// emitted counts each output's elements in the open epoch.
+	emitted []int64
+	unsaved bool
 }
 
 // link is the far end of a stream: a node, and the stream's place among the consumer's inputs.
@@ -60,7 +62,7 @@ type link struct {
 func (s *Slot) buildGraph() error {
 	byOp := map[*plan.Op]*node{}
 	for _, op := range s.Plan.Ops {
-		n := &node{Op: op, slot: s, consumers: make([][]link, len(op.Outputs)), pulled: window.MinTime}
+		n := &node{Op: op, slot: s, consumers: make([][]link, len(op.Outputs)), emitted: make([]int64, len(op.Outputs)), pulled: window.MinTime}
 		for i, in := range op.Inputs {
 			from := byOp[in.From]
 			n.upstream = append(n.upstream, link{from, i})
@@ -185,6 +187,7 @@ func (n *node) cut() error {
 
 // emit passes an element of the node's i-th output to its consumers.
 func (n *node) emit(i int, elem []byte) error {
+	n.emitted[i]++
 	for _, to := range n.consumers[i] {
 		if err := to.operator.receive(to.input, elem); err != nil {
 			return to.wrap(err)

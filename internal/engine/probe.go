@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/kafkaspec"
 	"github.com/weirstream/weir/internal/metric"
@@ -47,7 +48,7 @@ type Extent struct {
 // pullTo takes the time to which the source's consumers would let its idle partitions move.
 func (op *Source) pullTo(t window.Time) {
 	op.target = min(t, window.Global.Last())
-	if op.opened && !op.Read.Bounded && len(op.positions()) == 0 && op.vacant < op.target {
+	if op.opened && !op.Read.Bounded && !slices.ContainsFunc(op.partitions, func(p *partition) bool { return p != nil }) && op.vacant < op.target {
 		op.vacant = op.target
 		op.change()
 	}
@@ -110,7 +111,7 @@ func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err err
 			if err := op.checkPosition(number, p, extent); err != nil {
 				return nil, op.wrap(err)
 			}
-			p.lastActive, open = now, append(open, Position{int32(number), p.position})
+			p.lastActive, p.opening, open = now, p.position, append(open, Position{int32(number), p.position})
 		}
 		op.judgeIdleness(p, extent, now)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -14,14 +15,44 @@ type Progress struct {
 	In, Out watermark.Mark
 	// Laggard is the input that decides In. It is the zero value once all have finished.
 	Laggard watermark.Input
+	// Partition is the one that decides a source's watermark, or -1.
+	Partition int
+	// A bounded source or a splittable DoFn has done Done of its Total work, as far as this slot has seen.
+	Done, Total float64
+}
+
+// reader is an operator that can tell how much of its input is left.
+type reader interface{ describe(*Progress) }
+
+// Tally is what an epoch adds to the counts.
+type Tally struct {
+	// Elements is by the names of plan.Node.Taps.
+	Elements map[string]int64
+	Metrics  metric.Set
+}
+
+func (s *Slot) tally() Tally {
+	t := Tally{Elements: s.elements, Metrics: s.metrics.unsaved}
+	for _, n := range s.nodes {
+		for i, count := range n.emitted {
+			if count > 0 {
+				t.Elements[n.Outputs[i].Tap()], n.emitted[i] = count, 0
+			}
+		}
+	}
+	s.elements, s.metrics.unsaved = map[string]int64{}, metric.Set{}
+	return t
 }
 
 // Progress describes the operators as of the last Advance, in the plan's order.
 func (s *Slot) Progress() []Progress {
 	all := make([]Progress, len(s.nodes))
 	for i, n := range s.nodes {
-		all[i] = Progress{Name: n.Name, In: n.tracker.LastIn(), Out: n.tracker.Out()}
+		all[i] = Progress{Name: n.Name, In: n.tracker.LastIn(), Out: n.tracker.Out(), Partition: -1}
 		all[i].Laggard, _ = n.tracker.Laggard()
+		if r, ok := n.operator.(reader); ok {
+			r.describe(&all[i])
+		}
 	}
 	return all
 }

@@ -11,17 +11,13 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/weirstream/weir/internal/bundle"
-	"github.com/weirstream/weir/internal/metric"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/window"
@@ -73,6 +69,7 @@ type Slot struct {
 	sources  []*Source
 	peers    []*peer
 	metrics  slotMetrics
+	elements map[string]int64 // of the stages' tapped collections, in the open epoch
 
 	position int64
 	lastID   uint64
@@ -92,7 +89,7 @@ type Slot struct {
 
 // Open builds a slot from its state. User code will run under ctx.
 func Open(ctx context.Context, cfg Config) (*Slot, error) {
-	s := &Slot{Config: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, again: true}
+	s := &Slot{Config: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, elements: map[string]int64{}, again: true}
 	if err := s.checkManifest(); err != nil {
 		return nil, err
 	}
@@ -106,31 +103,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	return s, s.State.Err()
 }
 
-var (
-	manifestKey = []byte{byte(wire.SpaceManifest)}
-	slotKey     = []byte{byte(wire.SpaceSlot)}
-)
-
-func (s *Slot) checkManifest() error {
-	manifest := s.Plan.Manifest(s.Slots)
-	stored := s.State.Get(manifestKey)
-	if stored == nil {
-		s.State.Put(manifestKey, manifest.Encode())
-		return s.State.Err()
-	}
-	old, err := wire.ParseManifest(stored)
-	if err != nil {
-		return err
-	}
-	if conflicts := manifest.Conflicts(old); len(conflicts) > 0 {
-		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, use a new application id, or start from the beginning with `weir app reset`",
-			strings.Join(conflicts, "; "))
-	}
-	if current := manifest.Encode(); !bytes.Equal(current, stored) {
-		s.State.Put(manifestKey, current)
-	}
-	return nil
-}
+var slotKey = []byte{byte(wire.SpaceSlot)}
 
 func (s *Slot) load() error {
 	stored := s.State.Get(slotKey)
@@ -195,85 +168,6 @@ func (s *Slot) explain(err error) error {
 		return cause
 	}
 	return err
-}
-
-func (s *Slot) spent() int { return s.sent + s.State.Changed() }
-
-// Full reports whether the epoch has used its budget, and should be cut before more is done.
-func (s *Slot) Full() bool { return s.spent() >= s.Budget }
-
-// allowance returns a function that tells an operator to stop making work. It
-// grants at least half a budget, so that a busy inbox cannot starve the operator.
-func (s *Slot) allowance() func() bool {
-	limit := max(s.Budget, s.spent()+s.Budget/2)
-	return func() bool { return s.spent() >= limit }
-}
-
-// Dirty reports whether the epoch has anything to commit.
-func (s *Slot) Dirty() bool { return s.dirty || s.State.Changed() > 0 }
-
-// Epoch is what a commit needs to know besides the outbox and the changelog.
-type Epoch struct {
-	// Position is the offset of the first inbox record that the epoch has not consumed.
-	Position int64
-	// Sources has the positions in the source topics, by operator.
-	Sources map[uint32][]Position
-	// Finished is set once every slot has finished. Metrics then has the totals of all.
-	Finished bool
-	Metrics  metric.Set
-	// Report is for operators. The committer gives it its time.
-	Report wire.Report
-}
-
-// Cut ends the epoch: all its effects are then in the outbox and the changelog.
-// Advance must have followed the last Deliver.
-func (s *Slot) Cut() (Epoch, error) {
-	for _, n := range s.nodes {
-		if err := n.cut(); err != nil {
-			return Epoch{}, s.explain(err)
-		}
-	}
-	if s.script != nil {
-		s.script.speak()
-	}
-	for _, p := range s.peers {
-		p.out.Flush()
-	}
-	s.metrics.save(s.State)
-	s.save()
-	s.State.Cut()
-	s.sent, s.dirty, s.finalizers, s.finalizing = 0, false, nil, s.finalizers
-
-	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}, Report: s.report()}
-	for _, source := range s.sources {
-		epoch.Sources[source.ID] = source.positions()
-	}
-	epoch.Metrics, epoch.Finished = s.Result()
-	return epoch, s.State.Err()
-}
-
-// Committed says that the epoch last cut is in Kafka, where the changelog now ends at offset.
-func (s *Slot) Committed(offset int64) error {
-	s.State.Committed(offset)
-	s.Finalize()
-	return s.State.Err()
-}
-
-// Finalize runs the bundle finalizers of the epoch last cut, which must be in
-// Kafka. It touches no state, so a slot that has failed or been dropped may call it.
-func (s *Slot) Finalize() {
-	for _, f := range s.finalizing {
-		// The work is committed, so a failure can change nothing.
-		if err := f.run(); err != nil {
-			s.Log.Warn("a bundle finalizer failed", "step", f.step, "cause", err)
-		}
-	}
-	s.finalizing = nil
-}
-
-type finalizer struct {
-	step string
-	run  func() error
 }
 
 // Close tears the user's DoFns down.

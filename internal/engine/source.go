@@ -38,6 +38,7 @@ type partition struct {
 
 	// A restart assumes that the partition is active, until it has seen otherwise.
 	idle       bool
+	opening    int64 // the position at which this slot began to read
 	lastActive window.Time
 }
 
@@ -168,6 +169,18 @@ func (op *Source) report() {
 		op.marks = append(op.marks, watermark.Mark{Time: op.vacant, Idle: true})
 	}
 	op.tracker.Report(op.self(), watermark.Combine(op.marks))
+}
+
+func (op *Source) describe(progress *Progress) {
+	var slowest *partition
+	for i, p := range op.partitions {
+		if p != nil && op.opened && op.Read.Bounded {
+			progress.Done, progress.Total = progress.Done+float64(p.position-p.opening), progress.Total+float64(p.stop-p.opening)
+		}
+		if p != nil && !op.finished(p) && (slowest == nil || p.mark < slowest.mark || p.mark == slowest.mark && slowest.idle) {
+			slowest, progress.Partition = p, i
+		}
+	}
 }
 
 func (*Source) advance(watermark.Mark) (window.Time, error) { return watermark.NoHold, nil }

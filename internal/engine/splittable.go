@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
 
 	"github.com/weirstream/weir/internal/bundle"
@@ -21,6 +22,8 @@ type splittable struct {
 	holds  holds
 	one    []byte
 	parsed element.Windowed
+	// These add up the sizes that the DoFn gives its restrictions, since the slot was opened.
+	received, done float64
 }
 
 func newSplittable(s *stage) *splittable {
@@ -32,6 +35,7 @@ func newSplittable(s *stage) *splittable {
 func (op *splittable) receive(_ int, elem []byte) error {
 	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, func(_ window.Window, one []byte) error {
 		op.enqueue(op.slot.now, op.parsed.Time, one)
+		op.received += sizeOf(one)
 		return nil
 	})
 }
@@ -78,12 +82,28 @@ func (op *splittable) process(elem []byte, hold window.Time, enough func() bool)
 		b.TimeLimit = op.slot.SplitInterval
 	}
 	result, err := op.run(b)
+	op.done += sizeOf(elem)
 	for _, rest := range result.Residuals {
+		op.done -= sizeOf(rest.Element)
 		// Rounding up keeps a DoFn that waits for a time from waking just before it.
 		delay := window.Time((max(rest.Delay, 0) + time.Millisecond - 1) / time.Millisecond)
 		op.enqueue(op.slot.now.Add(delay), max(hold, rest.Watermark), rest.Element)
 	}
 	return result.Interrupted, err
+}
+
+// sizeOf reads the number that ends a sized restriction. It is the user's, and may be anything.
+func sizeOf(elem []byte) float64 {
+	if len(elem) >= 8 {
+		if size := math.Float64frombits(binary.BigEndian.Uint64(elem[len(elem)-8:])); size > 0 && size < 1e30 {
+			return size
+		}
+	}
+	return 0
+}
+
+func (op *splittable) describe(p *Progress) {
+	p.Done, p.Total = min(max(op.done, 0), op.received), op.received
 }
 
 func (op *splittable) wakeAt() window.Time {

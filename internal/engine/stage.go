@@ -85,6 +85,9 @@ func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
 	}
 	result, err := op.processor.Process(op.slot.ctx, b)
 	op.slot.countAll(result.Metrics)
+	for id, count := range result.Elements {
+		op.slot.elements[id] += count
+	}
 	for i := 0; i < len(result.Timers) && err == nil; i++ {
 		err = op.setTimer(result.Timers[i].Family, result.Timers[i].Data)
 	}

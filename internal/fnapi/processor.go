@@ -218,6 +218,7 @@ func (r *run) finish() (_ bundle.Result, err error) {
 		w, id := r.worker, r.id
 		r.result.Finalize = func() error { return w.finalize(id) }
 	}
+	r.result.Elements = monitoring.Elements(r.response.GetMonitoringInfos(), r.stage.Tapped)
 	r.result.Metrics, err = monitoring.Read(r.response.GetMonitoringInfos())
 	return r.result, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weirstream/weir/internal/fnapi"
 	"github.com/weirstream/weir/internal/launch"
 	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/monitor"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -36,12 +37,13 @@ type job struct {
 	expiry       *time.Timer
 
 	history *history
+	monitor *monitor.Monitor
+	started time.Time
 	stop    context.CancelFunc
 
 	mu sync.Mutex
-	// bySlot has the committed metrics of this server's slots, and final those of all slots, once the job has finished.
-	bySlot map[int]metric.Set
-	final  metric.Set
+	// final has the metrics of all slots, once the job has finished.
+	final metric.Set
 }
 
 // newJob checks all that can be checked before a job runs.
@@ -53,7 +55,7 @@ func newJob(cfg *Config, request *jobpb.PrepareJobRequest) (_ *job, err error) {
 	}()
 	j := &job{
 		config: cfg, id: "job-" + strings.ToLower(rand.Text()[:12]), preparation: rand.Text(), request: request,
-		artifacts: artifact.NewStore(cfg.Staging), history: newHistory(), bySlot: map[int]metric.Set{},
+		artifacts: artifact.NewStore(cfg.Staging), history: newHistory(), monitor: monitor.New(cfg.HTTP != ""),
 	}
 	if j.options, err = readOptions(request.GetPipelineOptions(), cfg.Defaults); err != nil {
 		return nil, err
@@ -110,7 +112,7 @@ func (j *job) execute(ctx context.Context) (cluster.Outcome, error) {
 	}
 	defer harness.Close()
 	j.history.enter(jobpb.JobState_RUNNING)
-	return launch.Run(ctx, launch.Job{Plan: j.plan, Harness: harness, Temporary: j.temporary, Committed: j.committed}, j.options.Options)
+	return launch.Run(ctx, launch.Job{Plan: j.plan, Harness: harness, Temporary: j.temporary, Monitor: j.monitor}, j.options.Options)
 }
 
 func (j *job) cancel() {
@@ -124,21 +126,11 @@ func (j *job) removeArtifacts() {
 	}
 }
 
-func (j *job) committed(slot int, totals metric.Set) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.bySlot[slot] = totals
-}
-
 func (j *job) metrics() metric.Set {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(j.final) > 0 {
 		return j.final
 	}
-	sum := metric.Set{}
-	for _, totals := range j.bySlot {
-		sum.Merge(totals)
-	}
-	return sum
+	return j.monitor.Metrics()
 }

@@ -7,6 +7,7 @@ package jobserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -23,12 +24,16 @@ import (
 	"github.com/weirstream/weir/internal/artifact"
 	"github.com/weirstream/weir/internal/fnapi"
 	"github.com/weirstream/weir/internal/launch"
+	"github.com/weirstream/weir/internal/web"
 )
 
 // Config is what holds for all of a server's jobs.
 type Config struct {
 	// Port is on loopback. Port 0 picks a free one.
 	Port int
+	// HTTP is the address of the status pages, or empty. Pprof adds Go's profiles there.
+	HTTP  string
+	Pprof bool
 	// Defaults are the options of a job that gives none.
 	Defaults launch.Options
 	// AllowProcess lets a client name a command to run.
@@ -53,6 +58,8 @@ type Server struct {
 	grpc    *grpc.Server
 	address string
 	running sync.WaitGroup
+	// stopPages is nil if there are none.
+	stopPages func()
 
 	mu     sync.Mutex
 	closed bool
@@ -68,6 +75,11 @@ func Start(cfg Config) (*Server, error) {
 		return nil, fmt.Errorf("opening the job port: %w", err)
 	}
 	s := &Server{config: cfg, grpc: fnapi.NewServer(), address: listener.Addr().String(), prepared: map[string]*job{}}
+	if cfg.HTTP != "" {
+		if s.stopPages, err = web.Serve(cfg.HTTP, web.JobServer(s.describeJobs), cfg.Pprof, cfg.Log); err != nil {
+			return nil, errors.Join(fmt.Errorf("the status pages (--http): %w", err), listener.Close())
+		}
+	}
 	jobpb.RegisterJobServiceServer(s.grpc, &service{Server: s})
 	jobpb.RegisterArtifactStagingServiceServer(s.grpc, &service{Server: s})
 	go func() {
@@ -93,6 +105,9 @@ func (s *Server) Close() {
 	}
 	s.mu.Unlock()
 	s.running.Wait()
+	if s.stopPages != nil {
+		s.stopPages()
+	}
 	impatience := time.AfterFunc(time.Second, s.grpc.Stop)
 	defer impatience.Stop()
 	s.grpc.GracefulStop()
@@ -168,7 +183,7 @@ func (s *Server) launch(preparation string) (*job, error) {
 	var ctx context.Context
 	ctx, j.stop = context.WithCancel(context.Background())
 	j.history.enter(jobpb.JobState_STARTING)
-	s.jobs = append(s.jobs, j)
+	s.jobs, j.started = append(s.jobs, j), time.Now()
 	s.running.Go(func() { j.run(ctx) })
 	return j, nil
 }
@@ -188,4 +203,14 @@ func (s *Server) all() []*job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.jobs)
+}
+
+func (s *Server) describeJobs() (newestFirst []web.Job) {
+	for _, j := range slices.Backward(s.all()) {
+		newestFirst = append(newestFirst, web.Job{
+			ID: j.id, Name: j.name, Application: j.options.ApplicationID, State: j.history.current().GetState().String(),
+			Started: j.started.UnixMilli(), Monitor: j.monitor,
+		})
+	}
+	return newestFirst
 }

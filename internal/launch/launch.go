@@ -9,11 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/weirstream/weir/internal/bundle"
 	"github.com/weirstream/weir/internal/cluster"
 	"github.com/weirstream/weir/internal/embedded"
-	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/monitor"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -23,14 +24,43 @@ type Job struct {
 	Harness bundle.Harness
 	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
 	Temporary bool
-	// Committed is that of cluster.Config.
-	Committed func(slot int, totals metric.Set)
+	Monitor   *monitor.Monitor
 }
 
 // Run is cluster.Run for options that are complete.
-func Run(ctx context.Context, job Job, opts Options) (_ cluster.Outcome, err error) {
+func Run(ctx context.Context, job Job, opts Options) (cluster.Outcome, error) {
+	if err := job.Monitor.Begin(opts.ApplicationID, job.Plan, opts.Logger, time.Now()); err != nil {
+		return cluster.Outcome{}, err
+	}
+	stopTicks := Every(monitor.TickInterval, job.Monitor.Tick)
+	outcome, err := run(ctx, job, opts)
+	stopTicks()
+	job.Monitor.End(outcome.Finished, err)
+	return outcome, err
+}
+
+// Every calls f at an interval. Once stop has returned, it does so no more.
+func Every(interval time.Duration, f func(now time.Time)) (stop func()) {
+	ticker, stopping := time.NewTicker(interval), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case now := <-ticker.C:
+				f(now)
+			case <-stopping:
+				return
+			}
+		}
+	}()
+	return func() {
+		stopping <- struct{}{}
+		ticker.Stop()
+	}
+}
+
+func run(ctx context.Context, job Job, opts Options) (_ cluster.Outcome, err error) {
 	cfg := cluster.Config{
-		Plan: job.Plan, Harness: job.Harness, Committed: job.Committed, Log: opts.Logger,
+		Plan: job.Plan, Harness: job.Harness, Monitor: job.Monitor, Log: opts.Logger,
 		ApplicationID: opts.ApplicationID,
 		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
 		CommitInterval: opts.CommitInterval, CommitGap: opts.CommitGap,

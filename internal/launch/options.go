@@ -12,7 +12,7 @@ import (
 	"github.com/weirstream/weir/internal/kafkaspec"
 )
 
-// Options are the fields of runner.Options, which documents them.
+// Options are those of runner.Options that say how to run, and are documented there.
 type Options struct {
 	BootstrapServers   []string
 	ClientConfig       string

@@ -28,6 +28,7 @@ type collection struct {
 	inPanes bool
 	// environment is one that knows the collection's coder.
 	environment string
+	node        *Node // that produces it, unless it exists only in the plan
 }
 
 type builder struct {
@@ -42,7 +43,10 @@ type builder struct {
 	coderParts int
 	// rewrapped has the windowing strategies whose window coder the runner has changed.
 	rewrapped map[*pipepb.WindowingStrategy]bool
-	plan      Plan
+	// lastOp and meeting are for the node of the step that is being planned.
+	lastOp, meeting *Op
+	goNodes         []*Node
+	plan            Plan
 }
 
 // Build plans a Go pipeline that runs in this process. Its error names the step that Weir cannot run, and why.
@@ -71,7 +75,9 @@ func (b *builder) build(pipeline *pipepb.Pipeline) (*Plan, error) {
 		if err := b.add(s); err != nil {
 			return nil, fmt.Errorf("cannot run step %q: %w", s.name, err)
 		}
+		b.addNode(s)
 	}
+	b.finishGraph()
 	b.markGroupConsumers()
 	if err := b.checkIDs(); err != nil {
 		return nil, err
@@ -173,7 +179,15 @@ func (c *collection) becomes(s *Stream) { c.stream, c.Encoding = s, s.Encoding }
 
 func (b *builder) addOp(name, step string, spec Spec, inputs ...*Stream) *Op {
 	op := &Op{Name: name, Step: step, ID: crc32.ChecksumIEEE([]byte(name)), Spec: spec, Inputs: inputs}
-	b.plan.Ops = append(b.plan.Ops, op)
+	b.plan.Ops, b.lastOp = append(b.plan.Ops, op), op
+	switch spec := spec.(type) {
+	case *Flatten:
+		b.meeting = op
+	case *Shuffle:
+		if spec.Route == ByKey || spec.Route == Spread {
+			b.meeting = op
+		}
+	}
 	return op
 }
 

@@ -45,6 +45,7 @@ func (b *builder) newStage(name, step string, in *collection, stream *Stream, sp
 		Environments:        b.components.GetEnvironments(),
 	}
 	spec.Input, b.plan.Environments[spec.Environment] = stream.Encoding, b.components.GetEnvironments()[spec.Environment]
+	spec.Tapped = map[string]bool{}
 	op := b.addOp(name, step, spec, stream)
 	spec.Descriptor.Pcollections[in.id] = proto.CloneOf(b.components.Pcollections[in.id])
 
@@ -64,7 +65,7 @@ func (b *builder) newStage(name, step string, in *collection, stream *Stream, sp
 
 func (b *builder) addToStage(op *Op, s step) {
 	spec := op.Spec.(*Stage)
-	spec.Steps = append(spec.Steps, s.name)
+	spec.Steps, b.lastOp = append(spec.Steps, s.name), op
 	var payload pipepb.ParDoPayload
 	if (s.urn() == urnParDo || s.urn() == urnProcessRestrictions) && proto.Unmarshal(s.GetSpec().GetPayload(), &payload) == nil {
 		spec.Finalizes = spec.Finalizes || payload.GetRequestsFinalization()

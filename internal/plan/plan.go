@@ -21,6 +21,8 @@ import (
 type Plan struct {
 	// Ops has every operator after those that feed it.
 	Ops []*Op
+	// Graph has the user's steps, each after those that feed it.
+	Graph []*Node
 	// Unbounded tells whether the pipeline may run without end.
 	Unbounded bool
 	// Environments has those in which some stage runs, by id.
@@ -151,6 +153,8 @@ type Stage struct {
 	Outputs []Encoding
 	// Steps has the names of the fused steps, each after the one that feeds it.
 	Steps []string
+	// Tapped has the ids of the collections, of those that the steps produce, whose elements are counted.
+	Tapped map[string]bool
 	// Sides is the operator that holds the first step's side inputs, or nil.
 	Sides *Op
 	// Splittable is set if the elements are restrictions of a splittable DoFn.

@@ -46,6 +46,7 @@ type processor struct {
 
 	precombines []*precombine
 	doFns       []*exec.ParDo
+	taps        []*tap
 	// fruitless counts the splits that came before the DoFn had done anything.
 	fruitless int
 
@@ -107,7 +108,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 		r.keepResiduals(c.SR, c.Reapply)
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
-	return bundle.Result{Residuals: r.residuals, Interrupted: r.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set}, err
+	return bundle.Result{Residuals: r.residuals, Interrupted: r.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
 }
 
 func (p *processor) Close(ctx context.Context) error {

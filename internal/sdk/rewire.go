@@ -47,8 +47,8 @@ func (p *processor) tune() error {
 	}
 	rewire(*source, func(n exec.Node) exec.Node {
 		switch unit := n.(type) {
-		case *exec.PCollection: // It only counts and samples.
-			return unit.Out
+		case *exec.PCollection:
+			return p.tap(unit)
 		case *exec.DataSink:
 			return &sink{Node: unit, processor: p, index: p.sinks[unit.SID.PtransformID], codec: newWindowedCodec(unit.Coder)}
 		case *exec.WindowInto:

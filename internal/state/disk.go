@@ -161,6 +161,16 @@ func (d *Disk) Persist() error {
 	return cmp.Or(d.failure(), err)
 }
 
+// Size is the room that the database takes on disk.
+func (d *Disk) Size() int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.db == nil {
+		return 0
+	}
+	return int64(d.db.Metrics().DiskSpaceUsage())
+}
+
 // Close releases the directory, whose slots' stores must be closed. Unless keep
 // is set, the latest writes are lost, which is quicker.
 func (d *Disk) Close(keep bool) error {

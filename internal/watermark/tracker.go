@@ -114,11 +114,11 @@ func (t *Tracker) LastIn() Mark { return t.in }
 // Out returns the last result of Advance.
 func (t *Tracker) Out() Mark { return t.out }
 
-// Laggard returns the input that holds the combined mark, unless all have finished.
+// Laggard returns the input that holds the combined mark, unless all have finished. Among equals it is an active one.
 func (t *Tracker) Laggard() (Input, bool) {
 	lowest := -1
 	for i, m := range t.marks {
-		if !m.Finished() && (lowest < 0 || m.Time < t.marks[lowest].Time) {
+		if !m.Finished() && (lowest < 0 || m.Time < t.marks[lowest].Time || m.Time == t.marks[lowest].Time && !m.Idle && t.marks[lowest].Idle) {
 			lowest = i
 		}
 	}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+func (s *Slot) spent() int { return s.sent + s.State.Changed() }
+
+// Full reports whether the epoch has used its budget, and should be cut before more is done.
+func (s *Slot) Full() bool { return s.spent() >= s.Budget }
+
+// allowance returns a function that tells an operator to stop making work. It
+// grants at least half a budget, so that a busy inbox cannot starve the operator.
+func (s *Slot) allowance() func() bool {
+	limit := max(s.Budget, s.spent()+s.Budget/2)
+	return func() bool { return s.spent() >= limit }
+}
+
+// Dirty reports whether the epoch has anything to commit.
+func (s *Slot) Dirty() bool { return s.dirty || s.State.Changed() > 0 }
+
+// Epoch is what a commit needs to know besides the outbox and the changelog.
+type Epoch struct {
+	// Position is the offset of the first inbox record that the epoch has not consumed.
+	Position int64
+	// Sources has the positions in the source topics, by operator.
+	Sources map[uint32][]Position
+	// Finished is set once every slot has finished. Metrics then has the totals of all.
+	Finished bool
+	Metrics  metric.Set
+	// Report is for operators. The committer gives it its time.
+	Report wire.Report
+	Tally  Tally
+}
+
+// Cut ends the epoch: all its effects are then in the outbox and the changelog.
+// Advance must have followed the last Deliver.
+func (s *Slot) Cut() (Epoch, error) {
+	for _, n := range s.nodes {
+		if err := n.cut(); err != nil {
+			return Epoch{}, s.explain(err)
+		}
+	}
+	if s.script != nil {
+		s.script.speak()
+	}
+	for _, p := range s.peers {
+		p.out.Flush()
+	}
+	s.metrics.save(s.State)
+	s.save()
+	s.State.Cut()
+	s.sent, s.dirty, s.finalizers, s.finalizing = 0, false, nil, s.finalizers
+
+	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}, Report: s.report(), Tally: s.tally()}
+	for _, source := range s.sources {
+		epoch.Sources[source.ID] = source.positions()
+	}
+	epoch.Metrics, epoch.Finished = s.Result()
+	return epoch, s.State.Err()
+}
+
+// Committed says that the epoch last cut is in Kafka, where the changelog now ends at offset.
+func (s *Slot) Committed(offset int64) error {
+	s.State.Committed(offset)
+	s.Finalize()
+	return s.State.Err()
+}
+
+// Finalize runs the bundle finalizers of the epoch last cut, which must be in
+// Kafka. It touches no state, so a slot that has failed or been dropped may call it.
+func (s *Slot) Finalize() {
+	for _, f := range s.finalizing {
+		// The work is committed, so a failure can change nothing.
+		if err := f.run(); err != nil {
+			s.Log.Warn("a bundle finalizer failed", "step", f.step, "cause", err)
+		}
+	}
+	s.finalizing = nil
+}
+
+type finalizer struct {
+	step string
+	run  func() error
+}

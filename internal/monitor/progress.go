@@ -1,0 +1,45 @@
+package monitor
+
+import "github.com/weirstream/weir/internal/plan"
+
+// Progress estimates how much of a bounded job the local slots have done, from 0 to 1. It never goes back.
+func (m *Monitor) Progress() float64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.progress()
+}
+
+// readingShare is the part of a job's progress that is the reading of its input, which all else keeps pace with.
+const readingShare = 0.8
+
+func (r *run) progress() float64 {
+	if r.ended == Finished {
+		return 1
+	} else if r.plan == nil {
+		return 0
+	}
+	var read, readers, finished float64
+	for i, op := range r.plan.Ops {
+		done, total, over := 0.0, 0.0, len(r.local) > 0
+		for _, slot := range r.local {
+			if over = over && slot.marks != nil && slot.marks[i].Out.Finished(); slot.marks != nil {
+				done, total = done+slot.marks[i].Done, total+slot.marks[i].Total
+			}
+		}
+		if over {
+			finished, done, total = finished+1, 1, 1
+		}
+		_, isSource := op.Spec.(*plan.Source)
+		if stage, isStage := op.Spec.(*plan.Stage); isSource || isStage && stage.Splittable {
+			if readers++; total > 0 {
+				read += done / total
+			}
+		}
+	}
+	share := finished / max(float64(len(r.plan.Ops)), 1)
+	if readers > 0 {
+		share = readingShare*read/readers + (1-readingShare)*share
+	}
+	r.furthest = max(r.furthest, min(share, 0.99))
+	return r.furthest
+}

@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+	"google.golang.org/protobuf/proto"
+)
+
+// Node is one of the user's steps, for people who watch the pipeline. Fusion and expansion do not show.
+type Node struct {
+	// Index is the node's place in Plan.Graph.
+	Index int
+	// Step is the name in metrics and errors. Name leaves out a Go function that is alone in its scope.
+	Step, Name string
+	Kind       string
+	// Inputs has those of a Flatten in the operator's order, and Sides those of the views.
+	Inputs, Sides []*Node
+	// Taps name the counts of elements that add up to the step's input or, if it has none, its output.
+	Taps []string
+	// Op is the operator whose output watermark is the step's.
+	Op *Op
+	// Meeting is the Flatten or the shuffle at which the step waits for several inputs or slots, or nil.
+	Meeting *Op
+}
+
+// Tap names the count of the stream's elements.
+func (s *Stream) Tap() string { return "stream " + s.Producer }
+
+var kinds = map[string]string{
+	urnImpulse: "impulse", urnTestStream: "test stream", urnFlatten: "flatten", urnWindowInto: "window", urnGroupByKey: "group", urnCombine: "combine",
+	urnReshuffle: "reshuffle", urnRedistribute: "reshuffle", urnRedistributeByKey: "reshuffle",
+}
+
+// addNode follows the planning of s.
+func (b *builder) addNode(s step) {
+	n := &Node{Step: s.name, Name: s.name, Kind: kinds[s.urn()], Op: b.lastOp, Meeting: b.meeting}
+	var payload pipepb.ParDoPayload
+	if s.urn() == urnParDo {
+		_ = proto.Unmarshal(s.GetSpec().GetPayload(), &payload) // It has been planned.
+	}
+	_, isSource := b.natives[s.id].(*Source)
+	switch {
+	case isSource:
+		n.Kind = "source"
+	case b.natives[s.id] != nil:
+		n.Kind = "sink"
+	case payload.GetRestrictionCoderId() != "":
+		n.Kind = "splittable"
+	case len(payload.GetStateSpecs())+len(payload.GetTimerFamilySpecs()) > 0:
+		n.Kind = "stateful"
+	case n.Kind == "":
+		n.Kind = "step"
+	}
+	for _, local := range slices.Sorted(maps.Keys(s.GetInputs())) {
+		switch in := b.collections[s.GetInputs()[local]]; {
+		case isSource:
+			b.plan.Graph = slices.DeleteFunc(b.plan.Graph, func(other *Node) bool { return other == in.node })
+		case payload.GetSideInputs()[local] != nil:
+			n.Sides = append(n.Sides, in.node)
+		default:
+			n.Inputs, n.Taps = append(n.Inputs, in.node), append(n.Taps, in.tapped())
+		}
+	}
+	for _, id := range s.outputs() {
+		if b.collections[id].node = n; len(n.Inputs) == 0 {
+			n.Taps = append(n.Taps, b.collections[id].tapped())
+		}
+	}
+	if n.Op == nil { // It took no operator, and no place in one.
+		n.Op = n.Inputs[0].Op
+	}
+	b.plan.Graph, b.lastOp, b.meeting = append(b.plan.Graph, n), nil, nil
+	if !b.portable || IsGo(b.components.GetEnvironments()[s.GetEnvironmentId()]) {
+		b.goNodes = append(b.goNodes, n)
+	}
+}
+
+// tapped has the collection's elements counted, and returns the name of that count.
+func (c *collection) tapped() string {
+	if c.stage == nil {
+		return c.stream.Tap()
+	}
+	spec := c.stage.Spec.(*Stage)
+	if _, decodes := c.stage.Inputs[0].From.Spec.(*TestStream); decodes && len(spec.Descriptor.GetTransforms()[c.step].GetOutputs()) == 0 {
+		return c.stage.Inputs[0].Tap()
+	}
+	spec.Tapped[c.id] = true
+	return c.id
+}
+
+// finishGraph numbers and names the nodes. In Go a step is named by its scope, to which the SDK adds the function.
+func (b *builder) finishGraph() {
+	members := map[string]int{}
+	for i, n := range b.plan.Graph {
+		n.Index = i
+		for name := n.Step; name != ""; name = scopeOf(name) {
+			members[name]++
+		}
+	}
+	for _, n := range b.goNodes {
+		if scope := scopeOf(n.Step); scope != "" && members[scope] == 1 {
+			n.Name = scope
+		}
+	}
+}
+
+func scopeOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }

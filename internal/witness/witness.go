@@ -1,0 +1,31 @@
+// Package witness lets a runner in the same process see a composer's failures. It
+// travels in the context, so the composer need not know who runs it.
+package witness
+
+import (
+	"context"
+	"time"
+)
+
+// Failure is the part of a weir.Failure that people read.
+type Failure struct {
+	// Transform is the id of the transform that made it.
+	Transform            string
+	At                   time.Time
+	HasOrigin            bool
+	Origin, Input        string
+	Type, Message, Stack string
+}
+
+type key struct{}
+
+// With returns a context in which failures are shown to see.
+func With(ctx context.Context, see func(Failure)) context.Context {
+	return context.WithValue(ctx, key{}, see)
+}
+
+// Of returns who wants to see failures, or nil.
+func Of(ctx context.Context) func(Failure) {
+	see, _ := ctx.Value(key{}).(func(Failure))
+	return see
+}
