@@ -25,17 +25,22 @@ const defaultMaxMessageBytes = 1<<20 + 12
 // LookUpTopic asks a broker, not the client's cache, about a topic, which it never
 // creates. It leaves MaxMessageBytes zero, and returns the broker's error as it is.
 func LookUpTopic(ctx context.Context, client *kgo.Client, name string) (Topic, error) {
+	t, err := Metadata(ctx, client, name)
+	return Topic{Name: name, ID: t.TopicID, Partitions: len(t.Partitions)}, err
+}
+
+// Metadata is LookUpTopic with all that the broker says, such as the partitions' leaders.
+func Metadata(ctx context.Context, client *kgo.Client, name string) (t kmsg.MetadataResponseTopic, err error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
 	resp, err := req.RequestWith(ctx, client)
 	if err != nil {
-		return Topic{}, err
+		return t, err
 	}
 	if len(resp.Topics) != 1 {
-		return Topic{}, fmt.Errorf("the broker described %d topics in place of one", len(resp.Topics))
+		return t, fmt.Errorf("the broker described %d topics in place of one", len(resp.Topics))
 	}
-	t := resp.Topics[0]
-	return Topic{Name: name, ID: t.TopicID, Partitions: len(t.Partitions)}, kerr.ErrorForCode(t.ErrorCode)
+	return resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 }
 
 // DescribeTopic is LookUpTopic with the topic's limit, and with errors that name their

@@ -16,7 +16,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/kafkaconn"
 )
@@ -57,17 +56,8 @@ func Await(ctx context.Context, client *kgo.Client, name string) (*Topic, error)
 var errRecreated = errors.New("it was deleted and created again while it was being read")
 
 func (t *Topic) locate(ctx context.Context) error {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.name}}
-	resp, err := req.RequestWith(ctx, t.client)
+	found, err := kafkaconn.Metadata(ctx, t.client, t.name)
 	if err != nil {
-		return err
-	}
-	if len(resp.Topics) != 1 {
-		return kerr.UnknownTopicOrPartition
-	}
-	found := resp.Topics[0]
-	if err := kerr.ErrorForCode(found.ErrorCode); err != nil {
 		return err
 	}
 	if t.leaders != nil && t.id != found.TopicID {

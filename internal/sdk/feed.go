@@ -2,7 +2,6 @@ package sdk
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
@@ -75,7 +74,7 @@ type groupValues struct {
 }
 
 func (g *groupValues) Open() (exec.Stream, error) {
-	s := &valueStream{groupValues: g, page: g.inline}
+	s := &valueStream{pageReader{run: g.run, page: g.inline}, g.codec}
 	if g.token != nil {
 		var err error
 		if s.next, err = g.run.State.Iterable(g.token); err != nil {
@@ -86,24 +85,13 @@ func (g *groupValues) Open() (exec.Stream, error) {
 }
 
 type valueStream struct {
-	*groupValues
-	page []byte
-	next func() ([]byte, error)
+	pageReader
+	codec codec
 }
 
-func (s *valueStream) Read() (_ *exec.FullValue, err error) {
-	for len(s.page) == 0 {
-		if s.next == nil {
-			return nil, io.EOF
-		}
-		if err = s.run.ctx.Err(); err == nil {
-			s.page, err = s.next()
-		}
-		if err != nil {
-			return nil, s.run.fail(err)
-		} else if s.page == nil {
-			s.next = nil
-		}
+func (s *valueStream) Read() (*exec.FullValue, error) {
+	if err := s.fill(); err != nil {
+		return nil, err
 	}
 	v, rest, err := s.codec.read(s.page)
 	if err != nil {
@@ -115,5 +103,3 @@ func (s *valueStream) Read() (_ *exec.FullValue, err error) {
 	}
 	return &exec.FullValue{Elm: v}, nil
 }
-
-func (*valueStream) Close() error { return nil }

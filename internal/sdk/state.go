@@ -36,24 +36,38 @@ func (s *stateReader) OpenMultiMapSideInput(_ context.Context, _ exec.StreamID, 
 
 func (s *stateReader) GetSideInputCache() exec.SideCache { return &s.cache }
 
+// pageReader reads what the runner serves a page at a time.
 type pageReader struct {
 	run  *run
-	next bundle.Pages
+	next bundle.Pages // nil after the last page
 	page []byte
 }
 
-func (r *pageReader) Read(into []byte) (int, error) {
-	if len(r.page) == 0 && len(into) > 0 {
+// fill returns io.EOF unless there is more to read in page.
+func (r *pageReader) fill() error {
+	for len(r.page) == 0 {
+		if r.next == nil {
+			return io.EOF
+		}
 		err := r.run.ctx.Err()
 		if err == nil {
 			r.page, err = r.next()
 		}
-		switch {
-		case err != nil:
-			return 0, r.run.fail(err)
-		case r.page == nil:
-			return 0, io.EOF
+		if err != nil {
+			return r.run.fail(err)
+		} else if r.page == nil {
+			r.next = nil
 		}
+	}
+	return nil
+}
+
+func (r *pageReader) Read(into []byte) (int, error) {
+	if len(into) == 0 {
+		return 0, nil
+	}
+	if err := r.fill(); err != nil {
+		return 0, err
 	}
 	n := copy(into, r.page)
 	r.page = r.page[n:]
