@@ -40,21 +40,23 @@ func checkedNumbers(j *job) {
 	in := weir.Of[int](j.s, numbers(j.s, 20)).WithOrigin(numberOrigin)
 	res := weir.Apply(weir.Apply(in, "Scale", timesTen), "Check", smallOnly, maskedNumber).Result()
 	j.expect(beam.CombinePerKey(j.s.Scope("Sum"), add, keyed(j.s.Scope("Key"), 1, res.Output)), "0: 660")
+	beam.Reshuffle(j.s.Scope("Letters"), res.Failures)
 }
 
 func requireCheckedNumbers(t *testing.T, s monitor.Status) {
 	t.Helper()
 	var got []string
-	for _, name := range []string{"Scale", "Check", "Key", "Sum"} {
+	for _, name := range []string{"Scale", "Check", "Key", "Sum", "weir.Failures", "Letters"} {
 		step := stepNamed(s, name)
-		if len(step.Inputs) != 1 {
-			t.Fatalf("no step %q with one input in %+v", name, s.Steps)
+		if len(step.Inputs) == 0 {
+			t.Fatalf("no step %q with an input in %+v", name, s.Steps)
 		}
 		got = append(got, fmt.Sprintf("%s %s after %s: %d in, %d failed, %s", step.Kind, name, s.Steps[step.Inputs[0]].Kind, step.Records, step.Failures, step.Watermark.State))
 	}
 	if diff := cmp.Diff([]string{
 		"step Scale after reshuffle: 20 in, 0 failed, final", "step Check after step: 20 in, 8 failed, final",
 		"step Key after step: 11 in, 0 failed, final", "combine Sum after step: 11 in, 0 failed, final",
+		"flatten weir.Failures after step: 8 in, 0 failed, final", "reshuffle Letters after flatten: 8 in, 0 failed, final",
 	}, got); diff != "" {
 		t.Errorf("steps (-want +got):\n%s", diff)
 	}

@@ -80,7 +80,7 @@ func (b *builder) addNode(s step) {
 
 // tapped has the collection's elements counted, and returns the name of that count.
 func (c *collection) tapped() string {
-	if c.stage == nil {
+	if c.stream != nil {
 		return c.stream.Tap()
 	}
 	spec := c.stage.Spec.(*Stage)
@@ -91,8 +91,18 @@ func (c *collection) tapped() string {
 	return c.id
 }
 
-// finishGraph numbers and names the nodes. In Go a step is named by its scope, to which the SDK adds the function.
+// finishGraph leaves out each Flatten that nothing reads, as a composer makes for failures that are
+// not wanted, and numbers and names the rest.
+// In Go a step is named by its scope, to which the SDK adds the function.
 func (b *builder) finishGraph() {
+	read := map[*Node]bool{}
+	for _, n := range slices.Backward(b.plan.Graph) {
+		for _, in := range slices.Concat(n.Inputs, n.Sides) {
+			read[in] = read[in] || read[n] || n.Kind != "flatten"
+		}
+	}
+	b.plan.Graph = slices.DeleteFunc(b.plan.Graph, func(n *Node) bool { return n.Kind == "flatten" && !read[n] })
+
 	members := map[string]int{}
 	for i, n := range b.plan.Graph {
 		n.Index = i
