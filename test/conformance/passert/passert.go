@@ -27,7 +27,7 @@ func nextIsWrong() bool {
 	return declared == *wrong
 }
 
-// Count, made wrong, expects one element more.
+// Count expects one element more when it is made wrong.
 func Count(s beam.Scope, col beam.PCollection, name string, count int) {
 	if nextIsWrong() {
 		count++
@@ -35,7 +35,7 @@ func Count(s beam.Scope, col beam.PCollection, name string, count int) {
 	passert.Count(s, col, name, count)
 }
 
-// Sum, made wrong, expects a sum that is greater by one.
+// Sum expects a sum that is greater by one when it is made wrong.
 func Sum(s beam.Scope, col beam.PCollection, name string, size, value int) {
 	if nextIsWrong() {
 		value++
@@ -43,7 +43,7 @@ func Sum(s beam.Scope, col beam.PCollection, name string, size, value int) {
 	passert.Sum(s, col, name, size, value)
 }
 
-// Empty, made wrong, expects an element.
+// Empty expects an element when it is made wrong.
 func Empty(s beam.Scope, col beam.PCollection) beam.PCollection {
 	if nextIsWrong() {
 		return passert.NonEmpty(s, col)
@@ -51,7 +51,7 @@ func Empty(s beam.Scope, col beam.PCollection) beam.PCollection {
 	return passert.Empty(s, col)
 }
 
-// Equals, made wrong, expects its first value once more.
+// Equals expects its first value once more when it is made wrong.
 func Equals(s beam.Scope, col beam.PCollection, values ...any) beam.PCollection {
 	if nextIsWrong() {
 		return expectOneMore(s, col, reflect.ValueOf(values))
@@ -59,7 +59,7 @@ func Equals(s beam.Scope, col beam.PCollection, values ...any) beam.PCollection 
 	return passert.Equals(s, col, values...)
 }
 
-// EqualsList, made wrong, expects its first value once more.
+// EqualsList expects its first value once more when it is made wrong.
 func EqualsList(s beam.Scope, col beam.PCollection, list any) beam.PCollection {
 	if nextIsWrong() {
 		return expectOneMore(s, col, reflect.ValueOf(list))
