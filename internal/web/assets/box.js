@@ -1,0 +1,46 @@
+// One step in the graph.
+
+import { hasEnded, isFailing, isStuck, waits } from "./diagnose.js";
+import { h } from "./dom.js";
+import * as format from "./format.js";
+
+export function box(step, status, place, { selected, tabStop, found, dimmed, blamed }) {
+  const stuck = isStuck(step, status);
+  return h("button.step", {
+    type: "button",
+    key: step.index,
+    "data-step": step.index,
+    "aria-pressed": selected,
+    tabindex: tabStop ? 0 : -1,
+    class: [stuck && "stuck", blamed && "blamed", isFailing(step, status) && "failing", found && "found", dimmed && "dimmed"],
+    style: { left: `${place.x}px`, top: `${place.y}px`, width: `${place.width}px`, height: `${place.height}px` },
+  },
+  h("span.line",
+    name(step),
+    stuck ? h("span.tag.marked.warn", "stuck")
+    : blamed ? h("span.tag.marked.warn", "holds back")
+    : step.kind !== "step" && h("span.tag", step.kind)),
+  h("span.line",
+    h("span", h("span.rate", format.rate(step.rate)), h("span.muted", " · ", h("span.records", format.brief(step.records)), " total")),
+    h("span.failed", { class: step.failures > 0 ? "marked bad" : "muted" }, `${format.brief(step.failures)} failed`)),
+  h("span.line", h("span.cut", h("span.muted", "watermark "), h("span.watermark", format.watermark(step.watermark)))),
+  waits(step) && hold(step, status));
+}
+
+// name gives way in its scopes and package first, and then in its middle: topics often differ only at the end.
+function name(step) {
+  const [, scope, leaf] = /^((?:.*\/(?=.))?(?:[a-z]\w*\.(?=.))?)(.*)$/s.exec(step.name);
+  const [, start, end] = /^(.{12,})(.{8})$/su.exec(leaf) ?? [leaf, leaf, ""];
+  return h("span.name", { title: step.name }, h("span.scope.cut", scope), h("span.leaf", h("span.cut", start), h("span", end)));
+}
+
+function hold({ held, watermark }, status) {
+  if (!held) {
+    const why = watermark.state === "final" ? "All its input has come" : hasEnded(status) ? "The run has ended" : "No slot runs here";
+    return h("span.hold", h("span.line.muted", why));
+  }
+  const input = status.steps[held.input];
+  return h("span.hold",
+    h("span.line.holder", h("span", "held by "), input ? name(input) : h("span.name", "itself")),
+    h("span.cause", { title: held.reason }, h("span.slot", `in slot ${held.slot}`), h("span.muted", " · ", h("bdi.reason", held.reason))));
+}
