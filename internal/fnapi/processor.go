@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -91,62 +90,6 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	return r.finish()
 }
 
-func (r *run) start() (err error) {
-	r.answer, err = r.worker.instruct(r.ctx, &fnpb.InstructionRequest{InstructionId: r.id, Request: &fnpb.InstructionRequest_ProcessBundle{
-		ProcessBundle: &fnpb.ProcessBundleRequest{ProcessBundleDescriptorId: r.stage.Descriptor.GetId(), CacheTokens: r.cacheTokens()},
-	}})
-	if err == nil {
-		// The SDK may want state before it reads on. If this fails, follow learns why.
-		go func(input *fnpb.Elements) { _ = send(r.ctx, r.worker, r.worker.elements, input) }(r.input())
-	}
-	return err
-}
-
-func (r *run) cacheTokens() (tokens []*fnpb.ProcessBundleRequest_CacheToken) {
-	if r.stage.Keyed != nil {
-		tokens = append(tokens, &fnpb.ProcessBundleRequest_CacheToken{
-			Token: []byte(r.cacheToken), Type: &fnpb.ProcessBundleRequest_CacheToken_UserState_{UserState: &fnpb.ProcessBundleRequest_CacheToken_UserState{}},
-		})
-	}
-	if r.stage.Sides == nil {
-		return tokens
-	}
-	for _, view := range r.stage.Sides.Spec.(*plan.SideInputs).Views {
-		tokens = append(tokens, &fnpb.ProcessBundleRequest_CacheToken{
-			Token: fmt.Appendf(nil, "%s %s %d", r.cacheToken, view.ID, r.SideVersion),
-			Type: &fnpb.ProcessBundleRequest_CacheToken_SideInput_{
-				SideInput: &fnpb.ProcessBundleRequest_CacheToken_SideInput{TransformId: r.stage.Steps[0], SideInputId: view.ID},
-			},
-		})
-	}
-	return tokens
-}
-
-// input is the bundle's elements or timers, and the ends of all its streams.
-func (r *run) input() *fnpb.Elements {
-	e := &fnpb.Elements{}
-	if len(r.Data) > 0 {
-		e.Data = append(e.Data, &fnpb.Elements_Data{InstructionId: r.id, TransformId: plan.SourceID, Data: slices.Clone(r.Data)})
-	}
-	e.Data = append(e.Data, &fnpb.Elements_Data{InstructionId: r.id, TransformId: plan.SourceID, IsLast: true})
-	// A bundle has one timer for each key at most, so the order between families does not matter.
-	var ends []*fnpb.Elements_Timers
-	for _, family := range r.families {
-		var timers []byte
-		for _, t := range r.Timers {
-			if t.Family == family {
-				timers = append(timers, t.Data...)
-			}
-		}
-		if timers != nil {
-			e.Timers = append(e.Timers, &fnpb.Elements_Timers{InstructionId: r.id, TransformId: r.stage.Steps[0], TimerFamilyId: family, Timers: timers})
-		}
-		ends = append(ends, &fnpb.Elements_Timers{InstructionId: r.id, TransformId: r.stage.Steps[0], TimerFamilyId: family, IsLast: true})
-	}
-	e.Timers = append(e.Timers, ends...)
-	return e
-}
-
 // follow serves the bundle until the SDK has finished it and sent all its output.
 func (r *run) follow() (err error) {
 	checks := time.Tick(r.harness.Timeouts.Bundle / checksPerTimeout) // It is nil if there is no limit.
@@ -221,17 +164,4 @@ func (r *run) finish() (_ bundle.Result, err error) {
 	r.result.Elements = monitoring.Elements(r.response.GetMonitoringInfos(), r.stage.Tapped)
 	r.result.Metrics, err = monitoring.Read(r.response.GetMonitoringInfos())
 	return r.result, err
-}
-
-// finalizerPatience bounds how long a user's callback holds the slot up.
-const finalizerPatience = time.Minute
-
-func (w *worker) finalize(id string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), finalizerPatience)
-	defer cancel()
-	answer, err := w.call(ctx, &fnpb.InstructionRequest{Request: &fnpb.InstructionRequest_FinalizeBundle{FinalizeBundle: &fnpb.FinalizeBundleRequest{InstructionId: id}}})
-	if answer.GetError() != "" {
-		return errors.New(answer.GetError())
-	}
-	return err
 }

@@ -8,28 +8,7 @@ import (
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
-
-	"github.com/weirstream/weir/internal/element"
 )
-
-// collection is a PCollection while the plan is being built.
-type collection struct {
-	id string
-	Encoding
-	// stream is nil while the collection exists only inside its stage.
-	stream *Stream
-	stage  *Op
-	step   string // that produces it, within the stage
-	local  string // its name among that step's outputs
-	// expand is the Go SDK's step that splits a group of a CoGroupByKey into its
-	// inputs' values. Its result has no encoding, so every consumer runs its own copy.
-	expand *step
-	// inPanes is set if the elements come from a GroupByKey, and have not been windowed anew.
-	inPanes bool
-	// environment is one that knows the collection's coder.
-	environment string
-	node        *Node // that produces it, unless it exists only in the plan
-}
 
 type builder struct {
 	components  *pipepb.Components
@@ -148,35 +127,6 @@ func (b *builder) onlyOutput(s step) (*collection, error) {
 	return b.collections[s.outputs()[0]], nil
 }
 
-func (b *builder) declare(id string) (*collection, error) {
-	col, ok := b.components.GetPcollections()[id]
-	if !ok {
-		return nil, fmt.Errorf("the pipeline has no collection %q", id)
-	}
-	encoding, err := b.encoding(col)
-	if err != nil {
-		return nil, err
-	}
-	b.plan.Unbounded = b.plan.Unbounded || col.GetIsBounded() == pipepb.IsBounded_UNBOUNDED
-	b.collections[id] = &collection{id: id, Encoding: encoding}
-	return b.collections[id], nil
-}
-
-// derive declares a collection that exists only in the plan, windowed like another.
-func (b *builder) derive(id, coderID string, like *collection) (*collection, error) {
-	col := proto.CloneOf(b.components.Pcollections[like.id])
-	col.UniqueName, col.CoderId = id, coderID
-	b.components.Pcollections[id] = col
-	derived, err := b.declare(id)
-	if err == nil {
-		derived.environment = like.environment
-	}
-	return derived, err
-}
-
-// becomes makes the collection another name for a stream, whose encoding it then has.
-func (c *collection) becomes(s *Stream) { c.stream, c.Encoding = s, s.Encoding }
-
 func (b *builder) addOp(name, step string, spec Spec, inputs ...*Stream) *Op {
 	op := &Op{Name: name, Step: step, ID: crc32.ChecksumIEEE([]byte(name)), Spec: spec, Inputs: inputs}
 	b.plan.Ops, b.lastOp = append(b.plan.Ops, op), op
@@ -195,96 +145,6 @@ func (op *Op) addOutput(producer string, encoding Encoding) *Stream {
 	s := &Stream{Producer: producer, From: op, Step: op.Step, Encoding: encoding}
 	op.Outputs = append(op.Outputs, s)
 	return s
-}
-
-func (b *builder) addImpulse(s step) error {
-	out, err := b.onlyOutput(s)
-	if err != nil {
-		return err
-	}
-	out.becomes(b.addOp(s.name, s.name, &Impulse{}).addOutput(s.name, out.Encoding))
-	return nil
-}
-
-func (b *builder) addFlatten(s step) error {
-	out, err := b.onlyOutput(s)
-	if err != nil {
-		return err
-	}
-	var inputs []*Stream
-	for i, id := range s.inputs() {
-		in, err := b.recode(fmt.Sprintf("%s (recode %d)", s.name, i), b.collections[id], out)
-		if err != nil {
-			return err
-		}
-		if in.signature != out.signature || in.Windows != out.Windows {
-			return unsupported("a Flatten of collections with different coders")
-		}
-		inputs = append(inputs, b.streamOf(in))
-	}
-	out.becomes(b.addOp(s.name, s.name, &Flatten{}, inputs...).addOutput(s.name, out.Encoding))
-	return nil
-}
-
-func (b *builder) addReshuffle(s step, in, out *collection) error {
-	in, err := b.recode(s.name+" (recode)", in, out)
-	if err != nil {
-		return err
-	}
-	route := Spread
-	if s.urn() == urnRedistributeByKey && in.Coder.Shape == element.Pair {
-		route = ByKey
-	}
-	out.becomes(b.shuffle(s.name, s.name, b.streamOf(in), route))
-	out.expand = in.expand
-	return nil
-}
-
-func (b *builder) shuffle(name, step string, in *Stream, route Route) *Stream {
-	return b.addOp(name, step, &Shuffle{Route: route}, in).addOutput(name, in.Encoding)
-}
-
-func (b *builder) group(name string, in, out *collection, spec *GroupByKey) (err error) {
-	if in.Coder.Shape != element.Pair {
-		return errors.New("its input is not a collection of key-value pairs")
-	}
-	if b.portable {
-		// The groups are made of the input's bytes, whatever coder the output declares.
-		parts := b.components.Coders[in.coderID].GetComponentCoderIds()
-		if out.coderID, out.Coder, err = b.delimit(b.addCoder(urnKVCoder, parts[0], b.addCoder(urnIterableCoder, parts[1])), 0); err != nil {
-			return err
-		}
-	}
-	if spec.MergeWindows, err = b.windowMerger(name, in); err != nil {
-		return err
-	}
-	shuffled := b.shuffle(name+" (shuffle)", name, b.streamOf(in), ByKey)
-	out.becomes(b.addOp(name, name, spec, shuffled).addOutput(name, out.Encoding))
-	return nil
-}
-
-// markGroupConsumers finds where groups go. Their values stay in the store only
-// until the slot's current step ends, so they cannot be shuffled or kept as they are.
-func (b *builder) markGroupConsumers() {
-	groupings := map[*Stream][]*GroupByKey{}
-	for _, op := range b.plan.Ops {
-		var from []*GroupByKey
-		for _, in := range op.Inputs {
-			from = append(from, groupings[in]...)
-		}
-		switch spec := op.Spec.(type) {
-		case *GroupByKey:
-			groupings[op.Outputs[0]] = []*GroupByKey{spec}
-		case *Flatten:
-			groupings[op.Outputs[0]] = from
-		case *SideInputs:
-			spec.Grouped = len(from) > 0
-		case *Shuffle:
-			for _, g := range from {
-				g.Inline = true
-			}
-		}
-	}
 }
 
 func (b *builder) checkIDs() error {
