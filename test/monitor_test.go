@@ -190,6 +190,9 @@ func TestHealthAndReadinessFollowTheRun(t *testing.T) {
 	if got[2] = codes(); got != [3][2]int{{ok, not}, {ok, ok}, {not, not}} {
 		t.Errorf("before, during and after a failing run the checks gave %v", got)
 	}
+	if running := w.series()[`weir_slots{state="running"}`]; running != 0 {
+		t.Errorf("the failed run has %v running slots", running)
+	}
 	requireError(t, twice, "in use by another run")
 	if s := w.status(); !strings.Contains(s.Error, "out of cheese") {
 		t.Errorf("the status has the error %q", s.Error)

@@ -3,6 +3,7 @@ package monitor
 import (
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/internal/plan"
@@ -28,6 +29,14 @@ type stepState struct {
 	mark    window.Time
 	movedAt time.Time
 	warned  bool
+}
+
+// waits reports whether a stuck watermark is worth a warning. Every chain has a Flatten of its failures, which holds no window open.
+func (s *stepState) waits() bool {
+	if s.Kind == "reshuffle" || s.Kind == "splittable" || s.Kind == "flatten" && strings.Contains(s.Name, "weir.Failures") {
+		return len(s.Sides) > 0
+	}
+	return s.Meeting != nil || len(s.Sides) > 0
 }
 
 // tick is the counts at one time.
@@ -116,8 +125,7 @@ func (r *run) findStuck(now time.Time) (warnings []func(*slog.Logger)) {
 		if !ok || mark.Time != step.mark || mark.Finished() {
 			step.mark, step.movedAt, step.warned = mark.Time, now, false
 		}
-		waits := step.Meeting != nil && step.Kind != "reshuffle" && step.Kind != "splittable" || len(step.Sides) > 0
-		if !waits || excused || step.warned || now.Sub(step.movedAt) < stuckAfter {
+		if !step.waits() || excused || step.warned || now.Sub(step.movedAt) < stuckAfter {
 			continue
 		}
 		h := r.hold(step.Node, slot)

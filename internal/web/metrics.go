@@ -94,7 +94,7 @@ func (s series) steps(status monitor.Status) {
 func (s series) slots(status monitor.Status) {
 	states, remaining := map[string]int{"restoring": 0, "running": 0, "paused": 0, "finished": 0}, int64(0)
 	for i, slot := range status.Slots {
-		if slot.Local {
+		if slot.Local && status.Phase != monitor.Stopped && status.Phase != monitor.Failed {
 			states[slot.State]++
 			remaining += slot.ToRestore - slot.Restored
 			s.gauge("inbox_lag_records", "Shuffle records that wait for the slot.", float64(slot.InboxLag), "slot", strconv.Itoa(i))

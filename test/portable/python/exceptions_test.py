@@ -6,6 +6,7 @@ from typing import Any
 import apache_beam as beam
 import pytest
 from apache_beam.io.restriction_trackers import OffsetRange, OffsetRestrictionTracker
+from apache_beam.portability.api import beam_job_api_pb2 as job_api
 from apache_beam.transforms import userstate, window
 from apache_beam.transforms.timeutil import TimeDomain
 from apache_beam.utils.timestamp import Timestamp
@@ -130,3 +131,4 @@ def test_exception_in_teardown_is_a_message_of_a_job_that_is_done(server: Server
     job = server.run(lambda p: p | beam.Create(PAIRS) | beam.ParDo(FaultyDoFn("teardown")) | out.sink(), *workers.flags)
     assert out.sorted() == PAIRS
     assert "ValueError: défaut in teardown" in job.messages()
+    assert job.messages(least=job_api.JobMessage.JOB_MESSAGE_ERROR) == "", "Java would take it for the job's failure"

@@ -63,10 +63,10 @@ class Job:
         wait_for(f"{least} of {name} to be committed", lambda: self.counter(name) >= least or self.over())
         assert self.counter(name) >= least, self.messages()
 
-    def messages(self) -> str:
+    def messages(self, least: int = 0) -> str:
         """Returns once the job is over."""
         stream = self.service.GetMessageStream(job_api.JobMessagesRequest(job_id=self.id), timeout=PATIENCE_SECONDS)
-        return "\n".join(event.message_response.message_text for event in stream)
+        return "\n".join(event.message_response.message_text for event in stream if event.message_response.importance >= least)
 
 
 class Submission(Job):
