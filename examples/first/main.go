@@ -7,8 +7,11 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
@@ -62,7 +65,10 @@ func main() {
 	beam.ParDo0(s, printOrder, res.Output)
 	beam.ParDo0(s, printFailure, res.Failures)
 
-	if _, err := runner.Run(context.Background(), p, runner.FlagOptions()); err != nil {
+	// When the context ends, the runner commits and hands its work over.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if _, err := runner.Run(ctx, p, runner.FlagOptions()); err != nil {
 		log.Fatal(err)
 	}
 }
