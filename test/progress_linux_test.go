@@ -1,0 +1,60 @@
+package test
+
+import (
+	"context"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+// onTerminal makes standard error a terminal until the function that it returns is called.
+func onTerminal(t *testing.T, screen io.Writer) (restore func()) {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
+	must(err)
+	must(unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	must(unix.IoctlSetWinsize(int(master.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 100}))
+	number, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
+	must(err)
+	terminal, err := os.OpenFile("/dev/pts/"+strconv.Itoa(number), os.O_RDWR|unix.O_NOCTTY, 0)
+	must(err)
+
+	read := make(chan struct{})
+	go func() {
+		defer close(read)
+		_, _ = io.Copy(screen, master) // It ends with an error when the terminal closes.
+	}()
+	stderr := os.Stderr
+	os.Stderr = terminal
+	return func() {
+		os.Stderr = stderr
+		must(terminal.Close())
+		<-read
+		must(master.Close())
+	}
+}
+
+func TestABoundedJobDrawsABarOnATerminalAndErasesIt(t *testing.T) {
+	j := newJob(t, 1)
+	var screen logBuffer
+	underWay := regexp.MustCompile(regexp.QuoteMeta(j.opts.ApplicationID) + ` █+░+ +\d+%`)
+	j.tap(numbers(j.s, 1), func(context.Context, any) {
+		eventually(t, "a bar that is partly full", func() bool { return underWay.MatchString(screen.String()) })
+	})
+	func() {
+		defer onTerminal(t, &screen)()
+		j.run()
+	}()
+	if !strings.HasSuffix(screen.String(), "\r\x1b[K") {
+		t.Errorf("the bar stays on the screen: %q", screen.String())
+	}
+}
