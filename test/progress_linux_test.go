@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"golang.org/x/sys/unix"
 )
 
@@ -47,7 +48,8 @@ func TestABoundedJobDrawsABarOnATerminalAndErasesIt(t *testing.T) {
 	j := newJob(t, 1)
 	var screen logBuffer
 	underWay := regexp.MustCompile(regexp.QuoteMeta(j.opts.ApplicationID) + ` █+░+ +\d+%`)
-	j.tap(numbers(j.s, 1), func(context.Context, any) {
+	// A slot has heard of its first commit by the time that it has made a second.
+	j.tap(beam.Reshuffle(j.s, numbers(j.s, 1)), func(context.Context, any) {
 		eventually(t, "a bar that is partly full", func() bool { return underWay.MatchString(screen.String()) })
 	})
 	func() {

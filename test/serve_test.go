@@ -44,6 +44,10 @@ func TestAServedJobHasTheModelOfOneInProcess(t *testing.T) {
 			in := j.play(arrive(1, "a", 2), arrive(2, "ab", 5), arrive(7, "a", 3, 1), arrive(12, "a", 4))
 			j.expect(reportState(j.s, fixed(j.s, 10*time.Second, in)), stateAfter("a [0,10)", 1, 2, 3), stateAfter("a [10,20)", 4), stateAfter("ab [0,10)", 5))
 		},
+		"timers of several families": func(j *job) {
+			in := j.play(arrive(1, "a", 1), watermarkTo(4), arrive(4, "b", 1), watermarkTo(5.5))
+			j.expect(alarms(j.s, in, alarmPlans{"1": {{Family: "red", At: 5}, {Family: "blue", Tag: "x", At: 6}}}), "a red/", "a blue/x", "b red/", "b blue/x")
+		},
 		"a source that checkpoints": func(j *job) {
 			ints, _ := j.drip(23)
 			j.expectAll(ints, numberTexts(23))
@@ -184,5 +188,14 @@ func TestAHundredJobsLeaveNoGoroutinePortTopicOrFile(t *testing.T) {
 	eventually(t, "topics and groups to go", func() bool { return len(leftovers()) <= len(earlier) })
 	if files := succeed(os.ReadDir(scratch))(t); len(files) > 0 {
 		t.Errorf("left on disk: %v", files)
+	}
+}
+
+func TestANamedApplicationOnTheEmbeddedBrokerIsToldThatNothingIsKept(t *testing.T) {
+	j := newJob(t, 1)
+	numbers(j.s, 1)
+	s := j.serve(func(cfg *jobserver.Config) { cfg.Defaults.BootstrapServers = nil })
+	if said := s.submit(j.p, pipelineOptions{"applicationId": "shop"}).await(jobpb.JobState_DONE); !strings.Contains(said, "keeps nothing") {
+		t.Errorf("the job said %q", said)
 	}
 }

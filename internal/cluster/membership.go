@@ -56,7 +56,7 @@ func join(cfg *Config, shuffle string) (*membership, error) {
 		kgo.HeartbeatInterval(min(cfg.SessionTimeout/4, 400*time.Millisecond)),
 		kgo.OnPartitionsAssigned(m.assigned),
 		kgo.OnPartitionsRevoked(m.revoked),
-		kgo.OnPartitionsLost(m.lost),
+		kgo.OnPartitionsLost(m.evicted),
 		kgo.WithHooks(m),
 	)
 	if err != nil {
@@ -114,6 +114,11 @@ func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map
 		case <-grace.Done():
 		}
 	}
+	m.lost(ctx, client, topics)
+}
+
+func (m *membership) evicted(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+	m.config.Monitor.Evicted()
 	m.lost(ctx, client, topics)
 }
 

@@ -80,7 +80,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	if err = r.start(); err == nil {
 		err = r.follow()
 	}
-	if ctx.Err() != nil && r.response == nil {
+	if (ctx.Err() != nil || errors.Is(err, bundle.ErrLost)) && r.response == nil {
 		// The Fn API cannot cancel a bundle, and this one might run for ever.
 		w.lose(errors.New("it was stopped, to end a bundle whose work no longer counts"))
 	}

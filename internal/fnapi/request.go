@@ -49,7 +49,7 @@ func (r *run) input() *fnpb.Elements {
 	e.Data = append(e.Data, &fnpb.Elements_Data{InstructionId: r.id, TransformId: plan.SourceID, IsLast: true})
 	// A bundle has one timer for each key at most, so the order between families does not matter.
 	var ends []*fnpb.Elements_Timers
-	for _, family := range r.families {
+	for i, family := range r.families {
 		var timers []byte
 		for _, t := range r.Timers {
 			if t.Family == family {
@@ -59,7 +59,9 @@ func (r *run) input() *fnpb.Elements {
 		if timers != nil {
 			e.Timers = append(e.Timers, &fnpb.Elements_Timers{InstructionId: r.id, TransformId: r.stage.Steps[0], TimerFamilyId: family, Timers: timers})
 		}
-		ends = append(ends, &fnpb.Elements_Timers{InstructionId: r.id, TransformId: r.stage.Steps[0], TimerFamilyId: family, IsLast: true})
+		// The Go SDK counts one end for the step, not one for each family, and waits for ever if it has had more.
+		last := i == len(r.families)-1 || !plan.IsGo(r.place.launcher.environment)
+		ends = append(ends, &fnpb.Elements_Timers{InstructionId: r.id, TransformId: r.stage.Steps[0], TimerFamilyId: family, IsLast: last})
 	}
 	e.Timers = append(e.Timers, ends...)
 	return e

@@ -68,6 +68,10 @@ func newJob(cfg *Config, request *jobpb.PrepareJobRequest) (_ *job, err error) {
 	if j.options.Options, err = j.options.Complete(); err != nil {
 		return nil, err
 	}
+	if !j.temporary && j.options.Embedded() {
+		j.options.Logger.Warn("the application runs on an embedded broker, which keeps nothing after the job and shares it with no other server; name bootstrapServers for that",
+			"application", j.options.ApplicationID)
+	}
 	if j.plan, err = plan.BuildPortable(request.GetPipeline()); err != nil {
 		return nil, err
 	}

@@ -107,3 +107,15 @@ func TestAFailureOfAnEpochThatWasUndoneIsNotShown(t *testing.T) {
 		t.Errorf("the recent failures are %.200v", got)
 	}
 }
+
+func TestAProcessThatIsOutOfItsGroupIsNoSpare(t *testing.T) {
+	m := newMerged(t, true)
+	m.Lost([]int32{3})
+	spare := m.Phase()
+	m.Evicted()
+	evicted := m.Phase()
+	m.Assigned(4, nil)
+	if got := [3]Phase{spare, evicted, m.Phase()}; got != [3]Phase{Running, Starting, Running} {
+		t.Errorf("as a spare, evicted and back in, the phases were %v", got)
+	}
+}

@@ -56,6 +56,13 @@ func (m *Monitor) Lost(slots []int32) {
 	}
 }
 
+// Evicted reports that the process is out of its group, until the next Assigned.
+func (m *Monitor) Evicted() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.joined = false
+}
+
 // Watch is for a slot that starts from its last commit.
 func (m *Monitor) Watch(slot int) *SlotWatch {
 	m.mu.Lock()

@@ -36,7 +36,7 @@ func (s *stepState) waits() bool {
 	if s.Kind == "reshuffle" || s.Kind == "splittable" || s.Kind == "flatten" && strings.Contains(s.Name, "weir.Failures") {
 		return len(s.Sides) > 0
 	}
-	return s.Meeting != nil || len(s.Sides) > 0
+	return s.Meeting != nil || s.Kind == "stateful" || len(s.Sides) > 0
 }
 
 // tick is the counts at one time.
