@@ -85,12 +85,17 @@ func TestALongRestrictionCommitsAsItGoesAndResumesAfterAStop(t *testing.T) {
 		defer stop()
 		var mu sync.Mutex
 		var starts []int64
-		onStart := j.hook(func(_ context.Context, start any) {
+		var restarted atomic.Bool
+		onStart := j.hook(func(slot context.Context, start any) {
 			mu.Lock()
-			defer mu.Unlock()
-			if starts = append(starts, start.(int64)); len(starts) == 2 {
+			starts = append(starts, start.(int64))
+			count := len(starts)
+			mu.Unlock()
+			if count == 2 {
 				j.broker.awaitCommitted(j.shuffleTopic(), func(r *kgo.Record) bool { return len(r.Value) > padding })
 				stop()
+			} else if count > 2 && !restarted.Load() {
+				<-slot.Done() // The slot has not heard of the stop yet, and must leave the rest to the restart.
 			}
 		})
 		counted := beam.ParDo(j.s, &countUp{Splits: 1, Padding: padding, OnStart: onStart}, beam.Create(j.s, n))
@@ -103,6 +108,7 @@ func TestALongRestrictionCommitsAsItGoesAndResumesAfterAStop(t *testing.T) {
 		}
 		mu.Lock()
 		beforeRestart := len(starts)
+		restarted.Store(true)
 		mu.Unlock()
 		if claims := counters(j.run(), "countUp")["claims"]; claims != int64(n) {
 			t.Errorf("the counter has %d claims, want %d", claims, n)
