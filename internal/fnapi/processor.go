@@ -161,7 +161,8 @@ func (r *run) finish() (_ bundle.Result, err error) {
 		w, id := r.worker, r.id
 		r.result.Finalize = func() error { return w.finalize(id) }
 	}
-	r.result.Elements = monitoring.Elements(r.response.GetMonitoringInfos(), r.stage.Tapped)
+	r.result.Elements = monitoring.Elements(r.response.GetMonitoringInfos())
+	maps.DeleteFunc(r.result.Elements, func(id string, _ int64) bool { return !r.stage.Tapped[id] })
 	r.result.Metrics, err = monitoring.Read(r.response.GetMonitoringInfos())
 	return r.result, err
 }

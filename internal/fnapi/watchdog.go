@@ -1,11 +1,12 @@
 package fnapi
 
 import (
-	"encoding/binary"
 	"fmt"
 	"time"
 
 	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
+
+	"github.com/weirstream/weir/internal/monitoring"
 )
 
 // watchdog tells a bundle that hangs from one that is slow.
@@ -14,7 +15,7 @@ import (
 // slow elements make no sound. A quiet bundle is asked how many have passed its steps.
 type watchdog struct {
 	lastSign time.Time
-	elements uint64
+	elements int64
 	// progressAnswer is not nil while a request is under way.
 	progressAnswer <-chan *fnpb.InstructionResponse
 }
@@ -39,12 +40,9 @@ func progressOf(bundleID string) *fnpb.InstructionRequest {
 }
 
 func (w *watchdog) progressed(answer *fnpb.InstructionResponse) {
-	var elements uint64
-	for _, info := range answer.GetProcessBundleProgress().GetMonitoringInfos() {
-		if info.GetUrn() == "beam:metric:element_count:v1" {
-			n, _ := binary.Uvarint(info.GetPayload()) // What cannot be read is 0, and no sign.
-			elements += n
-		}
+	var elements int64
+	for _, count := range monitoring.Elements(answer.GetProcessBundleProgress().GetMonitoringInfos()) {
+		elements += count
 	}
 	if w.progressAnswer = nil; elements > w.elements {
 		w.elements, w.lastSign = elements, time.Now()
