@@ -99,8 +99,9 @@ func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[
 
 func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
 	var leaving []*lease
+	slots := slotsOf(topics)
 	for _, l := range m.current() {
-		if slices.Contains(slotsOf(topics), int32(l.slot)) {
+		if slices.Contains(slots, int32(l.slot)) {
 			close(l.revoking)
 			leaving = append(leaving, l)
 		}

@@ -38,7 +38,8 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 	}
 	defer r.client.Close()
 	start := offset
-	for w.watch.Restoring(0, end-start); offset < end; w.watch.Restoring(min(offset, end)-start, end-start) {
+	w.watch.Restoring(0, end-start)
+	for offset < end {
 		records, err := r.poll(ctx)
 		if err != nil {
 			return nil, 0, err
@@ -57,6 +58,7 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 		if err := store.Write(changes, offset); err != nil {
 			return nil, 0, err
 		}
+		w.watch.Restoring(min(offset, end)-start, end-start)
 	}
 	return store, offset, nil
 }

@@ -127,7 +127,9 @@ func (s *SlotWatch) Committed(tally engine.Tally, failures Failures, now time.Ti
 	}
 	for key, value := range tally.Metrics {
 		s.totals.Add(key, value)
-		m.count(key, value)
+		if m.watched {
+			m.count(key, value)
+		}
 	}
 	for transform, all := range failures {
 		if step := m.byStep[transform]; step != nil {
