@@ -166,7 +166,7 @@ func (ts *timers) fireBundle(queue *sweep, through window.Time) error {
 			return false, err
 		}
 		encoded, _, err := ts.take(e)
-		if t.Window.End <= ts.expiredEnd {
+		if t.Window.End <= ts.expiredEnd || queue == &ts.processing && ts.toldOfExpiry(t.Window) {
 			ts.late.drop(t.Window, 1)
 		} else {
 			keys[string(t.Key)], b.Timers, size = true, append(b.Timers, encoded), size+len(e.Value)
@@ -177,6 +177,11 @@ func (ts *timers) fireBundle(queue *sweep, through window.Time) error {
 		_, err = ts.run(b)
 	}
 	return err
+}
+
+// toldOfExpiry reports whether the DoFn's OnWindowExpiration is due or done, after which it expects no call for the window.
+func (ts *timers) toldOfExpiry(w window.Window) bool {
+	return ts.spec.Keyed.OnExpiry != "" && ts.in() > ts.strategy.Expiry(w)
 }
 
 func (ts *timers) hold() window.Time { return min(ts.holds.earliest(), ts.event.next-1) }

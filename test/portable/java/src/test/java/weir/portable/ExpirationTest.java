@@ -75,6 +75,38 @@ public class ExpirationTest {
   }
 
   @Test
+  public void noProcessingTimeTimerFiresAfterTheExpiration() {
+    TestStream<KV<String, Integer>> script =
+        TestStream.create(Steps.EVENT_CODER)
+            .addElements(event("a1"), event("b11"))
+            .advanceWatermarkTo(second(12))
+            .advanceProcessingTime(Duration.standardMinutes(2))
+            .advanceWatermarkToInfinity();
+    PAssert.that(p.apply(script).apply(fixed(10)).apply(ParDo.of(new Remind()))).containsInAnyOrder("a expired", "b reminded", "b expired");
+    Jobs.pass(p);
+  }
+
+  private static final class Remind extends DoFn<KV<String, Integer>, String> {
+    @TimerId("reminder")
+    private final TimerSpec reminderSpec = TimerSpecs.timer(TimeDomain.PROCESSING_TIME);
+
+    @ProcessElement
+    public void process(@TimerId("reminder") Timer reminder) {
+      reminder.offset(Duration.standardMinutes(1)).setRelative();
+    }
+
+    @OnTimer("reminder")
+    public void remind(@Key String key, OutputReceiver<String> out) {
+      out.output(key + " reminded");
+    }
+
+    @OnWindowExpiration
+    public void expire(@Key String key, OutputReceiver<String> out) {
+      out.output(key + " expired");
+    }
+  }
+
+  @Test
   public void groupIntoBatchesGivesItsLastBatchWhenTheLatenessIsOver() {
     TestStream<KV<String, Integer>> script =
         TestStream.create(Steps.EVENT_CODER)
