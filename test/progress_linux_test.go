@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"os"
@@ -32,14 +33,23 @@ func onTerminal(t *testing.T, screen io.Writer) (restore func()) {
 	read := make(chan struct{})
 	go func() {
 		defer close(read)
-		_, _ = io.Copy(screen, master) // It ends with an error when the terminal closes.
+		for in := bufio.NewReader(master); ; {
+			b, err := in.ReadByte()
+			if err != nil || b == 0 {
+				return
+			}
+			_, _ = screen.Write([]byte{b})
+		}
 	}()
 	stderr := os.Stderr
 	os.Stderr = terminal
 	return func() {
 		os.Stderr = stderr
-		must(terminal.Close())
+		// A zero ends the screen. A read that meets a close may miss what was written just before it.
+		_, err := terminal.Write([]byte{0})
+		must(err)
 		<-read
+		must(terminal.Close())
 		must(master.Close())
 	}
 }

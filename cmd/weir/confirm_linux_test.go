@@ -31,21 +31,29 @@ func (s *staged) openTerminal() (person, program *os.File) {
 // resetOnTerminal calls answer once the question is on the screen. Its outcome's stderr is that screen.
 func (s *staged) resetOnTerminal(ctx context.Context, answer func(keyboard io.Writer)) outcome {
 	person, program := s.openTerminal()
+	defer program.Close() // No sooner: a read that meets the close may miss what was written just before it.
 	var stdout strings.Builder
 	status := make(chan int, 1)
 	go func() {
-		defer program.Close()
 		a := newApp(&stdout, program)
 		a.in = program
 		status <- a.main(ctx, s.line("reset"))
-		fmt.Fprint(program, "\x00") // A read may keep the terminal open, so its end is no signal.
+		fmt.Fprint(program, "\x00")
 	}()
 	screen := bufio.NewReader(person)
-	question, _ := screen.ReadString('?')
+	var question string
+	for !strings.HasSuffix(question, "?") {
+		next, _, err := screen.ReadRune()
+		if s.check(err); next == 0 {
+			s.Fatalf("the command ended without a question:\n%s", question)
+		}
+		question += string(next)
+	}
 	contains(s.T, question, s.id+"-shuffle", s.id+"-state", s.localDir(), "writes its output again", "Reset application "+s.id+"?")
 	equal(s.T, s.parts(), allParts)
 	answer(person)
-	rest, _ := screen.ReadString(0)
+	rest, err := screen.ReadString(0)
+	s.check(err)
 	return outcome{<-status, stdout.String(), question + rest}
 }
 
