@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -69,6 +71,25 @@ func TestAFinalizerFindsItsBundlesOutputCommitted(t *testing.T) {
 		kafkaio.Write(j.s, j.cluster(), out.name, beam.ParDo(j.s, receiptRecord, receipts))
 		requireFinalized(t, j.run(), 3, finalized)
 	})
+}
+
+func TestAPanicInAFinalizerIsLoggedAndTheJobGoesOn(t *testing.T) {
+	j := newJob(t, 1)
+	beam.ParDo(j.s, &acknowledge{OnFinalize: j.hook(func(context.Context, any) { panic("out of cheese") })}, numbers(j.s, 3))
+	if committed := counters(j.run(), "receipts"); len(committed) != 3 || !strings.Contains(j.log.String(), "panic: out of cheese") {
+		t.Errorf("%d elements were committed, want 3 and the panic in the log", len(committed))
+	}
+}
+
+type panickingWriter struct{}
+
+func (panickingWriter) Write([]byte) (int, error) { panic("out of ink") }
+
+func TestAPanicOutsideAnyStepEndsTheJobAndNotTheProcess(t *testing.T) {
+	j := newJob(t, 1)
+	j.opts.Logger = slog.New(slog.NewTextHandler(panickingWriter{}, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	beam.ParDo(j.s, &acknowledge{OnFinalize: j.hook(func(context.Context, any) { panic("to be logged") })}, numbers(j.s, 3))
+	j.fails("slot 0 panicked", "out of ink")
 }
 
 func receiptRecord(receipt string) kafkaio.Record { return kafkaio.Record{Value: []byte(receipt)} }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -55,6 +56,12 @@ func (s *session) startWorker(ctx context.Context, l *lease) *worker {
 		defer s.members.notify()
 		defer close(w.exited)
 		defer w.abandon()
+		// The process may serve other jobs, or be a service that only embeds the runner.
+		defer func() {
+			if cause := recover(); cause != nil {
+				w.err = fmt.Errorf("slot %d panicked outside any step; what was committed stands: %v\n\n%s", l.slot, cause, debug.Stack())
+			}
+		}()
 		if w.err = w.run(ctx); errors.Is(w.err, bundle.ErrLost) {
 			s.losses.add(l.slot)
 		}

@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 )
@@ -20,7 +21,15 @@ func (p *processor) newFinalizer(ctx context.Context) (func() error, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.Finalize, plan.Execute(ctx, "", exec.DataContext{})
+	finalize := func() (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v", cause)
+			}
+		}()
+		return plan.Finalize()
+	}
+	return finalize, plan.Execute(ctx, "", exec.DataContext{})
 }
 
 type borrowed struct{ *exec.ParDo }
