@@ -2,7 +2,6 @@ package test
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,45 +19,48 @@ func TestADamagedLocalStoreIsRebuilt(t *testing.T) {
 		"cut short": func(path string, data []byte) error { return os.Truncate(path, int64(len(data)/2)) },
 		"deleted":   func(path string, _ []byte) error { return os.Remove(path) },
 	} {
-		t.Run(name, func(t *testing.T) {
-			eachParallelism(t, func(t *testing.T, j *job) {
-				in, out := j.topic("in", 1), j.topic("out", 1)
-				countWindows(j, in, out, unchanged)
-				runUntil := func(done func()) {
-					ctx, cancel := context.WithCancel(t.Context())
-					go func() {
-						defer cancel()
-						done()
-					}()
-					if _, err := j.try(ctx); err != nil {
-						t.Fatal(err)
-					}
-				}
-				in.writeText(0, "1", "2")
-				runUntil(func() { j.awaitNoLag(in) })
-
-				damaged := 0
-				err := filepath.WalkDir(j.opts.StateDir, func(path string, _ fs.DirEntry, err error) error {
-					if err != nil || filepath.Ext(path) != ".sst" {
-						return err
-					}
-					data, err := os.ReadFile(path)
-					if damaged++; err != nil {
-						return err
-					}
-					return damage(path, data)
-				})
-				if err != nil || damaged == 0 {
-					t.Fatalf("damaged %d files: %v", damaged, err)
-				}
-
-				in.writeText(0, "3", "15")
-				runUntil(func() { out.await(1) })
-				out.awaitText("3 before 10")
-				if !strings.Contains(j.log.String(), "rebuilt from the changelog") {
-					t.Error("the log does not mention the rebuild")
-				}
+		for part, pattern := range map[string]string{"tables": "*/db/*.sst", "logs": "*/db/logs/*/*"} {
+			t.Run(part+"/"+name, func(t *testing.T) {
+				eachParallelism(t, func(t *testing.T, j *job) { requireRebuildAfter(t, j, pattern, damage) })
 			})
-		})
+		}
+	}
+}
+
+func requireRebuildAfter(t *testing.T, j *job, pattern string, damage func(path string, data []byte) error) {
+	in, out := j.topic("in", 1), j.topic("out", 1)
+	countWindows(j, in, out, unchanged)
+	runUntil := func(done func()) {
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			defer cancel()
+			done()
+		}()
+		if _, err := j.try(ctx); err != nil {
+			t.Fatal(err)
+		}
+	}
+	in.writeText(0, "1", "2")
+	runUntil(func() { j.awaitNoLag(in) })
+
+	paths, err := filepath.Glob(filepath.Join(j.opts.StateDir, pattern))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no file to damage: %v", err)
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err == nil {
+			err = damage(path, data)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	in.writeText(0, "3", "15")
+	runUntil(func() { out.await(1) })
+	out.awaitText("3 before 10")
+	if !strings.Contains(j.log.String(), "rebuilt from the changelog") {
+		t.Error("the log does not mention the rebuild")
 	}
 }

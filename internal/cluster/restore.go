@@ -25,8 +25,12 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
+	store, err := w.openStore()
+	if err != nil {
+		return nil, 0, err
+	}
 	// Half the broker's figure leaves room for a slow restore and for clocks that differ.
-	store, offset, err := w.openStore(state.Changelog{TopicID: changelog.ID, End: end, TombstoneLife: application.TombstoneLife / 2})
+	offset, err := store.Load(ctx, state.Changelog{TopicID: changelog.ID, End: end, TombstoneLife: application.TombstoneLife / 2})
 	if err != nil || offset == end {
 		return store, offset, err
 	}

@@ -79,14 +79,14 @@ func (w *worker) abandon() {
 	}
 }
 
-func (w *worker) openStore(changelog state.Changelog) (_ *state.SlotStore, offset int64, err error) {
+func (w *worker) openStore() (*state.SlotStore, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.abandoned {
-		return nil, 0, context.Canceled
+		return nil, context.Canceled
 	}
-	w.store, offset, err = w.Disk.Slot(w.lease.slot, changelog)
-	return w.store, offset, err
+	w.store = w.Disk.Slot(w.lease.slot)
+	return w.store, nil
 }
 
 func (w *worker) run(ctx context.Context) (err error) {

@@ -7,8 +7,11 @@ import (
 
 func (s *Slot) spent() int { return s.sent + s.State.Changed() }
 
+// mostChanged ends an epoch early: changes take several times their size in memory while they commit.
+const mostChanged = 5 << 20
+
 // Full reports whether the epoch has used its budget, and should be cut before more is done.
-func (s *Slot) Full() bool { return s.spent() >= s.Budget }
+func (s *Slot) Full() bool { return s.spent() >= s.Budget || s.State.Changed() >= mostChanged }
 
 // allowance returns a function that tells an operator to stop making work. It
 // grants at least half a budget, so that a busy inbox cannot starve the operator.

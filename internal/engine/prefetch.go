@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/window"
 )
 
@@ -14,7 +13,7 @@ type prefetch struct {
 	// The open bundle has used the cells using, and the one before it those in used.
 	used, using []string
 	keys        []byte
-	wanted      []state.Entry
+	wanted      [][]byte
 }
 
 func (p *prefetch) note(id string) {
@@ -27,7 +26,7 @@ func (p *prefetch) want(key []byte, w window.Window) {
 	for _, id := range p.used {
 		start := len(p.keys)
 		p.keys = append(p.keys, p.keyOf(id, key, w, false)...)
-		p.wanted = append(p.wanted, state.Entry{Key: p.keys[start:]})
+		p.wanted = append(p.wanted, p.keys[start:])
 	}
 }
 

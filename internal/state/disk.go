@@ -88,6 +88,9 @@ func (d *Disk) readError(err error) error {
 	if cause := d.failure(); cause != nil {
 		return cause
 	}
+	if damage, ok := errors.AsType[*DamageError](err); ok {
+		return damage
+	}
 	if pebble.IsCorruptionError(err) || errors.Is(err, fs.ErrNotExist) {
 		return &DamageError{err}
 	}
@@ -161,14 +164,25 @@ func (d *Disk) Persist() error {
 	return cmp.Or(d.failure(), err)
 }
 
-// Size is the room that the database takes on disk.
+// logs is the directory of the slots' logs. It is inside the database's, and goes with it.
+func (d *Disk) logs() string { return filepath.Join(d.path, "logs") }
+
+// Size is the room that the stores take on disk.
 func (d *Disk) Size() int64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.db == nil {
 		return 0
 	}
-	return int64(d.db.Metrics().DiskSpaceUsage())
+	size := int64(d.db.Metrics().DiskSpaceUsage())
+	logs := os.DirFS(d.logs())
+	files, _ := fs.Glob(logs, "*/*") // The pattern is well formed, and a file may go at any moment.
+	for _, file := range files {
+		if info, err := fs.Stat(logs, file); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
 }
 
 // Close releases the directory, whose slots' stores must be closed. Unless keep

@@ -20,11 +20,13 @@ func (m *Memory) Get(key []byte) ([]byte, error) {
 }
 
 // GetAll implements Store.
-func (m *Memory) GetAll(entries []Entry) (err error) {
-	for i := 0; i < len(entries) && err == nil; i++ {
-		entries[i].Value, err = m.Get(entries[i].Key)
+func (m *Memory) GetAll(keys [][]byte, visit func(key, value []byte) bool) error {
+	for _, key := range keys {
+		if value, _ := m.entries.Get(string(key)); !visit(key, bytes.Clone(value)) {
+			break
+		}
 	}
-	return err
+	return nil
 }
 
 // Scan implements Store.
@@ -33,6 +35,11 @@ func (m *Memory) Scan(lo, hi []byte, visit func(key, value []byte) bool) error {
 		return key < string(hi) && visit([]byte(key), value)
 	})
 	return nil
+}
+
+// All implements Store.
+func (m *Memory) All(visit func(key, value []byte) bool) error {
+	return m.Scan(nil, []byte{0xff}, visit)
 }
 
 // Write implements Store.

@@ -1,9 +1,11 @@
 package state
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
+	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -15,15 +17,21 @@ import (
 var errClosed = errors.New("the slot's local store is closed")
 
 // SlotStore is one slot's part of a Disk. It implements Store.
+//
+// A key is either in a log of the slot's own or in the database, which has those of ordered spaces
+// and any for which the log had no room. A marker there says how much of that log and of the changelog the store holds.
 type SlotStore struct {
 	// mu lets Close cut off a slot that is still inside user code.
 	mu        sync.Mutex
 	db        *pebble.DB
+	log       *hashLog
 	disk      *Disk
 	prefix    []byte
 	changelog [16]byte
-	empty     bool
-	key       []byte
+	empty     bool // the database has no key of the slot
+	// overflowed is set once the database has taken a key of a space that is not ordered.
+	overflowed bool
+	key        []byte
 }
 
 // Changelog describes the partition that a slot's store is a cache of.
@@ -34,141 +42,79 @@ type Changelog struct {
 	TombstoneLife time.Duration
 }
 
-// Slot opens a slot's store, and returns the offset from which the changelog
-// must be applied to it. A store that is not a true prefix of the changelog is emptied.
-func (d *Disk) Slot(slot int, log Changelog) (*SlotStore, int64, error) {
+// Slot returns a slot's store, which must be loaded before any other use. Its last one must be closed.
+func (d *Disk) Slot(slot int) *SlotStore {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s := &SlotStore{db: d.db, disk: d, prefix: binary.BigEndian.AppendUint32(nil, uint32(slot)), changelog: log.TopicID}
-	stored, err := s.Get(nil)
-	if err != nil {
-		return nil, 0, err
-	}
-	r := wire.NewReader(stored)
-	topicID, offset, written := r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint())
-	if r.Err() == nil && [16]byte(topicID) == log.TopicID &&
-		offset != Uncommitted && offset <= log.End && time.Since(written) < log.TombstoneLife {
-		return s, offset, nil
-	}
-	s.empty = true
-	if err := d.db.DeleteRange(s.prefix, wire.After(s.prefix), pebble.NoSync); err != nil {
-		return nil, 0, fmt.Errorf("emptying the local store: %w", err)
-	}
-	return s, 0, nil
+	log := newHashLog(d.files, filepath.Join(d.logs(), strconv.Itoa(slot)))
+	return &SlotStore{db: d.db, log: log, disk: d, prefix: binary.BigEndian.AppendUint32(nil, uint32(slot))}
 }
 
-// full returns the database's key for a slot's key. The empty key holds the changelog's offset.
+// Load reads the store's log, and returns the offset from which the changelog must
+// be applied to it. A store that is not a true prefix of the changelog is emptied.
+func (s *SlotStore) Load(ctx context.Context, log Changelog) (offset int64, err error) {
+	var extent logExtent
+	err = s.read(func() (err error) {
+		if offset, extent, err = s.readMarker(log); err != nil {
+			return err
+		}
+		return s.log.resume(extent)
+	})
+	// In parts, so that Close need not wait for all of it.
+	for done := false; !done && err == nil; {
+		if err = ctx.Err(); err == nil {
+			err = s.read(func() (err error) { done, err = s.log.load(extent); return err })
+		}
+	}
+	return offset, err
+}
+
+func (s *SlotStore) readMarker(log Changelog) (int64, logExtent, error) {
+	s.changelog = log.TopicID
+	stored, err := s.fromDatabase(nil)
+	if err != nil {
+		return 0, logExtent{}, err
+	}
+	r := wire.NewReader(stored)
+	topicID, offset, written, extent := r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint()), readLogExtent(&r)
+	if s.overflowed = r.Bool(); r.Err() == nil && [16]byte(topicID) == log.TopicID &&
+		offset != Uncommitted && offset <= log.End && time.Since(written) < log.TombstoneLife {
+		return offset, extent, nil
+	}
+	s.empty, s.overflowed = true, false
+	return 0, logExtent{}, s.db.DeleteRange(s.prefix, wire.After(s.prefix), pebble.NoSync)
+}
+
+func (s *SlotStore) marker(offset int64) []byte {
+	b := binary.AppendVarint(binary.AppendVarint(s.changelog[:], offset), time.Now().UnixMilli())
+	return wire.AppendBool(s.log.appendTo(b), s.overflowed)
+}
+
+// read calls f unless the store is closed, and explains its error.
+func (s *SlotStore) read(f func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return errClosed
+	}
+	if err := f(); err != nil {
+		return s.disk.readError(err)
+	}
+	return nil
+}
+
+// full returns the database's key for a slot's key. The empty key holds the marker.
 func (s *SlotStore) full(key []byte) []byte {
 	s.key = append(append(s.key[:0], s.prefix...), key...)
 	return s.key
-}
-
-// Get implements Store.
-func (s *SlotStore) Get(key []byte) ([]byte, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.db == nil {
-		return nil, errClosed
-	}
-	if s.empty {
-		return nil, nil
-	}
-	value, closer, err := s.db.Get(s.full(key))
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, s.disk.readError(err)
-	}
-	return append([]byte{}, value...), closer.Close()
-}
-
-// GetAll implements Store. One iterator that only moves on keeps its tables open, and its place in them.
-func (s *SlotStore) GetAll(entries []Entry) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.db == nil {
-		return errClosed
-	}
-	it, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
-	if err == nil {
-		for i := 0; i < len(entries) && it.Error() == nil; i++ {
-			if entries[i].Value = nil; it.SeekPrefixGE(s.full(entries[i].Key)) {
-				entries[i].Value = append([]byte{}, it.Value()...)
-			}
-		}
-		err = it.Close()
-	}
-	if err != nil {
-		return s.disk.readError(err)
-	}
-	return nil
-}
-
-// Scan implements Store.
-func (s *SlotStore) Scan(lo, hi []byte, visit func(key, value []byte) bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.db == nil {
-		return errClosed
-	}
-	if s.empty {
-		return nil
-	}
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: append([]byte{}, s.full(lo)...), UpperBound: s.full(hi)})
-	if err == nil {
-		for ok := it.First(); ok; {
-			ok = visit(it.Key()[len(s.prefix):], it.Value()) && it.Next()
-		}
-		err = it.Close()
-	}
-	if err != nil {
-		return s.disk.readError(err)
-	}
-	return nil
-}
-
-// batchBytes keeps a large write from doubling its size in memory.
-const batchBytes = 4 << 20
-
-// Write implements Store. A large write goes in several batches, between which the store is marked as unusable.
-func (s *SlotStore) Write(changes []Entry, offset int64) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.db == nil {
-		return errClosed
-	}
-	if err := s.disk.failure(); err != nil {
-		return err
-	}
-	s.empty = s.empty && len(changes) == 0
-	for done := false; !done; {
-		batch := s.db.NewBatch()
-		var err error
-		for ; len(changes) > 0 && batch.Len() < batchBytes && err == nil; changes = changes[1:] {
-			if c := changes[0]; c.Value == nil {
-				err = batch.Delete(s.full(c.Key), nil)
-			} else {
-				err = batch.Set(s.full(c.Key), c.Value, nil)
-			}
-		}
-		holds := int64(Uncommitted)
-		if done = len(changes) == 0; done {
-			holds = offset
-		}
-		marker := binary.AppendVarint(binary.AppendVarint(s.changelog[:], holds), time.Now().UnixMilli())
-		if err = errors.Join(err, batch.Set(s.prefix, marker, nil)); err == nil {
-			err = batch.Commit(pebble.NoSync)
-		}
-		if err = errors.Join(err, batch.Close()); err != nil {
-			return fmt.Errorf("writing the local store: %w", err)
-		}
-	}
-	return nil
 }
 
 // Close makes every later call fail. It may be called from any goroutine.
 func (s *SlotStore) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.db = nil
+	if s.db != nil {
+		s.log.tape.close()
+	}
+	s.db, s.log = nil, nil
 }

@@ -11,7 +11,9 @@ var changelog = Changelog{TopicID: [16]byte{1}, End: 10, TombstoneLife: time.Hou
 
 func openSlot(t *testing.T, d *Disk, slot int, log Changelog, wantOffset int64) *SlotStore {
 	t.Helper()
-	s, offset, err := d.Slot(slot, log)
+	s := d.Slot(slot)
+	t.Cleanup(s.Close)
+	offset, err := s.Load(t.Context(), log)
 	if err != nil || offset != wantOffset {
 		t.Fatalf("slot %d opens at offset %d (%v), want %d", slot, offset, err, wantOffset)
 	}
@@ -28,11 +30,11 @@ func write(t *testing.T, s *SlotStore, offset int64, changes ...Entry) {
 func requireEntries(t *testing.T, s *SlotStore, want ...string) {
 	t.Helper()
 	var got []string
-	err := s.Scan([]byte("G"), []byte("H"), func(key, value []byte) bool {
+	err := s.All(func(key, value []byte) bool {
 		got = append(got, string(key)+"="+string(value))
 		return true
 	})
-	if err != nil || !slices.Equal(got, want) {
+	if slices.Sort(got); err != nil || !slices.Equal(got, want) {
 		t.Errorf("the store has %.20q (%v), want %.20q", got, err, want)
 	}
 }
@@ -55,19 +57,21 @@ func TestAStoreIsKeptOnlyIfItIsAPrefixOfTheChangelog(t *testing.T) {
 			defer closeDisk(t, d)
 			// The neighbours' prefixes differ from the slot's in a carry.
 			for _, slot := range []int{254, 256} {
-				write(t, openSlot(t, d, slot, changelog, 0), 3, Entry{[]byte("Gn"), []byte("near")})
+				write(t, openSlot(t, d, slot, changelog, 0), 3, Entry{[]byte("Gn"), []byte("near")}, Entry{[]byte("un"), []byte("near")})
 			}
-			write(t, openSlot(t, d, 255, changelog, 0), c.offset, Entry{[]byte("Ga"), []byte("old")})
+			write(t, openSlot(t, d, 255, changelog, 0), c.offset, Entry{[]byte("Ga"), []byte("old")}, Entry{[]byte("ua"), []byte("old")})
 
-			offset, want := int64(0), []string{"Gb=new"}
+			offset, want := int64(0), []string{"Gb=new", "ub=new"}
 			if c.kept {
-				offset, want = c.offset, []string{"Ga=old", "Gb=new"}
+				offset, want = c.offset, []string{"Ga=old", "Gb=new", "ua=old", "ub=new"}
 			}
 			s := openSlot(t, d, 255, c.log, offset)
-			write(t, s, 10, Entry{[]byte("Gb"), []byte("new")})
+			write(t, s, 10, Entry{[]byte("Gb"), []byte("new")}, Entry{[]byte("ub"), []byte("new")})
 			requireEntries(t, s, want...)
+			s.Close()
+			requireEntries(t, openSlot(t, d, 255, Changelog{c.log.TopicID, 10, time.Hour}, 10), want...)
 			for _, slot := range []int{254, 256} {
-				requireEntries(t, openSlot(t, d, slot, changelog, 3), "Gn=near")
+				requireEntries(t, openSlot(t, d, slot, changelog, 3), "Gn=near", "un=near")
 			}
 		})
 	}
@@ -77,11 +81,14 @@ func TestAStoreTellsAnEmptyValueFromNone(t *testing.T) {
 	d := openDisk(t, t.TempDir())
 	defer closeDisk(t, d)
 	s := openSlot(t, d, 0, changelog, 0)
-	write(t, s, 3, Entry{[]byte("Ga"), []byte{}}, Entry{[]byte("Gb"), []byte("x")}, Entry{[]byte("Gb"), nil})
-	empty, err1 := s.Get([]byte("Ga"))
-	none, err2 := s.Get([]byte("Gb"))
-	if err := errors.Join(err1, err2); err != nil || empty == nil || none != nil {
-		t.Errorf("got %#v and %#v (%v), want an empty value and nil", empty, none, err)
+	for _, space := range []string{"G", "u"} {
+		a, b := []byte(space+"a"), []byte(space+"b")
+		write(t, s, 3, Entry{a, []byte{}}, Entry{b, []byte("x")}, Entry{b, nil})
+		empty, err1 := s.Get(a)
+		none, err2 := s.Get(b)
+		if err := errors.Join(err1, err2); err != nil || empty == nil || none != nil {
+			t.Errorf("space %s has %#v and %#v (%v), want an empty value and nil", space, empty, none, err)
+		}
 	}
 }
 
@@ -99,7 +106,8 @@ func TestAClosedStoreCannotDisturbItsSuccessor(t *testing.T) {
 	old := openSlot(t, d, 0, changelog, 0)
 	old.Close()
 	_, getErr := old.Get([]byte("Ga"))
-	for _, err := range []error{getErr, old.Write([]Entry{{[]byte("Ga"), []byte("x")}}, 1), old.Scan([]byte("G"), []byte("H"), nil)} {
+	_, loadErr := old.Load(t.Context(), changelog)
+	for _, err := range []error{getErr, loadErr, old.Write([]Entry{{[]byte("ua"), []byte("x")}}, 1), old.Scan([]byte("G"), []byte("H"), nil), old.All(nil)} {
 		if !errors.Is(err, errClosed) {
 			t.Errorf("got %v, want %v", err, errClosed)
 		}

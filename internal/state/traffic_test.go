@@ -54,9 +54,9 @@ func TestStateThatLivesBrieflyNeverTouchesTheStore(t *testing.T) {
 func TestPrefetchedKeysAreNotReadAgain(t *testing.T) {
 	v, store := countedView(t, 10_000, 100_000)
 	for start := 9000; start < 11_000; start += 50 {
-		var wanted []Entry
+		var wanted [][]byte
 		for i := range 50 {
-			wanted = append(wanted, Entry{Key: fmt.Append(nil, "u", start+i)})
+			wanted = append(wanted, fmt.Append(nil, "u", start+i))
 		}
 		v.Prefetch(wanted)
 		for i := start; i < start+50; i++ {
@@ -74,7 +74,8 @@ func TestGetAllAgreesWithGetOverFilesAndMemory(t *testing.T) {
 	d := openDisk(t, t.TempDir())
 	defer closeDisk(t, d)
 	s, neighbour := openSlot(t, d, 1, changelog, 0), openSlot(t, d, 2, changelog, 0)
-	key := func(i int) []byte { return fmt.Appendf(nil, "u%03d", i) }
+	s.log.mostKeys = 40
+	key := func(i int) []byte { return fmt.Appendf(nil, "%c%03d", "Uu"[i/7%2], i) }
 	for layer, value := range [][]byte{[]byte("first"), {}, nil, []byte("last")} {
 		if err := d.db.Flush(); err != nil {
 			t.Fatal(err)
@@ -84,16 +85,21 @@ func TestGetAllAgreesWithGetOverFilesAndMemory(t *testing.T) {
 			write(t, neighbour, 1, Entry{key(i + 1), []byte("other")})
 		}
 	}
-	entries := make([]Entry, 310)
-	for i := range entries {
-		entries[i] = Entry{key(i), []byte("stale")}
+	var keys [][]byte
+	for i := range 400 {
+		keys = append(keys, key(i*3%310))
 	}
-	if err := s.GetAll(entries); err != nil {
-		t.Fatal(err)
+	got := map[string][]byte{}
+	err := s.GetAll(keys, func(key, value []byte) bool {
+		got[string(key)] = value
+		return true
+	})
+	if err != nil || len(got) != 310 || !s.overflowed {
+		t.Fatalf("%d keys were visited (%v); the log has overflowed: %t", len(got), err, s.overflowed)
 	}
-	for _, e := range entries {
-		if want, err := s.Get(e.Key); err != nil || string(e.Value) != string(want) || (e.Value == nil) != (want == nil) {
-			t.Fatalf("%s has %#v, want %#v (%v)", e.Key, e.Value, want, err)
+	for key, value := range got {
+		if want, err := s.Get([]byte(key)); err != nil || string(value) != string(want) || (value == nil) != (want == nil) {
+			t.Fatalf("%s has %#v, want %#v (%v)", key, value, want, err)
 		}
 	}
 }

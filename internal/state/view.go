@@ -27,11 +27,14 @@ const Uncommitted = -1
 type Store interface {
 	// Get returns a copy of the key's value, or nil.
 	Get(key []byte) ([]byte, error)
-	// GetAll is Get for keys in ascending order. It sets their values.
-	GetAll(entries []Entry) error
-	// Scan visits the keys from lo up to, not including, hi until visit returns
-	// false. The slices are valid only during the call.
+	// GetAll visits keys with what Get would return, in any order and at least once each,
+	// until visit returns false. It may overwrite the list.
+	GetAll(keys [][]byte, visit func(key, value []byte) bool) error
+	// Scan visits the keys of an ordered space from lo up to, not including, hi until
+	// visit returns false. The slices are valid only during the call.
 	Scan(lo, hi []byte, visit func(key, value []byte) bool) error
+	// All is Scan for every key, in any order.
+	All(visit func(key, value []byte) bool) error
 	// Write applies changes atomically, and records that the store now holds the changelog up to offset.
 	Write(changes []Entry, offset int64) error
 }
@@ -120,30 +123,24 @@ func (v *View) keep(key, value []byte) {
 // Cached reports whether every read is served from memory.
 func (v *View) Cached() bool { return v.complete }
 
-// Prefetch brings keys into the cache, far more cheaply than a Get of each. It reorders the entries, which need no values.
-func (v *View) Prefetch(entries []Entry) {
-	if len(entries) == 0 {
+// Prefetch brings keys into the cache, more cheaply than a Get of each. It may overwrite the list.
+func (v *View) Prefetch(keys [][]byte) {
+	if len(keys) == 0 || v.err != nil {
 		return
 	}
 	// Making room now keeps the entries from being evicted before they are used.
-	if v.size+2*len(entries)*cachedOverhead > v.trimAt {
+	if v.size+2*len(keys)*cachedOverhead > v.trimAt {
 		v.trim()
 	}
-	entries = slices.DeleteFunc(entries, func(e Entry) bool { return v.entries[string(e.Key)] != nil })
-	slices.SortFunc(entries, compareKeys)
-	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return bytes.Equal(a.Key, b.Key) })
-	const batch = 256 // The values may be large.
-	for start := v.size; len(entries) > 0 && v.err == nil && v.size-start < v.limit/4; {
-		some := entries[:min(batch, len(entries))]
-		v.fail(v.store.GetAll(some))
-		for _, e := range some {
-			v.keep(e.Key, e.Value)
+	start := v.size
+	keys = slices.DeleteFunc(keys, func(key []byte) bool { return v.entries[string(key)] != nil })
+	v.fail(v.store.GetAll(keys, func(key, value []byte) bool {
+		if v.entries[string(key)] == nil {
+			v.keep(key, value)
 		}
-		entries = entries[len(some):]
-	}
+		return v.size-start < v.limit/4 // The values may be large.
+	}))
 }
-
-func compareKeys(a, b Entry) int { return bytes.Compare(a.Key, b.Key) }
 
 // Peek is Get for a value that will not be needed again soon.
 func (v *View) Peek(key []byte) []byte {
@@ -233,7 +230,7 @@ func (v *View) drop(e *cached) {
 func (v *View) adopt() {
 	var missing []Entry
 	room := min(v.limit/4, v.limit/2-v.size)
-	v.fail(v.store.Scan([]byte{1}, []byte{0xff}, func(key, value []byte) bool {
+	v.fail(v.store.All(func(key, value []byte) bool {
 		if _, ok := v.entries[string(key)]; !ok {
 			missing = append(missing, Entry{bytes.Clone(key), append([]byte{}, value...)})
 			room -= len(key) + len(value) + cachedOverhead

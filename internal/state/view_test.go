@@ -146,9 +146,9 @@ func TestAViewBehavesLikeAMapThroughCommitsAndAborts(t *testing.T) {
 				r.checkValue(key, r.view.Get([]byte(key)))
 			},
 			"prefetch": func(t *rapid.T) {
-				var wanted []Entry
+				var wanted [][]byte
 				for _, key := range rapid.SliceOfN(aKey, 1, 6).Draw(t, "keys") {
-					wanted = append(wanted, Entry{Key: []byte(key)})
+					wanted = append(wanted, []byte(key))
 				}
 				r.view.Prefetch(wanted)
 			},

@@ -1,9 +1,5 @@
 package state
 
-import (
-	"slices"
-)
-
 // spillFloor is the least that uncommitted changes may take before they are
 // spilled, since a spill makes the next abort rebuild the whole store.
 const spillFloor = 64 << 20
@@ -111,8 +107,6 @@ func (v *View) write(changes []Entry, offset int64) {
 	if v.err != nil {
 		return // An earlier batch is missing, so no later offset would be true.
 	}
-	// The store's memory table takes sorted keys much faster.
-	slices.SortFunc(changes, compareKeys)
 	v.fail(v.store.Write(changes, offset))
 	v.savedAt = offset
 }

@@ -1,0 +1,107 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Get implements Store.
+func (s *SlotStore) Get(key []byte) (value []byte, err error) {
+	err = s.read(func() (err error) {
+		var known bool
+		if value, known, err = s.fromLog(key); !known {
+			value, err = s.fromDatabase(key)
+		}
+		return err
+	})
+	return value, err
+}
+
+// fromLog reports whether its answer is the store's.
+func (s *SlotStore) fromLog(key []byte) (value []byte, known bool, err error) {
+	if wire.Ordered(key) {
+		return nil, false, nil
+	}
+	value, err = s.log.get(key)
+	return value, value != nil || err != nil || !s.overflowed, err
+}
+
+func (s *SlotStore) fromDatabase(key []byte) ([]byte, error) {
+	if s.empty {
+		return nil, nil
+	}
+	value, closer, err := s.db.Get(s.full(key))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return append([]byte{}, value...), closer.Close()
+}
+
+// GetAll implements Store.
+func (s *SlotStore) GetAll(keys [][]byte, visit func(key, value []byte) bool) error {
+	return s.read(func() error {
+		rest := keys[:0]
+		for _, key := range keys {
+			if value, known, err := s.fromLog(key); !known {
+				rest = append(rest, key)
+			} else if err != nil || !visit(key, value) {
+				return err
+			}
+		}
+		if len(rest) == 0 {
+			return nil
+		}
+		// One iterator that only moves on keeps its tables open, and its place in them.
+		slices.SortFunc(rest, bytes.Compare)
+		it, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+		if err != nil {
+			return err
+		}
+		for _, key := range slices.CompactFunc(rest, bytes.Equal) {
+			var value []byte
+			if it.SeekPrefixGE(s.full(key)) {
+				value = append([]byte{}, it.Value()...)
+			}
+			if it.Error() != nil || !visit(key, value) {
+				break
+			}
+		}
+		return it.Close()
+	})
+}
+
+// Scan implements Store.
+func (s *SlotStore) Scan(lo, hi []byte, visit func(key, value []byte) bool) error {
+	return s.read(func() error { return s.scan(lo, hi, visit) })
+}
+
+func (s *SlotStore) scan(lo, hi []byte, visit func(key, value []byte) bool) error {
+	if s.empty {
+		return nil
+	}
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: append([]byte{}, s.full(lo)...), UpperBound: s.full(hi)})
+	if err != nil {
+		return err
+	}
+	for ok := it.First(); ok; {
+		ok = visit(it.Key()[len(s.prefix):], it.Value()) && it.Next()
+	}
+	return it.Close()
+}
+
+// All implements Store.
+func (s *SlotStore) All(visit func(key, value []byte) bool) error {
+	return s.read(func() error {
+		if more, err := s.log.each(visit); !more {
+			return err
+		}
+		return s.scan([]byte{1}, []byte{0xff}, visit)
+	})
+}

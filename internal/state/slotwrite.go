@@ -1,0 +1,97 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Write implements Store.
+func (s *SlotStore) Write(changes []Entry, offset int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return errClosed
+	}
+	rest, err := s.writeLog(changes)
+	if err != nil {
+		return s.disk.readError(err)
+	}
+	if err := s.disk.failure(); err != nil {
+		return err
+	}
+	err = s.writeDatabase(rest, offset)
+	// A crash brings back the last marker that was flushed, which must not need the files that go.
+	if err == nil && s.log.tape.hasFileBefore(s.log.start) {
+		if err = s.db.Flush(); err == nil {
+			err = s.log.tape.release(s.log.start)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("writing the local store: %w", err)
+	}
+	return nil
+}
+
+// writeLog returns the changes that are left for the database.
+func (s *SlotStore) writeLog(changes []Entry) (rest []Entry, err error) {
+	for _, c := range changes {
+		if wire.Ordered(c.Key) {
+			rest = append(rest, c)
+			continue
+		}
+		switch had, has, err := s.log.set(c); {
+		case err != nil:
+			return nil, err
+		case !has && c.Value != nil:
+			rest, s.overflowed = append(rest, c), true
+		case !had && s.overflowed:
+			rest = append(rest, Entry{Key: c.Key})
+		}
+	}
+	return rest, s.log.settle()
+}
+
+// inKeyOrder returns the places of changes, of which those of one key keep their order.
+func inKeyOrder(changes []Entry) []int {
+	order := make([]int, len(changes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(bytes.Compare(changes[a].Key, changes[b].Key), a-b) })
+	return order
+}
+
+// batchBytes keeps a large write from doubling its size in memory.
+const batchBytes = 4 << 20
+
+// writeDatabase puts a large write in several batches, between which the store is marked as unusable.
+func (s *SlotStore) writeDatabase(changes []Entry, offset int64) (err error) {
+	s.empty = s.empty && len(changes) == 0
+	order := inKeyOrder(changes) // The memory table takes sorted keys much faster.
+	for done := false; !done && err == nil; {
+		batch := s.db.NewBatch()
+		for ; len(order) > 0 && batch.Len() < batchBytes && err == nil; order = order[1:] {
+			if c := changes[order[0]]; c.Value == nil {
+				err = batch.Delete(s.full(c.Key), nil)
+			} else {
+				err = batch.Set(s.full(c.Key), c.Value, nil)
+			}
+		}
+		holds := int64(Uncommitted)
+		if done = len(order) == 0; done {
+			holds = offset
+		}
+		if err = errors.Join(err, batch.Set(s.prefix, s.marker(holds), nil)); err == nil {
+			err = batch.Commit(pebble.NoSync)
+		}
+		err = errors.Join(err, batch.Close())
+	}
+	return err
+}
