@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/metric"
@@ -80,9 +81,11 @@ func (s *session) supervise(ctx context.Context, stop <-chan struct{}, commitErr
 
 // reconcile makes the workers match the leases.
 func (s *session) reconcile(ctx context.Context) error {
+	// One look at the leases, so that a slot's old worker is cut off before its new one starts.
+	leases := s.members.current()
 	for l, w := range s.workers {
 		switch {
-		case !s.members.holds(l):
+		case !slices.Contains(leases, l) || !s.members.holds(l):
 			w.abandon()
 			delete(s.workers, l)
 		case closed(w.exited):
@@ -98,11 +101,12 @@ func (s *session) reconcile(ctx context.Context) error {
 			}
 		}
 	}
-	for _, l := range s.members.current() {
+	for _, l := range leases {
 		w, leaving := s.workers[l], s.stopping || closed(l.revoking)
 		switch {
 		case w == nil && leaving:
 			l.release()
+		case !s.members.holds(l):
 		case w == nil:
 			s.workers[l] = s.startWorker(ctx, l)
 		case leaving:

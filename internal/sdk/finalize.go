@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 )
@@ -24,7 +25,7 @@ func (p *processor) newFinalizer(ctx context.Context) (func() error, error) {
 	finalize := func() (err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v", cause)
+				err = fmt.Errorf("panic: %v; the bundle's later callbacks were skipped\n\n%s", cause, debug.Stack())
 			}
 		}()
 		return plan.Finalize()

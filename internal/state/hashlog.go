@@ -10,7 +10,7 @@ import (
 )
 
 // hashLog keeps entries that are only ever looked up: an append-only log, and an
-// index of it in memory. A key costs one read, however many there are, and no sorting.
+// index of it in memory. What a key costs does not grow with their number.
 //
 // The log does not know how much of itself counts. Its owner stores its extent, and
 // gives that back at the next start, so writes take effect together with the owner's own.
@@ -166,5 +166,6 @@ func (l *hashLog) settle() error {
 	}
 	l.credit = min(l.credit, 0)
 	l.tape.flush()
+	l.tape.pending, l.lookups.buffer = nil, nil // A process may have a thousand logs.
 	return nil
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/weirstream/weir/internal/wire"
 )
 
+// layoutVersion starts the marker. A store of another layout is rebuilt.
+const layoutVersion = 1
+
 var errClosed = errors.New("the slot's local store is closed")
 
 // SlotStore is one slot's part of a Disk. It implements Store.
@@ -76,17 +79,21 @@ func (s *SlotStore) readMarker(log Changelog) (int64, logExtent, error) {
 		return 0, logExtent{}, err
 	}
 	r := wire.NewReader(stored)
-	topicID, offset, written, extent := r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint()), readLogExtent(&r)
-	if s.overflowed = r.Bool(); r.Err() == nil && [16]byte(topicID) == log.TopicID &&
+	version, topicID, offset, written, extent := r.Byte(), r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint()), readLogExtent(&r)
+	if s.overflowed = r.Bool(); r.Err() == nil && version == layoutVersion && [16]byte(topicID) == log.TopicID &&
 		offset != Uncommitted && offset <= log.End && time.Since(written) < log.TombstoneLife {
 		return offset, extent, nil
 	}
 	s.empty, s.overflowed = true, false
-	return 0, logExtent{}, s.db.DeleteRange(s.prefix, wire.After(s.prefix), pebble.NoSync)
+	if err = s.db.DeleteRange(s.prefix, wire.After(s.prefix), pebble.NoSync); err == nil && stored != nil {
+		err = s.db.Flush() // The log's files go next, and a crash must bring back no marker that needs them.
+	}
+	return 0, logExtent{}, err
 }
 
 func (s *SlotStore) marker(offset int64) []byte {
-	b := binary.AppendVarint(binary.AppendVarint(s.changelog[:], offset), time.Now().UnixMilli())
+	b := append([]byte{layoutVersion}, s.changelog[:]...)
+	b = binary.AppendVarint(binary.AppendVarint(b, offset), time.Now().UnixMilli())
 	return wire.AppendBool(s.log.appendTo(b), s.overflowed)
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2"
 )
 
 var changelog = Changelog{TopicID: [16]byte{1}, End: 10, TombstoneLife: time.Hour}
@@ -112,5 +114,38 @@ func TestAClosedStoreCannotDisturbItsSuccessor(t *testing.T) {
 			t.Errorf("got %v, want %v", err, errClosed)
 		}
 	}
+	requireEntries(t, openSlot(t, d, 0, changelog, 0))
+}
+
+func TestAStoreOfAnotherLayoutIsEmptied(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer closeDisk(t, d)
+	s := openSlot(t, d, 0, changelog, 0)
+	write(t, s, 3, Entry{[]byte("Ga"), []byte("x")}, Entry{[]byte("ua"), []byte("x")})
+	marker := s.marker(3)
+	marker[0]++
+	if err := d.db.Set(s.prefix, marker, pebble.NoSync); err != nil {
+		t.Fatal(err)
+	}
+	s.Close()
+	requireEntries(t, openSlot(t, d, 0, changelog, 0))
+}
+
+func TestACrashAfterOneStoreWasEmptiedLeavesNoDamage(t *testing.T) {
+	dir := t.TempDir()
+	d := openDisk(t, dir)
+	s := openSlot(t, d, 0, changelog, 0)
+	write(t, s, 3, Entry{[]byte("ua"), []byte("x")})
+	if err := d.db.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	write(t, s, Uncommitted)
+	s.Close()
+	openSlot(t, d, 0, changelog, 0).Close()
+	if err := d.Close(false); err != nil {
+		t.Fatal(err)
+	}
+	d = openDisk(t, dir)
+	defer closeDisk(t, d)
 	requireEntries(t, openSlot(t, d, 0, changelog, 0))
 }

@@ -30,7 +30,7 @@ func (s *SlotStore) Write(changes []Entry, offset int64) error {
 	// A crash brings back the last marker that was flushed, which must not need the files that go.
 	if err == nil && s.log.tape.hasFileBefore(s.log.start) {
 		if err = s.db.Flush(); err == nil {
-			err = s.log.tape.release(s.log.start)
+			s.log.tape.release(s.log.start)
 		}
 	}
 	if err != nil {

@@ -105,13 +105,12 @@ func (t *tape) read(b []byte, position int64) error {
 // hasFileBefore reports whether release would remove anything.
 func (t *tape) hasFileBefore(start int64) bool { return t.open[start/t.fileSize-1] != nil }
 
-// release removes the files that end at or before start.
-func (t *tape) release(start int64) (err error) {
+// release removes the files that end at or before start. One that resists is left for the next resume.
+func (t *tape) release(start int64) {
 	for n := start/t.fileSize - 1; t.open[n] != nil; n-- {
-		err = errors.Join(err, t.open[n].Close(), t.files.Remove(t.path(n)))
+		_, _ = t.open[n].Close(), t.files.Remove(t.path(n))
 		delete(t.open, n)
 	}
-	return err
 }
 
 func (t *tape) close() {
