@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"iter"
 
 	"github.com/tidwall/btree"
 )
@@ -20,8 +21,8 @@ func (m *Memory) Get(key []byte) ([]byte, error) {
 }
 
 // GetAll implements Store.
-func (m *Memory) GetAll(keys [][]byte, visit func(key, value []byte) bool) error {
-	for _, key := range keys {
+func (m *Memory) GetAll(keys iter.Seq[[]byte], visit func(key, value []byte) bool) error {
+	for key := range keys {
 		if value, _ := m.entries.Get(string(key)); !visit(key, bytes.Clone(value)) {
 			break
 		}

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -45,10 +46,10 @@ func (s *SlotStore) fromDatabase(key []byte) ([]byte, error) {
 }
 
 // GetAll implements Store.
-func (s *SlotStore) GetAll(keys [][]byte, visit func(key, value []byte) bool) error {
+func (s *SlotStore) GetAll(keys iter.Seq[[]byte], visit func(key, value []byte) bool) error {
 	return s.read(func() error {
-		rest := keys[:0]
-		for _, key := range keys {
+		var rest [][]byte
+		for key := range keys {
 			if value, known, err := s.fromLog(key); !known {
 				rest = append(rest, key)
 			} else if err != nil || !visit(key, value) {

@@ -2,18 +2,27 @@ package state
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 	"testing"
 )
 
-// counted is a store that counts the keys of single reads and of writes.
+// counted is a store that counts the keys of single reads, of batched reads and of writes.
 type counted struct {
 	Memory
-	reads, writes int
+	reads, batched, writes int
 }
 
 func (c *counted) Get(key []byte) ([]byte, error) {
 	c.reads++
 	return c.Memory.Get(key)
+}
+
+func (c *counted) GetAll(keys iter.Seq[[]byte], visit func(key, value []byte) bool) error {
+	return c.Memory.GetAll(keys, func(key, value []byte) bool {
+		c.batched++
+		return visit(key, value)
+	})
 }
 
 func (c *counted) Write(changes []Entry, offset int64) error {
@@ -70,6 +79,13 @@ func TestPrefetchedKeysAreNotReadAgain(t *testing.T) {
 	}
 }
 
+func TestAKeyThatABundleRepeatsIsPrefetchedOnce(t *testing.T) {
+	v, store := countedView(t, 10_000, 100_000)
+	if v.Prefetch(slices.Repeat([][]byte{[]byte("u9000"), []byte("unknown")}, 50)); store.batched != 2 {
+		t.Errorf("two keys took %d reads", store.batched)
+	}
+}
+
 func TestGetAllAgreesWithGetOverFilesAndMemory(t *testing.T) {
 	d := openDisk(t, t.TempDir())
 	defer closeDisk(t, d)
@@ -90,7 +106,7 @@ func TestGetAllAgreesWithGetOverFilesAndMemory(t *testing.T) {
 		keys = append(keys, key(i*3%310))
 	}
 	got := map[string][]byte{}
-	err := s.GetAll(keys, func(key, value []byte) bool {
+	err := s.GetAll(slices.Values(keys), func(key, value []byte) bool {
 		got[string(key)] = value
 		return true
 	})

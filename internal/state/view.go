@@ -8,7 +8,7 @@ package state
 
 import (
 	"bytes"
-	"slices"
+	"iter"
 
 	"github.com/tidwall/btree"
 
@@ -27,9 +27,9 @@ const Uncommitted = -1
 type Store interface {
 	// Get returns a copy of the key's value, or nil.
 	Get(key []byte) ([]byte, error)
-	// GetAll visits keys with what Get would return, in any order and at least once each,
-	// until visit returns false. It may overwrite the list.
-	GetAll(keys [][]byte, visit func(key, value []byte) bool) error
+	// GetAll visits keys with what Get would return, in any order, until visit returns
+	// false. A key that comes again before its visit is visited only once.
+	GetAll(keys iter.Seq[[]byte], visit func(key, value []byte) bool) error
 	// Scan visits the keys of an ordered space from lo up to, not including, hi until
 	// visit returns false. The slices are valid only during the call.
 	Scan(lo, hi []byte, visit func(key, value []byte) bool) error
@@ -123,7 +123,7 @@ func (v *View) keep(key, value []byte) {
 // Cached reports whether every read is served from memory.
 func (v *View) Cached() bool { return v.complete }
 
-// Prefetch brings keys into the cache, more cheaply than a Get of each. It may overwrite the list.
+// Prefetch brings keys into the cache, more cheaply than a Get of each.
 func (v *View) Prefetch(keys [][]byte) {
 	if len(keys) == 0 || v.err != nil {
 		return
@@ -133,11 +133,15 @@ func (v *View) Prefetch(keys [][]byte) {
 		v.trim()
 	}
 	start := v.size
-	keys = slices.DeleteFunc(keys, func(key []byte) bool { return v.entries[string(key)] != nil })
-	v.fail(v.store.GetAll(keys, func(key, value []byte) bool {
-		if v.entries[string(key)] == nil {
-			v.keep(key, value)
+	missing := func(yield func([]byte) bool) {
+		for _, key := range keys {
+			if v.entries[string(key)] == nil && !yield(key) {
+				return
+			}
 		}
+	}
+	v.fail(v.store.GetAll(missing, func(key, value []byte) bool {
+		v.keep(key, value)
 		return v.size-start < v.limit/4 // The values may be large.
 	}))
 }
