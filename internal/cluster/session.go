@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/metric"
@@ -81,11 +80,11 @@ func (s *session) supervise(ctx context.Context, stop <-chan struct{}, commitErr
 
 // reconcile makes the workers match the leases.
 func (s *session) reconcile(ctx context.Context) error {
-	// One look at the leases, so that a slot's old worker is cut off before its new one starts.
+	// Taken before the workers are checked, so that a slot's old worker is cut off before its new one starts.
 	leases := s.members.current()
 	for l, w := range s.workers {
 		switch {
-		case !slices.Contains(leases, l) || !s.members.holds(l):
+		case !s.members.holds(l):
 			w.abandon()
 			delete(s.workers, l)
 		case closed(w.exited):
