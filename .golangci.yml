@@ -35,7 +35,7 @@ linters:
         composer:
           files: ["${base-path}/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/weirstream/weir/internal/initpos, github.com/weirstream/weir/internal/witness]
+          allow: [$gostd, github.com/apache/beam/sdks/v2, github.com/weirstream/weir/internal/compose/initpos, github.com/weirstream/weir/internal/compose/witness]
         kafkaio:
           files: ["${base-path}/kafkaio/**", "!$test"]
           list-mode: strict
@@ -43,9 +43,9 @@ linters:
             - $gostd
             - github.com/apache/beam/sdks/v2
             - github.com/twmb/franz-go
-            - github.com/weirstream/weir/internal/initpos
-            - github.com/weirstream/weir/internal/kafkaconn
-            - github.com/weirstream/weir/internal/kafkaspec
+            - github.com/weirstream/weir/internal/compose/initpos
+            - github.com/weirstream/weir/internal/kafka/conn
+            - github.com/weirstream/weir/internal/kafka/spec
         dlq:
           files: ["${base-path}/dlq/**", "!$test"]
           list-mode: strict
@@ -54,8 +54,8 @@ linters:
             - github.com/apache/beam/sdks/v2
             - github.com/weirstream/weir$
             - github.com/weirstream/weir/kafkaio
-            - github.com/weirstream/weir/internal/deadletter
-            - github.com/weirstream/weir/internal/kafkaspec
+            - github.com/weirstream/weir/internal/letters/format
+            - github.com/weirstream/weir/internal/kafka/spec
         runner:
           files: ["${base-path}/runner/**", "!$test"]
           list-mode: strict
@@ -73,12 +73,12 @@ linters:
             - github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/v1
             - github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/protox
             - google.golang.org/protobuf
-            - github.com/weirstream/weir/internal/element
-            - github.com/weirstream/weir/internal/kafkaspec
-            - github.com/weirstream/weir/internal/window
+            - github.com/weirstream/weir/internal/model/element
+            - github.com/weirstream/weir/internal/kafka/spec
+            - github.com/weirstream/weir/internal/model/window
             - github.com/weirstream/weir/internal/wire
         pure:
-          files: ["${base-path}/internal/watermark/**", "${base-path}/internal/window/**", "!$test"]
+          files: ["${base-path}/internal/model/watermark/**", "${base-path}/internal/model/window/**", "!$test"]
           list-mode: strict
           # No I/O, goroutines or protos. The time package is for durations, not the clock.
           allow:
@@ -96,16 +96,16 @@ linters:
             - strconv
             - strings
             - time
-            - github.com/weirstream/weir/internal/watermark
-            - github.com/weirstream/weir/internal/window
+            - github.com/weirstream/weir/internal/model/watermark
+            - github.com/weirstream/weir/internal/model/window
         engine:
           files: ["${base-path}/internal/engine/**", "!$test"]
           deny:
             - { pkg: github.com/twmb/franz-go, desc: a slot returns its effects and touches no Kafka client }
-            - { pkg: github.com/weirstream/weir/internal/cluster, desc: a slot returns its effects and touches no Kafka client }
+            - { pkg: github.com/weirstream/weir/internal/app/process, desc: a slot returns its effects and touches no Kafka client }
             - { pkg: google.golang.org/grpc, desc: a bundle.Harness runs bundles }
         sdk:
-          files: ["${base-path}/internal/sdk/**", "!$test"]
+          files: ["${base-path}/internal/gosdk/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -113,7 +113,7 @@ linters:
             - github.com/weirstream/weir/internal
             - google.golang.org/protobuf
         portable:
-          files: ["${base-path}/internal/fnapi/**", "${base-path}/internal/jobserver/**", "${base-path}/internal/artifact/**", "${base-path}/internal/monitoring/**", "!$test"]
+          files: ["${base-path}/internal/portable/fnapi/**", "${base-path}/internal/portable/jobserver/**", "${base-path}/internal/portable/artifact/**", "${base-path}/internal/portable/metricinfo/**", "!$test"]
           # The command line imports them, and links Beam's protos but not its SDK.
           list-mode: strict
           allow:
@@ -123,9 +123,9 @@ linters:
             - google.golang.org/grpc
             - google.golang.org/protobuf
           deny:
-            - { pkg: github.com/weirstream/weir/internal/sdk, desc: it links the Go SDK }
+            - { pkg: github.com/weirstream/weir/internal/gosdk, desc: it links the Go SDK }
         web:
-          files: ["${base-path}/internal/web/**", "${base-path}/internal/monitor/**", "!$test"]
+          files: ["${base-path}/internal/status/web/**", "${base-path}/internal/status/monitor/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/prometheus/client_golang, github.com/weirstream/weir/internal]
           deny:
@@ -135,19 +135,19 @@ linters:
           list-mode: strict
           allow: [$gostd, github.com/cockroachdb/pebble/v2, github.com/tidwall/btree, github.com/weirstream/weir/internal]
         application:
-          files: ["${base-path}/internal/application/**", "!$test"]
+          files: ["${base-path}/internal/app/admin/**", "!$test"]
           # It describes an application without running one, so it needs neither Beam nor a database.
           list-mode: strict
           allow:
             - $gostd
             - github.com/cockroachdb/pebble/v2/vfs
             - github.com/twmb/franz-go
-            - github.com/weirstream/weir/internal/kafkaconn
-            - github.com/weirstream/weir/internal/scan
-            - github.com/weirstream/weir/internal/window
+            - github.com/weirstream/weir/internal/kafka/conn
+            - github.com/weirstream/weir/internal/kafka/scan
+            - github.com/weirstream/weir/internal/model/window
             - github.com/weirstream/weir/internal/wire
         cluster:
-          files: ["${base-path}/internal/cluster/**", "!$test"]
+          files: ["${base-path}/internal/app/process/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/twmb/franz-go, github.com/weirstream/weir/internal]
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/weirstream/weir/internal/initpos"
+	"github.com/weirstream/weir/internal/compose/initpos"
 )
 
 // A Go function cannot be sent to a worker. But a worker runs the same program,

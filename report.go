@@ -8,7 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
-	"github.com/weirstream/weir/internal/witness"
+	"github.com/weirstream/weir/internal/compose/witness"
 )
 
 // failureCounter counts the failures of a step. Beam keys a metric by a transform's

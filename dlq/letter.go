@@ -4,12 +4,12 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir"
-	"github.com/weirstream/weir/internal/deadletter"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/format"
 )
 
-func toLetter(f weir.Failure) (deadletter.Letter, error) {
-	l := deadletter.Letter{
+func toLetter(f weir.Failure) (format.Letter, error) {
+	l := format.Letter{
 		Step:         f.PipelineStep,
 		ErrorType:    f.ExceptionType,
 		Message:      f.ExceptionMessage,
@@ -19,17 +19,17 @@ func toLetter(f weir.Failure) (deadletter.Letter, error) {
 		HasOrigin:    f.HasOrigin,
 		Time:         f.Timestamp,
 		Attempts:     f.Attempts,
-		EncodedInput: deadletter.Encoded{Coder: f.InputElementCoder, Bytes: f.InputElementBytes},
+		EncodedInput: format.Encoded{Coder: f.InputElementCoder, Bytes: f.InputElementBytes},
 	}
 	if !hasKafkaOrigin(f) {
-		l.EncodedOrigin = deadletter.Encoded{Coder: f.OriginElementCoder, Bytes: f.OriginElementBytes}
+		l.EncodedOrigin = format.Encoded{Coder: f.OriginElementCoder, Bytes: f.OriginElementBytes}
 		return l, nil
 	}
-	l.Source, l.Omitted = new(kafkaspec.Record), f.OriginElementCoder == coordinatesCoder
+	l.Source, l.Omitted = new(spec.Record), f.OriginElementCoder == coordinatesCoder
 	return l, l.Source.Parse(f.OriginElementBytes)
 }
 
-func toFailure(l deadletter.Letter) weir.Failure {
+func toFailure(l format.Letter) weir.Failure {
 	f := weir.Failure{
 		PipelineStep:       l.Step,
 		InputElement:       l.Input,
@@ -45,7 +45,7 @@ func toFailure(l deadletter.Letter) weir.Failure {
 		OriginElementBytes: l.EncodedOrigin.Bytes,
 		OriginElementCoder: l.EncodedOrigin.Coder,
 	}
-	if l.Format != deadletter.Weir {
+	if l.Format != format.Weir {
 		fitted := weir.NewFailure(l.Step, l.Origin, foreignError{l.Message, l.StackTrace})
 		f.PipelineStep, f.OriginElement = fitted.PipelineStep, fitted.InputElement
 		f.ExceptionMessage, f.StackTrace = fitted.ExceptionMessage, fitted.StackTrace

@@ -8,8 +8,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/weirstream/weir"
-	"github.com/weirstream/weir/internal/deadletter"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -68,10 +68,10 @@ func (fn *letterFn) letter(ctx context.Context, f weir.Failure) (r kafkaio.Recor
 	if err != nil {
 		return r, fmt.Errorf("%w; raise the topic's max.message.bytes", err)
 	}
-	if deadletter.IsOmitted(written) {
+	if format.IsOmitted(written) {
 		omitted.Inc(ctx, 1)
 	}
-	return kafkaspec.Element.Of(written).(kafkaio.Record), nil
+	return spec.Element.Of(written).(kafkaio.Record), nil
 }
 
 // Read returns the dead letters in a topic as a collection of [weir.Failure]. It
@@ -90,19 +90,19 @@ func readLetter(record kafkaio.Record) (weir.Failure, error) {
 	if err != nil {
 		return weir.Failure{}, err
 	}
-	l, problem := deadletter.Parse(r)
+	l, problem := format.Parse(r)
 	if problem != nil {
-		at := deadletter.Coordinates{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}
+		at := format.Coordinates{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}
 		return weir.NewFailure("dlq.Read", at.String(), problem), nil
 	}
 	return toFailure(l), nil
 }
 
-func toSpec(record kafkaio.Record) (*kafkaspec.Record, error) {
+func toSpec(record kafkaio.Record) (*spec.Record, error) {
 	encoded, err := record.MarshalBinary()
 	if err != nil {
 		return nil, err
 	}
-	r := new(kafkaspec.Record)
+	r := new(spec.Record)
 	return r, r.Parse(encoded)
 }

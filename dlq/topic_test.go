@@ -13,8 +13,8 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/dlq"
-	"github.com/weirstream/weir/internal/deadletter"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -103,14 +103,14 @@ func TestARecordThatFailsFiftyReplaysDoesNotGrow(t *testing.T) {
 	var once int
 	for replays := range 51 {
 		written := e.records(dead, replays+1)[replays]
-		r := &kafkaspec.Record{Value: written.Value}
+		r := &spec.Record{Value: written.Value}
 		for _, h := range written.Headers {
-			r.Headers = append(r.Headers, kafkaspec.Header(h))
+			r.Headers = append(r.Headers, spec.Header(h))
 		}
-		letter, err := deadletter.Parse(r)
+		letter, err := format.Parse(r)
 		must(t, err)
 		equal(t, letter.Replays, replays)
-		equal(t, letter.First, deadletter.Coordinates{Topic: source})
+		equal(t, letter.First, format.Coordinates{Topic: source})
 		const digits = 20 // of offsets, counts and times
 		if replays == 1 {
 			once = r.Size()

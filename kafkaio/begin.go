@@ -8,21 +8,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // begin finds the offsets at which the read starts and, if it is bounded, ends.
 func (s *source) begin(ctx context.Context) (progress, error) {
 	if _, err := declaredEventTime(s.EventTimeKey); err != nil {
-		return progress{}, kafkaconn.TopicError("reading", s.Topic, err)
+		return progress{}, conn.TopicError("reading", s.Topic, err)
 	}
 	client, err := s.Cluster.connect(ctx)
 	if err != nil {
 		return progress{}, err
 	}
 	defer client.Close()
-	topic, err := kafkaconn.DescribeTopic(ctx, client, s.Topic)
+	topic, err := conn.DescribeTopic(ctx, client, s.Topic)
 	if err != nil {
 		return progress{}, err
 	}
@@ -32,7 +32,7 @@ func (s *source) begin(ctx context.Context) (progress, error) {
 		return err
 	})
 	if err != nil {
-		return progress{}, kafkaconn.TopicError("listing the offsets of", s.Topic, err)
+		return progress{}, conn.TopicError("listing the offsets of", s.Topic, err)
 	}
 	return p, nil
 }
@@ -45,9 +45,9 @@ func (s *source) firstCursors(ctx context.Context, admin *kadm.Client, partition
 	}
 	starts := ends
 	switch s.Start {
-	case kafkaspec.Earliest:
+	case spec.Earliest:
 		starts, err = admin.ListStartOffsets(ctx, s.Topic)
-	case kafkaspec.AtTime:
+	case spec.AtTime:
 		starts, err = admin.ListOffsetsAfterMilli(ctx, s.StartMillis, s.Topic)
 	}
 	if err = cmp.Or(err, starts.Error(), ends.Error()); err != nil {

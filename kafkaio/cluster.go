@@ -11,8 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // Cluster says how to reach Kafka. Printing or logging it shows no password.
@@ -58,57 +58,57 @@ func MaxRecordSize(ctx context.Context, cluster Cluster, topic string) (int, err
 		return 0, err
 	}
 	defer client.Close()
-	described, err := kafkaconn.DescribeTopic(ctx, client, topic)
+	described, err := conn.DescribeTopic(ctx, client, topic)
 	return described.MaxMessageBytes, err
 }
 
 func (c Cluster) connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error) {
-	spec, err := c.spec()
+	settings, err := c.spec()
 	if err != nil {
 		return nil, err
 	}
-	return kafkaconn.Connect(ctx, spec, opts...)
+	return conn.Connect(ctx, settings, opts...)
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // check finds, while the pipeline is built, every mistake that needs no broker.
-func (c Cluster) check(topic string) (kafkaspec.Cluster, error) {
+func (c Cluster) check(topic string) (spec.Cluster, error) {
 	if !topicName.MatchString(topic) {
-		return kafkaspec.Cluster{}, errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
+		return spec.Cluster{}, errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
 	}
-	spec, err := c.spec()
+	settings, err := c.spec()
 	if err == nil {
-		_, err = kafkaconn.Options(spec)
+		_, err = conn.Options(settings)
 	}
-	return spec, err
+	return settings, err
 }
 
 // spec reads the files, and restates the options as Kafka's settings.
-func (c Cluster) spec() (spec kafkaspec.Cluster, err error) {
-	spec = kafkaspec.Cluster{Servers: c.BootstrapServers, Properties: map[string]string{}}
+func (c Cluster) spec() (settings spec.Cluster, err error) {
+	settings = spec.Cluster{Servers: c.BootstrapServers, Properties: map[string]string{}}
 	if c.ClientConfig != "" {
-		if spec.Properties, err = kafkaconn.ReadProperties(c.ClientConfig); err != nil {
-			return spec, err
+		if settings.Properties, err = conn.ReadProperties(c.ClientConfig); err != nil {
+			return settings, err
 		}
 	}
 	if c.TLS != nil {
-		if err := c.TLS.apply(spec.Properties); err != nil {
-			return spec, err
+		if err := c.TLS.apply(settings.Properties); err != nil {
+			return settings, err
 		}
 	}
 	if c.SASL.login != nil {
-		c.SASL.apply(spec.Properties)
+		c.SASL.apply(settings.Properties)
 	}
-	spec.Servers, err = kafkaconn.Servers(spec)
-	return spec, err
+	settings.Servers, err = conn.Servers(settings)
+	return settings, err
 }
 
 func (t *TLS) apply(properties map[string]string) error {
 	if (t.CertFile == "") != (t.KeyFile == "") {
 		return errors.New("mutual TLS needs both TLS.CertFile and TLS.KeyFile")
 	}
-	kafkaconn.RequireTLS(properties)
+	conn.RequireTLS(properties)
 	for _, file := range []struct{ path, store, setting string }{
 		{t.CAFile, "ssl.truststore", "certificates"},
 		{t.CertFile, "ssl.keystore", "certificate.chain"},

@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
 
-	"github.com/weirstream/weir/internal/initpos"
+	"github.com/weirstream/weir/internal/compose/initpos"
 )
 
 type eventTimeFunc func(Record) (time.Time, bool)

@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -88,7 +88,7 @@ func TestARecreatedTopicStopsTheRead(t *testing.T) {
 		must(tp.admin.CreateTopic(t.Context(), 1, 1, nil, tp.name))
 		eventually(t, "the new topic", func() bool {
 			ends, err := kadm.NewClient(tp.connect()).ListEndOffsets(t.Context(), tp.name)
-			_, missing := kafkaconn.DescribeTopic(t.Context(), tp.client, tp.name)
+			_, missing := conn.DescribeTopic(t.Context(), tp.client, tp.name)
 			return err == nil && missing == nil && ends[tp.name][0].Offset == 0
 		})
 	})
@@ -98,7 +98,7 @@ func TestARecreatedTopicStopsTheRead(t *testing.T) {
 func TestAnEndlessReadFollowsLeadersAsTheyMove(t *testing.T) {
 	fake := must(kfake.NewCluster(kfake.NumBrokers(3)))
 	t.Cleanup(fake.Close)
-	tp, out := newTopicOn(t, kafkaspec.Cluster{Servers: fake.ListenAddrs()}, 3, nil), new(sink)
+	tp, out := newTopicOn(t, spec.Cluster{Servers: fake.ListenAddrs()}, 3, nil), new(sink)
 	stream(tp, out.collect)
 	var want []string
 	for i := range 9 {
@@ -125,7 +125,7 @@ func TestALostBrokerStopsAReadAndAWrite(t *testing.T) {
 	} {
 		fake := must(kfake.NewCluster(kfake.NumBrokers(1)))
 		t.Cleanup(fake.Close)
-		tp := newTopicOn(t, kafkaspec.Cluster{Servers: fake.ListenAddrs()}, 1, nil)
+		tp := newTopicOn(t, spec.Cluster{Servers: fake.ListenAddrs()}, 1, nil)
 		tp.produce(rec(0, 0, "a"))
 		wantError(t, onPrism(t, func(s beam.Scope) {
 			build(s, kafkaio.Cluster{BootstrapServers: fake.ListenAddrs()}, tp.name, func(kafkaio.Record) { fake.Close() })

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
 // kfake hangs up where Kafka answers that authentication failed.

@@ -19,8 +19,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -72,12 +72,12 @@ func newName() string { return fmt.Sprintf("t%d", names.Add(1)) }
 type topic struct {
 	t       *testing.T
 	name    string
-	cluster kafkaspec.Cluster
+	cluster spec.Cluster
 	client  *kgo.Client
 	admin   *kadm.Client
 }
 
-func openTopic(t *testing.T, cluster kafkaspec.Cluster, name string) *topic {
+func openTopic(t *testing.T, cluster spec.Cluster, name string) *topic {
 	tp := &topic{t: t, name: name, cluster: cluster}
 	tp.client = tp.connect()
 	tp.admin = kadm.NewClient(tp.client)
@@ -85,10 +85,10 @@ func openTopic(t *testing.T, cluster kafkaspec.Cluster, name string) *topic {
 }
 
 func newTopic(t *testing.T, partitions int32) *topic {
-	return newTopicOn(t, kafkaspec.Cluster{Servers: []string{brokers.plain}}, partitions, nil)
+	return newTopicOn(t, spec.Cluster{Servers: []string{brokers.plain}}, partitions, nil)
 }
 
-func newTopicOn(t *testing.T, cluster kafkaspec.Cluster, partitions int32, configs map[string]*string) *topic {
+func newTopicOn(t *testing.T, cluster spec.Cluster, partitions int32, configs map[string]*string) *topic {
 	tp := openTopic(t, cluster, newName())
 	must(tp.admin.CreateTopic(t.Context(), partitions, 1, configs, tp.name))
 	tp.awaitPartitions(int(partitions))
@@ -97,14 +97,14 @@ func newTopicOn(t *testing.T, cluster kafkaspec.Cluster, partitions int32, confi
 
 func (tp *topic) awaitPartitions(n int) {
 	eventually(tp.t, "the topic's partitions", func() bool {
-		described, _ := kafkaconn.DescribeTopic(tp.t.Context(), tp.client, tp.name)
+		described, _ := conn.DescribeTopic(tp.t.Context(), tp.client, tp.name)
 		return described.Partitions == n
 	})
 }
 
 func (tp *topic) connect(opts ...kgo.Opt) *kgo.Client {
 	opts = append(opts, kgo.DefaultProduceTopic(tp.name), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(10*time.Millisecond))
-	client := must(kafkaconn.Connect(tp.t.Context(), tp.cluster, opts...))
+	client := must(conn.Connect(tp.t.Context(), tp.cluster, opts...))
 	tp.t.Cleanup(client.Close)
 	return client
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/runner"
 )
@@ -35,7 +35,7 @@ func onWeir(t *testing.T, home string, build func(beam.Scope)) error {
 	build(s)
 	var logged bytes.Buffer
 	opts := runner.Options{
-		BootstrapServers: must(kafkaconn.Servers(specOf(home))), ClientConfig: home, ApplicationID: newName(), Parallelism: 2, StateDir: t.TempDir(),
+		BootstrapServers: must(conn.Servers(specOf(home))), ClientConfig: home, ApplicationID: newName(), Parallelism: 2, StateDir: t.TempDir(),
 		Logger: slog.New(slog.NewJSONHandler(&logged, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	_, err := runner.Run(t.Context(), p, opts)
@@ -127,7 +127,7 @@ func TestAJobThatCannotUseItsTopicNamesTheCause(t *testing.T) {
 			})
 		})
 	}
-	if _, err := kafkaconn.DescribeTopic(t.Context(), tp.client, "absent"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+	if _, err := conn.DescribeTopic(t.Context(), tp.client, "absent"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		t.Errorf("describing the missing topic afterwards: %v", err)
 	}
 }

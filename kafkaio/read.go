@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // Read returns the committed records of a topic as a PCollection of [Record]. By
@@ -33,7 +33,7 @@ func Read(s beam.Scope, cluster Cluster, topic string, opts ...ReadOption) beam.
 type source struct {
 	Cluster     Cluster
 	Topic       string
-	Start       kafkaspec.Start
+	Start       spec.Start
 	StartMillis int64
 	Bounded     bool
 	// EventTimeKey is empty if the records' timestamps are their event times.
@@ -43,7 +43,7 @@ type source struct {
 	SkipDeleted             bool
 
 	// These are set only in the process that builds the pipeline.
-	resolved  kafkaspec.Cluster
+	resolved  spec.Cluster
 	eventTime eventTimeFunc
 }
 
@@ -61,16 +61,16 @@ func newSource(cluster Cluster, topic string, opts []ReadOption) (src source, er
 	return src, err
 }
 
-func (s *source) native() kafkaspec.Read {
-	read := kafkaspec.Read{
+func (s *source) native() spec.Read {
+	read := spec.Read{
 		Cluster: s.resolved, Topic: s.Topic, Start: s.Start, Bounded: s.Bounded,
 		OutOfOrder: s.OutOfOrder, IdleTimeout: s.IdleTimeout, FollowClock: s.FollowClock, SkipDeleted: s.SkipDeleted,
 	}
-	if s.Start == kafkaspec.AtTime {
+	if s.Start == spec.AtTime {
 		read.StartTime = time.UnixMilli(s.StartMillis)
 	}
 	if fn := s.eventTime; fn != nil {
-		read.EventTime = func(r *kafkaspec.Record) (time.Time, bool) { return fn.guarded(recordOf(r)) }
+		read.EventTime = func(r *spec.Record) (time.Time, bool) { return fn.guarded(recordOf(r)) }
 	}
 	return read
 }

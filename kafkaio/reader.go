@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // reader moves a progress forward, one fetch at a time.
@@ -40,7 +40,7 @@ type timedRecord struct {
 func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit func(beam.EventTime, Record), goOn func(progress) bool) error {
 	eventTime, err := declaredEventTime(s.EventTimeKey)
 	if err != nil {
-		return kafkaconn.TopicError("reading", s.Topic, err)
+		return conn.TopicError("reading", s.Topic, err)
 	}
 	r := reader{fetcher: fetcher{client: client, topic: s.Topic}, src: s, eventTime: eventTime}
 	copy(r.topicID[:], t.current().TopicID)
@@ -55,7 +55,7 @@ func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit 
 			return err
 		})
 		if err != nil {
-			return kafkaconn.TopicError("reading", s.Topic, err)
+			return conn.TopicError("reading", s.Topic, err)
 		}
 		if !t.TryClaim(p) {
 			break
@@ -110,12 +110,12 @@ func (r *reader) step(ctx context.Context, p *progress) (y yield, err error) {
 
 // take appends the batch's records, up to the cursor's end, and moves the cursor past them.
 func (r *reader) take(records []timedRecord, b batch, c *cursor, watermark int64) []timedRecord {
-	var spec kafkaspec.Record
+	var spec spec.Record
 	for _, fetched := range b.Records {
 		if fetched.Offset >= c.End {
 			break
 		}
-		kafkaconn.FromKgo(fetched, &spec)
+		conn.FromKgo(fetched, &spec)
 		record := timedRecord{recordOf(&spec), beam.EventTime(max(watermark, c.Watermark))}
 		if t, ok := r.eventTime.guarded(record.Record); ok {
 			record.time = beam.EventTime(t.UnixMilli())

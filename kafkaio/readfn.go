@@ -10,7 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 func init() {
@@ -26,7 +26,7 @@ type boundedReadFn struct {
 	Source source
 }
 
-func (fn *boundedReadFn) WeirRead() kafkaspec.Read { return fn.Source.native() }
+func (fn *boundedReadFn) WeirRead() spec.Read { return fn.Source.native() }
 
 func (fn *boundedReadFn) CreateInitialRestriction(ctx context.Context, _ []byte) (progress, error) {
 	return fn.Source.begin(ctx)
@@ -66,7 +66,7 @@ type endlessReadFn struct {
 // checkpointInterval is how long an endless read runs before it lets the runner commit its output.
 const checkpointInterval = 500 * time.Millisecond
 
-func (fn *endlessReadFn) WeirRead() kafkaspec.Read { return fn.Source.native() }
+func (fn *endlessReadFn) WeirRead() spec.Read { return fn.Source.native() }
 
 func (fn *endlessReadFn) CreateInitialRestriction(ctx context.Context, _ []byte) (progress, error) {
 	return fn.Source.begin(ctx)

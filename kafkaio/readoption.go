@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // ReadOption changes what [Read] does.
@@ -15,18 +15,18 @@ const defaultIdleTimeout = 30 * time.Second
 
 // StartAtLatest skips what the topic holds when the job first starts. A job that resumes goes on where it was.
 func StartAtLatest() ReadOption {
-	return ReadOption{func(s *source) error { return s.startAt(kafkaspec.Latest, 0) }}
+	return ReadOption{func(s *source) error { return s.startAt(spec.Latest, 0) }}
 }
 
 // StartAt starts each partition at its first record whose Kafka timestamp is t or
 // later, or at its end if there is none. A job that resumes goes on where it was.
 func StartAt(t time.Time) ReadOption {
 	// Kafka gives negative times other meanings.
-	return ReadOption{func(s *source) error { return s.startAt(kafkaspec.AtTime, max(t.UnixMilli(), 0)) }}
+	return ReadOption{func(s *source) error { return s.startAt(spec.AtTime, max(t.UnixMilli(), 0)) }}
 }
 
-func (s *source) startAt(start kafkaspec.Start, millis int64) error {
-	if s.Start != kafkaspec.Earliest {
+func (s *source) startAt(start spec.Start, millis int64) error {
+	if s.Start != spec.Earliest {
 		return errors.New("it is given more than one of StartAt and StartAtLatest")
 	}
 	s.Start, s.StartMillis = start, millis

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // Record is a Kafka record. A nil key or value is Kafka's null, which differs from an empty one.
@@ -40,9 +40,9 @@ func init() {
 	register.Function1x1(encodeRecord)
 	register.Function1x2(decodeRecord)
 
-	kafkaspec.Element.Type = recordType
-	kafkaspec.Element.Of = func(spec *kafkaspec.Record) any { return recordOf(spec) }
-	kafkaspec.Element.Append = func(dst []byte, element any) []byte {
+	spec.Element.Type = recordType
+	spec.Element.Of = func(spec *spec.Record) any { return recordOf(spec) }
+	spec.Element.Append = func(dst []byte, element any) []byte {
 		spec := element.(Record).spec()
 		return spec.Append(dst)
 	}
@@ -73,17 +73,17 @@ func encodeRecord(r Record) []byte {
 }
 
 func decodeRecord(data []byte) (Record, error) {
-	var spec kafkaspec.Record
+	var spec spec.Record
 	if err := spec.Parse(data); err != nil {
 		return Record{}, err
 	}
 	return recordOf(&spec), nil
 }
 
-func (r Record) spec() kafkaspec.Record {
-	spec := kafkaspec.Record{
+func (r Record) spec() spec.Record {
+	spec := spec.Record{
 		Topic: r.Topic, Partition: r.Partition, Offset: r.Offset,
-		Timestamp: kafkaspec.NoTimestamp, Key: r.Key, Value: r.Value, Headers: convertHeaders[kafkaspec.Header](r.Headers),
+		Timestamp: spec.NoTimestamp, Key: r.Key, Value: r.Value, Headers: convertHeaders[spec.Header](r.Headers),
 	}
 	if !r.Timestamp.IsZero() {
 		spec.Timestamp = r.Timestamp.UnixMilli()
@@ -91,18 +91,18 @@ func (r Record) spec() kafkaspec.Record {
 	return spec
 }
 
-func recordOf(spec *kafkaspec.Record) Record {
+func recordOf(from *spec.Record) Record {
 	r := Record{
-		Topic: spec.Topic, Partition: spec.Partition, Offset: spec.Offset,
-		Key: spec.Key, Value: spec.Value, Headers: convertHeaders[Header](spec.Headers),
+		Topic: from.Topic, Partition: from.Partition, Offset: from.Offset,
+		Key: from.Key, Value: from.Value, Headers: convertHeaders[Header](from.Headers),
 	}
-	if spec.Timestamp != kafkaspec.NoTimestamp {
-		r.Timestamp = time.UnixMilli(spec.Timestamp).UTC()
+	if from.Timestamp != spec.NoTimestamp {
+		r.Timestamp = time.UnixMilli(from.Timestamp).UTC()
 	}
 	return r
 }
 
-func convertHeaders[To, From Header | kafkaspec.Header](from []From) []To {
+func convertHeaders[To, From Header | spec.Header](from []From) []To {
 	if len(from) == 0 {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -21,12 +21,12 @@ func sample() kafkaio.Record {
 func TestARecordIsEncodedAsTheRunnerExpects(t *testing.T) {
 	for _, c := range []struct {
 		record kafkaio.Record
-		spec   kafkaspec.Record
+		spec   spec.Record
 	}{
-		{kafkaio.Record{}, kafkaspec.Record{Timestamp: kafkaspec.NoTimestamp}},
-		{sample(), kafkaspec.Record{
+		{kafkaio.Record{}, spec.Record{Timestamp: spec.NoTimestamp}},
+		{sample(), spec.Record{
 			Topic: "in", Partition: 3, Offset: 7, Timestamp: at(1).UnixMilli(), Key: []byte{},
-			Headers: []kafkaspec.Header{{Key: "h"}, {Key: "h", Value: []byte{9}}},
+			Headers: []spec.Header{{Key: "h"}, {Key: "h", Value: []byte{9}}},
 		}},
 	} {
 		want, element := c.spec.Append(nil), new(bytes.Buffer)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // SASL is a login, made by [Plain], [ScramSHA256] or [ScramSHA512]. The zero value is none.
@@ -72,5 +72,5 @@ func (s *SASL) UnmarshalJSON(data []byte) error {
 
 func (s SASL) apply(properties map[string]string) {
 	l := s.login()
-	kafkaconn.RequireSASL(properties, l.Mechanism, l.Username, string(l.Password))
+	conn.RequireSASL(properties, l.Mechanism, l.Username, string(l.Password))
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -57,8 +57,8 @@ func withCertificate(name string) kafkaio.Cluster {
 	}
 }
 
-func specOf(path string) kafkaspec.Cluster {
-	return kafkaspec.Cluster{Properties: must(kafkaconn.ReadProperties(path))}
+func specOf(path string) spec.Cluster {
+	return spec.Cluster{Properties: must(conn.ReadProperties(path))}
 }
 
 func limitedTopic(t *testing.T, path string) *topic {

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 func init() { register.DoFn2x1[context.Context, Record, error](&writeFn{}) }
@@ -25,7 +25,7 @@ type writeFn struct {
 	AtLeastOnce bool
 
 	// resolved is set only in the process that builds the pipeline.
-	resolved kafkaspec.Cluster
+	resolved spec.Cluster
 
 	conn keptClient
 	// producer is set from a bundle's start to its end.
@@ -51,8 +51,8 @@ const (
 	bufferBytes                 = 8 << 20
 )
 
-func (fn *writeFn) WeirWrite() kafkaspec.Write {
-	return kafkaspec.Write{Cluster: fn.resolved, Topic: fn.Topic, AtLeastOnce: fn.AtLeastOnce}
+func (fn *writeFn) WeirWrite() spec.Write {
+	return spec.Write{Cluster: fn.resolved, Topic: fn.Topic, AtLeastOnce: fn.AtLeastOnce}
 }
 
 func (fn *writeFn) Setup() { fn.home = rand.Int32() }
@@ -88,7 +88,7 @@ func (fn *writeFn) connect(ctx context.Context) (*kgo.Client, error) {
 
 func partitionOf(r *kgo.Record, partitions int) int {
 	if r.Key != nil {
-		return kafkaconn.Partition(r.Key, partitions)
+		return conn.Partition(r.Key, partitions)
 	}
 	return int(uint32(r.Partition) % uint32(partitions))
 }
@@ -100,7 +100,7 @@ func (fn *writeFn) ProcessElement(ctx context.Context, r Record) error {
 		return fn.fail(fmt.Errorf("%s takes %d bytes, over the topic's limit of %d; raise its max.message.bytes, or filter such records out: %w",
 			r.describe(), size, fn.limit, kerr.MessageTooLarge))
 	}
-	record := kafkaconn.ToKgo(&spec, fn.Topic)
+	record := conn.ToKgo(&spec, fn.Topic)
 	if record.Partition = r.Partition; r.Topic == "" {
 		record.Partition = fn.home
 	}
@@ -163,7 +163,7 @@ func (fn *writeFn) fail(err error) error {
 	if errors.Is(err, kerr.ClusterAuthorizationFailed) { // A client that may write to no topic gets no producer id.
 		err = fmt.Errorf("access is denied; check the ACLs of this client's principal: %w", err)
 	}
-	return kafkaconn.TopicError("writing to", fn.Topic, err)
+	return conn.TopicError("writing to", fn.Topic, err)
 }
 
 // abandon drops the records of a failed bundle.

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/weirstream/weir/internal/monitor"
-	"github.com/weirstream/weir/internal/web"
+	"github.com/weirstream/weir/internal/status/monitor"
+	"github.com/weirstream/weir/internal/status/web"
 )
 
 // Monitor is the read-only [http.Handler] behind --weir_http. It serves the status page at /,

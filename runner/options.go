@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/weirstream/weir/internal/launch"
+	"github.com/weirstream/weir/internal/app/launch"
 )
 
 // Options configure a run. The zero value runs on the embedded broker. Each

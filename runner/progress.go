@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirstream/weir/internal/launch"
-	"github.com/weirstream/weir/internal/monitor"
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/app/launch"
+	"github.com/weirstream/weir/internal/status/monitor"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 // progressBar shows how far a bounded job is.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 
-	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/model/metric"
 )
 
 // result implements beam.PipelineResult.

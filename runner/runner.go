@@ -18,9 +18,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/weirstream/weir/internal/launch"
-	"github.com/weirstream/weir/internal/sdk"
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/app/launch"
+	"github.com/weirstream/weir/internal/gosdk"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 // ErrStopped reports that a bounded job was stopped before its end. What it has
@@ -48,7 +48,7 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 	}
 	// As on other runners, a DoFn finds the program's flags among the pipeline options.
 	beam.PipelineOptions.LoadOptionsFromFlags(nil)
-	graph, err := sdk.Plan(ctx, p)
+	graph, err := gosdk.Plan(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 		defer bar.stop()
 		opts.Logger = slog.New(&belowBar{opts.Logger.Handler(), bar})
 	}
-	outcome, err := launch.Run(ctx, launch.Job{Plan: graph, Harness: sdk.InProcess{}, Monitor: watcher}, opts)
+	outcome, err := launch.Run(ctx, launch.Job{Plan: graph, Harness: gosdk.InProcess{}, Monitor: watcher}, opts)
 	switch {
 	case err != nil:
 		return nil, err

@@ -7,7 +7,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/weirstream/weir/internal/jobserver"
+	"github.com/weirstream/weir/internal/portable/jobserver"
 )
 
 func TestAJobServersPageListsItsJobsAndLinksToEach(t *testing.T) {

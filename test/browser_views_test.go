@@ -5,7 +5,7 @@ package test
 import (
 	"testing"
 
-	"github.com/weirstream/weir/internal/monitor"
+	"github.com/weirstream/weir/internal/status/monitor"
 )
 
 // A real run shows these states only for a moment or by chance, so the page's modules get them as data.

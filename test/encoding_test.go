@@ -13,8 +13,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 	"pgregory.net/rapid"
 
-	"github.com/weirstream/weir/internal/element"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // These tests hold the runner's reading of Beam's encodings against the SDK's.

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
 // broker is the test's own access to the Kafka that a job runs on.

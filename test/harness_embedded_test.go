@@ -5,7 +5,7 @@ package test
 import (
 	"testing"
 
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
 func findBroker(t *testing.T) (addr string, fake *embedded.Broker) {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
 func findBroker(t *testing.T) (addr string, fake *embedded.Broker) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weirstream/weir/internal/monitor"
+	"github.com/weirstream/weir/internal/status/monitor"
 	"github.com/weirstream/weir/runner"
 )
 

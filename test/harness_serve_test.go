@@ -23,8 +23,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/structpb"
 
-	"github.com/weirstream/weir/internal/artifact"
-	"github.com/weirstream/weir/internal/jobserver"
+	"github.com/weirstream/weir/internal/portable/artifact"
+	"github.com/weirstream/weir/internal/portable/jobserver"
 )
 
 // served is a job server, a client of it, and a pool of Go workers for its jobs.

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/kafka/embedded"
 	"github.com/weirstream/weir/kafkaio"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/weirstream/weir"
-	"github.com/weirstream/weir/internal/monitor"
+	"github.com/weirstream/weir/internal/status/monitor"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/runner"
 )

@@ -20,7 +20,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/weirstream/weir/internal/jobserver"
+	"github.com/weirstream/weir/internal/portable/jobserver"
 )
 
 func TestAServedJobHasTheModelOfOneInProcess(t *testing.T) {
@@ -182,7 +182,7 @@ func TestAHundredJobsLeaveNoGoroutinePortTopicOrFile(t *testing.T) {
 	// The test's own Kafka client may have opened a few connections.
 	const slack = 12
 	eventually(t, "the goroutines to end", func() bool { n, _ := serverGoroutines(); return n <= before+slack })
-	if n, stacks := serverGoroutines(); n > before+slack || strings.Contains(stacks, "internal/fnapi") || strings.Contains(stacks, "internal/cluster") {
+	if n, stacks := serverGoroutines(); n > before+slack || strings.Contains(stacks, "internal/portable/fnapi") || strings.Contains(stacks, "internal/app/process") {
 		t.Errorf("%d goroutines, and %d before:\n%.6000s", n, before, stacks)
 	}
 	eventually(t, "topics and groups to go", func() bool { return len(leftovers()) <= len(earlier) })

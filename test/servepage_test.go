@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirstream/weir/internal/jobserver"
-	"github.com/weirstream/weir/internal/monitor"
+	"github.com/weirstream/weir/internal/portable/jobserver"
+	"github.com/weirstream/weir/internal/status/monitor"
 )
 
 func TestAJobServerHasTheSamePagesForEachJob(t *testing.T) {

@@ -20,9 +20,9 @@ import (
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/gosdk"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/sdk"
 )
 
 const (
@@ -76,7 +76,7 @@ func newStage(build chain) (*stage, error) {
 	impulse.WriteByte(0) // no bytes
 	for _, op := range planned.Ops {
 		if fused, ok := op.Spec.(*plan.Stage); ok {
-			processor, err := sdk.InProcess{}.Open(fused)
+			processor, err := gosdk.InProcess{}.Open(fused)
 			return &stage{processor, impulse.Bytes()}, err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/app/admin"
 )
 
 // target is the flags that the app commands share.
@@ -34,7 +34,7 @@ func (t *target) connect(ctx context.Context) (*kgo.Client, error) {
 	if t.id == "" {
 		return nil, usagef("--application-id is required")
 	}
-	if err := application.CheckID(t.id); err != nil {
+	if err := admin.CheckID(t.id); err != nil {
 		return nil, exitError{exitUsage, err}
 	}
 	return t.kafka.connect(ctx)

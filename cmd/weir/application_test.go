@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -150,6 +150,6 @@ func TestTheLongestIDStillGivesAClientIDThatNamesTheProcess(t *testing.T) {
 	s := newStaged(t)
 	s.id += strings.Repeat("x", 200-len(s.id))
 	s.createTopic(s.id[len(s.prefix):]+"-shuffle", 1)
-	s.join(application.ClientID(s.id), s.id+"-shuffle")
+	s.join(admin.ClientID(s.id), s.id+"-shuffle")
 	equal(t, s.status().Processes[0].PID, os.Getpid())
 }

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 // canAsk tells whether a person would see a question, and could answer it.

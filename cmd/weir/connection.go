@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // connection is the flags that say how to reach Kafka.
@@ -29,10 +29,10 @@ func (c *connection) addFlags(cmd *cobra.Command) {
 }
 
 func (c *connection) connect(ctx context.Context, options ...kgo.Opt) (_ *kgo.Client, err error) {
-	cluster := kafkaspec.Cluster{Servers: c.servers}
+	cluster := spec.Cluster{Servers: c.servers}
 	if c.config != "" {
 		if c.properties == nil { // The file may be a pipe, which can be read only once.
-			if c.properties, err = kafkaconn.ReadProperties(c.config); err != nil {
+			if c.properties, err = conn.ReadProperties(c.config); err != nil {
 				return nil, err
 			}
 		}
@@ -40,7 +40,7 @@ func (c *connection) connect(ctx context.Context, options ...kgo.Opt) (_ *kgo.Cl
 	} else if len(c.servers) == 0 {
 		return nil, usagef("--bootstrap-servers is required")
 	}
-	return kafkaconn.Connect(ctx, cluster, slices.Concat(options, c.app.clientOptions)...)
+	return conn.Connect(ctx, cluster, slices.Concat(options, c.app.clientOptions)...)
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/deadletter"
+	"github.com/weirstream/weir/internal/letters/format"
 )
 
 // filter chooses letters. They must pass every flag that is given, and any one value of a repeated flag.
@@ -33,7 +33,7 @@ func (f *filter) check() error {
 	return nil
 }
 
-func (f *filter) passes(l deadletter.Letter) bool {
+func (f *filter) passes(l format.Letter) bool {
 	return (len(f.steps) == 0 || slices.Contains(f.steps, l.Step)) &&
 		(len(f.errorTypes) == 0 || slices.Contains(f.errorTypes, l.ErrorType)) &&
 		(!f.since.set || !l.Time.Before(f.since.at)) &&

@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	"github.com/weirstream/weir/internal/embedded"
+	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
 func findBroker(t *testing.T) (addr string, compact func()) {

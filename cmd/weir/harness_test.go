@@ -13,11 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/deadletter"
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
-	"github.com/weirstream/weir/internal/replay"
-	"github.com/weirstream/weir/internal/scan"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/scan"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/format"
+	"github.com/weirstream/weir/internal/letters/replay"
 )
 
 var noon = time.Date(2024, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -89,27 +89,27 @@ func (f *fixture) produce(records ...*kgo.Record) {
 }
 
 // failure is the letter for order n, which was at offset n of partition n mod 3.
-func (f *fixture) failure(step string, n int) deadletter.Letter {
-	return deadletter.Letter{
+func (f *fixture) failure(step string, n int) format.Letter {
+	return format.Letter{
 		Step: step, ErrorType: "*main." + step + "Error", Message: fmt.Sprint("order ", n, " is wrong"),
 		Input: fmt.Sprint("input ", n), Time: noon.Add(time.Duration(n) * time.Minute),
-		Source: &kafkaspec.Record{
+		Source: &spec.Record{
 			Topic: f.source, Partition: int32(n % 3), Offset: int64(n), Timestamp: noon.UnixMilli(),
 			Key: fmt.Append(nil, "key-", n), Value: fmt.Append(nil, "order-", n),
 		},
 	}
 }
 
-func (f *fixture) record(l deadletter.Letter, partition int32) *kgo.Record {
+func (f *fixture) record(l format.Letter, partition int32) *kgo.Record {
 	encoded, err := l.Record(1 << 20)
 	f.check(err)
-	record := kafkaconn.ToKgo(encoded, f.dlq)
+	record := conn.ToKgo(encoded, f.dlq)
 	record.Partition = partition
 	return record
 }
 
 // write puts letters in partition 0 of the dead-letter topic.
-func (f *fixture) write(letters ...deadletter.Letter) {
+func (f *fixture) write(letters ...format.Letter) {
 	var records []*kgo.Record
 	for _, l := range letters {
 		records = append(records, f.record(l, 0))
@@ -121,7 +121,7 @@ func (f *fixture) write(letters ...deadletter.Letter) {
 // up to a record that it first appends to each partition.
 func (f *fixture) committed(topic string) (records []*kgo.Record) {
 	f.Helper()
-	described, err := kafkaconn.DescribeTopic(f.Context(), f.client, topic)
+	described, err := conn.DescribeTopic(f.Context(), f.client, topic)
 	f.check(err)
 	const endKey = "end of the test's read"
 	mark := rand.Text()

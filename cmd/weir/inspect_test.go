@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // transact writes records in a transaction, and leaves it open until end is called.
@@ -100,7 +100,7 @@ func TestListMergesPartitionsByTime(t *testing.T) {
 func TestShowPutsOriginInputAndErrorSideBySide(t *testing.T) {
 	f := newFixture(t)
 	l := f.failure("Enrich", 1)
-	l.StackTrace, l.Source.Headers = "main.enrich\n\tsteps.go:12", []kafkaspec.Header{{Key: "h"}}
+	l.StackTrace, l.Source.Headers = "main.enrich\n\tsteps.go:12", []spec.Header{{Key: "h"}}
 	f.write(f.failure("Parse", 0), l)
 	shown := f.run(0, "show", "0@1").stdout
 	contains(t, strings.Join(strings.Fields(shown), " "),
@@ -154,7 +154,7 @@ func TestNoCommandPrintsARecordsControlCharacters(t *testing.T) {
 	l := f.failure(controls, 0)
 	l.Message, l.Input, l.StackTrace = controls, controls, controls
 	l.Source.Topic, l.Source.Key, l.Source.Value = controls, []byte(controls), []byte(controls+"\x9b")
-	l.Source.Headers = []kafkaspec.Header{{Key: controls, Value: []byte(controls)}}
+	l.Source.Headers = []spec.Header{{Key: controls, Value: []byte(controls)}}
 	f.write(l)
 	for _, command := range []string{"stats", "list", "show", "replay"} {
 		for _, mode := range []string{"--json=false", "--json"} {

@@ -3,23 +3,23 @@ package main
 import (
 	"time"
 
-	"github.com/weirstream/weir/internal/deadletter"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/format"
 )
 
 // letterJSON is a public contract. It has the names of a Failure's JSON for the fields that they share.
 type letterJSON struct {
-	Letter     string            `json:"letter"`
-	Format     deadletter.Format `json:"format"`
-	Step       string            `json:"pipeline_step"`
-	Input      string            `json:"input_element"`
-	Origin     *string           `json:"origin_element"`
-	ErrorType  string            `json:"exception_type"`
-	Message    string            `json:"exception_message"`
-	StackTrace string            `json:"stack_trace"`
-	Time       time.Time         `json:"timestamp,omitzero"`
-	Replays    int               `json:"replays"`
-	Source     *sourceJSON       `json:"source"`
+	Letter     string        `json:"letter"`
+	Format     format.Format `json:"format"`
+	Step       string        `json:"pipeline_step"`
+	Input      string        `json:"input_element"`
+	Origin     *string       `json:"origin_element"`
+	ErrorType  string        `json:"exception_type"`
+	Message    string        `json:"exception_message"`
+	StackTrace string        `json:"stack_trace"`
+	Time       time.Time     `json:"timestamp,omitzero"`
+	Replays    int           `json:"replays"`
+	Source     *sourceJSON   `json:"source"`
 }
 
 type sourceJSON struct {
@@ -48,7 +48,7 @@ func (l letter) json() letterJSON {
 	}
 	if s := l.Source; s != nil {
 		j.Source = &sourceJSON{s.Topic, s.Partition, s.Offset, nil, l.Omitted, s.Key, s.Value, make([]headerJSON, len(s.Headers))}
-		if s.Timestamp != kafkaspec.NoTimestamp {
+		if s.Timestamp != spec.NoTimestamp {
 			j.Source.Timestamp = &s.Timestamp
 		}
 		for i, h := range s.Headers {

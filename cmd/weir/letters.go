@@ -11,10 +11,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/deadletter"
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
-	"github.com/weirstream/weir/internal/scan"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/scan"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/format"
 )
 
 const (
@@ -26,21 +26,21 @@ const (
 
 // letter is a dead letter and its own place in the dead-letter topic.
 type letter struct {
-	deadletter.Letter
-	at deadletter.Coordinates
+	format.Letter
+	at format.Coordinates
 }
 
 // letterID is how the commands name a letter.
-func letterID(at deadletter.Coordinates) string { return fmt.Sprintf("%d@%d", at.Partition, at.Offset) }
+func letterID(at format.Coordinates) string { return fmt.Sprintf("%d@%d", at.Partition, at.Offset) }
 
-func parseLetterID(topic, id string) (deadletter.Coordinates, error) {
+func parseLetterID(topic, id string) (format.Coordinates, error) {
 	p, o, _ := strings.Cut(id, "@")
 	partition, partitionErr := strconv.ParseUint(p, 10, 31)
 	offset, offsetErr := strconv.ParseUint(o, 10, 63)
 	if partitionErr != nil || offsetErr != nil {
-		return deadletter.Coordinates{}, usagef("%q names no letter; use partition@offset, as 'weir dlq list' prints it", id)
+		return format.Coordinates{}, usagef("%q names no letter; use partition@offset, as 'weir dlq list' prints it", id)
 	}
-	return deadletter.Coordinates{Topic: topic, Partition: int32(partition), Offset: int64(offset)}, nil
+	return format.Coordinates{Topic: topic, Partition: int32(partition), Offset: int64(offset)}, nil
 }
 
 // reading is one pass over the dead-letter topic, or over some letters of it.
@@ -48,7 +48,7 @@ type reading struct {
 	*dlq
 	client *kgo.Client
 	source *scan.Topic
-	named  []deadletter.Coordinates
+	named  []format.Coordinates
 
 	parsed, matched, unreadable int64
 }
@@ -58,7 +58,7 @@ func (d *dlq) read(ctx context.Context, ids []string) (_ *reading, err error) {
 	if err := cmp.Or(checkTopicName("--topic", d.topic), d.filter.check()); err != nil {
 		return nil, err
 	}
-	r := &reading{dlq: d, named: make([]deadletter.Coordinates, len(ids))}
+	r := &reading{dlq: d, named: make([]format.Coordinates, len(ids))}
 	for i, id := range ids {
 		if r.named[i], err = parseLetterID(d.topic, id); err != nil {
 			return nil, err
@@ -80,10 +80,10 @@ func (r *reading) each(ctx context.Context, limit uint, visit func(letter) error
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		var record kafkaspec.Record
-		kafkaconn.FromKgo(fetched, &record)
-		l := letter{at: deadletter.Coordinates{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}}
-		if l.Letter, err = deadletter.Parse(&record); err != nil {
+		var record spec.Record
+		conn.FromKgo(fetched, &record)
+		l := letter{at: format.Coordinates{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}}
+		if l.Letter, err = format.Parse(&record); err != nil {
 			if len(r.named) > 0 {
 				return fmt.Errorf("%s is not a dead letter: %w", letterID(l.at), err)
 			}

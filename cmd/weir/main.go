@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 func main() {

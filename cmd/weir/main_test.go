@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 func wantOneLine(t *testing.T, o outcome, status int, part string) {
@@ -118,7 +118,7 @@ func TestTheBrokerCreatesTopicsAndKeepsThemInItsDirectory(t *testing.T) {
 		contains(t, string(line), `"127.0.0.1:`, `"topics":[{"name":"a","partitions":3},{"name":"b","partitions":1}]`)
 		f.addr = ready.Addr
 		f.client = f.connect()
-		a, err := kafkaconn.DescribeTopic(ctx, f.client, "a")
+		a, err := conn.DescribeTopic(ctx, f.client, "a")
 		f.check(err)
 		equal(t, a.Partitions, 3)
 		record := &kgo.Record{Topic: "b"}

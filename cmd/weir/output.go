@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 // print writes text that is already escaped to standard output.

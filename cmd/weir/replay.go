@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/replay"
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/letters/replay"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 func (d *dlq) replayCommand() *cobra.Command {

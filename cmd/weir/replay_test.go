@@ -10,10 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/deadletter"
-	"github.com/weirstream/weir/internal/kafkaconn"
-	"github.com/weirstream/weir/internal/kafkaspec"
-	"github.com/weirstream/weir/internal/replay"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/format"
+	"github.com/weirstream/weir/internal/letters/replay"
 )
 
 func TestOtherFiltersMissNothing(t *testing.T) {
@@ -52,15 +52,15 @@ func TestAReplayedRecordIsItsOriginInItsOwnPartition(t *testing.T) {
 	f := newFixture(t)
 	l := f.failure("Parse", 5)
 	l.Source.Key, l.Source.Value = []byte{}, nil
-	l.Source.Headers = []kafkaspec.Header{{Key: "h", Value: []byte{0xff, 0}}, {Key: "h"}, {Key: "h", Value: []byte{}}}
+	l.Source.Headers = []spec.Header{{Key: "h", Value: []byte{0xff, 0}}, {Key: "h"}, {Key: "h", Value: []byte{}}}
 	f.write(l)
 	before := time.Now().Truncate(time.Millisecond)
 	f.replay(counts{Replayed: 1})
 
 	records := f.committed(f.source)
 	equal(t, len(records), 1)
-	var got kafkaspec.Record
-	kafkaconn.FromKgo(records[0], &got)
+	var got spec.Record
+	conn.FromKgo(records[0], &got)
 	equal(t, got.Partition, 2)
 	equal(t, [][]byte{got.Key, got.Value}, [][]byte{{}, nil})
 	equal(t, got.Headers[:3], l.Source.Headers)
@@ -72,7 +72,7 @@ func TestAnotherTopicIsPartitionedByKeyAsInJava(t *testing.T) {
 	to := f.createTopic("retry", 7, "retention.ms=-1")
 	// The hashes are those that Kafka's Utils.murmur2 gives.
 	want := map[string]int32{"": 2}
-	letters := []deadletter.Letter{f.failure("Parse", 2)}
+	letters := []format.Letter{f.failure("Parse", 2)}
 	letters[0].Source.Key = nil
 	for key, hash := range map[string]int32{"21": -973932308, "foobar": -790332482, "abc": 479470107} {
 		l := f.failure("Parse", 10+len(letters))
@@ -97,7 +97,7 @@ func TestARecordThatKeepsFailingStopsAtTheLimit(t *testing.T) {
 	for attempt := range int64(2) {
 		f.write(l)
 		f.replay(counts{Replayed: 1, Already: attempt}, "--max-attempts", "2")
-		kafkaconn.FromKgo(f.committed(f.source)[attempt], l.Source)
+		conn.FromKgo(f.committed(f.source)[attempt], l.Source)
 	}
 	f.write(l)
 	equal(t, f.replay(counts{Already: 2, Refused: 1}, "--max-attempts", "2").RefusedFor, map[replay.Reason]int64{"attempt_limit": 1})
@@ -107,7 +107,7 @@ func TestARecordThatKeepsFailingStopsAtTheLimit(t *testing.T) {
 
 func TestAMaskedOriginIsRefusedAndTheRestAreSent(t *testing.T) {
 	f := newFixture(t)
-	f.write(deadletter.Letter{Step: "Parse", Origin: "card ****", HasOrigin: true}, f.failure("Parse", 1))
+	f.write(format.Letter{Step: "Parse", Origin: "card ****", HasOrigin: true}, f.failure("Parse", 1))
 	o := f.run(exitRefused, "replay")
 	contains(t, o.stderr, "refused 0@0: ", "dlq.KafkaOrigin")
 	contains(t, o.stdout, "1  replayed to", "1  refused: the origin is masked")
@@ -116,11 +116,11 @@ func TestAMaskedOriginIsRefusedAndTheRestAreSent(t *testing.T) {
 
 func TestALetterWithOnlyCoordinatesIsFetchedWhileItsOriginLasts(t *testing.T) {
 	f := newFixture(t)
-	var letters []deadletter.Letter
+	var letters []format.Letter
 	for n := range 3 {
 		origin := &kgo.Record{Topic: f.source, Value: fmt.Append(nil, "order-", n)}
 		f.produce(origin)
-		letters = append(letters, deadletter.Letter{Step: "Parse", Omitted: true, Source: &kafkaspec.Record{
+		letters = append(letters, format.Letter{Step: "Parse", Omitted: true, Source: &spec.Record{
 			Topic: f.source, Offset: origin.Offset, Timestamp: origin.Timestamp.UnixMilli(),
 		}})
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/application"
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 const outputsStay = "Input and output topics keep their records, so a new run starts over and writes its output again.\n"
@@ -52,7 +52,7 @@ func (t *target) reset(ctx context.Context, f resetFlags) error {
 		return err
 	}
 	defer client.Close()
-	plan, err := application.PlanReset(ctx, client, t.id, f.stateDir)
+	plan, err := admin.PlanReset(ctx, client, t.id, f.stateDir)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (t *target) reset(ctx context.Context, f resetFlags) error {
 	return exitError{status, fmt.Errorf("the reset is not complete, and it is safe to run again: %w", err)}
 }
 
-func (t *target) askToReset(ctx context.Context, plan *application.Reset) error {
+func (t *target) askToReset(ctx context.Context, plan *admin.Reset) error {
 	if !t.canAsk() {
 		return usagef("there is no terminal to ask on; --dry-run lists what would be removed, and --yes removes it")
 	}
@@ -95,7 +95,7 @@ func (t *target) askToReset(ctx context.Context, plan *application.Reset) error 
 	return err
 }
 
-func itemList(items []application.Item) string {
+func itemList(items []admin.Item) string {
 	var table terminal.Table
 	for _, item := range items {
 		table.Add("", string(item.Kind), item.Name)
@@ -112,8 +112,8 @@ type resetReport struct {
 }
 
 type removedItem struct {
-	Kind application.Kind `json:"kind"`
-	Name string           `json:"name"`
+	Kind admin.Kind `json:"kind"`
+	Name string     `json:"name"`
 }
 
 type leftPath struct {
@@ -121,7 +121,7 @@ type leftPath struct {
 	Reason string `json:"reason"`
 }
 
-func (t *target) printReset(plan *application.Reset, dryRun bool) error {
+func (t *target) printReset(plan *admin.Reset, dryRun bool) error {
 	switch {
 	case t.json:
 		r := resetReport{t.id, dryRun, []removedItem{}, []leftPath{}}

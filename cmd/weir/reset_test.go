@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -112,13 +112,13 @@ func TestResetFindsEveryDefaultStateDirectoryOfItsApplicationAlone(t *testing.T)
 	t.Setenv("XDG_CACHE_HOME", s.stateDir)
 	t.Setenv("HOME", s.stateDir)
 	s.stateDir = ""
-	neighbour := application.DefaultStateDir(s.id+"2", 0)
-	for _, dir := range []string{application.DefaultStateDir(s.id, 0), application.DefaultStateDir(s.id, 12), neighbour} {
+	neighbour := admin.DefaultStateDir(s.id+"2", 0)
+	for _, dir := range []string{admin.DefaultStateDir(s.id, 0), admin.DefaultStateDir(s.id, 12), neighbour} {
 		s.check(s.openDisk(dir).Close(true))
 	}
 	// An earlier reset came this far.
 	for _, name := range []string{"db", "scratch", "LOCK"} {
-		s.check(os.RemoveAll(filepath.Join(application.DefaultStateDir(s.id, 0), name)))
+		s.check(os.RemoveAll(filepath.Join(admin.DefaultStateDir(s.id, 0), name)))
 	}
 	equal(t, s.app("reset", "--yes").status, 0)
 	left, err := filepath.Glob(filepath.Join(neighbour, "..", "..", "*"))

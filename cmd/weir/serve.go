@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/jobserver"
-	"github.com/weirstream/weir/internal/kafkaconn"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/portable/jobserver"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -64,7 +64,7 @@ func (a *app) serve(ctx context.Context, cfg jobserver.Config) (err error) {
 		if err != nil {
 			return err
 		}
-		client, err := kafkaconn.Connect(ctx, cluster, a.clientOptions...)
+		client, err := conn.Connect(ctx, cluster, a.clientOptions...)
 		if err != nil {
 			return err
 		}

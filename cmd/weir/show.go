@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 func (d *dlq) showCommand() *cobra.Command {

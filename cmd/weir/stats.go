@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 type stats struct {

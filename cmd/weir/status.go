@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/app/admin"
 )
 
 func (t *target) statusCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (t *target) status(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	s, err := application.Describe(ctx, client, t.id)
+	s, err := admin.Describe(ctx, client, t.id)
 	if err != nil {
 		return err
 	}
@@ -36,10 +36,10 @@ func (t *target) status(ctx context.Context) error {
 	switch {
 	case t.json:
 		err = t.printJSON(report)
-	case s.State != application.Unknown:
+	case s.State != admin.Unknown:
 		err = t.print(report.text())
 	}
-	if err == nil && s.State == application.Unknown {
+	if err == nil && s.State == admin.Unknown {
 		err = fmt.Errorf("there is no application %s on these brokers: it has never run here, or it was reset; check --application-id", t.id)
 	}
 	return err

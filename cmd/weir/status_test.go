@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/application"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -20,7 +20,7 @@ func TestStatusAnswersForAnApplicationThatIsNotThereOrNotWhole(t *testing.T) {
 	equal(t, s.parts(), "")
 
 	s.createTopics(2)
-	equal(t, s.status().State, application.NeverStarted)
+	equal(t, s.status().State, admin.NeverStarted)
 	equal(t, s.app("status").stdout, "Application "+s.id+" has never started: its topics, for 2 slots, are empty.\n")
 
 	s = newStaged(t).stopped()
@@ -30,7 +30,7 @@ func TestStatusAnswersForAnApplicationThatIsNotThereOrNotWhole(t *testing.T) {
 	_, err = s.admin.DeleteTopic(t.Context(), s.id+"-shuffle")
 	s.check(err)
 	s.await("the deletion", func() bool { return !s.exists(s.id + "-shuffle") })
-	equal(t, s.status().State, application.Incomplete)
+	equal(t, s.status().State, admin.Incomplete)
 	contains(t, s.app("status").stdout, "has no topic "+s.id+"-shuffle")
 }
 

@@ -3,21 +3,21 @@ package main
 import (
 	"time"
 
-	"github.com/weirstream/weir/internal/application"
+	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // statusReport is a public contract. What is not known is null, and a list never is.
 type statusReport struct {
-	ID         string            `json:"application_id"`
-	State      application.State `json:"state"`
-	Missing    []string          `json:"missing_topics"`
-	InboxLag   *int64            `json:"inbox_lag"`
-	SourceLag  *int64            `json:"source_lag"`
-	Processes  []processReport   `json:"processes"`
-	Slots      []slotReport      `json:"slots"`
-	Sources    []sourceReport    `json:"sources"`
-	Watermarks []stepReport      `json:"watermarks"`
+	ID         string          `json:"application_id"`
+	State      admin.State     `json:"state"`
+	Missing    []string        `json:"missing_topics"`
+	InboxLag   *int64          `json:"inbox_lag"`
+	SourceLag  *int64          `json:"source_lag"`
+	Processes  []processReport `json:"processes"`
+	Slots      []slotReport    `json:"slots"`
+	Sources    []sourceReport  `json:"sources"`
+	Watermarks []stepReport    `json:"watermarks"`
 }
 
 type processReport struct {
@@ -72,13 +72,13 @@ type stepReport struct {
 	Idle     bool   `json:"idle"`
 }
 
-func newStatusReport(id string, s application.Status) statusReport {
+func newStatusReport(id string, s admin.Status) statusReport {
 	r := statusReport{
 		ID: id, State: s.State, Missing: append([]string{}, s.Missing...),
 		Processes: []processReport{}, Slots: []slotReport{}, Sources: []sourceReport{}, Watermarks: []stepReport{},
 	}
 	for _, p := range s.Processes {
-		spare := len(p.Slots) == 0 && s.State == application.Running
+		spare := len(p.Slots) == 0 && s.State == admin.Running
 		r.Processes = append(r.Processes, processReport{p.Host, p.PID, p.Address, p.ClientID, append([]int{}, p.Slots...), spare, p.String()})
 	}
 	var inboxLag, sourceLag int64
@@ -102,7 +102,7 @@ func newStatusReport(id string, s application.Status) statusReport {
 	return r
 }
 
-func newSlotReport(index int, slot application.Slot) slotReport {
+func newSlotReport(index int, slot admin.Slot) slotReport {
 	r := slotReport{
 		Slot: index, Finished: slot.Report.Finished, Paused: slot.Report.Paused, Inbox: (*lagReport)(slot.Inbox),
 		Watermarks: []stepReport{}, OmittedSteps: slot.Report.Omitted,

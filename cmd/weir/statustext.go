@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weirstream/weir/internal/application"
-	"github.com/weirstream/weir/internal/terminal"
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/status/terminal"
 )
 
 func (r statusReport) text() string {
 	sections := []string{r.summary()}
-	if r.State != application.NeverStarted {
+	if r.State != admin.NeverStarted {
 		sections = append(sections, r.slotTable(), r.processTable(), r.sourceTable(), r.watermarkTable())
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
@@ -22,15 +22,15 @@ func (r statusReport) summary() string {
 	slots := plural(int64(len(r.Slots)), "slot")
 	var state string
 	switch r.State {
-	case application.Incomplete:
+	case admin.Incomplete:
 		state = "is incomplete: it has no topic " + strings.Join(r.Missing, " and no topic ") + ". 'weir app reset' removes the rest"
-	case application.NeverStarted:
+	case admin.NeverStarted:
 		state = "has never started: its topics, for " + slots + ", are empty"
-	case application.Rebalancing:
+	case admin.Rebalancing:
 		state = "is rebalancing: its processes are sharing out " + slots
-	case application.Stopped:
+	case admin.Stopped:
 		state = "is stopped: no process has any of its " + slots
-	case application.Finished:
+	case admin.Finished:
 		state = "has finished in all of its " + slots
 	default:
 		state = "is running on " + slots
@@ -39,7 +39,7 @@ func (r statusReport) summary() string {
 	switch {
 	case r.InboxLag != nil:
 		text += fmt.Sprintf("Lag: %s in the sources, %s in the inboxes.\n", plural(*r.SourceLag, "record"), terminal.Count(*r.InboxLag))
-	case len(r.Slots) > 0 && r.State != application.NeverStarted:
+	case len(r.Slots) > 0 && r.State != admin.NeverStarted:
 		text += "The lag is unknown: a slot has not committed yet, or the group's offsets have expired or were deleted.\n"
 	}
 	return text

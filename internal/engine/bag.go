@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/wire"
 )
 

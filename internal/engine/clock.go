@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/weirstream/weir/internal/window"
+import "github.com/weirstream/weir/internal/model/window"
 
 // setClock takes the wall clock's time, which for a slot never goes back.
 func (s *Slot) setClock(wall window.Time) {

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/weirstream/weir/internal/element"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // compactAt is the number of accumulators at which a group's are merged into

@@ -3,15 +3,15 @@ package engine
 import (
 	"slices"
 
-	"github.com/weirstream/weir/internal/element"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // customMerging merges windows by a function that only the SDK has. Nothing is known
 // of which windows it may join, so it is shown all that a key has whenever one is new.
 type customMerging struct {
-	errand
+	inlineStage
 	windows element.WindowCoder
 	prefix  []byte
 }

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/bundle"
-	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/model/element"
 )
 
 var errNoInput = errors.New("the operator has no input")

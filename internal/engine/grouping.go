@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -30,7 +30,7 @@ type grouping struct {
 	order     []*group
 	openBytes int
 	unjudged  []*group
-	compactor errand
+	compactor inlineStage
 	// At most one of these is set, if windows merge.
 	sessions *sessions
 	custom   *customMerging
@@ -50,11 +50,11 @@ func newGrouping(n *node, spec *plan.GroupByKey) *grouping {
 		coder: paneCoder(spec, n.Inputs[0].Coder), prefix: prefix, open: map[string]*group{}, holds: newHolds(n), closed: dropCounter{closed: true},
 		ending: newSweep(n.slot, prefix), expiring: newSweep(n.slot, prefix), alarms: newSweep(n.slot, wire.SpaceTimer.Prefix(n.ID)),
 	}
-	op.compactor = errand{slot: n.slot, stage: spec.Merge}
+	op.compactor = inlineStage{slot: n.slot, stage: spec.Merge}
 	if strategy.Fn.Kind == window.SessionWindows {
 		op.sessions = newSessions(n)
 	} else if spec.MergeWindows != nil {
-		op.custom = &customMerging{errand{slot: n.slot, stage: spec.MergeWindows}, n.Inputs[0].Windows, wire.SpaceSessions.Prefix(n.ID)}
+		op.custom = &customMerging{inlineStage{slot: n.slot, stage: spec.MergeWindows}, n.Inputs[0].Windows, wire.SpaceSessions.Prefix(n.ID)}
 	}
 	return op
 }

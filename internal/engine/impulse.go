@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // impulse emits its element in one slot. Every replica then finishes.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/element"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 

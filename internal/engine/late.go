@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/weirstream/weir/internal/metric"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 const dropLogInterval = 60_000 // milliseconds

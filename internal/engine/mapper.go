@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/window"
 )
 
 // mapper asks the SDK which window of a side input a main window reads.
 type mapper struct {
-	errand
+	inlineStage
 	known map[window.Window]window.Window
 }
 
@@ -22,7 +22,7 @@ func newMapper(spec plan.View, from *node) *mapper {
 	if spec.Mapper == nil {
 		return nil
 	}
-	return &mapper{errand: errand{slot: from.slot, stage: spec.Mapper}, known: map[window.Window]window.Window{}}
+	return &mapper{inlineStage: inlineStage{slot: from.slot, stage: spec.Mapper}, known: map[window.Window]window.Window{}}
 }
 
 // learn must come before any question about the readiness of main, which is the one window of elem.

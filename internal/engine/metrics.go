@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )

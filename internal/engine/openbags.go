@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )

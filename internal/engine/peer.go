@@ -3,7 +3,7 @@ package engine
 import (
 	"encoding/binary"
 
-	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/wire"
 )
 

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // prefetch reads a bundle's user state from the store in one pass, before the bundle

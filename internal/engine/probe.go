@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
-	"github.com/weirstream/weir/internal/metric"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // A source learns about its topic from probes: which partitions there are, and
@@ -89,7 +89,7 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 	if op.Read.FollowClock && !op.slot.Paused() {
 		op.probedFor = max(op.target, now.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())))
 	}
-	return true, !op.started && op.Read.Start == kafkaspec.AtTime
+	return true, !op.started && op.Read.Start == spec.AtTime
 }
 
 // Probed takes the answer to a probe. It returns the partitions that must be read from now on, besides the earlier ones.
@@ -125,9 +125,9 @@ func (op *Source) newPartition(number int, extent Extent) *partition {
 	}
 	p := &partition{stop: extent.End, mark: max(op.vacant, op.tracker.Out().Time)}
 	switch {
-	case op.started || op.Read.Start == kafkaspec.Earliest:
+	case op.started || op.Read.Start == spec.Earliest:
 		p.position, p.earliest = extent.Start, true
-	case op.Read.Start == kafkaspec.Latest:
+	case op.Read.Start == spec.Latest:
 		p.position = extent.End
 	default:
 		p.position = min(extent.AtTime, extent.End)

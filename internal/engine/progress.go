@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weirstream/weir/internal/metric"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/wire"
 )
 

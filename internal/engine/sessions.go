@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 

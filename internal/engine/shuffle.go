@@ -3,10 +3,10 @@ package engine
 import (
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 

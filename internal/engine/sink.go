@@ -3,11 +3,11 @@ package engine
 import (
 	"fmt"
 
-	"github.com/weirstream/weir/internal/element"
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -17,7 +17,7 @@ type sink struct {
 	topic  string
 	limit  int
 	parsed element.Windowed
-	record kafkaspec.Record
+	record spec.Record
 }
 
 func newSink(n *node, spec *plan.Sink) *sink {
@@ -48,7 +48,7 @@ func (op *sink) receive(_ int, elem []byte) error {
 	return nil
 }
 
-func describeOrigin(r *kafkaspec.Record) string {
+func describeOrigin(r *spec.Record) string {
 	if r.Topic == "" {
 		return ""
 	}

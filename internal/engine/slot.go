@@ -17,10 +17,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/weirstream/weir/internal/bundle"
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -29,7 +29,7 @@ import (
 type Outbox interface {
 	// Send copies a record for the inbox of a slot.
 	Send(slot int, record []byte)
-	// Write copies an encoded kafkaspec.Record for a user's topic. If it has no
+	// Write copies an encoded spec.Record for a user's topic. If it has no
 	// key, records of the same lane go to the same partition.
 	Write(topic string, lane int, record []byte)
 }

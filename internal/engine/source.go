@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -15,7 +15,7 @@ import (
 // talking: it answers probes, and brings the records of the partitions that the answers open.
 type Source struct {
 	*node
-	Read *kafkaspec.Read
+	Read *spec.Read
 
 	started    bool // the partitions that the topic had at first are known
 	topicID    [16]byte
@@ -124,7 +124,7 @@ func (op *Source) pass(p *partition, offset int64) bool {
 }
 
 // Consume takes the next record of an open partition.
-func (op *Source) Consume(r *kafkaspec.Record, now window.Time) error {
+func (op *Source) Consume(r *spec.Record, now window.Time) error {
 	p := op.partitions[r.Partition]
 	if !op.pass(p, r.Offset) {
 		return nil
@@ -143,7 +143,7 @@ func (op *Source) Consume(r *kafkaspec.Record, now window.Time) error {
 	return op.slot.explain(op.emit(0, op.out))
 }
 
-func (op *Source) eventTime(r *kafkaspec.Record) (window.Time, bool) {
+func (op *Source) eventTime(r *spec.Record) (window.Time, bool) {
 	at, ok := window.Time(r.Timestamp), r.Timestamp >= 0
 	if op.Read.EventTime != nil {
 		t, has := op.Read.EventTime(r)

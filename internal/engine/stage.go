@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/bundle"
-	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
 )
 
 // bundleBytes ends a bundle of large elements before it has Config.BundleSize of them.

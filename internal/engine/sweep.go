@@ -1,9 +1,9 @@
 package engine
 
 import (
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
 	"github.com/weirstream/weir/internal/wire"
 )
 

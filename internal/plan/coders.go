@@ -6,7 +6,7 @@ import (
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
-	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/model/element"
 )
 
 // maxCoderDepth is far beyond real coders. It stops one that contains itself.

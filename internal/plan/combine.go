@@ -7,7 +7,7 @@ import (
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // liftable reports whether a combiner may add up values before the shuffle. It
@@ -50,7 +50,7 @@ func (b *builder) addCombine(s step, in, out *collection) error {
 	if err != nil {
 		return err
 	}
-	b.errand(s.part(" (compact)", urnMergeAccumulators, map[string]string{"i0": grouped.id}, map[string]string{"i0": compacted.id}), grouped, compacted, spec.Merge)
+	b.inlineStage(s.part(" (compact)", urnMergeAccumulators, map[string]string{"i0": grouped.id}, map[string]string{"i0": compacted.id}), grouped, compacted, spec.Merge)
 
 	merged, err := b.phase(s, " (merge)", urnMergeAccumulators, "i0", grouped, keyed)
 	if err != nil {

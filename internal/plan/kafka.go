@@ -4,14 +4,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weirstream/weir/internal/kafkaspec"
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // Source reads a Kafka topic. It stands in for kafkaio's splittable DoFn.
-type Source struct{ kafkaspec.Read }
+type Source struct{ spec.Read }
 
 // Sink writes to a Kafka topic in the runner's transactions. It stands in for kafkaio's DoFn.
-type Sink struct{ kafkaspec.Write }
+type Sink struct{ spec.Write }
 
 // Kind implements Spec.
 func (*Source) Kind() string { return "Kafka read" }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/element"
+	"github.com/weirstream/weir/internal/model/element"
 )
 
 func (b *builder) addImpulse(s step) error {

@@ -9,8 +9,8 @@ import (
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/weirstream/weir/internal/element"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 func (b *builder) addParDo(s step) error {

@@ -6,7 +6,7 @@ import (
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 const maxTriggerDepth = 32

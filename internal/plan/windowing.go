@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/weirstream/weir/internal/element"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 func (b *builder) windowingOf(collectionID string) *pipepb.WindowingStrategy {

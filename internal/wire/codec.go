@@ -8,8 +8,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // Version is the format that this release writes.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"testing"
 
-	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/model/metric"
 )
 
 // The checksum would stop nearly every input, so the fuzzer works on what it covers.

@@ -3,7 +3,7 @@ package wire
 import (
 	"testing"
 
-	"github.com/weirstream/weir/internal/metric"
+	"github.com/weirstream/weir/internal/model/metric"
 )
 
 func TestAStringSetsKeyEndsInItsMember(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 var pinnedReports = map[string]Report{

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/weirstream/weir/internal/metric"
-	"github.com/weirstream/weir/internal/window"
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 func TestStoredWindowsSortByTheirEndThenTheirStart(t *testing.T) {

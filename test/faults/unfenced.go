@@ -14,7 +14,7 @@ import (
 	"github.com/weirstream/weir/test/faults/proxy"
 )
 
-const fenceFile = "internal/cluster/fence.go"
+const fenceFile = "internal/app/process/fence.go"
 
 var fenceMethod = regexp.MustCompile(`(?m)^func \(\w+ \*committer\) fence\(.*\) error \{$`)
 

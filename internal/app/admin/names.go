@@ -1,0 +1,87 @@
+// Package admin knows what an application id stands for: two topics, a consumer
+// group and local state directories. The runner takes their names from here, and the
+// command line describes and removes them without running a pipeline.
+package admin
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// An id must leave room for the topics' suffixes within Kafka's 249 characters, and be one element of a path.
+var validID = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,199}$`)
+
+// CheckID refuses an id that cannot name an application.
+func CheckID(id string) error {
+	if !validID.MatchString(id) {
+		return fmt.Errorf("the application id %q must be at most 200 letters, digits, '.', '_' and '-', starting with a letter or digit", id)
+	}
+	return nil
+}
+
+// ShuffleTopic is the topic whose partitions are the slots' inboxes.
+func ShuffleTopic(id string) string { return id + "-shuffle" }
+
+// StateTopic is the topic whose partitions are the slots' changelogs.
+func StateTopic(id string) string { return id + "-state" }
+
+// TombstoneLife is how long the state topic keeps a deletion.
+const TombstoneLife = 24 * time.Hour
+
+// The settings with which the runner creates the topics.
+var (
+	ShuffleSettings = map[string]string{
+		// Weir deletes records itself, once they are consumed. Space comes back by whole segments.
+		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1",
+		"segment.bytes": strconv.Itoa(32 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
+	}
+	StateSettings = map[string]string{
+		"cleanup.policy": "compact", "delete.retention.ms": strconv.FormatInt(TombstoneLife.Milliseconds(), 10),
+		"segment.bytes": strconv.Itoa(64 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
+	}
+)
+
+// EssentialSettings are those whose change would lose records. Topics made by hand need only these.
+var EssentialSettings = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms"}
+
+// StateDir is the state directory under a parent that the user has chosen.
+func StateDir(parent, id string) string { return filepath.Join(parent, id) }
+
+// DefaultStateDir is the n-th of the state directories for processes that were given no parent.
+func DefaultStateDir(id string, n int) string {
+	return filepath.Join(defaultStateParent(id), strconv.Itoa(n))
+}
+
+func defaultStateParent(id string) string {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		base = os.TempDir()
+	}
+	return filepath.Join(base, "weir", "state", id)
+}
+
+// longestClientID is franz-go's limit.
+const longestClientID = 256
+
+// ClientID names this process to Kafka, so that an operator can find a group's member.
+func ClientID(id string) string {
+	host, _ := os.Hostname() // Without one, the member's address must do.
+	clientID := fmt.Sprintf("weir-%s-%d@%s", id, os.Getpid(), host)
+	return strings.ToValidUTF8(clientID[:min(len(clientID), longestClientID)], "")
+}
+
+// parseClientID reads what ClientID wrote.
+func parseClientID(id, clientID string) (host string, pid int, ok bool) {
+	process, isOurs := strings.CutPrefix(clientID, "weir-"+id+"-")
+	number, host, hasHost := strings.Cut(process, "@")
+	pid, err := strconv.Atoi(number)
+	if !isOurs || !hasHost || err != nil {
+		return "", 0, false
+	}
+	return host, pid, true
+}

@@ -1,0 +1,166 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// State is an application's state in one word. The words are a public contract.
+type State string
+
+// The states of an application.
+const (
+	// Unknown has neither topics nor offsets.
+	Unknown State = "unknown"
+	// Incomplete lacks an internal topic.
+	Incomplete State = "incomplete"
+	// NeverStarted has its topics, but no process, and has written nothing.
+	NeverStarted State = "never_started"
+	// Rebalancing has processes, and a slot without an owner.
+	Rebalancing State = "rebalancing"
+	Running     State = "running"
+	Stopped     State = "stopped"
+	Finished    State = "finished"
+)
+
+// Status is an application as of its slots' last commits.
+type Status struct {
+	State State
+	// Missing has the internal topics that an incomplete application lacks.
+	Missing   []string
+	Processes []Process
+	Slots     []Slot
+	Sources   []Source
+}
+
+// Slot is the status of one slot.
+type Slot struct {
+	// Owner is nil if no process has the slot.
+	Owner *Process
+	// Inbox is nil, and Report is the zero value, if the group has no offset for the slot.
+	Inbox  *Lag
+	Report wire.Report
+}
+
+// Source is one partition that the application reads.
+type Source struct {
+	Topic     string
+	Partition int32
+	Slot      int
+	Lag
+}
+
+// Describe finds an application's status. Its work does not grow with the state or the backlog.
+func Describe(ctx context.Context, client *kgo.Client, id string) (Status, error) {
+	inv, err := takeInventory(ctx, client, id)
+	if err != nil {
+		return Status{}, err
+	}
+	// A stray record or offset must not hide the status of what is plainly Weir's.
+	if !inv.group.usedByWeir() {
+		if err := inv.checkOurs(ctx); err != nil {
+			return Status{}, err
+		}
+		if inv.shuffle == nil && inv.state == nil {
+			return Status{State: Unknown}, nil
+		}
+	}
+	s := Status{Processes: inv.group.members}
+	if inv.shuffle == nil {
+		s.Missing = append(s.Missing, ShuffleTopic(id))
+	}
+	if inv.state == nil {
+		s.Missing = append(s.Missing, StateTopic(id))
+	}
+	if len(s.Missing) > 0 {
+		s.State = Incomplete
+		return s, nil
+	}
+	if err := s.findSlots(ctx, inv); err != nil {
+		return Status{}, err
+	}
+	if err := s.findSources(ctx, inv); err != nil {
+		return Status{}, err
+	}
+	s.State = s.judge(inv.state.everWritten())
+	return s, nil
+}
+
+func (s *Status) findSlots(ctx context.Context, inv inventory) error {
+	s.Slots = make([]Slot, len(inv.shuffle.spans))
+	for i, p := range s.Processes {
+		for _, slot := range p.Slots {
+			if slot >= 0 && slot < len(s.Slots) {
+				s.Slots[slot].Owner = &s.Processes[i]
+			}
+		}
+	}
+	for _, o := range inv.group.ours {
+		if o.Topic != inv.shuffle.Name {
+			continue
+		}
+		report, err := reportOf(o)
+		if err != nil {
+			return err
+		}
+		lag, err := inv.shuffle.lag(ctx, o.Partition, o.At, report.Finished)
+		if err != nil {
+			return err
+		}
+		s.Slots[o.Partition].Inbox, s.Slots[o.Partition].Report = &lag, report
+	}
+	return nil
+}
+
+func (s *Status) findSources(ctx context.Context, inv inventory) error {
+	var t *topic
+	for _, o := range inv.group.ours {
+		if o.Topic == inv.shuffle.Name {
+			continue
+		}
+		report, err := reportOf(o)
+		if err == nil && (t == nil || t.Name != o.Topic) {
+			t, err = findTopic(ctx, inv.client, o.Topic)
+		}
+		if err != nil {
+			return err
+		}
+		if t == nil { // It was deleted, and its offsets are about to follow.
+			continue
+		}
+		lag, err := t.lag(ctx, o.Partition, o.At, report.Slot < len(s.Slots) && s.Slots[report.Slot].Report.Finished)
+		if err != nil {
+			return err
+		}
+		s.Sources = append(s.Sources, Source{o.Topic, o.Partition, report.Slot, lag})
+	}
+	return nil
+}
+
+func reportOf(o kadm.Offset) (wire.Report, error) {
+	report, err := wire.ParseReport(o.Metadata)
+	if err != nil {
+		err = fmt.Errorf("cannot read the report with the group's offset for topic %s, partition %d: %w; use the weir command of the pipeline's release", o.Topic, o.Partition, err)
+	}
+	return report, err
+}
+
+func (s *Status) judge(everCommitted bool) State {
+	switch {
+	case !slices.ContainsFunc(s.Slots, func(slot Slot) bool { return !slot.Report.Finished }):
+		return Finished
+	case len(s.Processes) == 0 && everCommitted:
+		return Stopped
+	case len(s.Processes) == 0:
+		return NeverStarted
+	case slices.ContainsFunc(s.Slots, func(slot Slot) bool { return slot.Owner == nil }):
+		return Rebalancing
+	}
+	return Running
+}

@@ -1,0 +1,84 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
+)
+
+// Options are those of runner.Options that say how to run, and are documented there.
+type Options struct {
+	BootstrapServers   []string
+	ClientConfig       string
+	ApplicationID      string
+	Parallelism        int
+	ReplicationFactor  int
+	CommitInterval     time.Duration
+	CommitGap          time.Duration
+	MaxBundleSize      int
+	SessionTimeout     time.Duration
+	TransactionTimeout time.Duration
+	StateDir           string
+	Logger             *slog.Logger
+}
+
+const (
+	// MaxParallelism is the most slots that an application can have.
+	MaxParallelism        = 1024
+	defaultCommitInterval = 100 * time.Millisecond
+)
+
+// Embedded reports whether the options name no broker.
+func (o Options) Embedded() bool { return len(o.BootstrapServers) == 0 && o.ClientConfig == "" }
+
+// Complete checks the options and fills in their defaults.
+func (o Options) Complete() (Options, error) {
+	switch badID := admin.CheckID(o.ApplicationID); {
+	case o.ApplicationID == "" && !o.Embedded():
+		return o, errors.New("an application id (--weir_application_id) is required with a broker: it names the job's topics and consumer group")
+	case o.ApplicationID != "" && badID != nil:
+		return o, badID
+	case o.Parallelism < 0 || o.Parallelism > MaxParallelism:
+		return o, fmt.Errorf("the parallelism (--weir_parallelism) must be from 1 to %d, not %d", MaxParallelism, o.Parallelism)
+	case o.ReplicationFactor < 0 || o.ReplicationFactor > 1<<15-1:
+		return o, fmt.Errorf("the replication factor (--weir_replication_factor) cannot be %d", o.ReplicationFactor)
+	case o.CommitInterval < 0:
+		return o, fmt.Errorf("the commit interval (--weir_commit_interval) cannot be %v", o.CommitInterval)
+	case o.CommitGap < 0 || o.CommitGap > cmp.Or(o.CommitInterval, defaultCommitInterval):
+		return o, fmt.Errorf("the commit gap (--weir_commit_gap) must be from 0 to the commit interval, not %v", o.CommitGap)
+	case o.MaxBundleSize < 0:
+		return o, fmt.Errorf("the bundle size (--weir_max_bundle_size) cannot be %d", o.MaxBundleSize)
+	case o.SessionTimeout != 0 && o.SessionTimeout < 100*time.Millisecond:
+		return o, fmt.Errorf("the session time-out (--weir_session_timeout) must be at least 100ms, not %v", o.SessionTimeout)
+	case o.TransactionTimeout != 0 && o.TransactionTimeout < 100*time.Millisecond:
+		return o, fmt.Errorf("the transaction time-out (--weir_transaction_timeout) must be at least 100ms, not %v", o.TransactionTimeout)
+	}
+	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
+	o.CommitInterval = cmp.Or(o.CommitInterval, defaultCommitInterval)
+	o.CommitGap = cmp.Or(o.CommitGap, o.CommitInterval/20)
+	o.MaxBundleSize = cmp.Or(o.MaxBundleSize, 10_000)
+	o.SessionTimeout = cmp.Or(o.SessionTimeout, 10*time.Second)
+	o.TransactionTimeout = cmp.Or(o.TransactionTimeout, 10*time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o, nil
+}
+
+// Cluster says how to reach the broker that the options name.
+func (o Options) Cluster() (c spec.Cluster, err error) {
+	if o.ClientConfig != "" {
+		if c.Properties, err = conn.ReadProperties(o.ClientConfig); err != nil {
+			return c, err
+		}
+	}
+	c.Servers = o.BootstrapServers
+	if !o.Embedded() {
+		c.Servers, err = conn.Servers(c)
+	}
+	return c, err
+}

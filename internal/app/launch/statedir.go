@@ -1,0 +1,40 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/state"
+)
+
+func openStateDir(opts Options) (*state.Disk, error) {
+	if opts.StateDir != "" {
+		disk, err := state.OpenDisk(admin.StateDir(opts.StateDir, opts.ApplicationID), opts.Logger)
+		if errors.Is(err, state.ErrInUse) {
+			err = fmt.Errorf("%w; give each process its own --weir_state_dir, and each job of a job server its own stateDir", err)
+		}
+		return disk, err
+	}
+	for n := 0; ; n++ {
+		disk, err := state.OpenDisk(admin.DefaultStateDir(opts.ApplicationID, n), opts.Logger)
+		if !errors.Is(err, state.ErrInUse) || n == MaxParallelism {
+			return disk, err
+		}
+	}
+}
+
+// temporaryDir makes a directory for one run, under parent if there is one.
+func temporaryDir(parent string) (string, error) {
+	if parent != "" {
+		if err := os.MkdirAll(parent, 0o700); err != nil {
+			return "", fmt.Errorf("state directory: %w", err)
+		}
+	}
+	dir, err := os.MkdirTemp(parent, "weir-")
+	if err != nil {
+		return "", fmt.Errorf("state directory: %w", err)
+	}
+	return dir, nil
+}

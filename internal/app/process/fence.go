@@ -1,0 +1,153 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+const (
+	// reportBytes is half of what a broker allows by default (offset.metadata.max.bytes).
+	reportBytes = 2 << 10
+	// allReportsBytes bounds the reports of one transaction, which the broker stores as one batch of at most 1 MiB.
+	allReportsBytes = 256 << 10
+)
+
+// fence adds a group offset for every slot to the transaction, moved or not.
+//
+// Kafka refuses them from a member that has been evicted, which keeps a process
+// that has lost its slots from committing. If it accepts them, a slot's next
+// owner waits for the transaction's outcome before it restores.
+func (c *committer) fence(ctx context.Context, batch []*epoch) error {
+	producer, producerEpoch, err := c.client.ProducerID(ctx)
+	if err != nil {
+		return err
+	}
+	req := kmsg.NewPtrTxnOffsetCommitRequest()
+	req.TransactionalID, req.Group = c.transactionID, c.ApplicationID
+	req.ProducerID, req.ProducerEpoch = producer, producerEpoch
+	var leases []*lease
+	for _, e := range batch {
+		leases = append(leases, e.lease)
+		report := e.Report
+		report.Time = window.At(time.Now())
+		addOffset(req, c.topics.shuffle, e.lease.slot, e.Position, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
+		brief := briefReport(e.lease.slot)
+		for id, t := range c.users.local { // These are only for lag tools.
+			for _, at := range e.Sources[id] {
+				addOffset(req, t, int(at.Partition), at.Offset, brief)
+			}
+		}
+	}
+
+	if !c.implicitAdd {
+		if err := c.addGroup(ctx, req); err != nil {
+			return err
+		}
+	}
+	staleGenerations := 0
+	err = retry(ctx, func() (_ bool, err error) {
+		if req.MemberID, req.Generation, err = c.members.generation(leases); err != nil {
+			return true, err
+		}
+		err = c.commitOffsets(ctx, req)
+		// A broker with a lower limit costs operators the report, and never the pipeline its commit.
+		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, c.topics.shuffle.Name) {
+			return false, err
+		}
+		if errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress) {
+			// A rebalance is under way, which the leases may well outlast.
+			staleGenerations++
+			return staleGenerations > 10, err
+		}
+		return !busy(err), err
+	})
+	if err != nil {
+		return fmt.Errorf("committing the offsets of group %q: %w", c.ApplicationID, err)
+	}
+	return nil
+}
+
+func busy(err error) bool {
+	return errors.Is(err, kerr.ConcurrentTransactions) || kerr.IsRetriable(err)
+}
+
+// briefReport marks an offset as Weir's, which lets a reset recognise the group even without its topics.
+func briefReport(slot int) string { return wire.Report{Slot: slot}.Encode(reportBytes) }
+
+// shrinkReports makes the slots' reports brief or, if they are already, drops all metadata. It returns false if there is none.
+func shrinkReports(req *kmsg.TxnOffsetCommitRequest, shuffle string) (shrunk bool) {
+	for _, t := range req.Topics {
+		for i, p := range t.Partitions {
+			if brief := briefReport(int(p.Partition)); t.Topic == shuffle && p.Metadata != nil && *p.Metadata != brief {
+				t.Partitions[i].Metadata, shrunk = &brief, true
+			}
+		}
+	}
+	if shrunk {
+		return true
+	}
+	for _, t := range req.Topics {
+		for i, p := range t.Partitions {
+			t.Partitions[i].Metadata, shrunk = nil, shrunk || p.Metadata != nil
+		}
+	}
+	return shrunk
+}
+
+func addOffset(req *kmsg.TxnOffsetCommitRequest, t conn.Topic, partition int, offset int64, metadata string) {
+	p := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+	p.Partition, p.Offset, p.Metadata = int32(partition), offset, &metadata
+	for i := range req.Topics {
+		if req.Topics[i].Topic == t.Name {
+			// Two reads of one topic share an offset, and the slower one's is the lag that matters.
+			for j, other := range req.Topics[i].Partitions {
+				if other.Partition == p.Partition {
+					req.Topics[i].Partitions[j].Offset = min(other.Offset, offset)
+					return
+				}
+			}
+			req.Topics[i].Partitions = append(req.Topics[i].Partitions, p)
+			return
+		}
+	}
+	req.Topics = append(req.Topics, kmsg.TxnOffsetCommitRequestTopic{
+		Topic: t.Name, TopicID: t.ID, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{p},
+	})
+}
+
+func (c *committer) addGroup(ctx context.Context, commit *kmsg.TxnOffsetCommitRequest) error {
+	req := kmsg.NewPtrAddOffsetsToTxnRequest()
+	req.TransactionalID, req.Group = commit.TransactionalID, commit.Group
+	req.ProducerID, req.ProducerEpoch = commit.ProducerID, commit.ProducerEpoch
+	return retry(ctx, func() (bool, error) {
+		resp, err := req.RequestWith(ctx, c.client)
+		if err == nil {
+			err = kerr.ErrorForCode(resp.ErrorCode)
+		}
+		return !busy(err), err
+	})
+}
+
+func (c *committer) commitOffsets(ctx context.Context, req *kmsg.TxnOffsetCommitRequest) error {
+	resp, err := req.RequestWith(ctx, c.client)
+	if err != nil {
+		return err
+	}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

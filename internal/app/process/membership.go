@@ -1,0 +1,182 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/app/admin"
+)
+
+// revocationGrace is how long a slot may take to commit before it is given up with its epoch.
+const revocationGrace = time.Second
+
+// lease is one unbroken ownership of a slot. A slot that is lost and regained has a new one.
+type lease struct {
+	slot   int
+	member string
+	// revoking is closed when the slot should commit and stop, and release says that it has.
+	revoking chan struct{}
+	released chan struct{}
+	release  func()
+}
+
+// membership is the process's place in the consumer group. The group subscribes
+// to the shuffle topic only so that Kafka shares its partitions out: the records
+// are fetched by each slot, from the position in its state.
+type membership struct {
+	client *kgo.Client
+	config *Config
+	// changed has a value whenever the leases may have changed.
+	changed chan struct{}
+	failed  chan error
+
+	mu     sync.Mutex
+	leases map[int]*lease
+}
+
+func join(cfg *Config, shuffle string) (*membership, error) {
+	m := &membership{config: cfg, changed: make(chan struct{}, 1), failed: make(chan error, 1), leases: map[int]*lease{}}
+	client, err := cfg.newClient(
+		// Only this client names the process. The others share one id, and so any quota.
+		kgo.ClientID(admin.ClientID(cfg.ApplicationID)),
+		kgo.ConsumerGroup(cfg.ApplicationID),
+		kgo.ConsumeTopics(shuffle),
+		kgo.Balancers(cfg.balancer()),
+		kgo.DisableAutoCommit(),
+		kgo.SessionTimeout(cfg.SessionTimeout),
+		kgo.RebalanceTimeout(max(cfg.SessionTimeout, 5*revocationGrace)),
+		// Members hear of a rebalance only through a heartbeat.
+		kgo.HeartbeatInterval(min(cfg.SessionTimeout/4, 400*time.Millisecond)),
+		kgo.OnPartitionsAssigned(m.assigned),
+		kgo.OnPartitionsRevoked(m.revoked),
+		kgo.OnPartitionsLost(m.evicted),
+		kgo.WithHooks(m),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("joining group %q: %w", cfg.ApplicationID, err)
+	}
+	m.client = client
+	return m, nil
+}
+
+// OnGroupManageError implements kgo.HookGroupManageError.
+func (m *membership) OnGroupManageError(err error) {
+	if isPermanent(err) {
+		select {
+		case m.failed <- err:
+		default:
+		}
+	}
+}
+
+func (m *membership) notify() {
+	select {
+	case m.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[string][]int32) {
+	client.PauseFetchTopics(slices.Collect(maps.Keys(topics))...)
+	member, _ := client.GroupMetadata()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.config.Monitor.Assigned(m.config.Slots, slotsOf(topics))
+	for _, slot := range slotsOf(topics) {
+		l := &lease{slot: int(slot), member: member, revoking: make(chan struct{}), released: make(chan struct{})}
+		l.release = sync.OnceFunc(func() { close(l.released) })
+		m.leases[l.slot] = l
+	}
+	m.notify()
+}
+
+func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+	var leaving []*lease
+	slots := slotsOf(topics)
+	for _, l := range m.current() {
+		if slices.Contains(slots, int32(l.slot)) {
+			close(l.revoking)
+			leaving = append(leaving, l)
+		}
+	}
+	m.notify()
+	grace, cancel := context.WithTimeout(ctx, revocationGrace)
+	defer cancel()
+	for _, l := range leaving {
+		select {
+		case <-l.released:
+		case <-grace.Done():
+		}
+	}
+	m.lost(ctx, client, topics)
+}
+
+func (m *membership) evicted(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+	m.config.Monitor.Evicted()
+	m.lost(ctx, client, topics)
+}
+
+func (m *membership) lost(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.config.Monitor.Lost(slotsOf(topics))
+	for _, slot := range slotsOf(topics) {
+		delete(m.leases, int(slot))
+	}
+	m.notify()
+}
+
+// slotsOf takes an assignment, whose only topic is the shuffle.
+func slotsOf(topics map[string][]int32) []int32 {
+	return slices.Concat(slices.Collect(maps.Values(topics))...)
+}
+
+func (m *membership) current() []*lease {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.leases))
+}
+
+func (m *membership) holds(l *lease) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.leases[l.slot] == l
+}
+
+var errLeaseLost = errors.New("a slot has moved to another process")
+
+// generation returns the identity under which the given leases may commit.
+//
+// Kafka checks a commit's generation, not who owns its partitions. The client
+// ends a lease before it rejoins without the slot, so a generation that is read
+// under the same lock as a live lease is one in which nobody else has the slot.
+func (m *membership) generation(leases []*lease) (member string, generation int32, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	member, generation = m.client.GroupMetadata()
+	for _, l := range leases {
+		// Kafka does not check a commit that has no generation.
+		if m.leases[l.slot] != l || l.member != member || generation < 0 {
+			return "", 0, errLeaseLost
+		}
+	}
+	return member, generation, nil
+}
+
+// leave tells the group at once, so that the others need not wait for a time-out. No slot may be running.
+func (m *membership) leave() {
+	for _, l := range m.current() {
+		l.release()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*revocationGrace)
+	defer cancel()
+	_ = m.client.LeaveGroupContext(ctx) // If Kafka is out of reach, the session's time-out has the same effect.
+	m.client.Close()
+}

@@ -1,0 +1,130 @@
+package process
+
+import (
+	"context"
+	"time"
+
+	"github.com/weirstream/weir/internal/model/metric"
+)
+
+// stopGrace is how long slots may take to commit when the process stops, and user code to notice a cancellation.
+const stopGrace = 5 * time.Second
+
+// session is the process's slots and producer from one failed commit to the
+// next. Nothing is ever undone: a new session starts from what Kafka holds,
+// which also settles a commit whose outcome was unknown.
+type session struct {
+	*process
+	budget    int
+	committer *committer
+	workers   map[*lease]*worker
+
+	stopping bool
+	result   metric.Set
+}
+
+// runSession returns the job's metrics if it has finished, and nil if ctx has stopped it.
+func (p *process) runSession(ctx context.Context) (metric.Set, error) {
+	s := &session{process: p, budget: p.budget, workers: map[*lease]*worker{}}
+	var err error
+	if s.committer, err = newCommitter(ctx, p); err != nil {
+		return nil, err
+	}
+	// The end of ctx asks for a last commit, so it must not end the work itself.
+	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	commitErr, commitsEnded := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(commitsEnded)
+		commitErr <- s.committer.run(work)
+	}()
+
+	err = s.supervise(work, ctx.Done(), commitErr)
+	cancel()
+	s.abandonAll()
+	<-commitsEnded
+	for len(s.committer.epochs) > 0 {
+		_ = (<-s.committer.epochs).records.close() // The next start empties the directory.
+	}
+	if _, isSetback := err.(*setback); isSetback && s.result != nil { //nolint:errorlint // A wrapped one comes with a worse error.
+		err = nil // The job's end is committed, whatever became of the other slots' last epochs.
+	}
+	return s.result, err
+}
+
+func (s *session) supervise(ctx context.Context, stop <-chan struct{}, commitErr <-chan error) error {
+	var deadline <-chan time.Time
+	for {
+		if err := s.reconcile(ctx); err != nil {
+			return err
+		}
+		if s.stopping && len(s.workers) == 0 {
+			return nil
+		}
+		if s.stopping && deadline == nil {
+			deadline = time.After(stopGrace)
+		}
+		select {
+		case <-s.members.changed:
+		case <-stop:
+			s.stopping, stop = true, nil
+		case <-deadline:
+			s.Log.Warn("stopping without the last epoch of some slots; their next owner will redo it", "slots", len(s.workers))
+			return nil
+		case err := <-commitErr:
+			return err
+		case err := <-s.members.failed:
+			return explainGroupError(s.ApplicationID, err)
+		}
+	}
+}
+
+// reconcile makes the workers match the leases.
+func (s *session) reconcile(ctx context.Context) error {
+	// Taken before the workers are checked, so that a slot's old worker is cut off before its new one starts.
+	leases := s.members.current()
+	for l, w := range s.workers {
+		switch {
+		case !s.members.holds(l):
+			w.abandon()
+			delete(s.workers, l)
+		case closed(w.exited):
+			delete(s.workers, l)
+			if w.result != nil {
+				s.result, s.stopping = w.result, true
+			}
+			if s.stopping {
+				s.stopped.Merge(w.metrics)
+			}
+			if w.err != nil {
+				return w.err
+			}
+		}
+	}
+	for _, l := range leases {
+		w, leaving := s.workers[l], s.stopping || closed(l.revoking)
+		switch {
+		case w == nil && leaving:
+			l.release()
+		case !s.members.holds(l):
+		case w == nil:
+			s.workers[l] = s.startWorker(ctx, l)
+		case leaving:
+			w.stop()
+		}
+	}
+	return nil
+}
+
+func (s *session) abandonAll() {
+	for _, w := range s.workers {
+		w.abandon()
+	}
+	deadline, cancel := context.WithTimeout(context.Background(), revocationGrace)
+	defer cancel()
+	for _, w := range s.workers {
+		select {
+		case <-w.exited:
+		case <-deadline.Done():
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package process
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
+)
+
+// feed is the Kafka side of one source in one slot.
+type feed struct {
+	*engine.Source
+	client *kgo.Client
+	reader *reader // nil until the slot has a partition to read
+}
+
+// sourceEvent is the outcome of a poll or of a probe.
+type sourceEvent struct {
+	feed  *feed
+	probe engine.Probe
+	fetched
+}
+
+func (c *Config) newFeed(source *engine.Source) (*feed, error) {
+	client, err := c.newClientOf(source.Read.Cluster, consumerOptions(nil)...)
+	if err != nil {
+		return nil, fmt.Errorf("step %q: %w", source.Step, err)
+	}
+	return &feed{Source: source, client: client}, nil
+}
+
+// open starts reading more partitions.
+func (f *feed) open(ctx context.Context, positions []engine.Position, to chan<- sourceEvent) {
+	if len(positions) == 0 {
+		return
+	}
+	offsets := map[int32]kgo.Offset{}
+	for _, p := range positions {
+		offsets[p.Partition] = kgo.NewOffset().At(p.Offset)
+	}
+	f.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{f.Read.Topic: offsets})
+	if f.reader == nil {
+		f.reader = &reader{client: f.client, topic: f.Read.Topic}
+		go feedFrom(ctx, f.reader, to, func(got fetched) sourceEvent { return sourceEvent{feed: f, fetched: got} })
+	}
+}
+
+func (f *feed) startProbe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
+	client, read, step := f.client, f.Read, f.Step
+	go func() {
+		probe, err := probeTopic(ctx, client, read, atTime)
+		if err != nil {
+			err = fmt.Errorf("step %q: %w", step, err)
+			if !errors.Is(err, kerr.UnknownTopicOrPartition) {
+				err = fromKafka(err)
+			}
+		}
+		select {
+		case to <- sourceEvent{feed: f, probe: probe, fetched: fetched{err: err}}:
+		case <-ctx.Done():
+		}
+	}()
+}
+
+func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, atTime bool) (engine.Probe, error) {
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	var probe engine.Probe
+	err := retry(ctx, func() (bool, error) {
+		t, err := conn.LookUpTopic(ctx, client, read.Topic)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			// A broker that has just started may not know the topic yet.
+			if _, err := conn.DescribeTopic(ctx, client, read.Topic); err != nil {
+				return true, err
+			}
+		}
+		if err == nil {
+			probe.TopicID = t.ID
+			probe.Partitions, err = listExtents(ctx, kadm.NewClient(client), t, read, atTime)
+		}
+		return err == nil || isPermanent(err), err
+	})
+	if err != nil {
+		return probe, fmt.Errorf("topic %s: %w", read.Topic, err)
+	}
+	return probe, nil
+}
+
+func listExtents(ctx context.Context, admin *kadm.Client, t conn.Topic, read *spec.Read, atTime bool) ([]engine.Extent, error) {
+	starts, err := admin.ListStartOffsets(ctx, t.Name)
+	var atTimes, ends kadm.ListedOffsets
+	if err == nil && atTime {
+		atTimes, err = admin.ListOffsetsAfterMilli(ctx, max(read.StartTime.UnixMilli(), 0), t.Name)
+	}
+	if err == nil {
+		ends, err = admin.ListEndOffsets(ctx, t.Name)
+	}
+	offset := func(listed kadm.ListedOffsets, partition int) int64 {
+		o, ok := listed.Lookup(t.Name, int32(partition))
+		if !ok {
+			o.Err = kerr.LeaderNotAvailable // The client's metadata does not have a new partition yet.
+		}
+		err = cmp.Or(err, o.Err)
+		return o.Offset
+	}
+	extents := make([]engine.Extent, t.Partitions)
+	for i := range extents {
+		if extents[i] = (engine.Extent{Start: offset(starts, i), End: offset(ends, i)}); atTime {
+			extents[i].AtTime = offset(atTimes, i)
+		}
+	}
+	return extents, err
+}

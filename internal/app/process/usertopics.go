@@ -1,0 +1,125 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// userTopics is what the process has found out about the topics that the pipeline reads and writes.
+type userTopics struct {
+	// local has, by operator, the source topics on the runner's own cluster, whose positions the group also gets.
+	local map[uint32]conn.Topic
+	// limits has the max.message.bytes of the topics that sinks write.
+	limits map[string]int
+}
+
+// inspectUserTopics checks, before any work, that every source and sink can be reached.
+func (p *process) inspectUserTopics(ctx context.Context) (userTopics, error) {
+	found := userTopics{local: map[uint32]conn.Topic{}, limits: map[string]int{}}
+	for _, op := range p.Plan.Ops {
+		var err error
+		switch spec := op.Spec.(type) {
+		case *plan.Source:
+			var t conn.Topic
+			var local bool
+			if t, local, err = p.inspect(ctx, spec.Cluster, spec.Topic); local {
+				found.local[op.ID] = t
+			}
+		case *plan.Sink:
+			t, local, inspectErr := p.inspect(ctx, spec.Cluster, spec.Topic)
+			if found.limits[spec.Topic], err = t.MaxMessageBytes, inspectErr; err == nil && !local {
+				err = fmt.Errorf("topic %s is on the cluster at %v, and the runner's transactions cannot reach beyond its own at %v; "+
+					"run on that cluster (--weir_bootstrap_servers), or accept duplicates with kafkaio.AtLeastOnce", spec.Topic, spec.Cluster, p.Cluster)
+			}
+		}
+		if err != nil {
+			return found, fmt.Errorf("step %q: %w", op.Step, err)
+		}
+	}
+	return found, nil
+}
+
+func (p *process) inspect(ctx context.Context, cluster spec.Cluster, name string) (t conn.Topic, local bool, err error) {
+	if name == admin.ShuffleTopic(p.ApplicationID) || name == admin.StateTopic(p.ApplicationID) {
+		return t, false, fmt.Errorf("topic %s is one of the application's internal topics; use another application id", name)
+	}
+	client, err := conn.Connect(ctx, cluster)
+	if err != nil {
+		return t, false, err
+	}
+	defer client.Close()
+	if t, err = conn.DescribeTopic(ctx, client, name); err != nil {
+		return t, false, err
+	}
+	theirs, err := kadm.NewClient(client).BrokerMetadata(ctx)
+	if err != nil {
+		return t, false, err
+	}
+	ours, err := kadm.NewClient(p.admin).BrokerMetadata(ctx)
+	if err != nil || ours.Cluster != theirs.Cluster {
+		return t, false, err
+	}
+	// Cluster ids are chosen by people, and may be the same twice. A topic's id is random.
+	same, err := conn.LookUpTopic(ctx, p.admin, name)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return t, false, nil
+	} else if err != nil {
+		return t, false, fmt.Errorf("topic %s, with the runner's credentials: %w", name, err)
+	}
+	return t, same.ID == t.ID, nil
+}
+
+// partitioner leaves the records of internal topics where they are addressed.
+// In a user's topic it hashes a key as the Java client does.
+func (u userTopics) partitioner() kgo.Partitioner {
+	return kgo.BasicConsistentPartitioner(func(topic string) func(*kgo.Record, int) int {
+		_, isUsers := u.limits[topic]
+		return func(r *kgo.Record, partitions int) int {
+			switch {
+			case !isUsers:
+				return int(r.Partition)
+			case r.Key == nil:
+				return int(r.Partition) % partitions
+			}
+			return conn.PartitionOf(r, partitions)
+		}
+	})
+}
+
+// largestBatch is within what a broker takes in one request by default.
+const largestBatch = 96 << 20
+
+func (u userTopics) batchLimit(topic string) int32 {
+	if limit, ok := u.limits[topic]; ok {
+		return int32(min(max(limit, 512), largestBatch))
+	}
+	return 1 << 20
+}
+
+func (u userTopics) bufferLimit() int {
+	limit := 16 << 20
+	for topic := range u.limits {
+		limit = max(limit, 2*int(u.batchLimit(topic)))
+	}
+	return limit
+}
+
+// checkSinks tells a topic that has gone from a failure that a retry may overcome.
+func (p *process) checkSinks(ctx context.Context) error {
+	for name := range p.users.limits {
+		if _, err := conn.DescribeTopic(ctx, p.admin, name); errors.Is(err, kerr.UnknownTopicOrPartition) || isPermanent(err) {
+			return err
+		}
+	}
+	return nil
+}

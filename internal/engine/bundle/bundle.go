@@ -1,0 +1,138 @@
+// Package bundle is the boundary between the engine and the SDK that runs a
+// fused stage. Everything that crosses it is in Beam's standard encodings.
+package bundle
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// Harness runs user code.
+type Harness interface {
+	// Open prepares a stage for one slot.
+	Open(*plan.Stage) (Processor, error)
+}
+
+// Processor runs the bundles of one stage, one at a time.
+type Processor interface {
+	// Process runs a bundle to its end. It calls the bundle's functions on the
+	// caller's goroutine. After an error only Close may be called.
+	Process(context.Context, *Bundle) (Result, error)
+	// Drain outputs the accumulators that lifted combiners have kept from bundle to bundle.
+	Drain(ctx context.Context, output func(i int, elem []byte) error) error
+	// Close tears the stage's DoFns down.
+	Close(context.Context) error
+}
+
+// Bundle is a batch of work for a stage.
+type Bundle struct {
+	// Data holds Count windowed elements, back to back.
+	Data  []byte
+	Count int
+	// Timers fire in the stage's first step, in order. A bundle has elements or timers, not both.
+	Timers []Timer
+
+	// Output takes an element of the stage's i-th output. It copies what it keeps.
+	Output func(i int, elem []byte) error
+	State  State
+	// Cells is nil unless the first step has state or timers.
+	Cells Cells
+	// SideVersion changes when a side input does, for as long as the Processor lives.
+	SideVersion uint64
+
+	// Enough, if not nil, is asked after each output whether a splittable DoFn
+	// should stop and hand back the rest of its work. Such a bundle has one element.
+	Enough func() bool
+	// TimeLimit, if not zero, is when such a DoFn should stop anyway.
+	TimeLimit time.Duration
+}
+
+// Timer is a timer of one family, or a change to it.
+type Timer struct {
+	Family string
+	Data   []byte
+}
+
+// Cell names a bag of user state. All its fields but ID are encoded.
+type Cell struct {
+	ID          string
+	Key, Window []byte
+	// Entry is nil for a value or a bag. It is the key in a map or set, and the sort key in an ordered list.
+	Entry []byte
+}
+
+// Cells is a step's user state.
+type Cells interface {
+	Read(Cell) (Pages, error)
+	Append(c Cell, data []byte) error
+	Clear(Cell) error
+	// Value is Read for a cell that holds one value. The result must not be changed.
+	Value(Cell) ([]byte, error)
+	// SetValue is Clear and then, unless the value is empty, Append.
+	SetValue(c Cell, value []byte) error
+	// Entries serves the names of a cell's entries.
+	Entries(Cell) (Pages, error)
+	// ReadRange and ClearRange take the entries from lo up to, not including, hi,
+	// whose names have their length. If lo is nil they take all.
+	ReadRange(c Cell, lo, hi []byte) (Pages, error)
+	ClearRange(c Cell, lo, hi []byte) error
+}
+
+// Pages returns encoded values a batch at a time, and nil after the last.
+type Pages func() ([]byte, error)
+
+// State serves what a bundle reads besides its input. Windows and keys are encoded.
+type State interface {
+	// Iterable serves the values behind a token of a state-backed iterable.
+	Iterable(token []byte) (Pages, error)
+	// Side serves a side input in one window: the values of a key, or, if key is nil, all elements.
+	Side(id string, window, key []byte) (Pages, error)
+	// SideKeys serves the keys that a side input has in one window.
+	SideKeys(id string, window []byte) (Pages, error)
+}
+
+// Result is what a finished bundle leaves besides its output.
+type Result struct {
+	Residuals []Residual
+	// Interrupted is set if the runner, not the DoFn, chose to stop.
+	Interrupted bool
+	// Timers are those that were set or cleared.
+	Timers []Timer
+	// Finalize, if not nil, must be called once the bundle's effects are committed.
+	Finalize func() error
+	Metrics  metric.Set
+	// Elements counts those of the stage's tapped collections.
+	Elements map[string]int64
+}
+
+// Residual is the part of a restriction that is still to do.
+type Residual struct {
+	Element []byte
+	// Delay is how long the DoFn asked to rest.
+	Delay time.Duration
+	// Watermark is the DoFn's estimate for the residual's output, or window.MinTime if it has none.
+	Watermark window.Time
+}
+
+// Error is a failure of user code.
+type Error struct {
+	Step string
+	// Fused is set if the SDK has not said which step of the stage failed. Step is then the first.
+	Fused   bool
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Fused {
+		return "step \"" + e.Step + "\", or one fused with it, failed: " + e.Message
+	}
+	return "step \"" + e.Step + "\" failed: " + e.Message
+}
+
+// ErrLost reports a harness that has died or hangs. The work since the last commit can be done again on a new one.
+var ErrLost = errors.New("the SDK harness is lost")

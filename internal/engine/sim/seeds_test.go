@@ -1,0 +1,128 @@
+package sim_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/weirstream/weir/internal/engine/sim"
+	"github.com/weirstream/weir/internal/model/metric"
+)
+
+var moreSeeds = flag.Uint64("seeds", 1, "how many times the usual number of seeds to run")
+
+// eachSeed runs a subtest for each seed, so that even a panic or a time-out names the seed, and -run can pick it.
+func eachSeed(t *testing.T, seeds uint64, test func(t *testing.T, seed uint64)) {
+	t.Helper()
+	for seed := range seeds * *moreSeeds {
+		if !t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { test(t, seed) }) {
+			t.FailNow()
+		}
+	}
+}
+
+// outcome is all that a job has done: its counters by namespace, and the values in each topic.
+type outcome map[string]counts
+
+func outcomeOf(c *sim.Cluster, metrics metric.Set) outcome {
+	o := outcome{}
+	for k := range metrics {
+		if o[k.Namespace] == nil {
+			o[k.Namespace] = seen(metrics, k.Namespace)
+		}
+	}
+	for _, topic := range c.Snapshot().Topics {
+		values := counts{}
+		for _, record := range slices.Concat(topic.Partitions...) {
+			values[string(record.Value)]++
+		}
+		o["topic "+topic.Name] = values
+	}
+	return o
+}
+
+// undisturbed runs a job on one slot, with roomy limits and no fault.
+func undisturbed(t testing.TB, job sim.Config) outcome {
+	t.Helper()
+	c := sim.New(sim.Config{Plan: job.Plan, Input: job.Input, Harness: inProcess, Slots: 1})
+	result, err := c.Run(t.Context(), 1, 0)
+	must(t, err)
+	return outcomeOf(c, result)
+}
+
+func (want outcome) mustBe(t testing.TB, got outcome) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+}
+
+// disturb takes a job to its end with the limits, the order and the faults that the seed decides.
+func disturb(t *testing.T, job sim.Config, seed uint64) (*sim.Cluster, outcome) {
+	t.Helper()
+	r := rand.New(rand.NewPCG(seed, 1))
+	job.Harness, job.Seed, job.Slots, job.InboxLimit = inProcess, seed, 1+r.IntN(4), 1
+	job.Budget, job.BundleSize, job.CacheBytes = 200<<r.IntN(8), 1+r.IntN(40), 500<<r.IntN(8)
+	c := sim.New(job)
+	result, err := c.Run(t.Context(), 15<<r.IntN(5), 18)
+	must(t, err)
+	return c, outcomeOf(c, result)
+}
+
+// survives runs a job with many seeds. Each must have the undisturbed run's outcome, of which want is a part.
+// That includes the runner's counters, so no seed may drop an element as late that the undisturbed run keeps.
+func survives(t *testing.T, job sim.Config, seeds uint64, want map[string]counts, check func(*testing.T, *sim.Cluster)) {
+	t.Helper()
+	calm := undisturbed(t, job)
+	for name, want := range want {
+		if len(want)+len(calm[name]) > 0 {
+			outcome{name: want}.mustBe(t, outcome{name: calm[name]})
+		}
+	}
+	var faults [sim.FaultKinds]int
+	ran := 0
+	eachSeed(t, seeds, func(t *testing.T, seed uint64) {
+		c, got := disturb(t, job, seed)
+		calm.mustBe(t, got)
+		check(t, c)
+		for kind, n := range c.Faults {
+			faults[kind] += n
+		}
+		ran++
+	})
+	if ran >= 20 && slices.Contains(faults[:], 0) {
+		t.Errorf("some kind of fault never happened in %d seeds: %v", ran, faults)
+	}
+}
+
+// underFaults is survives for a job that ends, and must then leave none of the given spaces in the state.
+func underFaults(t *testing.T, pipeline *pipepb.Pipeline, seeds uint64, emptySpaces string, want map[string]counts) {
+	t.Helper()
+	survives(t, sim.Config{Plan: planOf(t, pipeline)}, seeds, want, func(t *testing.T, c *sim.Cluster) {
+		for slot := range c.Slots {
+			for key := range c.State(slot) {
+				if strings.ContainsAny(key[:1], emptySpaces) {
+					t.Fatalf("slot %d still stores %q", slot, key)
+				}
+			}
+		}
+	})
+}
+
+func TestASeedDecidesEveryStoredByte(t *testing.T) {
+	for _, app := range applications(t) {
+		for seed := range uint64(2) {
+			first, _ := disturb(t, app.Config, seed)
+			second, _ := disturb(t, app.Config, seed)
+			if diff := cmp.Diff(first.Snapshot(), second.Snapshot()); diff != "" {
+				t.Fatalf("%s, seed %d (-first +second):\n%s", app.name, seed, diff)
+			}
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package sim
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// Topic is a user's topic.
+type Topic struct {
+	Name       string
+	Partitions [][]spec.Record
+}
+
+// Topic returns a user's topic, with at least the given number of partitions.
+func (c *Cluster) Topic(name string, partitions int) *Topic {
+	t := c.topics[name]
+	if t == nil {
+		t = &Topic{Name: name}
+		c.topics[name] = t
+	}
+	for len(t.Partitions) < partitions {
+		t.Partitions = append(t.Partitions, nil)
+	}
+	return t
+}
+
+// Append commits a record to a partition.
+func (t *Topic) Append(partition int, r spec.Record) {
+	r.Topic, r.Partition, r.Offset = t.Name, int32(partition), int64(len(t.Partitions[partition]))
+	t.Partitions[partition] = append(t.Partitions[partition], r)
+}
+
+// Arrival is a record that is appended to its topic and partition once the clock has reached At.
+type Arrival struct {
+	At window.Time
+	spec.Record
+}
+
+func (c *Cluster) setClock(now window.Time) {
+	for c.Now = now; len(c.Input) > 0 && c.Input[0].At <= now; c.Input = c.Input[1:] {
+		a := c.Input[0]
+		c.topics[a.Topic].Append(int(a.Partition), a.Record)
+		c.disturbed = max(c.disturbed, now)
+	}
+}
+
+type written struct {
+	topic  string
+	lane   int
+	record []byte
+}
+
+// Write implements engine.Outbox.
+func (r *replica) Write(topic string, lane int, record []byte) {
+	r.open.writes = append(r.open.writes, written{topic, lane, bytes.Clone(record)})
+}
+
+func (c *Cluster) commitWrites(writes []written) error {
+	for _, w := range writes {
+		var record spec.Record
+		if err := record.Parse(w.record); err != nil {
+			return err
+		}
+		t := c.Topic(w.topic, 1)
+		t.Append(w.lane%len(t.Partitions), record)
+	}
+	return nil
+}
+
+func (c *Cluster) recordLimits() map[string]int {
+	limits := map[string]int{}
+	for _, op := range c.Plan.Ops {
+		if sink, ok := op.Spec.(*plan.Sink); ok {
+			limits[sink.Topic] = math.MaxInt32
+		}
+	}
+	return limits
+}
+
+// feed is the reader of one source in one slot.
+type feed struct {
+	*engine.Source
+	topic *Topic
+	open  []engine.Position
+	// answer is a probe's result on its way. It grows stale there, as a real one does.
+	answer *engine.Probe
+}
+
+// fetch returns the records that have reached the slot from a position on.
+func (r *replica) fetch(f *feed, at engine.Position) []spec.Record {
+	if r.slowUntil[at.Partition] > r.Now {
+		return nil
+	}
+	return f.topic.Partitions[at.Partition][at.Offset:]
+}
+
+func (r *replica) canRead(f *feed) bool {
+	for _, at := range f.open {
+		if len(r.fetch(f, at)) > 0 && !f.Finished(at.Partition) {
+			return true
+		}
+	}
+	return false
+}
+
+// read brings the slot a probe's answer, and up to limit records of each partition.
+func (r *replica) read(f *feed, limit func() int) error {
+	if f.answer != nil && limit() > 0 {
+		opened, err := f.Probed(*f.answer, r.Now)
+		if err != nil {
+			return err
+		}
+		f.open, f.answer = append(f.open, opened...), nil
+	}
+	for i := range f.open {
+		at := &f.open[i]
+		records := r.fetch(f, *at)
+		for _, record := range records[:min(len(records), limit())] {
+			if r.slot.Paused() || r.slot.Full() {
+				return nil
+			}
+			if err := f.Consume(&record, r.Now); err != nil {
+				return err
+			}
+			at.Offset++
+		}
+	}
+	return nil
+}
+
+func (r *replica) probe(f *feed) {
+	if wanted, _ := f.StartProbe(r.Now); wanted {
+		f.answer = &engine.Probe{}
+		for _, records := range f.topic.Partitions {
+			f.answer.Partitions = append(f.answer.Partitions, engine.Extent{End: int64(len(records))})
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package gosdk
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+
+	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// codec is a Beam coder that works on slices. It gives the SDK's bytes and
+// values, without its allocations for each call. It is not safe for concurrent use.
+type codec interface {
+	append(dst []byte, v typex.T) ([]byte, error)
+	// read takes the first value off src, and copies what it keeps.
+	read(src []byte) (v typex.T, rest []byte, err error)
+}
+
+func newCodec(c *coder.Coder) codec {
+	switch {
+	case c.Kind == coder.VarInt:
+		return int64Codec{}
+	case c.Kind == coder.String:
+		return stringCodec{}
+	case c.Kind == coder.Custom && c.Custom.Type == spec.Element.Type:
+		return &recordCodec{}
+	}
+	return &sdkCodec{encoder: exec.MakeElementEncoder(c), decoder: exec.MakeElementDecoder(c)}
+}
+
+type int64Codec struct{}
+
+func (int64Codec) append(dst []byte, v typex.T) ([]byte, error) {
+	return binary.AppendUvarint(dst, uint64(v.(int64))), nil
+}
+
+func (int64Codec) read(src []byte) (typex.T, []byte, error) {
+	n, size := binary.Uvarint(src)
+	if size <= 0 {
+		return nil, nil, element.ErrMalformed
+	}
+	return int64(n), src[size:], nil
+}
+
+func cutPrefixed(src []byte) (body, rest []byte, err error) {
+	n, size := binary.Uvarint(src)
+	if size <= 0 || n > uint64(len(src)-size) {
+		return nil, nil, element.ErrMalformed
+	}
+	return src[size:][:n], src[size:][n:], nil
+}
+
+type stringCodec struct{}
+
+func (stringCodec) append(dst []byte, v typex.T) ([]byte, error) {
+	return wire.AppendBytes(dst, v.(string)), nil
+}
+
+func (stringCodec) read(src []byte) (typex.T, []byte, error) {
+	body, rest, err := cutPrefixed(src)
+	return string(body), rest, err
+}
+
+type recordCodec struct {
+	body   []byte
+	record spec.Record
+}
+
+func (c *recordCodec) append(dst []byte, v typex.T) ([]byte, error) {
+	c.body = spec.Element.Append(reuse(c.body), v)
+	return wire.AppendBytes(dst, c.body), nil
+}
+
+func (c *recordCodec) read(src []byte) (typex.T, []byte, error) {
+	body, rest, err := cutPrefixed(src)
+	if err == nil {
+		err = c.record.Parse(bytes.Clone(body))
+	}
+	return spec.Element.Of(&c.record), rest, err
+}
+
+// reuse empties a buffer, unless one large element has grown it.
+func reuse(b []byte) []byte {
+	if cap(b) > 1<<20 {
+		return nil
+	}
+	return b[:0]
+}
+
+// sdkCodec serves every other coder. A pair within a pair is a *exec.FullValue, as in the SDK.
+type sdkCodec struct {
+	encoder exec.ElementEncoder
+	decoder exec.ElementDecoder
+	out     appender
+	in      bytes.Reader
+	value   exec.FullValue
+}
+
+type appender struct{ b []byte }
+
+func (a *appender) Write(p []byte) (int, error) {
+	a.b = append(a.b, p...)
+	return len(p), nil
+}
+
+func (c *sdkCodec) append(dst []byte, v typex.T) ([]byte, error) {
+	value, nested := v.(*exec.FullValue)
+	if !nested {
+		value, c.value.Elm = &c.value, v
+	}
+	c.out.b = dst
+	err := c.encoder.Encode(value, &c.out)
+	dst, c.out.b, c.value.Elm = c.out.b, nil, nil
+	return dst, err
+}
+
+func (c *sdkCodec) read(src []byte) (typex.T, []byte, error) {
+	c.in.Reset(src)
+	err := c.decoder.DecodeTo(&c.in, &c.value)
+	v, rest := c.value.Elm, src[len(src)-c.in.Len():]
+	if c.value.Elm2 != nil {
+		v = &exec.FullValue{Elm: v, Elm2: c.value.Elm2}
+	}
+	c.value.Elm, c.value.Elm2 = nil, nil
+	return v, rest, err
+}

@@ -1,0 +1,183 @@
+package gosdk
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/funcx"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+
+	"github.com/weirstream/weir/internal/engine/bundle"
+)
+
+// doFn calls the ProcessElement of a DoFn that takes only elements, their
+// metadata, state and emitters. The SDK's ParDo serves every signature, and pays
+// for that on each element; it still runs the other methods and the timers.
+type doFn struct {
+	*exec.ParDo
+	processor *processor
+	fn        *funcx.Fn
+	call      func(args, results []any) []any
+
+	// These are the places in args of what the DoFn asks for, or -1.
+	ctxAt, paneAt, windowAt, timeAt, stateAt, timersAt int
+	valuesAt                                           []int
+	converters                                         [2]func(any) any
+	args, results                                      []any
+
+	// The SDK's own, so that the DoFn's metrics stay in one place and its emitters keep their types.
+	sdkContext  *context.Context
+	sdkEmitters *[]exec.ReusableEmitter
+
+	state *valueState
+	out   exec.FullValue
+	// These are what the arguments and the emitters have. There are no windows once the SDK may have changed the emitters.
+	pane    typex.PaneInfo
+	time    typex.EventTime
+	windows []typex.Window
+}
+
+// newDoFn returns nil for a DoFn that the SDK must call.
+func newDoFn(p *processor, unit *exec.ParDo) *doFn {
+	fn := unit.Fn.ProcessElementFn()
+	const served = funcx.FnContext | funcx.FnPane | funcx.FnWindow | funcx.FnEventTime | funcx.FnValue | funcx.FnEmit | funcx.FnStateProvider | funcx.FnTimerProvider
+	d := &doFn{
+		ParDo: unit, processor: p, fn: fn, call: newCaller(fn.Fn), args: make([]any, len(fn.Param)), valuesAt: fn.Params(funcx.FnValue),
+		sdkContext: private[context.Context](unit, "ctx"), sdkEmitters: private[[]exec.ReusableEmitter](unit, "emitters"),
+		ctxAt: place(fn.Context()), paneAt: place(fn.Pane()), windowAt: place(fn.Window()), timeAt: place(fn.EventTime()),
+		stateAt: place(fn.StateProvider()), timersAt: place(fn.TimerProvider()),
+	}
+	if len(fn.Params(served)) < len(fn.Param) || len(fn.Returns(funcx.RetEventTime|funcx.RetValue|funcx.RetError)) < len(fn.Ret) ||
+		len(unit.Side) > 0 || d.sdkContext == nil || d.sdkEmitters == nil {
+		return nil
+	}
+	if d.stateAt >= 0 {
+		if d.state = newValueState(p, unit); d.state == nil {
+			return nil
+		}
+		d.args[d.stateAt] = d.state
+	}
+	return d
+}
+
+func place(i int, ok bool) int {
+	if !ok {
+		return -1
+	}
+	return i
+}
+
+func (d *doFn) StartBundle(ctx context.Context, id string, data exec.DataContext) error {
+	if err := d.ParDo.StartBundle(ctx, id, data); err != nil {
+		return err
+	}
+	if d.ctxAt >= 0 {
+		d.args[d.ctxAt] = *d.sdkContext
+	}
+	for i, at := range d.fn.Params(funcx.FnEmit) {
+		d.args[at] = (*d.sdkEmitters)[i].Value()
+	}
+	return nil
+}
+
+func (d *doFn) FinishBundle(ctx context.Context) error {
+	for _, at := range d.valuesAt {
+		d.args[at] = nil
+	}
+	clear(d.results)
+	d.out, d.windows = exec.FullValue{}, nil
+	return d.ParDo.FinishBundle(ctx)
+}
+
+func (d *doFn) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) (err error) {
+	if len(values) > 0 || (e.Elm2 != nil) != (len(d.valuesAt) == 2) {
+		d.windows = nil
+		return d.ParDo.ProcessElement(ctx, e, values...)
+	}
+	caller := d.processor.running
+	d.processor.running = d
+	if len(e.Windows) == 1 || d.windowAt < 0 && d.stateAt < 0 {
+		err = d.process(e, e.Windows)
+	} else {
+		for i := 0; i < len(e.Windows) && err == nil; i++ {
+			err = d.process(e, e.Windows[i:i+1])
+		}
+	}
+	if err == nil {
+		d.processor.running = caller
+	}
+	return err
+}
+
+func (d *doFn) process(e *exec.FullValue, windows []typex.Window) error {
+	ctx := *d.sdkContext
+	if e.Timestamp != d.time || e.Pane != d.pane || len(windows) == 0 || !slices.Equal(windows, d.windows) {
+		if err := d.setMetadata(e, windows); err != nil {
+			return err
+		}
+	}
+	d.setArguments(e, windows)
+	d.results = d.call(d.args, d.results[:0])
+	if len(d.results) == 0 {
+		return nil
+	}
+
+	out := &d.out
+	out.Elm, out.Elm2, out.Timestamp = nil, nil, e.Timestamp
+	for i, result := range d.results {
+		switch kind := d.fn.Ret[i].Kind; {
+		case kind == funcx.RetError && result != nil:
+			return d.processor.current.fail(&bundle.Error{Step: d.PID, Message: result.(error).Error()})
+		case kind == funcx.RetEventTime:
+			out.Timestamp = result.(typex.EventTime)
+		case kind == funcx.RetValue && (i == 0 || d.fn.Ret[i-1].Kind != funcx.RetValue):
+			out.Elm = result
+		case kind == funcx.RetValue:
+			out.Elm2 = result
+		}
+	}
+	if out.Elm == nil {
+		return nil
+	}
+	out.Windows, out.Pane = windows, e.Pane
+	return d.Out[0].ProcessElement(ctx, out)
+}
+
+// setMetadata prepares what neighbouring elements mostly share.
+func (d *doFn) setMetadata(e *exec.FullValue, windows []typex.Window) error {
+	if d.paneAt >= 0 && (d.args[d.paneAt] == nil || e.Pane != d.pane) {
+		d.args[d.paneAt] = e.Pane
+	}
+	if d.timeAt >= 0 {
+		d.args[d.timeAt] = e.Timestamp
+	}
+	if d.windowAt >= 0 {
+		d.args[d.windowAt] = windows[0]
+	}
+	d.time, d.pane, d.windows = e.Timestamp, e.Pane, windows
+	for _, emitter := range *d.sdkEmitters {
+		if err := emitter.Init(*d.sdkContext, e.Pane, windows, e.Timestamp); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *doFn) setArguments(e *exec.FullValue, windows []typex.Window) {
+	if d.state != nil {
+		d.state.enter(*d.sdkContext, e.Elm, windows[0])
+	}
+	if d.timersAt >= 0 {
+		d.TimerTracker.SetCurrentKey(&exec.MainInput{Key: exec.FullValue{Elm: e.Elm}})
+		d.args[d.timersAt] = d.TimerTracker.NewTimerProvider(e.Pane, windows)
+	}
+	value := e.Elm
+	for i, at := range d.valuesAt {
+		if d.converters[i] == nil {
+			d.converters[i] = exec.ConvertFn(reflect.TypeOf(value), d.fn.Param[at].T)
+		}
+		d.args[at], value = d.converters[i](value), e.Elm2
+	}
+}

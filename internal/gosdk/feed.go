@@ -1,0 +1,105 @@
+package gosdk
+
+import (
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+
+	"github.com/weirstream/weir/internal/model/element"
+)
+
+// feeder decodes a bundle's elements in the place of the SDK's DataSource, which
+// allocates and locks several times for each.
+type feeder struct {
+	out     exec.Node
+	codec   *windowedCodec
+	grouped bool
+	element exec.FullValue
+	values  [1]exec.ReStream
+}
+
+func newFeeder(source *exec.DataSource) *feeder {
+	return &feeder{out: source.Out, codec: newWindowedCodec(source.Coder), grouped: coder.IsCoGBK(coder.SkipW(source.Coder))}
+}
+
+func (f *feeder) feed(r *run) error {
+	defer func() { f.element, f.values[0] = exec.FullValue{}, nil }()
+	data, done := r.Data, r.ctx.Done()
+	for ; len(data) > 0; r.fed++ {
+		select {
+		case <-done:
+			return r.ctx.Err()
+		default:
+		}
+		var values []exec.ReStream
+		var err error
+		switch data, err = f.codec.readKey(data, &f.element); {
+		case err != nil || f.codec.value == nil:
+		case f.grouped:
+			f.values[0], data, err = f.readGroup(r, data)
+			values = f.values[:]
+		default:
+			f.element.Elm2, data, err = f.codec.value.read(data)
+		}
+		if err != nil {
+			return fmt.Errorf("decoding an element: %v", err) //nolint:errorlint // The SDK would take an io.EOF for the bundle's end.
+		}
+		if err := f.out.ProcessElement(r.ctx, &f.element, values...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *feeder) readGroup(r *run, data []byte) (exec.ReStream, []byte, error) {
+	iterable, rest, err := r.stage.Input.Coder.Parts[1].Split(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	g := &groupValues{run: r, codec: f.codec.value}
+	if token, stored := element.Token(iterable); stored {
+		g.token = token
+	} else {
+		g.inline = iterable[element.CountSize:]
+	}
+	return g, rest, nil
+}
+
+// groupValues is the values of one group. Each reader decodes them anew, from the bundle or from the store.
+type groupValues struct {
+	run           *run
+	codec         codec
+	inline, token []byte
+}
+
+func (g *groupValues) Open() (exec.Stream, error) {
+	s := &valueStream{pageReader{run: g.run, page: g.inline}, g.codec}
+	if g.token != nil {
+		var err error
+		if s.next, err = g.run.State.Iterable(g.token); err != nil {
+			return nil, g.run.fail(err)
+		}
+	}
+	return s, nil
+}
+
+type valueStream struct {
+	pageReader
+	codec codec
+}
+
+func (s *valueStream) Read() (*exec.FullValue, error) {
+	if err := s.fill(); err != nil {
+		return nil, err
+	}
+	v, rest, err := s.codec.read(s.page)
+	if err != nil {
+		return nil, fmt.Errorf("decoding a grouped value: %v", err) //nolint:errorlint // An io.EOF would pass for the group's end.
+	}
+	s.page = rest
+	if pair, nested := v.(*exec.FullValue); nested {
+		return pair, nil
+	}
+	return &exec.FullValue{Elm: v}, nil
+}

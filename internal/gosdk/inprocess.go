@@ -1,0 +1,182 @@
+// Package gosdk runs a stage's bundles with the Beam Go SDK, inside the runner's
+// own process: no gRPC, and no goroutine between the slot and the user's code.
+package gosdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// InProcess is the bundle.Harness for pipelines that this binary has built.
+type InProcess struct{}
+
+// building guards the SDK's schema registry, which caches types as it meets them.
+var building sync.Mutex
+
+// Open implements bundle.Harness. It fails if the stage uses a function or type that is not registered with Beam.
+func (InProcess) Open(stage *plan.Stage) (bundle.Processor, error) {
+	p := &processor{stage: stage, sinks: map[string]int{}}
+	for i := 0; stage.Descriptor.GetTransforms()[plan.SinkID(i)] != nil; i++ {
+		p.sinks[plan.SinkID(i)] = i
+	}
+	if err := p.build(); err != nil {
+		return nil, fmt.Errorf("the Beam SDK cannot prepare %q: %w", stage.Steps, err)
+	}
+	return p, nil
+}
+
+type processor struct {
+	stage *plan.Stage
+	sinks map[string]int
+	plan  *exec.Plan
+
+	feeder  *feeder // nil if the SDK decodes the input
+	current *run
+	// running is the innermost doFn that has been called and has not returned well.
+	running *doFn
+
+	precombines []*precombine
+	doFns       []*exec.ParDo
+	taps        []*tap
+	// fruitless counts the splits that came before the DoFn had done anything.
+	fruitless int
+
+	bundles int
+	used    bool
+	// exit is set if user code has ended the goroutine. No call returns then, so the next Close reports it.
+	exit error
+}
+
+func (p *processor) build() (err error) {
+	building.Lock()
+	defer building.Unlock()
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("%v", r)
+		}
+	}()
+	if p.plan, err = exec.UnmarshalPlan(p.stage.Descriptor, nil); err == nil {
+		err = p.tune()
+	}
+	return err
+}
+
+func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Result, error) {
+	p.bundles++
+	p.used = true
+	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
+	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id)}
+	r.states = &stateReader{run: r}
+	p.current = r
+	defer func() { p.current = nil }()
+
+	var finalize func() error
+	if p.stage.Finalizes {
+		var err error
+		if finalize, err = p.newFinalizer(ctx); err != nil {
+			return bundle.Result{}, err
+		}
+	}
+	stopClock := r.watchClock()
+	err := r.execute(id)
+	stopClock()
+	switch {
+	case r.splitErr != nil:
+		return bundle.Result{}, r.splitErr
+	case r.err != nil:
+		// The runner failed, or a later stage did. The SDK blames whichever DoFn was emitting.
+		return bundle.Result{}, r.err
+	case ctx.Err() != nil:
+		// The SDK ends a cancelled bundle early, and calls that a success.
+		return bundle.Result{}, context.Cause(ctx)
+	case err != nil:
+		return bundle.Result{}, p.userError(metrics.GetStore(r.ctx), err)
+	}
+	if snapshot, _ := p.plan.Progress(); r.fed+snapshot.Source.Count != int64(b.Count) {
+		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", r.fed+snapshot.Source.Count, b.Count)
+	}
+	for _, c := range p.plan.Checkpoint() {
+		r.keepResiduals(c.SR, c.Reapply)
+	}
+	set, err := extractMetrics(metrics.GetStore(r.ctx))
+	return bundle.Result{Residuals: r.residuals, Interrupted: r.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
+}
+
+func (p *processor) Close(ctx context.Context) error {
+	if !p.used {
+		return nil // No Setup has run, so no Teardown may.
+	}
+	returned := false
+	defer func() {
+		if !returned && p.exit == nil {
+			p.exit = p.exitError(nil)
+		}
+	}()
+	err := p.plan.Down(ctx)
+	if returned = true; err != nil && p.exit == nil {
+		return p.userError(nil, err)
+	}
+	return p.exit
+}
+
+// run is one bundle in progress. It is the SDK's exec.DataManager.
+type run struct {
+	*processor
+	*bundle.Bundle
+	ctx    context.Context
+	err    error // the first that the runner gave the SDK
+	states *stateReader
+	fed    int64 // the elements that the feeder has decoded
+
+	emitting bool // Later stages may be running.
+	splitter
+	over      bool // guarded by the splitter's lock
+	setTimers []bundle.Timer
+}
+
+func (r *run) execute(id string) error {
+	returned := false
+	defer func() {
+		if !returned && !r.emitting {
+			r.exit = r.exitError(metrics.GetStore(r.ctx))
+		}
+	}()
+	err := r.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: r.states})
+	returned = true
+	return err
+}
+
+func (r *run) fail(err error) error {
+	if r.err == nil {
+		r.err = err
+	}
+	return err
+}
+
+// OpenElementChan is called between StartBundle and FinishBundle, so the feeder can do its work here.
+func (r *run) OpenElementChan(context.Context, exec.StreamID, []string) (<-chan exec.Elements, error) {
+	input := make(chan exec.Elements, 1+len(r.Timers))
+	if r.feeder == nil {
+		input <- exec.Elements{Data: r.Data, PtransformID: plan.SourceID}
+	} else if err := r.feeder.feed(r); err != nil {
+		return nil, err
+	}
+	for _, t := range r.Timers {
+		input <- exec.Elements{Timers: t.Data, TimerFamilyID: t.Family, PtransformID: r.stage.Steps[0]}
+	}
+	close(input)
+	return input, nil
+}
+
+func (*run) OpenWrite(context.Context, exec.StreamID) (io.WriteCloser, error) {
+	return nil, errors.New("the runner has replaced every DataSink")
+}

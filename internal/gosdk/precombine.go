@@ -1,0 +1,170 @@
+package gosdk
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+
+	"github.com/weirstream/weir/internal/engine/bundle"
+)
+
+// precombineGroups is the most accumulators that a combiner keeps before it emits them.
+const precombineGroups = 1 << 16
+
+// precombine replaces the SDK's lifted combiner, which cannot tell how many
+// elements an accumulator stands for, and so how many are lost if it is late.
+// This one puts that number, less one, in the accumulator's pane index. It also
+// keeps its accumulators until it is drained, since a bundle is too short to meet most keys twice.
+//
+// The SDK's unit still sets the CombineFn up and tears it down.
+type precombine struct {
+	*exec.LiftedCombine
+	combiner combiner
+	keyCodec codec
+	ctx      context.Context
+
+	tables map[typex.Window]*table
+	groups []group
+	// The last element's windows, and their tables.
+	lastWindows []typex.Window
+	lastTables  []*table
+	keyBuf      []byte
+	// inUserCode stays set if the CombineFn fails or panics.
+	inUserCode bool
+}
+
+// table finds a key's group in one window. A key that is not a number is given as text, or encoded.
+type table struct {
+	byNumber map[int64]int32
+	byText   map[string]int32
+}
+
+type group struct {
+	key, accumulator typex.T
+	window           typex.Window
+	time             typex.EventTime
+	elements         int64
+}
+
+func newPrecombine(lifted *exec.LiftedCombine) *precombine {
+	return &precombine{
+		LiftedCombine: lifted, combiner: newCombiner(lifted.Fn, lifted.UsesKey),
+		keyCodec: newCodec(lifted.KeyCoder), tables: map[typex.Window]*table{},
+	}
+}
+
+func (p *precombine) StartBundle(ctx context.Context, id string, data exec.DataContext) error {
+	p.ctx = metrics.SetPTransformID(ctx, p.PID)
+	return p.Out.StartBundle(p.ctx, id, data)
+}
+
+func (p *precombine) tablesOf(windows []typex.Window) []*table {
+	if !slices.Equal(windows, p.lastWindows) {
+		p.lastWindows, p.lastTables = append(p.lastWindows[:0], windows...), p.lastTables[:0]
+		for _, w := range windows {
+			if p.tables[w] == nil {
+				p.tables[w] = &table{map[int64]int32{}, map[string]int32{}}
+			}
+			p.lastTables = append(p.lastTables, p.tables[w])
+		}
+	}
+	return p.lastTables
+}
+
+// find returns the place of a key's group, which is at the end of the list if there is none yet.
+func (p *precombine) find(t *table, key typex.T) (_ int32, err error) {
+	next := int32(len(p.groups))
+	switch k := key.(type) {
+	case int64:
+		return lookUp(t.byNumber, k, next), nil
+	case int:
+		return lookUp(t.byNumber, int64(k), next), nil
+	case string:
+		return lookUp(t.byText, k, next), nil
+	}
+	p.keyBuf, err = p.keyCodec.append(reuse(p.keyBuf), key)
+	return lookUp(t.byText, string(p.keyBuf), next), err
+}
+
+func lookUp[K comparable](index map[K]int32, key K, otherwise int32) int32 {
+	if i, ok := index[key]; ok {
+		return i
+	}
+	index[key] = otherwise
+	return otherwise
+}
+
+func (p *precombine) ProcessElement(_ context.Context, e *exec.FullValue, _ ...exec.ReStream) error {
+	p.inUserCode = true
+	for w, t := range p.tablesOf(e.Windows) {
+		i, err := p.find(t, e.Elm)
+		if err != nil {
+			return err
+		}
+		isNew := int(i) == len(p.groups)
+		if isNew {
+			p.groups = append(p.groups, group{key: e.Elm, window: e.Windows[w]})
+		}
+		g := &p.groups[i]
+		if g.accumulator, err = p.combiner.add(p.ctx, g.accumulator, isNew, e.Elm, e.Elm2); err != nil {
+			return err
+		}
+		g.time = e.Timestamp
+		g.elements++
+	}
+	p.inUserCode = false
+	if len(p.groups) >= precombineGroups {
+		return p.emit()
+	}
+	return nil
+}
+
+func (p *precombine) emit() error {
+	p.inUserCode = true // in the accumulator's coder
+	out := &exec.FullValue{Windows: make([]typex.Window, 1)}
+	for _, g := range p.groups {
+		out.Elm, out.Elm2, out.Timestamp, out.Windows[0] = g.key, g.accumulator, g.time, g.window
+		out.Pane = typex.PaneInfo{Timing: typex.PaneOnTime, Index: g.elements - 1, NonSpeculativeIndex: g.elements - 1}
+		if err := p.Out.ProcessElement(p.ctx, out); err != nil {
+			return err
+		}
+	}
+	clear(p.groups)
+	clear(p.tables)
+	p.groups, p.lastWindows, p.inUserCode = p.groups[:0], p.lastWindows[:0], false
+	return nil
+}
+
+func (p *precombine) FinishBundle(context.Context) error { return p.Out.FinishBundle(p.ctx) }
+
+// Drain implements bundle.Processor. A precombine's only consumer is a sink, which needs no bundle.
+func (p *processor) Drain(ctx context.Context, output func(i int, elem []byte) error) (err error) {
+	r := &run{processor: p, Bundle: &bundle.Bundle{Output: output}, ctx: ctx}
+	p.current = r
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		if p.current = nil; r.err == nil && err != nil && ctx.Err() == nil {
+			err = &bundle.Error{Step: p.failedPrecombine(), Message: err.Error()}
+		}
+	}()
+	for i := 0; i < len(p.precombines) && err == nil; i++ {
+		err = p.precombines[i].emit()
+	}
+	return err
+}
+
+// failedPrecombine returns the step of a CombineFn that did not return well. The SDK would blame the step before it.
+func (p *processor) failedPrecombine() string {
+	for _, c := range p.precombines {
+		if c.inUserCode {
+			return c.PID
+		}
+	}
+	return ""
+}

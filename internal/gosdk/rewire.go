@@ -1,0 +1,80 @@
+package gosdk
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+)
+
+// private points to an unexported field of one of the SDK's structs, or is nil if the SDK no longer has it.
+func private[T any](owner any, name string) *T {
+	f := field(reflect.ValueOf(owner), name)
+	if !f.IsValid() || !f.CanAddr() || f.Type() != reflect.TypeFor[T]() {
+		return nil
+	}
+	return (*T)(f.Addr().UnsafePointer())
+}
+
+// rewire puts replace(n) in the place of every node n below parent. The plan must not have run.
+func rewire(parent exec.Unit, replace func(exec.Node) exec.Node) {
+	if splittable, ok := parent.(*exec.ProcessSizedElementsAndRestrictions); ok {
+		parent = splittable.PDo
+	}
+	out := field(reflect.ValueOf(parent), "Out")
+	if !out.IsValid() {
+		return
+	}
+	visit := func(n *exec.Node) {
+		rewire(*n, replace)
+		*n = replace(*n)
+	}
+	switch children := out.Addr().Interface().(type) {
+	case *exec.Node:
+		visit(children)
+	case *[]exec.Node:
+		for i := range *children {
+			visit(&(*children)[i])
+		}
+	}
+}
+
+// tune replaces or wraps the units that fall short, and finds the DoFns.
+func (p *processor) tune() error {
+	source := private[*exec.DataSource](p.plan, "source") // Every unit below it is exported.
+	if source == nil {
+		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know")
+	}
+	rewire(*source, func(n exec.Node) exec.Node {
+		switch unit := n.(type) {
+		case *exec.PCollection:
+			return p.tap(unit)
+		case *exec.DataSink:
+			return &sink{Node: unit, processor: p, index: p.sinks[unit.SID.PtransformID], codec: newWindowedCodec(unit.Coder)}
+		case *exec.WindowInto:
+			return newAssigner(unit)
+		case *exec.LiftedCombine:
+			own := newPrecombine(unit)
+			p.precombines = append(p.precombines, own)
+			return own
+		case *exec.Combine:
+			return newKeepPane(n, &unit.Out)
+		case *exec.MergeAccumulators:
+			return newKeepPane(n, &unit.Out)
+		case *exec.ExtractOutput:
+			return newKeepPane(n, &unit.Out)
+		case *exec.ParDo:
+			p.doFns = append(p.doFns, unit)
+			if own := newDoFn(p, unit); own != nil {
+				return own
+			}
+		case *exec.ProcessSizedElementsAndRestrictions:
+			p.doFns = append(p.doFns, unit.PDo)
+		}
+		return n
+	})
+	if !p.stage.Splittable { // The SDK splits a restriction through its own source.
+		p.feeder = newFeeder(*source)
+	}
+	return nil
+}

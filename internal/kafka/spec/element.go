@@ -1,0 +1,13 @@
+package spec
+
+import "reflect"
+
+// Element is the Beam coder of kafkaio's Record, in a form that allocates less
+// than Beam's own allows. Package kafkaio sets it when it is initialised.
+var Element struct {
+	Type reflect.Type
+	// Append appends an element's encoding.
+	Append func(dst []byte, element any) []byte
+	// Of returns the element for a record. It keeps the record's key and values.
+	Of func(*Record) any
+}

@@ -1,0 +1,70 @@
+// Package spec is what kafkaio and the runner agree on: the encoding of a
+// Kafka record as a Beam element, and the settings of a read or a write, which
+// the runner takes from kafkaio's DoFns to run them natively. It has no Kafka client.
+package spec
+
+import (
+	"strings"
+	"time"
+)
+
+// Cluster says how to reach Kafka.
+type Cluster struct {
+	Servers []string
+	// Properties are Kafka's own client settings, such as security.protocol. They may hold passwords.
+	Properties map[string]string
+}
+
+// String leaves the properties out, whatever the verb.
+func (c Cluster) String() string { return strings.Join(c.Servers, ",") }
+
+// GoString is String.
+func (c Cluster) GoString() string { return c.String() }
+
+// Start is where a read begins in the partitions that its topic has at first.
+type Start uint8
+
+// The places at which a read can begin.
+const (
+	Earliest Start = iota
+	Latest
+	AtTime
+)
+
+// Read is the settings of a kafkaio.Read, with its defaults filled in.
+type Read struct {
+	Cluster Cluster
+	Topic   string
+	Start   Start
+	// StartTime is the least record timestamp, if Start is AtTime.
+	StartTime time.Time
+	// Bounded ends the read at the offsets that the partitions had when it started.
+	Bounded bool
+
+	// EventTime, if not nil, replaces the record's timestamp. A record for which it
+	// returns false moves no watermark, and gets the time of the watermark. It
+	// never panics, and may be called from several goroutines.
+	EventTime func(*Record) (time.Time, bool) `json:"-"`
+	// OutOfOrder is how far a partition's watermark stays behind its highest event time.
+	OutOfOrder time.Duration
+	// IdleTimeout is how long a partition must have no record and no backlog to stop holding the watermark.
+	IdleTimeout time.Duration
+	// FollowClock moves an idle partition's watermark with the wall clock, less OutOfOrder.
+	FollowClock bool
+	// SkipDeleted goes on, with a warning and a counter, when retention has deleted unread records.
+	SkipDeleted bool
+}
+
+// Write is the settings of a kafkaio.Write.
+type Write struct {
+	Cluster Cluster
+	Topic   string
+	// AtLeastOnce keeps the write out of the runner's transactions: its DoFn runs like any other.
+	AtLeastOnce bool
+}
+
+// Reader is a splittable DoFn on an Impulse, with one output of records, that the runner replaces with a source of its own.
+type Reader interface{ WeirRead() Read }
+
+// Writer is a DoFn on records, with no output, that the runner replaces with a sink of its own.
+type Writer interface{ WeirWrite() Write }

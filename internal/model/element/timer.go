@@ -1,0 +1,46 @@
+package element
+
+import "github.com/weirstream/weir/internal/model/window"
+
+// Timer is a change to a user's timer, taken apart. Its slices alias the parsed bytes.
+type Timer struct {
+	Key, Tag []byte
+	Window   window.Window
+	// Clear is set if the timer is cancelled. It then has no times.
+	Clear      bool
+	Fire, Hold window.Time
+}
+
+// ParseTimer reads a timer of one window.
+func (c WindowCoder) ParseTimer(key *Coder, b []byte) (Timer, error) {
+	t, rest, err := c.CutTimer(key, b)
+	if err == nil && len(rest) > 0 {
+		err = ErrMalformed
+	}
+	return t, err
+}
+
+// CutTimer reads the first of several timers.
+func (c WindowCoder) CutTimer(key *Coder, b []byte) (t Timer, rest []byte, err error) {
+	if t.Key, b, err = key.Split(b); err != nil {
+		return t, nil, err
+	}
+	if t.Tag, b, err = (&Coder{Shape: Prefixed}).Split(b); err != nil {
+		return t, nil, err
+	}
+	var one [1]window.Window
+	windows, b, ok := c.readWindows(b, one[:0])
+	if !ok || len(windows) != 1 || len(b) == 0 {
+		return t, nil, ErrMalformed
+	}
+	if t.Window, t.Clear, b = windows[0], b[0] != 0, b[1:]; !t.Clear {
+		// A read that fails leaves no bytes, so the last one fails too.
+		t.Fire, b, _ = ReadTime(b)
+		t.Hold, b, _ = ReadTime(b)
+		_, b, ok = readPane(b)
+	}
+	if !ok {
+		return t, nil, ErrMalformed
+	}
+	return t, b, nil
+}

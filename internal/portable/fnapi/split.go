@@ -1,0 +1,101 @@
+package fnapi
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
+
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// splitter stops a splittable DoFn at its next claim, and keeps the rest of its work.
+type splitter struct {
+	splitDue <-chan time.Time
+	// splitAnswer is not nil while a request is under way.
+	splitAnswer <-chan *fnpb.InstructionResponse
+	asked       bool
+}
+
+// splitRetry is how soon a DoFn that could not be split is asked again.
+const splitRetry = 100 * time.Millisecond
+
+// planSplit starts the bundle's clock. An SDK buffers outputs, so the runner cannot
+// wait for the first; instead the time doubles while splits find no work done.
+func (r *run) planSplit() {
+	if r.TimeLimit > 0 {
+		r.splitDue = time.After(r.TimeLimit << r.fruitless)
+	}
+}
+
+func (r *run) splitIfEnough() error {
+	if r.Enough == nil || r.asked || !r.Enough() {
+		return nil
+	}
+	return r.askToSplit()
+}
+
+func (r *run) askToSplit() (err error) {
+	if r.asked, r.splitDue = true, nil; r.response != nil {
+		return nil
+	}
+	r.splitAnswer, err = r.worker.instruct(r.ctx, &fnpb.InstructionRequest{Request: &fnpb.InstructionRequest_ProcessBundleSplit{
+		ProcessBundleSplit: &fnpb.ProcessBundleSplitRequest{
+			InstructionId: r.id,
+			DesiredSplits: map[string]*fnpb.ProcessBundleSplitRequest_DesiredSplit{plan.SourceID: {EstimatedInputElements: 1}},
+		},
+	}})
+	return err
+}
+
+func (r *run) splitDone(answer *fnpb.InstructionResponse) error {
+	r.splitAnswer = nil
+	if answer.GetError() != "" {
+		// The tracker may have given work up before it failed.
+		return userError(r.stage, answer.GetError())
+	}
+	split := answer.GetProcessBundleSplit()
+	for _, channel := range split.GetChannelSplits() {
+		if channel.GetFirstResidualElement() == 0 { // The bundle's one element had not been started.
+			r.result.Residuals = append(r.result.Residuals, bundle.Residual{Element: r.Data, Watermark: window.MinTime})
+		}
+	}
+	err := r.keepResiduals(split.GetResidualRoots())
+	if r.result.Interrupted = len(r.result.Residuals) > 0; !r.result.Interrupted && r.response == nil {
+		r.splitDue = time.After(splitRetry)
+	}
+	return err
+}
+
+func (r *run) keepResiduals(residuals []*fnpb.DelayedBundleApplication) error {
+	for _, residual := range residuals {
+		rest := residual.GetApplication()
+		if !r.stage.Splittable {
+			return fmt.Errorf("the SDK harness handed work of %q back, which is not splittable", rest.GetTransformId())
+		}
+		if err := r.stage.Input.Windows.ParseWhole(rest.GetElement(), r.stage.Input.Coder, &r.parsed); err != nil {
+			return fmt.Errorf("the rest of a restriction: %w", err)
+		}
+		mark := window.MinTime
+		if len(rest.GetOutputWatermarks()) > 0 {
+			mark = window.MaxTime
+		}
+		for _, estimate := range rest.GetOutputWatermarks() {
+			mark = min(mark, window.Time(estimate.GetSeconds()*1000+int64(estimate.GetNanos())/1e6).Add(0))
+		}
+		r.result.Residuals = append(r.result.Residuals, bundle.Residual{Element: rest.GetElement(), Delay: residual.GetRequestedTimeDelay().AsDuration(), Watermark: mark})
+	}
+	return nil
+}
+
+func (r *run) judgeSplit() {
+	const mostDoublings = 10
+	if rest := r.result.Residuals; r.result.Interrupted && !r.emitted && bytes.Equal(rest[0].Element, r.Data) {
+		r.fruitless = min(r.fruitless+1, mostDoublings)
+	} else if r.emitted {
+		r.fruitless = max(r.fruitless-1, 0)
+	}
+}

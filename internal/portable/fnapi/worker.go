@@ -1,0 +1,191 @@
+package fnapi
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
+
+	"github.com/weirstream/weir/internal/engine/bundle"
+)
+
+// worker is one SDK harness, from its start until it is lost or dismissed.
+type worker struct {
+	harness  *Harness
+	launcher *launcher
+	// id cannot be guessed, so no other program on the machine can pass for the worker.
+	id string
+	// replaces is set if an earlier worker had this one's place.
+	replaces bool
+
+	ctx       context.Context
+	end       context.CancelCauseFunc
+	connected chan struct{}
+	connect   func()
+
+	// These lead to the worker's three streams.
+	instructions chan *fnpb.InstructionRequest
+	elements     chan *fnpb.Elements
+	states       chan *fnpb.StateResponse
+
+	mu      sync.Mutex
+	calls   map[string]chan *fnpb.InstructionResponse
+	bundles map[string]*mailbox
+}
+
+var errDismissed = errors.New("the job is over")
+
+// startPatience is how long a worker may take to connect. A boot script may install packages first.
+const startPatience = 5 * time.Minute
+
+func newWorker(h *Harness, l *launcher, replaces bool) *worker {
+	w := &worker{
+		harness: h, launcher: l, id: "weir-" + rand.Text(), replaces: replaces, connected: make(chan struct{}),
+		instructions: make(chan *fnpb.InstructionRequest), elements: make(chan *fnpb.Elements), states: make(chan *fnpb.StateResponse),
+		calls: map[string]chan *fnpb.InstructionResponse{}, bundles: map[string]*mailbox{},
+	}
+	w.ctx, w.end = context.WithCancelCause(context.Background())
+	w.connect = sync.OnceFunc(func() { close(w.connected) })
+	return w
+}
+
+// lose ends the worker. If the job's first one never connected, trying again would not help.
+func (w *worker) lose(cause error) {
+	if w.replaces || closed(w.connected) {
+		w.end(fmt.Errorf("%w: %w", bundle.ErrLost, cause))
+	} else {
+		w.end(fmt.Errorf("starting an SDK harness: %w", cause))
+	}
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// live starts the worker, watches it until it ends, and cleans up after it.
+func (w *worker) live() {
+	late := time.AfterFunc(startPatience, func() {
+		if !closed(w.connected) {
+			w.lose(fmt.Errorf("it has not connected in %v", startPatience))
+		}
+	})
+	defer late.Stop()
+	start := w.borrow
+	if w.launcher.process != nil {
+		start = w.spawn
+	}
+	stop, err := start()
+	if err != nil {
+		w.lose(err)
+		return
+	}
+	defer stop()
+	if limit := w.harness.Timeouts.Answer; limit > 0 {
+		for w.pause(limit / 4) {
+			w.probe(limit)
+		}
+	}
+	<-w.ctx.Done()
+}
+
+func (w *worker) pause(d time.Duration) (alive bool) {
+	select {
+	case <-time.After(d):
+		return true
+	case <-w.ctx.Done():
+		return false
+	}
+}
+
+// probe asks after some running bundle. Any answer shows that the worker lives, however slow the user's code.
+func (w *worker) probe(limit time.Duration) {
+	var id string
+	w.mu.Lock()
+	for id = range w.bundles {
+		break
+	}
+	w.mu.Unlock()
+	if id == "" {
+		return
+	}
+	silence := time.AfterFunc(limit, func() { w.lose(fmt.Errorf("it has not answered for %v", limit)) })
+	defer silence.Stop()
+	_, _ = w.call(w.ctx, progressOf(id))
+}
+
+// instruct sends a request, and returns where its one answer will come.
+func (w *worker) instruct(ctx context.Context, request *fnpb.InstructionRequest) (<-chan *fnpb.InstructionResponse, error) {
+	if request.InstructionId == "" {
+		request.InstructionId = w.harness.newID("call")
+	}
+	answer := make(chan *fnpb.InstructionResponse, 1)
+	w.mu.Lock()
+	w.calls[request.InstructionId] = answer
+	w.mu.Unlock()
+	return answer, send(ctx, w, w.instructions, request)
+}
+
+func (w *worker) call(ctx context.Context, request *fnpb.InstructionRequest) (*fnpb.InstructionResponse, error) {
+	answer, err := w.instruct(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case response := <-answer:
+		return response, nil
+	case <-w.ctx.Done():
+		return nil, context.Cause(w.ctx)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func send[T any](ctx context.Context, w *worker, stream chan<- T, message T) error {
+	select {
+	case stream <- message:
+		return nil
+	case <-w.ctx.Done():
+		return context.Cause(w.ctx)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (w *worker) answered(response *fnpb.InstructionResponse) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if answer, ok := w.calls[response.GetInstructionId()]; ok {
+		delete(w.calls, response.GetInstructionId())
+		answer <- response
+	}
+}
+
+// openMailbox starts to keep what the worker sends about a bundle.
+func (w *worker) openMailbox(id string) (_ *mailbox, closeIt func()) {
+	m := newMailbox()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.bundles[id] = m
+	return m, func() {
+		w.mu.Lock()
+		delete(w.bundles, id)
+		w.mu.Unlock()
+		m.close()
+	}
+}
+
+// mailboxOf returns nil if the bundle is over.
+func (w *worker) mailboxOf(id string) *mailbox {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.bundles[id]
+}

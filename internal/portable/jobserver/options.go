@@ -1,0 +1,163 @@
+package jobserver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/weirstream/weir/internal/app/launch"
+)
+
+// options are the pipeline options that the runner reads.
+type options struct {
+	launch.Options
+	jobName string
+	workers int
+}
+
+// option is one of them. It has text or a number, from least to most.
+type option struct {
+	camel, snake, help string
+	text               func(*options, string)
+	number             func(*options, int)
+	least, most        int
+	// standard is set if every SDK declares it by itself.
+	standard bool
+}
+
+func millis(n int) time.Duration { return time.Duration(n) * time.Millisecond }
+
+// The first eight are those of Beam's Kafka Streams runner.
+var known = []option{
+	{camel: "bootstrapServers", snake: "bootstrap_servers", help: "Kafka brokers, as host:port separated by commas (default: the job server's)", text: (*options).setServers},
+	{camel: "applicationId", snake: "application_id", help: "name of the job's topics and consumer group (default: a temporary one)",
+		text: func(o *options, id string) { o.ApplicationID = id }},
+	{camel: "internalParallelism", snake: "internal_parallelism", help: "number of slots, fixed at the application's first start",
+		least: 1, most: launch.MaxParallelism, number: func(o *options, n int) { o.Parallelism = n }},
+	{camel: "topicReplicationFactor", snake: "topic_replication_factor", help: "replication factor of the internal topics (default: the broker's)",
+		least: 1, most: math.MaxInt16, number: func(o *options, n int) { o.ReplicationFactor = n }},
+	{camel: "maxBundleSize", snake: "max_bundle_size", help: "most elements in a bundle (default 10000)",
+		least: 1, most: math.MaxInt32, number: func(o *options, n int) { o.MaxBundleSize = n }},
+	{camel: "maxBundleTimeMs", snake: "max_bundle_time_ms", help: "longest time between commits, which end every bundle (default 100)",
+		least: 1, most: math.MaxInt32, number: func(o *options, n int) { o.CommitInterval = millis(n) }},
+	{camel: "sessionTimeoutMs", snake: "session_timeout_ms", help: "how long a dead job server keeps its slots (default 10000)",
+		least: 100, most: math.MaxInt32, number: func(o *options, n int) { o.SessionTimeout = millis(n) }},
+	{camel: "stateDir", snake: "state_dir", help: "directory for the local copy of the state (default: the job server's)",
+		text: func(o *options, dir string) { o.StateDir = dir }},
+
+	{camel: "jobName", snake: "job_name", standard: true, text: func(o *options, name string) { o.jobName = name }},
+	{camel: "sdkWorkerParallelism", snake: "sdk_worker_parallelism", standard: true, most: 256, number: (*options).setWorkers},
+}
+
+// setServers keeps the server's credentials from any broker but its own.
+func (o *options) setServers(list string) {
+	servers := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+	if !slices.Equal(slices.Sorted(slices.Values(servers)), slices.Sorted(slices.Values(o.BootstrapServers))) {
+		o.BootstrapServers, o.ClientConfig = servers, ""
+	}
+}
+
+// setWorkers takes 0 for one worker a core, as Beam defines it.
+func (o *options) setWorkers(n int) { o.workers = cmp.Or(n, runtime.GOMAXPROCS(0)) }
+
+func describeOptions() (all []*jobpb.PipelineOptionDescriptor) {
+	for _, o := range known {
+		kind := jobpb.PipelineOptionType_STRING
+		if o.number != nil {
+			kind = jobpb.PipelineOptionType_INTEGER
+		}
+		if !o.standard {
+			for _, name := range []string{o.snake, o.camel} {
+				all = append(all, &jobpb.PipelineOptionDescriptor{Name: name, Type: kind, Description: o.help, Group: "Weir"})
+			}
+		}
+	}
+	return all
+}
+
+func readOptions(given *structpb.Struct, defaults launch.Options) (options, error) {
+	result := options{Options: defaults}
+	given = withoutUnmeantBroker(given, defaults)
+	for _, o := range known {
+		value, err := o.find(given)
+		switch {
+		case err != nil:
+			return result, fmt.Errorf("the option %s %w", o.camel, err)
+		case value == "":
+		case o.text != nil:
+			o.text(&result, value)
+		default:
+			n, err := strconv.Atoi(value)
+			if err != nil || n < o.least || n > o.most {
+				return result, fmt.Errorf("the option %s must be a whole number from %d to %d, not %q", o.camel, o.least, o.most, value)
+			}
+			o.number(&result, n)
+		}
+	}
+	return result, nil
+}
+
+// withoutUnmeantBroker drops the broker that the Python SDK sends when it is given none. That one counts
+// only for a named application with no other broker, which must not silently get one that keeps nothing.
+func withoutUnmeantBroker(given *structpb.Struct, defaults launch.Options) *structpb.Struct {
+	fields := maps.Clone(given.GetFields())
+	text := func(name string) string { return fields[urnOf(name)].GetStringValue() }
+	named := text("application_id") != "" || text("applicationId") != ""
+	if text("bootstrap_servers") == "localhost:9092" && (!named || !defaults.Embedded() || text("bootstrapServers") != "") {
+		delete(fields, urnOf("bootstrap_servers"))
+	}
+	return &structpb.Struct{Fields: fields}
+}
+
+func urnOf(name string) string { return "beam:option:" + name + ":v1" }
+
+// find returns the option's value in whichever spelling it was given, or nothing.
+func (o option) find(given *structpb.Struct) (found string, err error) {
+	// The Go SDK sends a program's flags within an option of its own.
+	goFlags := given.GetFields()[urnOf("go_options")].GetStructValue().GetFields()["options"].GetStructValue()
+	for _, name := range []string{o.snake, o.camel} {
+		for _, value := range []*structpb.Value{given.GetFields()[urnOf(name)], goFlags.GetFields()[name]} {
+			text, err := textOf(value)
+			if err != nil {
+				return "", err
+			}
+			if text != "" && found != "" && text != found {
+				return "", fmt.Errorf("is given twice, as %q and as %q", found, text)
+			}
+			found = cmp.Or(found, text)
+		}
+	}
+	return found, nil
+}
+
+func textOf(value *structpb.Value) (string, error) {
+	switch v := value.GetKind().(type) {
+	case nil, *structpb.Value_NullValue:
+		return "", nil
+	case *structpb.Value_StringValue:
+		return v.StringValue, nil
+	case *structpb.Value_NumberValue:
+		return strconv.FormatFloat(v.NumberValue, 'f', -1, 64), nil
+	case *structpb.Value_ListValue:
+		var items []string
+		for _, item := range v.ListValue.GetValues() {
+			text, err := textOf(item)
+			if err != nil {
+				return "", err
+			}
+			items = append(items, text)
+		}
+		return strings.Join(items, ","), nil
+	}
+	return "", errors.New("must be text or a number")
+}

@@ -1,0 +1,216 @@
+// Package jobserver is Beam's Job API: any SDK submits a pipeline, which then runs on the
+// same engine as a Go program's, with its stages in SDK harnesses.
+//
+// Jobs share nothing but the process. Each has its own workers, port, files and
+// Kafka clients, and its own embedded broker if it names none.
+package jobserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/weirstream/weir/internal/app/launch"
+	"github.com/weirstream/weir/internal/portable/artifact"
+	"github.com/weirstream/weir/internal/portable/fnapi"
+	"github.com/weirstream/weir/internal/status/web"
+)
+
+// Config is what holds for all of a server's jobs.
+type Config struct {
+	// Port is on loopback. Port 0 picks a free one.
+	Port int
+	// HTTP is the address of the status pages, or empty. Pprof adds Go's profiles there.
+	HTTP  string
+	Pprof bool
+	// Defaults are the options of a job that gives none.
+	Defaults launch.Options
+	// AllowProcess lets a client name a command to run.
+	AllowProcess bool
+	Staging      artifact.Limits
+	Timeouts     fnapi.Timeouts
+	Log          *slog.Logger
+}
+
+const (
+	// mostOpenJobs bounds those that are prepared or running.
+	mostOpenJobs = 256
+	// rememberedJobs is how many that have ended still answer questions.
+	rememberedJobs = 200
+	// preparedLife is how long a client has from preparing a job to running it.
+	preparedLife = 30 * time.Minute
+)
+
+// Server is a running job server.
+type Server struct {
+	config  Config
+	grpc    *grpc.Server
+	address string
+	running sync.WaitGroup
+	// stopPages is nil if there are none.
+	stopPages func()
+
+	mu     sync.Mutex
+	closed bool
+	// prepared has the jobs that wait for Run, by preparation id.
+	prepared map[string]*job
+	jobs     []*job // oldest first
+}
+
+// Start opens the job port.
+func Start(cfg Config) (*Server, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(cfg.Port)))
+	if err != nil {
+		return nil, fmt.Errorf("opening the job port: %w", err)
+	}
+	s := &Server{config: cfg, grpc: fnapi.NewServer(), address: listener.Addr().String(), prepared: map[string]*job{}}
+	if cfg.HTTP != "" {
+		if s.stopPages, err = web.Serve(cfg.HTTP, web.JobServer(s.describeJobs), cfg.Pprof, cfg.Log); err != nil {
+			return nil, errors.Join(fmt.Errorf("the status pages (--http): %w", err), listener.Close())
+		}
+	}
+	jobpb.RegisterJobServiceServer(s.grpc, &service{Server: s})
+	jobpb.RegisterArtifactStagingServiceServer(s.grpc, &service{Server: s})
+	go func() {
+		if err := s.grpc.Serve(listener); err != nil {
+			cfg.Log.Error("the job port takes no more clients", "cause", err)
+		}
+	}()
+	return s, nil
+}
+
+// Addr is the job port's host and port.
+func (s *Server) Addr() string { return s.address }
+
+// Close cancels the jobs, which commit what they have, and lets their clients hear of it.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for _, j := range s.jobs {
+		j.cancel()
+	}
+	for id := range s.prepared {
+		s.dropPrepared(id)
+	}
+	s.mu.Unlock()
+	s.running.Wait()
+	if s.stopPages != nil {
+		s.stopPages()
+	}
+	impatience := time.AfterFunc(time.Second, s.grpc.Stop)
+	defer impatience.Stop()
+	s.grpc.GracefulStop()
+}
+
+var errClosed = status.Error(codes.Unavailable, "the job server is stopping")
+
+func (s *Server) admit(j *job) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	open := len(s.prepared)
+	for _, other := range s.jobs {
+		if !other.history.over() {
+			open++
+		}
+	}
+	switch {
+	case s.closed:
+		return errClosed
+	case open >= mostOpenJobs:
+		return status.Errorf(codes.ResourceExhausted, "the job server has %d jobs that are prepared or running, which is its limit", open)
+	}
+	s.prepared[j.preparation] = j
+	j.expiry = time.AfterFunc(preparedLife, func() { s.forgetPrepared(j.preparation) })
+	return nil
+}
+
+func (s *Server) forgetPrepared(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dropPrepared(id)
+}
+
+func (s *Server) dropPrepared(id string) {
+	if j, ok := s.prepared[id]; ok {
+		delete(s.prepared, id)
+		j.expiry.Stop()
+		j.removeArtifacts()
+	}
+}
+
+func noPreparation(id string) error {
+	return status.Errorf(codes.NotFound, "no job is prepared as %q; it has been run, or was left for %v", id, preparedLife)
+}
+
+func (s *Server) findPrepared(id string) (*job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if j, ok := s.prepared[id]; ok {
+		return j, nil
+	}
+	return nil, noPreparation(id)
+}
+
+func (s *Server) launch(preparation string) (*job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j, ok := s.prepared[preparation]
+	if !ok {
+		return nil, noPreparation(preparation)
+	}
+	delete(s.prepared, preparation)
+	j.expiry.Stop()
+
+	ended := 0
+	for i, other := range slices.Backward(s.jobs) {
+		if other.history.over() {
+			if ended++; ended >= rememberedJobs {
+				s.jobs = slices.Delete(s.jobs, i, i+1)
+			}
+		}
+	}
+	var ctx context.Context
+	ctx, j.stop = context.WithCancel(context.Background())
+	j.history.enter(jobpb.JobState_STARTING)
+	s.jobs, j.started = append(s.jobs, j), time.Now()
+	s.running.Go(func() { j.run(ctx) })
+	return j, nil
+}
+
+func (s *Server) find(id string) (*job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, j := range s.jobs {
+		if j.id == id {
+			return j, nil
+		}
+	}
+	return nil, status.Errorf(codes.NotFound, "the job server has no job %q", id)
+}
+
+func (s *Server) all() []*job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.jobs)
+}
+
+func (s *Server) describeJobs() (newestFirst []web.Job) {
+	for _, j := range slices.Backward(s.all()) {
+		newestFirst = append(newestFirst, web.Job{
+			ID: j.id, Name: j.name, Application: j.options.ApplicationID, State: j.history.current().GetState().String(),
+			Started: j.started.UnixMilli(), Monitor: j.monitor,
+		})
+	}
+	return newestFirst
+}

@@ -1,0 +1,145 @@
+package monitor
+
+import (
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// Status describes the run as it is now.
+func (m *Monitor) Status(now time.Time) Status {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := Status{Application: m.application, Phase: m.phase(), Error: m.failure, Now: now.UnixMilli()}
+	if m.plan == nil {
+		return s
+	}
+	s.Started, s.History = m.started.UnixMilli(), slices.Clone(m.history)
+	s.Commits, s.Aborts, s.LastAbort, s.StateBytes = m.commits.Count, m.aborts, m.lastAbort, m.stateBytes
+	if !m.plan.Unbounded {
+		s.Progress = new(m.progress())
+	}
+	for i := range m.steps {
+		s.Steps = append(s.Steps, m.describeStep(i, now))
+	}
+	for i := range m.slotCount {
+		s.Slots = append(s.Slots, m.describeSlot(i))
+	}
+	if m.survey != nil {
+		for _, source := range m.survey.Sources {
+			s.Sources = append(s.Sources, Source{Topic: source.Topic, Partition: source.Partition, Slot: source.Slot, Lag: source.Records})
+		}
+	}
+	return s
+}
+
+func indexes(nodes []*plan.Node) []int {
+	all := make([]int, len(nodes))
+	for i, n := range nodes {
+		all[i] = n.Index
+	}
+	return all
+}
+
+func (r *run) describeStep(i int, now time.Time) Step {
+	step := &r.steps[i]
+	s := Step{
+		Name: step.Name, Kind: step.Kind, Inputs: indexes(step.Inputs), SideInputs: indexes(step.Sides),
+		Records: r.records(step.Node), Failures: step.failures, LateDrops: step.lateDrops, Recent: step.recent, Watermark: Watermark{State: "unknown"},
+	}
+	if first, last := r.ticks[0], r.ticks[len(r.ticks)-1]; r.ended == "" {
+		span := last.at.Sub(first.at)
+		s.Rate, s.FailureRate = perSecond(last.records[i]-first.records[i], span), perSecond(last.failures[i]-first.failures[i], span)
+	}
+	slot, mark, ok := r.slowest(step.Op)
+	switch {
+	case r.ended == Finished || ok && mark.Finished():
+		s.Watermark = watermarkOf(window.MaxTime, false)
+	case ok:
+		s.Watermark, s.Held = watermarkOf(mark.Time, mark.Idle), r.hold(step.Node, slot)
+		if mark.Time == step.mark && r.ended == "" {
+			s.StillFor = now.Sub(step.movedAt).Milliseconds()
+		}
+	}
+	return s
+}
+
+// describeSlot prefers what a local slot has said to what Kafka has, which is older.
+func (r *run) describeSlot(i int) Slot {
+	s := Slot{State: "unowned", Watermark: Watermark{State: "unknown"}}
+	if r.survey != nil && i < len(r.survey.Slots) {
+		known := r.survey.Slots[i]
+		if s.LastCommit = int64(known.Report.Time); known.Owner != nil {
+			s.Owner, s.State = known.Owner.String(), slotState(known.Report.Finished, known.Report.Paused)
+		}
+		if known.Inbox != nil {
+			s.InboxLag = known.Inbox.Records
+		}
+		if steps := known.Report.Steps; len(steps) > 0 {
+			s.Watermark = watermarkOf(steps[0].Out, steps[0].Idle)
+		}
+	}
+	local := r.local[i]
+	if local == nil {
+		return s
+	}
+	s.Owner, s.Local = self(), true
+	if !local.lastCommit.IsZero() {
+		s.LastCommit = local.lastCommit.UnixMilli()
+	}
+	if local.marks == nil {
+		s.State, s.Restored, s.ToRestore = "restoring", local.restored, local.toRestore
+		return s
+	}
+	lowest := watermark.Final
+	for _, at := range local.marks {
+		if decides(at.Out, lowest) {
+			lowest = at.Out
+		}
+	}
+	s.State, s.Watermark = slotState(lowest.Finished(), local.paused), watermarkOf(lowest.Time, lowest.Idle)
+	return s
+}
+
+var self = sync.OnceValue(func() string {
+	host, _ := os.Hostname() // Without one, the id must do.
+	return admin.Process{Host: host, PID: os.Getpid()}.String()
+})
+
+func slotState(finished, paused bool) string {
+	switch {
+	case finished:
+		return "finished"
+	case paused:
+		return "paused"
+	}
+	return "running"
+}
+
+// Totals is what Prometheus gets besides the Status.
+type Totals struct {
+	Commits Commits
+	// Restored counts the changelog offsets that restores have read.
+	Restored int64
+	// Metrics has the users' metrics up to a limit, and Omitted counts the others.
+	Metrics metric.Set
+	Omitted int
+}
+
+// Totals returns those of the run so far.
+func (m *Monitor) Totals() Totals {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	t := Totals{Commits: m.commits, Restored: m.restored, Metrics: metric.Set{}, Omitted: m.omitted}
+	for _, key := range m.exported {
+		t.Metrics[key] = m.metrics[key]
+	}
+	return t
+}

@@ -1,0 +1,141 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/status/monitor"
+)
+
+// labelled is a monitor, and the id of its job if a job server runs it. Two jobs there may share an application.
+type labelled struct {
+	*monitor.Monitor
+	job string
+}
+
+// collector gives each figure for this process's slots alone, so that a sum over the processes is the application's.
+type collector func() []labelled
+
+func metricsOf(monitors collector) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(monitors, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}).ServeHTTP(w, r)
+	})
+}
+
+// Describe says nothing, which is how a collector declares that its series come and go.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	for _, m := range c() {
+		status := m.Status(time.Now())
+		if status.Application == "" {
+			continue
+		}
+		s := series{out, prometheus.Labels{"application": status.Application}}
+		if m.job != "" {
+			s.common["job_id"] = m.job
+		}
+		totals := m.Totals()
+		s.steps(status)
+		s.slots(status)
+		s.process(status, totals)
+		s.users(totals)
+	}
+}
+
+// series writes the metrics of one pipeline. Labels are given as names and values in turn.
+type series struct {
+	out    chan<- prometheus.Metric
+	common prometheus.Labels
+}
+
+func (s series) describe(name, help string, labels ...string) *prometheus.Desc {
+	all := maps.Clone(s.common)
+	for i := 0; i < len(labels); i += 2 {
+		if all[labels[i]] = labels[i+1]; !utf8.ValidString(labels[i+1]) {
+			all[labels[i]] = strconv.QuoteToASCII(labels[i+1])
+		}
+	}
+	return prometheus.NewDesc("weir_"+name, help, nil, all)
+}
+
+func (s series) counter(name, help string, value int64, labels ...string) {
+	s.out <- prometheus.MustNewConstMetric(s.describe(name, help, labels...), prometheus.CounterValue, float64(value))
+}
+
+func (s series) gauge(name, help string, value float64, labels ...string) {
+	s.out <- prometheus.MustNewConstMetric(s.describe(name, help, labels...), prometheus.GaugeValue, value)
+}
+
+func (s series) steps(status monitor.Status) {
+	for _, step := range status.Steps {
+		s.counter("step_records_total", "Elements that entered the step, or left it if it has no input.", step.Records, "step", step.Name)
+		s.counter("step_failures_total", "Failures of a composer's step.", step.Failures, "step", step.Name)
+		s.counter("step_late_drops_total", "Elements that the step dropped because their window had expired.", step.LateDrops, "step", step.Name)
+		if step.Watermark.State == "at" {
+			s.gauge("step_watermark_delay_seconds", "How far the step's watermark is behind the clock.", float64(status.Now-step.Watermark.At)/1000, "step", step.Name)
+		}
+		if step.Held != nil {
+			s.gauge("step_watermark_still_seconds", "How long the step's unfinished watermark has not moved.", float64(step.StillFor)/1000, "step", step.Name)
+		}
+	}
+}
+
+func (s series) slots(status monitor.Status) {
+	states, remaining := map[string]int{"restoring": 0, "running": 0, "paused": 0, "finished": 0}, int64(0)
+	for i, slot := range status.Slots {
+		if slot.Local && status.Phase != monitor.Stopped && status.Phase != monitor.Failed {
+			states[slot.State]++
+			remaining += slot.ToRestore - slot.Restored
+			s.gauge("inbox_lag_records", "Shuffle records that wait for the slot.", float64(slot.InboxLag), "slot", strconv.Itoa(i))
+		}
+	}
+	for state, count := range states {
+		s.gauge("slots", "Slots of this process.", float64(count), "state", state)
+	}
+	s.gauge("restore_remaining_offsets", "Changelog offsets that restoring slots have still to read.", float64(remaining))
+	for _, source := range status.Sources {
+		if source.Slot < len(status.Slots) && status.Slots[source.Slot].Local {
+			s.gauge("source_lag_records", "Records of a source partition that are not yet committed as read.", float64(source.Lag),
+				"topic", source.Topic, "partition", strconv.Itoa(int(source.Partition)))
+		}
+	}
+}
+
+func (s series) process(status monitor.Status, totals monitor.Totals) {
+	s.counter("commits_total", "Transactions that were committed.", totals.Commits.Count)
+	s.counter("aborts_total", "Times that the slots went back to their last commit.", status.Aborts)
+	s.counter("restored_offsets_total", "Changelog offsets that restores have read.", totals.Restored)
+	s.gauge("state_size_bytes", "Size of the local store on disk.", float64(status.StateBytes))
+	buckets := map[float64]uint64{}
+	for i, bound := range monitor.CommitBounds {
+		buckets[bound] = totals.Commits.Within[i]
+	}
+	s.out <- prometheus.MustNewConstHistogram(s.describe("commit_duration_seconds", "Time that a committed transaction took."),
+		uint64(totals.Commits.Count), totals.Commits.Took.Seconds(), buckets)
+}
+
+func (s series) users(totals monitor.Totals) {
+	for key, v := range totals.Metrics {
+		labels := []string{"step", key.Step, "namespace", key.Namespace, "name", key.Name}
+		switch key.Kind {
+		case metric.Counter:
+			s.counter("user_increments_total", "A Beam counter.", v.Sum, labels...)
+		case metric.Gauge:
+			s.gauge("user_value", "A Beam gauge.", float64(v.Sum), labels...)
+		case metric.Distribution:
+			s.out <- prometheus.MustNewConstSummary(s.describe("user_observations", "A Beam distribution.", labels...), uint64(v.Count), float64(v.Sum), nil)
+		}
+	}
+	s.gauge("user_series_omitted", "Beam metrics that are left out, being too many or too long in name.", float64(totals.Omitted))
+}
