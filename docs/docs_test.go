@@ -2,6 +2,7 @@
 package docs
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,6 +30,23 @@ func read(t *testing.T, patterns ...string) map[string]string {
 	return files
 }
 
+// pages lists the manual's pages, also those in folders.
+func pages(t *testing.T) (paths []string) {
+	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == ".md" {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found the pages %v (%v)", paths, err)
+	}
+	return paths
+}
+
+// manual reads the pages, the README and the other Markdown files beside it.
+func manual(t *testing.T) map[string]string { return read(t, append(pages(t), "../*.md")...) }
+
 func squeeze(code string) string { return strings.Join(strings.Fields(code), " ") }
 
 var goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
@@ -39,7 +57,7 @@ func TestEverySnippetCompiles(t *testing.T) {
 		compiled += squeeze(code) + "\n"
 	}
 	blocks := 0
-	for page, text := range read(t, "*.md", "../*.md") {
+	for page, text := range manual(t) {
 		for _, block := range goBlock.FindAllStringSubmatch(text, -1) {
 			blocks++
 			for paragraph := range strings.SplitSeq(block[1], "\n\n") {
@@ -74,7 +92,7 @@ var (
 )
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
-	for page, text := range read(t, "*.md", "../*.md") {
+	for page, text := range manual(t) {
 		for _, m := range link.FindAllStringSubmatch(fenced.ReplaceAllString(text, "code"), -1) {
 			target, anchor := page, m[2]
 			if m[1] != "" {
@@ -87,6 +105,16 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 			}) {
 				t.Errorf("%s: %s has no heading %q", page, target, anchor)
 			}
+		}
+	}
+}
+
+func TestTheReadmeListsEveryPage(t *testing.T) {
+	_, index, _ := strings.Cut(read(t, "../README.md")["../README.md"], "\n## Documentation\n")
+	index, _, _ = strings.Cut(index, "\n## ")
+	for _, page := range pages(t) {
+		if !strings.Contains(index, "](docs/"+filepath.ToSlash(page)+")") {
+			t.Errorf("the README's Documentation does not link docs/%s; add a row to the group of its readers", page)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func newStaged(t *testing.T) *staged {
 	return &staged{f, f.prefix + "app", t.TempDir()}
 }
 
-// The settings that docs/runner.md gives for topics made by hand.
+// The settings that docs/operations.md gives for topics made by hand.
 var (
 	shuffleByHand = []string{"cleanup.policy=delete", "retention.ms=-1", "retention.bytes=-1"}
 	stateByHand   = []string{"cleanup.policy=compact", "delete.retention.ms=86400000"}
