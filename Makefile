@@ -1,4 +1,4 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-browser test-fluent test-kafka test-python test-java test-flink conformance conformance-python faults faults-short handover lint vet simulate fuzz race race-build example
+.PHONY: test test-runners test-stripped test-asgarde test-sinks test-browser test-fluent test-kafka test-release test-python test-java test-flink conformance conformance-python faults faults-short handover lint vet simulate fuzz race race-build example
 
 # Needs only Go.
 test:
@@ -44,6 +44,10 @@ test-kafka:
 	go test -tags kafka -count=1 ./kafkaio ./dlq ./cmd/weir
 	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders
 
+# The checkout resumes what the last release stored. On Apache Kafka if WEIR_TEST_KAFKA is set.
+test-release:
+	go test -tags release -count=1 ./test/release
+
 # Beam's own suite, with one slot and with four.
 conformance:
 	scripts/conformance
@@ -79,7 +83,7 @@ lint:
 	scripts/python -m mypy $$(git ls-files '*.py')
 
 vet:
-	go vet -tags kafka,asgarde,browser ./...
+	go vet -tags kafka,asgarde,browser,release ./...
 	go vet -C test/sinks .
 
 # The tests in which goroutines meet: several copies, failed commits, stops, sources and splits.
