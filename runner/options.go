@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/weirstream/weir/internal/app/launch"
+	"github.com/weirstream/weir/internal/app/config"
 )
 
 // Options configure a run. The zero value runs on the embedded broker. Each
@@ -75,8 +75,9 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-func (o Options) launch() (launch.Options, error) {
-	return launch.Options{
+// config checks the options and fills in their defaults. It leaves out those of the status page, which the runner serves itself.
+func (o Options) config() (config.Options, error) {
+	return config.Options{
 		BootstrapServers: o.BootstrapServers, ClientConfig: o.ClientConfig, ApplicationID: o.ApplicationID,
 		Parallelism: o.Parallelism, ReplicationFactor: o.ReplicationFactor,
 		CommitInterval: o.CommitInterval, CommitGap: o.CommitGap, MaxBundleSize: o.MaxBundleSize,

@@ -19,6 +19,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir/internal/app/launch"
+	"github.com/weirstream/weir/internal/app/process"
 	"github.com/weirstream/weir/internal/gosdk"
 	"github.com/weirstream/weir/internal/status/terminal"
 )
@@ -42,7 +43,7 @@ func Run(ctx context.Context, p *beam.Pipeline, opts Options) (beam.PipelineResu
 }
 
 func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) {
-	opts, err := given.launch()
+	opts, err := given.config()
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 		defer bar.stop()
 		opts.Logger = slog.New(&belowBar{opts.Logger.Handler(), bar})
 	}
-	outcome, err := launch.Run(ctx, launch.Job{Plan: graph, Harness: gosdk.InProcess{}, Monitor: watcher}, opts)
+	outcome, err := launch.Run(ctx, process.Job{Plan: graph, Harness: gosdk.InProcess{}, Monitor: watcher}, opts)
 	switch {
 	case err != nil:
 		return nil, err

@@ -1,6 +1,6 @@
 // Package admin knows what an application id stands for: two topics, a consumer
-// group and local state directories. The runner takes their names from here, and the
-// command line describes and removes them without running a pipeline.
+// group and local state directories. It creates, describes and removes them, and
+// needs no pipeline for that, so the runner and the command line share it.
 package admin
 
 import (
@@ -35,19 +35,19 @@ const TombstoneLife = 24 * time.Hour
 
 // The settings with which the runner creates the topics.
 var (
-	ShuffleSettings = map[string]string{
+	shuffleSettings = map[string]string{
 		// Weir deletes records itself, once they are consumed. Space comes back by whole segments.
 		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1",
 		"segment.bytes": strconv.Itoa(32 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
 	}
-	StateSettings = map[string]string{
+	stateSettings = map[string]string{
 		"cleanup.policy": "compact", "delete.retention.ms": strconv.FormatInt(TombstoneLife.Milliseconds(), 10),
 		"segment.bytes": strconv.Itoa(64 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
 	}
 )
 
-// EssentialSettings are those whose change would lose records. Topics made by hand need only these.
-var EssentialSettings = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms"}
+// essentialSettings are those whose change would lose records. Topics made by hand need only these.
+var essentialSettings = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms"}
 
 // StateDir is the state directory under a parent that the user has chosen.
 func StateDir(parent, id string) string { return filepath.Join(parent, id) }
@@ -68,10 +68,16 @@ func defaultStateParent(id string) string {
 // longestClientID is franz-go's limit.
 const longestClientID = 256
 
+// Self is this process, as the status of an application would name it.
+func Self() Process {
+	host, _ := os.Hostname() // Without one, the member's address must do.
+	return Process{Host: host, PID: os.Getpid()}
+}
+
 // ClientID names this process to Kafka, so that an operator can find a group's member.
 func ClientID(id string) string {
-	host, _ := os.Hostname() // Without one, the member's address must do.
-	clientID := fmt.Sprintf("weir-%s-%d@%s", id, os.Getpid(), host)
+	self := Self()
+	clientID := fmt.Sprintf("weir-%s-%d@%s", id, self.PID, self.Host)
 	return strings.ToValidUTF8(clientID[:min(len(clientID), longestClientID)], "")
 }
 

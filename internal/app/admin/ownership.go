@@ -29,11 +29,11 @@ func (inv inventory) checkOurs(ctx context.Context) error {
 	if err := inv.group.checkOurs(); err != nil {
 		return err
 	}
-	shuffle, err := inv.examine(ctx, inv.shuffle, ShuffleSettings, checkShuffleRecord)
+	shuffle, err := inv.examine(ctx, inv.shuffle, shuffleSettings, checkShuffleRecord)
 	if err != nil {
 		return err
 	}
-	state, err := inv.examine(ctx, inv.state, StateSettings, checkStateRecord)
+	state, err := inv.examine(ctx, inv.state, stateSettings, checkStateRecord)
 	if err != nil {
 		return err
 	}
@@ -107,18 +107,14 @@ func (inv inventory) examine(ctx context.Context, t *topic, settings map[string]
 }
 
 func (inv inventory) compareSettings(ctx context.Context, name string, want map[string]string) (evidence, error) {
-	all, err := kadm.NewClient(inv.client).DescribeTopicConfigs(ctx, name)
-	var described kadm.ResourceConfig
-	if err == nil {
-		described, err = all.On(name, func(c *kadm.ResourceConfig) error { return c.Err })
-	}
+	have, err := conn.TopicSettings(ctx, inv.client, name)
 	if err != nil {
 		return evidence{}, conn.TopicError("reading the settings of", name, err)
 	}
 	e := evidence{proven: true, fit: true}
 	for key, value := range want {
-		if !slices.ContainsFunc(described.Configs, func(c kadm.Config) bool { return c.Key == key && c.MaybeValue() == value }) {
-			e.proven, e.fit = false, e.fit && !slices.Contains(EssentialSettings, key)
+		if have[key] != value {
+			e.proven, e.fit = false, e.fit && !slices.Contains(essentialSettings, key)
 		}
 	}
 	return e, nil

@@ -88,7 +88,13 @@ func Describe(ctx context.Context, client *kgo.Client, id string) (Status, error
 	if err := s.findSources(ctx, inv); err != nil {
 		return Status{}, err
 	}
-	s.State = s.judge(inv.state.everWritten())
+	everCommitted := true
+	if len(s.Processes) == 0 { // Only then does it matter.
+		if everCommitted, err = everWritten(ctx, client, inv.state.Name); err != nil {
+			return Status{}, err
+		}
+	}
+	s.State = s.judge(everCommitted)
 	return s, nil
 }
 

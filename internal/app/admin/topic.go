@@ -1,10 +1,10 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -22,22 +22,31 @@ type topic struct {
 }
 
 // findTopic returns nil if there is no such topic.
-func findTopic(ctx context.Context, client *kgo.Client, name string) (_ *topic, err error) {
-	t := &topic{}
-	if t.Topic, err = conn.DescribeTopic(ctx, client, name); err == nil {
-		t.reader, err = scan.Open(ctx, client, name)
-	}
+func findTopic(ctx context.Context, client *kgo.Client, name string) (*topic, error) {
+	reader, err := scan.Open(ctx, client, name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	t.spans, err = t.reader.Spans(ctx)
-	return t, err
+	spans, err := reader.Spans(ctx)
+	return &topic{Topic: reader.Identity(), reader: reader, spans: spans}, err
 }
 
-func (t *topic) everWritten() bool {
-	return slices.ContainsFunc(t.spans, func(s scan.Span) bool { return s.End > 0 })
+// everWritten tells whether a topic has ever had a record. A missing one has not. It asks
+// once, and returns an error only if a partition that did not answer could change the result.
+func everWritten(ctx context.Context, client *kgo.Client, name string) (written bool, err error) {
+	if _, err := conn.LookUpTopic(ctx, client, name); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return false, nil
+	} else if err != nil {
+		return false, conn.TopicError("describing", name, err)
+	}
+	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, name)
+	ends.Each(func(end kadm.ListedOffset) { written = written || end.Err == nil && end.Offset > 0 })
+	if err = cmp.Or(err, ends.Error()); err != nil && !written {
+		return false, conn.TopicError("finding the offsets of", name, err)
+	}
+	return written, nil
 }
 
 // Lag is how far a reader is from the end of a partition.

@@ -26,7 +26,8 @@ func (s Status) Watermarks() []Watermark {
 				place, places[step.Name], all = len(all), len(all), append(all, Watermark{step, slot})
 			}
 			w := &all[place]
-			if w.In = min(w.In, step.In); step.Out < w.Out {
+			w.In = min(w.In, step.In)
+			if step.Out < w.Out {
 				w.Out, w.Slot = step.Out, slot
 			}
 			active[step.Name] = active[step.Name] || !step.Idle && step.Out < window.MaxTime

@@ -11,25 +11,16 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/app/config"
 	"github.com/weirstream/weir/internal/app/process"
-	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/kafka/embedded"
-	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/status/monitor"
 )
 
-// Job is what to run.
-type Job struct {
-	Plan    *plan.Plan
-	Harness bundle.Harness
-	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
-	Temporary bool
-	Monitor   *monitor.Monitor
-}
-
-// Run is process.Run for options that are complete.
-func Run(ctx context.Context, job Job, opts Options) (process.Outcome, error) {
-	if err := job.Monitor.Begin(opts.ApplicationID, job.Plan, opts.Logger, time.Now()); err != nil {
+// Run is process.Run with a broker and a state directory. The options must be complete.
+func Run(ctx context.Context, job process.Job, opts config.Options) (process.Outcome, error) {
+	if err := job.Monitor.Begin(opts.ApplicationID, admin.Self().String(), job.Plan, opts.Logger, time.Now()); err != nil {
 		return process.Outcome{}, err
 	}
 	stopTicks := Every(monitor.TickInterval, job.Monitor.Tick)
@@ -58,19 +49,12 @@ func Every(interval time.Duration, f func(now time.Time)) (stop func()) {
 	}
 }
 
-func run(ctx context.Context, job Job, opts Options) (_ process.Outcome, err error) {
-	cfg := process.Config{
-		Plan: job.Plan, Harness: job.Harness, Monitor: job.Monitor, Log: opts.Logger,
-		ApplicationID: opts.ApplicationID,
-		Slots:         opts.Parallelism, ReplicationFactor: opts.ReplicationFactor,
-		CommitInterval: opts.CommitInterval, CommitGap: opts.CommitGap,
-		SessionTimeout: opts.SessionTimeout, TransactionTimeout: opts.TransactionTimeout,
-		BundleSize: opts.MaxBundleSize, EpochBytes: 64 << 20, CacheBytes: 32 << 20,
-	}
-	if cfg.Cluster, err = opts.Cluster(); err != nil {
+func run(ctx context.Context, job process.Job, opts config.Options) (_ process.Outcome, err error) {
+	cluster, err := opts.Cluster()
+	if err != nil {
 		return process.Outcome{}, err
 	}
-	lasting := !opts.Embedded() && !job.Temporary
+	lasting := !opts.Embedded() && !opts.Temporary
 	if !lasting {
 		if opts.StateDir, err = temporaryDir(opts.StateDir); err != nil {
 			return process.Outcome{}, err
@@ -83,16 +67,17 @@ func run(ctx context.Context, job Job, opts Options) (_ process.Outcome, err err
 			return process.Outcome{}, err
 		}
 		defer broker.Close()
-		cfg.Cluster, cfg.Slots = broker.Spec(), cmp.Or(cfg.Slots, min(runtime.GOMAXPROCS(0), 16))
-	} else if job.Temporary {
-		defer discard(context.WithoutCancel(ctx), &cfg)
+		cluster, opts.Parallelism = broker.Spec(), cmp.Or(opts.Parallelism, min(runtime.GOMAXPROCS(0), 16))
+	} else if opts.Temporary {
+		defer discard(context.WithoutCancel(ctx), cluster, opts.ApplicationID, opts.Logger)
 	}
-	if cfg.Disk, err = openStateDir(opts); err != nil {
+	disk, err := openStateDir(opts)
+	if err != nil {
 		return process.Outcome{}, err
 	}
-	defer func() { err = errors.Join(err, cfg.Disk.Close(lasting)) }()
+	defer func() { err = errors.Join(err, disk.Close(lasting)) }()
 
-	outcome, err := process.Run(ctx, cfg)
+	outcome, err := process.Run(ctx, job, opts, cluster, disk)
 	if err == nil && outcome.Finished && !outcome.Worked {
 		opts.Logger.Warn("the job has already finished, so nothing was run; use a new application id to run it again", "application", opts.ApplicationID)
 	}

@@ -6,10 +6,11 @@ import (
 	"os"
 
 	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/app/config"
 	"github.com/weirstream/weir/internal/state"
 )
 
-func openStateDir(opts Options) (*state.Disk, error) {
+func openStateDir(opts config.Options) (*state.Disk, error) {
 	if opts.StateDir != "" {
 		disk, err := state.OpenDisk(admin.StateDir(opts.StateDir, opts.ApplicationID), opts.Logger)
 		if errors.Is(err, state.ErrInUse) {
@@ -19,7 +20,7 @@ func openStateDir(opts Options) (*state.Disk, error) {
 	}
 	for n := 0; ; n++ {
 		disk, err := state.OpenDisk(admin.DefaultStateDir(opts.ApplicationID, n), opts.Logger)
-		if !errors.Is(err, state.ErrInUse) || n == MaxParallelism {
+		if !errors.Is(err, state.ErrInUse) || n == config.MaxParallelism {
 			return disk, err
 		}
 	}

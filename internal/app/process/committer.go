@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -12,50 +13,45 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/status/monitor"
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
-
-// epoch is one slot's effects on their way to Kafka.
-type epoch struct {
-	engine.Epoch
-	lease   *lease
-	records *spool
-	// These are for the monitor.
-	marks    []engine.Progress
-	failures monitor.Failures
-	// committed gets the end of the slot's changelog once the epoch is in Kafka. After a failure it gets nothing.
-	committed chan int64
-}
 
 // committer owns the process's transactional producer. Each transaction takes
 // the epochs of whichever slots have one ready, so a slow slot holds up no other.
 type committer struct {
-	*process
-	client        *kgo.Client
-	transactionID string
+	group, transactionID string
+	timeout              time.Duration
+	// hold, if not zero, is how long commits must succeed before the committer ends with errHoldOver.
+	hold time.Duration
+
+	topics  admin.Topics
+	users   userTopics
+	members *membership
+	queue   *commitQueue
+	log     *slog.Logger
+	// committed is called after each transaction that has succeeded.
+	committed func(batch []*epoch, took time.Duration)
+
+	client *kgo.Client
 	// implicitAdd is set if the broker adds the group to a transaction by itself (KIP-890).
 	implicitAdd bool
-	epochs      chan *epoch
-	boarding    *boarding
 }
 
-// newCommitter takes the transactional id over, which ends any transaction that an earlier start left open.
-func newCommitter(ctx context.Context, p *process) (*committer, error) {
-	c := &committer{process: p, transactionID: p.ApplicationID + "-" + p.Disk.ID, epochs: make(chan *epoch, p.Slots), boarding: newBoarding()}
-	var err error
-	c.client, err = p.newClient(
+// connect takes the transactional id over, which ends any transaction that an earlier start left open.
+func (c *committer) connect(ctx context.Context, clients clients) (err error) {
+	c.client, err = clients.open(
 		kgo.TransactionalID(c.transactionID),
-		kgo.TransactionTimeout(p.TransactionTimeout),
-		kgo.RecordPartitioner(p.users.partitioner()),
-		kgo.ProducerBatchMaxBytesFn(p.users.batchLimit),
+		kgo.TransactionTimeout(c.timeout),
+		kgo.RecordPartitioner(c.users.partitioner()),
+		kgo.ProducerBatchMaxBytesFn(c.users.batchLimit),
 		kgo.ProducerLinger(50*time.Millisecond), // Flush ends the wait.
-		kgo.MaxBufferedBytes(p.users.bufferLimit()),
+		kgo.MaxBufferedBytes(c.users.bufferLimit()),
 		kgo.MaxBufferedRecords(16_000),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
 	)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var versions *kmsg.ApiVersionsResponse
 	if _, _, err = c.client.ProducerID(ctx); err == nil {
@@ -63,35 +59,32 @@ func newCommitter(ctx context.Context, p *process) (*committer, error) {
 	}
 	if err != nil {
 		c.client.Close()
-		return nil, fromKafka(fmt.Errorf("taking the transactional id %q: %w", c.transactionID, err))
+		return fromKafka(fmt.Errorf("taking the transactional id %q: %w", c.transactionID, err))
 	}
 	c.implicitAdd = slices.ContainsFunc(versions.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
 		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
 	})
-	return c, nil
+	return nil
 }
 
 // run commits epochs until ctx ends or a commit fails.
 func (c *committer) run(ctx context.Context) error {
 	defer c.client.Close()
 	for started := time.Now(); ; {
-		var batch []*epoch
-		select {
-		case <-ctx.Done():
+		batch := c.queue.take(ctx, c.members.count)
+		if batch == nil {
 			return nil
-		case e := <-c.epochs:
-			batch = c.boarding.gather(e, c.epochs, len(c.members.current()))
 		}
 		err := c.commitOwned(ctx, batch)
-		c.boarding.callAfter(c.CommitGap)
+		c.queue.done()
 		for _, e := range batch {
 			err = errors.Join(err, e.records.close())
 		}
 		if err != nil {
 			return err
 		}
-		if c.eased && time.Since(started) > c.probation {
-			return &setback{error: errRecovered}
+		if c.hold > 0 && time.Since(started) > c.hold {
+			return &retriableError{error: errHoldOver}
 		}
 	}
 }
@@ -102,21 +95,19 @@ func (c *committer) commitOwned(ctx context.Context, batch []*epoch) error {
 		return nil
 	}
 	started := time.Now()
-	bounded, cancel := context.WithTimeout(ctx, c.TransactionTimeout)
+	bounded, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	ends, err := c.commit(bounded, batch)
 	if err != nil {
 		c.abort(ctx)
-		if isPermanent(err) {
+		if conn.IsPermanent(err) {
 			return err
 		}
-		return &setback{error: fmt.Errorf("committing: %w", err), timedOut: time.Since(started) >= c.TransactionTimeout}
+		return &retriableError{error: fmt.Errorf("committing: %w", err), timedOut: time.Since(started) >= c.timeout}
 	}
-	c.commits.Add(1)
-	c.Monitor.Transaction(time.Since(started))
+	c.committed(batch, time.Since(started))
 	for _, e := range batch {
 		e.records.recycle()
-		c.trimmer.consumed(e.lease.slot, e.Position)
 		e.committed <- ends[int32(e.lease.slot)]
 	}
 	return nil
@@ -147,7 +138,7 @@ func (c *committer) produce(ctx context.Context, batch []*epoch) (map[int32]int6
 		switch {
 		case err != nil && failure == nil:
 			failure = fmt.Errorf("writing to topic %s, partition %d: %w", r.Topic, r.Partition, err)
-		case r.Topic == c.topics.state.Name:
+		case r.Topic == c.topics.State.Name:
 			ends[r.Partition] = r.Offset + 1
 		}
 		if err == nil {
@@ -179,7 +170,7 @@ func (c *committer) abort(ctx context.Context) {
 	defer cancel()
 	if err := c.client.AbortBufferedRecords(ctx); err == nil {
 		if err := c.client.EndTransaction(ctx, kgo.TryAbort); err != nil && !errors.Is(err, kerr.ProducerFenced) {
-			c.Log.Debug("could not abort the transaction", "cause", err)
+			c.log.Debug("could not abort the transaction", "cause", err)
 		}
 	}
 }

@@ -1,59 +1,49 @@
 package process
 
 import (
-	"context"
 	"errors"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/state"
 )
 
-// setback is a failure that going back to the last commit may overcome.
-type setback struct {
+// retriableError is a failure that going back to the last commit may overcome.
+type retriableError struct {
 	error
 	// timedOut is set if a transaction took longer than its time-out.
 	timedOut bool
 }
 
-func (s *setback) Unwrap() error { return s.error }
+func (e *retriableError) Unwrap() error { return e.error }
 
-// permanent has the answers of a broker that no retry changes.
-var permanent = []error{
-	kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
-	kerr.TransactionalIDAuthorizationFailed, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism,
-	kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp,
-	kerr.InvalidTransactionTimeout, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol,
-	kerr.GroupMaxSizeReached, kerr.InvalidGroupID, kerr.UnsupportedVersion,
-}
-
-func isPermanent(err error) bool {
-	for _, p := range permanent {
-		if errors.Is(err, p) {
-			return true
-		}
-	}
-	return false
-}
+// errHoldOver ends a session whose limits were changed for a time-out, and which works well.
+var errHoldOver = errors.New("commits succeed again, so the usual transaction time-out and size return")
 
 // fromKafka classifies the error of a conversation with Kafka.
 func fromKafka(err error) error {
-	if err == nil || isPermanent(err) {
+	if err == nil || conn.IsPermanent(err) {
 		return err
 	}
-	return &setback{error: err}
+	return &retriableError{error: err}
 }
 
-// retry calls try until it reports that it is done, or ctx ends.
-func retry(ctx context.Context, try func() (done bool, err error)) error {
-	for tries := 0; ; tries++ {
-		done, err := try()
-		if done {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(err, ctx.Err())
-		case <-time.After(min(backoff(tries), 200*time.Millisecond)):
-		}
+// causeOf classifies the error that ended a session.
+func causeOf(err error) policy.Cause {
+	_, damaged := errors.AsType[*state.DamageError](err)
+	failure, retriable := errors.AsType[*retriableError](err)
+	switch {
+	case damaged:
+		return policy.StoreDamaged
+	case errors.Is(err, bundle.ErrLost):
+		return policy.HarnessLost
+	case !retriable:
+		return policy.Fatal
+	case errors.Is(err, errHoldOver):
+		return policy.HoldOver
+	case failure.timedOut:
+		return policy.TimedOut
 	}
+	return policy.Retriable
 }

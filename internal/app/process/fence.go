@@ -32,14 +32,14 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 		return err
 	}
 	req := kmsg.NewPtrTxnOffsetCommitRequest()
-	req.TransactionalID, req.Group = c.transactionID, c.ApplicationID
+	req.TransactionalID, req.Group = c.transactionID, c.group
 	req.ProducerID, req.ProducerEpoch = producer, producerEpoch
 	var leases []*lease
 	for _, e := range batch {
 		leases = append(leases, e.lease)
 		report := e.Report
 		report.Time = window.At(time.Now())
-		addOffset(req, c.topics.shuffle, e.lease.slot, e.Position, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
+		addOffset(req, c.topics.Shuffle, e.lease.slot, e.Position, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
 		brief := briefReport(e.lease.slot)
 		for id, t := range c.users.local { // These are only for lag tools.
 			for _, at := range e.Sources[id] {
@@ -54,13 +54,13 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 		}
 	}
 	staleGenerations := 0
-	err = retry(ctx, func() (_ bool, err error) {
+	err = conn.Retry(ctx, func() (_ bool, err error) {
 		if req.MemberID, req.Generation, err = c.members.generation(leases); err != nil {
 			return true, err
 		}
 		err = c.commitOffsets(ctx, req)
 		// A broker with a lower limit costs operators the report, and never the pipeline its commit.
-		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, c.topics.shuffle.Name) {
+		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, c.topics.Shuffle.Name) {
 			return false, err
 		}
 		if errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress) {
@@ -71,7 +71,7 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 		return !busy(err), err
 	})
 	if err != nil {
-		return fmt.Errorf("committing the offsets of group %q: %w", c.ApplicationID, err)
+		return fmt.Errorf("committing the offsets of group %q: %w", c.group, err)
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (c *committer) addGroup(ctx context.Context, commit *kmsg.TxnOffsetCommitRe
 	req := kmsg.NewPtrAddOffsetsToTxnRequest()
 	req.TransactionalID, req.Group = commit.TransactionalID, commit.Group
 	req.ProducerID, req.ProducerEpoch = commit.ProducerID, commit.ProducerEpoch
-	return retry(ctx, func() (bool, error) {
+	return conn.Retry(ctx, func() (bool, error) {
 		resp, err := req.RequestWith(ctx, c.client)
 		if err == nil {
 			err = kerr.ErrorForCode(resp.ErrorCode)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -16,7 +17,6 @@ import (
 // intake is the records on their way into one slot, from its inbox and its sources.
 type intake struct {
 	slot  *engine.Slot
-	inbox *reader
 	feeds []*feed
 
 	fetches       chan fetched
@@ -24,19 +24,18 @@ type intake struct {
 	fromInbox     []*kgo.Record
 	fromSource    sourceEvent
 
-	// quota is how many source records one round takes. It follows the speed of the
-	// user's code, so that a slow step still commits often.
+	// quota is the most source records that one round takes.
 	quota  int
 	record spec.Record
 }
 
-// newIntake starts reading. Everything stops when ctx ends.
-func (c *Config) newIntake(ctx context.Context, slot *engine.Slot, inbox *reader) (*intake, error) {
-	in := &intake{slot: slot, inbox: inbox, fetches: make(chan fetched), polls: make(chan sourceEvent), probes: make(chan sourceEvent), quota: 1}
+// startIntake starts reading. Everything stops when ctx ends.
+func startIntake(ctx context.Context, slot *engine.Slot, inbox *reader, clients clients) (*intake, error) {
+	in := &intake{slot: slot, fetches: make(chan fetched), polls: make(chan sourceEvent), probes: make(chan sourceEvent), quota: policy.FirstQuota}
 	context.AfterFunc(ctx, inbox.client.Close)
 	go feedFrom(ctx, inbox, in.fetches, func(got fetched) fetched { return got })
 	for _, source := range slot.Sources() {
-		f, err := c.newFeed(source)
+		f, err := newFeed(clients, source)
 		if err != nil {
 			return nil, err
 		}
@@ -71,15 +70,10 @@ func (in *intake) round(ctx context.Context, started time.Time, interval time.Du
 	if err == nil {
 		err = in.slot.Advance(now)
 	}
-	switch took := time.Since(started); {
-	case took > interval:
-		in.quota = max(in.quota/2, 1)
-	case took < interval/3 && taken == in.quota:
-		in.quota *= 2
-	}
+	in.quota = policy.NextQuota(policy.Round{Quota: in.quota, Taken: taken, Took: time.Since(started)}, interval)
 	for _, f := range in.feeds {
-		if wanted, atTime := f.StartProbe(now); wanted && err == nil {
-			f.startProbe(ctx, atTime, in.probes)
+		if wanted, atTime := f.source.StartProbe(now); wanted && err == nil {
+			f.probe(ctx, atTime, in.probes)
 		}
 	}
 	return err
@@ -111,12 +105,12 @@ func (in *intake) consume(now window.Time) (taken int, err error) {
 	for ; taken < min(in.quota, len(from.records)) && !in.slot.Full() && err == nil; taken++ {
 		r := from.records[taken]
 		if r.Attrs.IsControl() {
-			from.feed.Skip(r.Partition, r.Offset)
+			from.feed.source.Skip(r.Partition, r.Offset)
 		} else {
 			conn.FromKgo(r, &in.record)
-			err = from.feed.Consume(&in.record, now)
+			err = from.feed.source.Consume(&in.record, now)
 		}
-		if last := taken+1 == len(from.records) || from.records[taken+1].Partition != r.Partition; last && from.feed.Finished(r.Partition) {
+		if last := taken+1 == len(from.records) || from.records[taken+1].Partition != r.Partition; last && from.feed.source.Finished(r.Partition) {
 			from.feed.client.RemoveConsumePartitions(map[string][]int32{r.Topic: {r.Partition}})
 		}
 		r.Recycle()
@@ -130,7 +124,7 @@ func (in *intake) probed(ctx context.Context, e sourceEvent) error {
 	if e.err != nil {
 		return e.err
 	}
-	positions, err := e.feed.Probed(e.probe, window.At(time.Now()))
+	positions, err := e.feed.source.Probed(e.probe, window.At(time.Now()))
 	e.feed.open(ctx, positions, in.polls)
 	return err
 }

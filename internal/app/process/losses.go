@@ -2,16 +2,8 @@ package process
 
 import "sync"
 
-const (
-	// mostLosses is how often a slot may lose its harness without getting on. User code is probably the cause then.
-	mostLosses = 4
-	// provingCommits is how many commits show that a slot has got on. One would not: a
-	// slot may commit for a timer or a source before it meets the fatal element again.
-	provingCommits = 10
-)
-
-// losses counts, for each slot, the harnesses that were lost during its bundles.
-// The commits of other slots say nothing of it, and in a stream there always are some.
+// losses counts, for each slot, the harnesses that were lost during its bundles since it last made progress.
+// The commits of other slots say nothing of that, and in a stream there always are some.
 type losses struct {
 	mu     sync.Mutex
 	bySlot map[int]int
@@ -26,19 +18,17 @@ func (l *losses) add(slot int) {
 	l.bySlot[slot]++
 }
 
-func (l *losses) forgive(slot int) {
+func (l *losses) reset(slot int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.bySlot, slot)
 }
 
-func (l *losses) exhausted() bool {
+func (l *losses) most() (most int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, n := range l.bySlot {
-		if n >= mostLosses {
-			return true
-		}
+		most = max(most, n)
 	}
-	return false
+	return most
 }

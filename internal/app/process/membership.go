@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // revocationGrace is how long a slot may take to commit before it is given up with its epoch.
@@ -27,12 +28,27 @@ type lease struct {
 	release  func()
 }
 
+func newLease(slot int, member string) *lease {
+	l := &lease{slot: slot, member: member, revoking: make(chan struct{}), released: make(chan struct{})}
+	l.release = sync.OnceFunc(func() { close(l.released) })
+	return l
+}
+
+// membershipWatcher hears which slots the process has. The monitor is one.
+type membershipWatcher interface {
+	Assigned(slotCount int, slots []int32)
+	Lost(slots []int32)
+	Evicted()
+}
+
 // membership is the process's place in the consumer group. The group subscribes
 // to the shuffle topic only so that Kafka shares its partitions out: the records
 // are fetched by each slot, from the position in its state.
 type membership struct {
-	client *kgo.Client
-	config *Config
+	client  *kgo.Client
+	group   string
+	slots   int
+	watcher membershipWatcher
 	// changed has a value whenever the leases may have changed.
 	changed chan struct{}
 	failed  chan error
@@ -41,26 +57,30 @@ type membership struct {
 	leases map[int]*lease
 }
 
-func join(cfg *Config, shuffle string) (*membership, error) {
-	m := &membership{config: cfg, changed: make(chan struct{}, 1), failed: make(chan error, 1), leases: map[int]*lease{}}
-	client, err := cfg.newClient(
+func newMembership(group string, slots int, watcher membershipWatcher) *membership {
+	return &membership{group: group, slots: slots, watcher: watcher, changed: make(chan struct{}, 1), failed: make(chan error, 1), leases: map[int]*lease{}}
+}
+
+func join(clients clients, topics admin.Topics, balancer kgo.GroupBalancer, sessionTimeout time.Duration, watcher membershipWatcher) (*membership, error) {
+	m := newMembership(clients.applicationID, topics.Slots(), watcher)
+	client, err := clients.open(
 		// Only this client names the process. The others share one id, and so any quota.
-		kgo.ClientID(admin.ClientID(cfg.ApplicationID)),
-		kgo.ConsumerGroup(cfg.ApplicationID),
-		kgo.ConsumeTopics(shuffle),
-		kgo.Balancers(cfg.balancer()),
+		kgo.ClientID(admin.ClientID(m.group)),
+		kgo.ConsumerGroup(m.group),
+		kgo.ConsumeTopics(topics.Shuffle.Name),
+		kgo.Balancers(balancer),
 		kgo.DisableAutoCommit(),
-		kgo.SessionTimeout(cfg.SessionTimeout),
-		kgo.RebalanceTimeout(max(cfg.SessionTimeout, 5*revocationGrace)),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.RebalanceTimeout(max(sessionTimeout, 5*revocationGrace)),
 		// Members hear of a rebalance only through a heartbeat.
-		kgo.HeartbeatInterval(min(cfg.SessionTimeout/4, 400*time.Millisecond)),
+		kgo.HeartbeatInterval(min(sessionTimeout/4, 400*time.Millisecond)),
 		kgo.OnPartitionsAssigned(m.assigned),
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(m.evicted),
 		kgo.WithHooks(m),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("joining group %q: %w", cfg.ApplicationID, err)
+		return nil, fmt.Errorf("joining group %q: %w", m.group, err)
 	}
 	m.client = client
 	return m, nil
@@ -68,9 +88,9 @@ func join(cfg *Config, shuffle string) (*membership, error) {
 
 // OnGroupManageError implements kgo.HookGroupManageError.
 func (m *membership) OnGroupManageError(err error) {
-	if isPermanent(err) {
+	if conn.IsPermanent(err) {
 		select {
-		case m.failed <- err:
+		case m.failed <- explainGroupError(m.group, err):
 		default:
 		}
 	}
@@ -88,11 +108,9 @@ func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[
 	member, _ := client.GroupMetadata()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.config.Monitor.Assigned(m.config.Slots, slotsOf(topics))
+	m.watcher.Assigned(m.slots, slotsOf(topics))
 	for _, slot := range slotsOf(topics) {
-		l := &lease{slot: int(slot), member: member, revoking: make(chan struct{}), released: make(chan struct{})}
-		l.release = sync.OnceFunc(func() { close(l.released) })
-		m.leases[l.slot] = l
+		m.leases[int(slot)] = newLease(int(slot), member)
 	}
 	m.notify()
 }
@@ -119,14 +137,14 @@ func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map
 }
 
 func (m *membership) evicted(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
-	m.config.Monitor.Evicted()
+	m.watcher.Evicted()
 	m.lost(ctx, client, topics)
 }
 
 func (m *membership) lost(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.config.Monitor.Lost(slotsOf(topics))
+	m.watcher.Lost(slotsOf(topics))
 	for _, slot := range slotsOf(topics) {
 		delete(m.leases, int(slot))
 	}
@@ -142,6 +160,12 @@ func (m *membership) current() []*lease {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Values(m.leases))
+}
+
+func (m *membership) count() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.leases)
 }
 
 func (m *membership) holds(l *lease) bool {

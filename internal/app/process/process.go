@@ -4,46 +4,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/app/config"
+	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/status/monitor"
 )
 
-const (
-	// patience is how long sessions may fail one after another, with no commit, before the process gives up.
-	patience = 5 * time.Minute
-	// longestTransaction is the most that a broker allows by default.
-	longestTransaction = 15 * time.Minute
-	smallestBudget     = 1 << 20
-	// An epoch's state changes are in memory twice while it commits, so a lone slot does not take the whole budget.
-	largestBudget = 20 << 20
-)
-
-// process is one copy of an application.
-type process struct {
-	Config
-	admin   *kgo.Client
-	topics  topics
-	users   userTopics
-	members *membership
-	trimmer trimmer
-	losses  losses
-
-	budget int // of one slot's epoch
-	// probation is how long commits must succeed before eased transactions return to the usual.
-	probation time.Duration
-	eased     bool // by a smaller budget or a longer time-out
-	commits   atomic.Int64
-	worked    atomic.Bool
-	// stopped has the metrics of the slots that the process had when it was stopped.
-	stopped metric.Set
+// Job is what a process runs.
+type Job struct {
+	Plan    *plan.Plan
+	Harness bundle.Harness
+	Monitor *monitor.Monitor
 }
 
 // Outcome is how a run ended.
@@ -57,119 +42,181 @@ type Outcome struct {
 	Metrics metric.Set
 }
 
-// Run takes part in an application until its job finishes or fails, or until
-// ctx ends, upon which it commits what it has and leaves the group.
-func Run(ctx context.Context, cfg Config) (Outcome, error) {
-	p := &process{Config: cfg, stopped: metric.Set{}, probation: patience}
+// process holds what outlasts a session, and wires each session's parts together.
+type process struct {
+	job  Job
+	opts config.Options
+	log  *slog.Logger
+	disk *state.Disk
+
+	clients clients
+	// client asks about topics, groups and offsets. It neither fetches nor produces.
+	client  *kgo.Client
+	topics  admin.Topics
+	users   userTopics
+	members *membership
+	trimmer *trimmer
+
+	losses  losses
+	commits atomic.Int64
+	worked  atomic.Bool
+	// stopped has the metrics of the slots that the process had when it was stopped.
+	stopped metric.Set
+}
+
+// Run takes part in an application until its job finishes or fails, or until ctx
+// ends, upon which it commits what it has and leaves the group. The options must be complete.
+func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster, disk *state.Disk) (Outcome, error) {
+	p := &process{job: job, opts: opts, log: opts.Logger, disk: disk, clients: clients{cluster, opts.ApplicationID}, stopped: metric.Set{}}
 	var err error
-	if p.admin, err = conn.Connect(ctx, p.Cluster, p.clientOptions()...); err == nil {
-		defer p.admin.Close()
-		if p.users, err = p.inspectUserTopics(ctx); err == nil {
-			p.topics, err = ensureTopics(ctx, p.admin, &cfg)
-		}
+	if p.client, err = p.clients.connect(ctx); err == nil {
+		defer p.client.Close()
+		err = p.findTopics(ctx)
 	}
 	if closed(ctx.Done()) {
 		return Outcome{}, nil
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	p.Slots = p.topics.state.Partitions
-	p.budget = p.fullBudget()
-
-	if p.members, err = join(&p.Config, p.topics.shuffle.Name); err != nil {
+	balancer := newBalancer(job.Plan.Manifest(p.topics.Slots()))
+	if p.members, err = join(p.clients, p.topics, balancer, opts.SessionTimeout, job.Monitor); err != nil {
 		return Outcome{}, err
 	}
-	chores, endChores := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	background.Go(func() { p.keepHouse(chores) })
-	if p.Monitor.Watched() {
-		background.Go(func() { p.keepSurveying(chores) })
-	}
+	p.trimmer = newTrimmer(p.client, p.topics.Shuffle.Name, p.log)
+	endChores := p.startChores(ctx)
 
 	metrics, err := p.runSessions(ctx)
-	p.Monitor.End(metrics != nil, err)
+	job.Monitor.End(metrics != nil, err)
 
 	endChores()
-	background.Wait()
-	background.Go(func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revocationGrace)
-		defer cancel()
-		p.trim(ctx)
-	})
-	p.members.leave()
-	background.Wait()
+	p.leave(ctx)
 	if metrics == nil {
 		return Outcome{Worked: p.worked.Load(), Metrics: p.stopped}, err
 	}
 	return Outcome{Finished: true, Worked: p.worked.Load(), Metrics: metrics}, err
 }
 
+// findTopics checks the user's topics before it creates any of its own.
+func (p *process) findTopics(ctx context.Context) (err error) {
+	if p.users, err = inspectUserTopics(ctx, p.client, p.clients, p.job.Plan); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	p.topics, err = admin.EnsureTopics(ctx, p.client, p.opts.ApplicationID, p.opts.Parallelism, p.opts.ReplicationFactor)
+	return err
+}
+
+// startChores starts the periodic work beside the slots. None is under way once end has returned.
+func (p *process) startChores(ctx context.Context) (end func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var chores sync.WaitGroup
+	chores.Go(func() { keepHouse(ctx, p.trimmer, p.disk, p.log) })
+	if p.job.Monitor.Watched() {
+		chores.Go(func() { keepSurveying(ctx, p.client, p.opts.ApplicationID, p.job.Monitor, p.disk, p.log) })
+	}
+	return func() {
+		cancel()
+		chores.Wait()
+	}
+}
+
+// leave leaves the group, and meanwhile trims the inboxes once more.
+func (p *process) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revocationGrace)
+	defer cancel()
+	var trimming sync.WaitGroup
+	trimming.Go(func() { p.trimmer.trim(ctx) })
+	p.members.leave()
+	trimming.Wait()
+}
+
+// runSessions returns the job's metrics if it has finished, and nil if ctx has stopped it.
 func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
-	failingSince, rebuilt, timeout := time.Now(), false, p.TransactionTimeout
-	for failures := 0; ; failures++ {
+	retry := policy.NewRetry(policy.Limits{Budget: policy.EpochBudget(p.topics.Slots()), Timeout: p.opts.TransactionTimeout})
+	for {
 		commits, started := p.commits.Load(), time.Now()
-		metrics, err := p.runSession(ctx)
-		if damage, ok := errors.AsType[*state.DamageError](err); ok && !rebuilt {
-			if err := p.Disk.Discard(damage); err != nil {
+		metrics, err := p.runSession(ctx, retry.Limits(), retry.Hold())
+		if err == nil {
+			return metrics, nil
+		}
+		var decision policy.Decision
+		retry, decision = retry.After(policy.Failure{
+			Cause: causeOf(err), Started: started, Ended: time.Now(), Committed: p.commits.Load() > commits, Losses: p.losses.most(),
+		})
+		switch decision.Verdict {
+		case policy.Fail:
+			return metrics, err
+		case policy.GiveUp:
+			return nil, fmt.Errorf("giving up after %d attempts: %w", decision.Attempts, err)
+		case policy.Rebuild:
+			damage, _ := errors.AsType[*state.DamageError](err)
+			if err := p.disk.Discard(damage); err != nil {
 				return nil, fmt.Errorf("rebuilding the local store: %w", err)
 			}
-			rebuilt = true // A disk that damages the new store too is no place to go on.
-			continue
-		}
-		failure, ok := errors.AsType[*setback](err)
-		lost := errors.Is(err, bundle.ErrLost)
-		if lost {
-			failure = &setback{error: err}
-		} else if !ok {
-			return metrics, err
-		}
-		if failures == 0 || p.commits.Load() > commits || time.Since(started) > patience {
-			failures, failingSince = 0, time.Now()
-		}
-		if errors.Is(err, errRecovered) {
-			p.budget, p.TransactionTimeout, p.eased = p.fullBudget(), timeout, false
-			p.probation *= 2 // They may be needed for good.
-		}
-		if lost && p.losses.exhausted() {
-			return nil, fmt.Errorf("giving up after %d attempts: %w", mostLosses, err)
-		}
-		if failure.timedOut && !p.easeTransactions(failures) || time.Since(failingSince) > patience+2*p.TransactionTimeout {
-			return nil, fmt.Errorf("giving up after %d attempts: %w", failures+1, err)
-		}
-		if closed(ctx.Done()) {
-			return nil, nil
-		}
-		if err := p.checkSinks(ctx); err != nil {
-			return nil, err
-		}
-		p.Monitor.Aborted(err)
-		p.Log.Warn("going back to the last commit", "cause", err)
-		select {
-		case <-ctx.Done():
-			return nil, nil
-		case <-time.After(backoff(failures)):
+		case policy.Restart:
+			if err := p.backOff(ctx, err, decision.Attempts); err != nil || closed(ctx.Done()) {
+				return nil, err
+			}
 		}
 	}
 }
 
-func (p *process) fullBudget() int {
-	return min(max(p.EpochBytes/p.Slots, smallestBudget), p.EpochBytes, largestBudget)
+// backOff waits before a new session, unless ctx ends. Its error is a reason not to begin one.
+func (p *process) backOff(ctx context.Context, cause error, attempts int) error {
+	if closed(ctx.Done()) {
+		return nil
+	}
+	if err := p.users.checkSinks(ctx, p.client); err != nil {
+		return err
+	}
+	p.job.Monitor.Aborted(cause)
+	p.log.Warn("going back to the last commit", "cause", cause)
+	select {
+	case <-ctx.Done():
+	case <-time.After(conn.Backoff(attempts - 1)):
+	}
+	return nil
 }
 
-// errRecovered ends a session that has eased transactions and works well. A longer
-// time-out that outlived its outage would slow every later hand-over.
-var errRecovered = errors.New("commits succeed again, so the usual transaction time-out and size return")
+// runSession makes a committer and workers that know nothing of earlier ones, and runs them.
+func (p *process) runSession(ctx context.Context, limits policy.Limits, hold time.Duration) (metric.Set, error) {
+	id, slots := p.opts.ApplicationID, p.topics.Slots()
+	queue := newCommitQueue(slots, p.opts.CommitGap)
+	defer queue.discard()
+	c := &committer{
+		group: id, transactionID: id + "-" + p.disk.ID, timeout: limits.Timeout, hold: hold,
+		topics: p.topics, users: p.users, members: p.members, queue: queue, log: p.log, committed: p.committed,
+	}
+	if err := c.connect(ctx, p.clients); err != nil {
+		return nil, err
+	}
+	workers := &workerConfig{
+		engine: engine.Config{
+			Plan: p.job.Plan, Harness: p.job.Harness, Slots: slots, Log: p.log, RecordLimits: p.users.limits,
+			Budget: limits.Budget, InboxLimit: policy.InboxLimit, BundleSize: p.opts.MaxBundleSize, SplitInterval: p.opts.CommitInterval,
+		},
+		commitInterval: p.opts.CommitInterval, clients: p.clients, client: p.client, topics: p.topics, disk: p.disk,
+		queue: queue, monitor: p.job.Monitor, losses: &p.losses, worked: &p.worked, exited: p.members.notify,
+	}
+	s := &session{members: p.members, log: p.log, start: workers.start, workers: map[*lease]*worker{}, stopped: p.stopped}
+	return s.run(ctx, c.run)
+}
 
-// easeTransactions answers a time-out with smaller epochs and, if that was not enough, with more time.
-func (p *process) easeTransactions(failures int) bool {
-	switch {
-	case failures == 0:
-		p.budget = max(p.budget/2, min(p.budget, smallestBudget))
-	case p.TransactionTimeout < longestTransaction:
-		p.TransactionTimeout = min(2*p.TransactionTimeout, longestTransaction)
+// committed hears of every transaction, before its slots do.
+func (p *process) committed(batch []*epoch, took time.Duration) {
+	p.commits.Add(1)
+	p.job.Monitor.Transaction(took)
+	for _, e := range batch {
+		p.trimmer.consumed(e.lease.slot, e.Position)
+	}
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
 	default:
 		return false
 	}
-	p.eased = true
-	return true
 }

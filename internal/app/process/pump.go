@@ -5,17 +5,30 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/status/monitor"
 )
 
 // saveInterval bounds how far the local store lags the changelog, and so what a restart must read.
 const saveInterval = 10 * time.Second
 
-// pump feeds a restored slot and decides when its epochs end. The slot works on
-// the next epoch while the last one commits.
+// pump feeds a restored slot and ends its epochs, as policy.Slot decides. The slot
+// works on the next epoch while the last one commits.
 type pump struct {
-	*worker
-	*intake
+	slot  *engine.Slot
+	state *state.View
+	in    *intake
+	out   *outbox
+
+	lease    *lease
+	queue    *commitQueue
+	interval time.Duration
+	stopping <-chan struct{}
+	watch    *monitor.SlotWatch
+	losses   *losses
 
 	// epochs counts those that have been committed.
 	epochs   int
@@ -24,6 +37,9 @@ type pump struct {
 	unreported bool
 	lastCut    time.Time
 	lastSave   time.Time
+
+	// result has the job's metrics once its end is committed, and metrics the slot's own once it has stopped.
+	result, metrics metric.Set
 }
 
 func (p *pump) run(ctx context.Context) error {
@@ -34,35 +50,48 @@ func (p *pump) run(ctx context.Context) error {
 	defer alarm.Stop()
 
 	for p.result == nil {
-		now, stopping := time.Now(), closed(p.stopping)
-		working := !stopping && p.hasWork(now)
+		now, slot := time.Now(), p.observe()
 		var err error
-		switch canCut := p.inFlight == nil && p.slot.Dirty(); {
-		case canCut && (stopping || !now.Before(p.cutAt()) || !working && closed(p.committer.boarding.next())):
+		switch slot.Next(now) {
+		case policy.Cut:
 			err = p.cut(ctx, now)
-		case working:
-			p.unreported = true
-			if err = errors.Join(p.round(ctx, now, p.CommitInterval), p.records.Err()); err == nil {
-				err = p.poll(ctx)
-			}
-		case stopping && p.inFlight == nil:
+		case policy.Work:
+			err = p.work(ctx, now)
+		case policy.Stop:
 			p.metrics = p.slot.Metrics()
-			p.slot.State.Save()
-			return p.slot.State.Err()
-		default:
-			if p.unreported && p.inFlight == nil && !canCut {
-				p.watch.Reached(p.slot.Progress(), p.slot.Paused())
-				p.unreported = false
-			}
-			alarm.Reset(time.Until(p.alarmAt(now, canCut, stopping)))
-			err = p.wait(ctx, alarm.C, canCut, stopping)
+			return p.save()
+		case policy.Wait:
+			alarm.Reset(time.Until(slot.Alarm(now)))
+			err = p.wait(ctx, alarm.C, slot)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	p.slot.State.Save()
-	return p.slot.State.Err()
+	return p.save()
+}
+
+func (p *pump) observe() policy.Slot {
+	return policy.Slot{
+		Deadline: p.lastCut.Add(p.interval), Dirty: p.slot.Dirty(), Full: p.slot.Full() || p.out.records.large(),
+		Committing: p.inFlight != nil, CommitterReady: closed(p.queue.ready()),
+		HasInput: p.in.waiting(), WakeAt: p.slot.WakeAt(), Stopping: closed(p.stopping),
+	}
+}
+
+func (p *pump) work(ctx context.Context, now time.Time) error {
+	p.unreported = true
+	if err := errors.Join(p.in.round(ctx, now, p.interval), p.out.records.Err()); err != nil {
+		return err
+	}
+	return p.poll(ctx)
+}
+
+// save writes the committed state to the local store.
+func (p *pump) save() error {
+	p.state.Save()
+	p.lastSave = time.Now()
+	return p.state.Err()
 }
 
 // finalizeInFlight is for a slot that ends before it has heard of its last
@@ -89,69 +118,32 @@ func (p *pump) report() {
 	p.inFlight = nil
 }
 
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
-func (p *pump) hasWork(now time.Time) bool {
-	return !p.full() && (p.waiting() || p.slot.WakeAt() <= window.At(now))
-}
-
-func (p *pump) full() bool { return p.slot.Full() || p.records.large() }
-
-// cutAt is the latest that the open epoch ends. A slot that has run out of work
-// goes with the next transaction, which keeps latency far below the interval.
-func (p *pump) cutAt() time.Time {
-	if p.full() {
-		return p.lastCut
-	}
-	return p.lastCut.Add(p.CommitInterval)
-}
-
-func (p *pump) alarmAt(now time.Time, canCut, stopping bool) time.Time {
-	at := now.Add(time.Hour)
-	if wake := p.slot.WakeAt(); wake < window.At(at) && !p.full() && !stopping {
-		at = time.UnixMilli(int64(wake))
-	}
-	if canCut && p.cutAt().Before(at) {
-		at = p.cutAt()
-	}
-	return at
-}
-
 func (p *pump) cut(ctx context.Context, now time.Time) error {
 	cut, err := p.slot.Cut()
-	if err = errors.Join(err, p.records.Err()); err != nil {
+	if err = errors.Join(err, p.out.records.Err()); err != nil {
 		return err
 	}
-	e := &epoch{Epoch: cut, lease: p.lease, records: p.records, committed: make(chan int64, 1)}
-	e.marks, e.failures, p.unreported = p.slot.Progress(), p.watch.Cut(), false
-	select {
-	case p.committer.epochs <- e:
-		p.inFlight, p.records, p.lastCut = e, p.newSpool(), now
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	e := &epoch{Epoch: cut, lease: p.lease, records: p.out.records, marks: p.slot.Progress(), failures: p.watch.Cut(), committed: make(chan int64, 1)}
+	if err := p.queue.put(ctx, e); err != nil {
+		return err
 	}
+	p.out.startEpoch()
+	p.inFlight, p.lastCut, p.unreported = e, now, false
+	return nil
 }
 
 // poll takes what has happened while the slot was working.
 func (p *pump) poll(ctx context.Context) error {
 	for {
-		fetches, polls := p.channels()
+		fetches, polls := p.in.channels()
 		var err error
 		select {
 		case f := <-fetches:
-			p.fromInbox, err = f.records, f.err
-		case p.fromSource = <-polls:
-			err = p.fromSource.err
-		case e := <-p.probes:
-			err = p.probed(ctx, e)
+			p.in.fromInbox, err = f.records, f.err
+		case p.in.fromSource = <-polls:
+			err = p.in.fromSource.err
+		case e := <-p.in.probes:
+			err = p.in.probed(ctx, e)
 		case offset := <-p.commitOutcome():
 			err = p.committed(offset)
 		default:
@@ -170,28 +162,32 @@ func (p *pump) commitOutcome() <-chan int64 {
 	return p.inFlight.committed
 }
 
-func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, canCut, stopping bool) error {
-	var called <-chan struct{}
-	if canCut {
-		called = p.committer.boarding.next()
+// wait blocks until something happens that could change the slot's next action.
+func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, slot policy.Slot) error {
+	if p.unreported && !slot.Committing && !slot.Dirty {
+		p.watch.Reached(p.slot.Progress(), p.slot.Paused())
+		p.unreported = false
 	}
-	fetches, polls := p.channels()
-	stop := p.stopping
-	if stopping {
-		stop = nil
+	var ready, stop <-chan struct{}
+	if slot.CanCut() {
+		ready = p.queue.ready()
 	}
+	if !slot.Stopping {
+		stop = p.stopping
+	}
+	fetches, polls := p.in.channels()
 	select {
 	case f := <-fetches:
-		p.fromInbox = f.records
+		p.in.fromInbox = f.records
 		return f.err
-	case p.fromSource = <-polls:
-		return p.fromSource.err
-	case e := <-p.probes:
-		return p.probed(ctx, e)
+	case p.in.fromSource = <-polls:
+		return p.in.fromSource.err
+	case e := <-p.in.probes:
+		return p.in.probed(ctx, e)
 	case offset := <-p.commitOutcome():
 		return p.committed(offset)
 	case <-stop:
-	case <-called:
+	case <-ready:
 	case <-alarm:
 	case <-ctx.Done():
 	}
@@ -199,8 +195,9 @@ func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, canCut, stoppin
 }
 
 func (p *pump) committed(offset int64) error {
-	if p.epochs++; p.epochs == provingCommits {
-		p.losses.forgive(p.lease.slot)
+	p.epochs++
+	if p.epochs == policy.ProgressCommits {
+		p.losses.reset(p.lease.slot)
 	}
 	if p.inFlight.Finished {
 		p.result = p.inFlight.Metrics
@@ -210,8 +207,7 @@ func (p *pump) committed(offset int64) error {
 		return err
 	}
 	if time.Since(p.lastSave) >= saveInterval {
-		p.slot.State.Save()
-		p.lastSave = time.Now()
+		return p.save()
 	}
-	return p.slot.State.Err()
+	return nil
 }

@@ -10,22 +10,24 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // restore brings the slot's local store up to the end of its changelog, and returns that offset.
-func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
-	slot, changelog := w.lease.slot, w.topics.state
-	if err := w.awaitPredecessor(ctx); err != nil {
+// It opens the store once the changelog is settled, and reports how many offsets it has read.
+func (p slotPartitions) restore(ctx context.Context, open func() (*state.SlotStore, error), progress func(done, total int64)) (*state.SlotStore, int64, error) {
+	changelog := p.topics.State
+	if err := p.awaitPredecessor(ctx); err != nil {
 		return nil, 0, err
 	}
 	// This is the high watermark. The last stable offset could stop short of committed records.
-	end, err := listOffset(ctx, kadm.NewClient(w.admin).ListEndOffsets, changelog.Name, slot)
+	end, err := p.offset(ctx, changelog.Name, (*kadm.Client).ListEndOffsets)
 	if err != nil {
 		return nil, 0, err
 	}
-	store, err := w.openStore()
+	store, err := open()
 	if err != nil {
 		return nil, 0, err
 	}
@@ -35,14 +37,14 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 		return store, offset, err
 	}
 
-	w.Log.Debug("restoring", "slot", slot, "from", offset, "to", end)
-	r, err := w.newReader(changelog.Name, slot, offset)
+	p.log.Debug("restoring", "slot", p.slot, "from", offset, "to", end)
+	r, err := p.read(changelog.Name, offset)
 	if err != nil {
 		return nil, 0, err
 	}
 	defer r.client.Close()
 	start := offset
-	w.watch.Restoring(0, end-start)
+	progress(0, end-start)
 	for offset < end {
 		records, err := r.poll(ctx)
 		if err != nil {
@@ -50,7 +52,8 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 		}
 		var changes []state.Entry
 		for _, record := range records {
-			if offset = record.Offset + 1; record.Attrs.IsControl() {
+			offset = record.Offset + 1
+			if record.Attrs.IsControl() {
 				continue
 			}
 			value, err := wire.ParseChange(record.Key, record.Value)
@@ -62,44 +65,44 @@ func (w *worker) restore(ctx context.Context) (*state.SlotStore, int64, error) {
 		if err := store.Write(changes, offset); err != nil {
 			return nil, 0, err
 		}
-		w.watch.Restoring(min(offset, end)-start, end-start)
+		progress(min(offset, end)-start, end-start)
 	}
 	return store, offset, nil
 }
 
 // awaitPredecessor waits for the outcome of any transaction that the slot's last owner has got past the fence.
-func (w *worker) awaitPredecessor(ctx context.Context) error {
+func (p slotPartitions) awaitPredecessor(ctx context.Context) error {
 	req := kmsg.NewPtrOffsetFetchRequest()
 	req.RequireStable = true
 	group := kmsg.NewOffsetFetchRequestGroup()
-	group.Group = w.ApplicationID
+	group.Group = p.clients.applicationID
 	group.Topics = []kmsg.OffsetFetchRequestGroupTopic{{
-		Topic: w.topics.shuffle.Name, TopicID: w.topics.shuffle.ID, Partitions: []int32{int32(w.lease.slot)},
+		Topic: p.topics.Shuffle.Name, TopicID: p.topics.Shuffle.ID, Partitions: []int32{int32(p.slot)},
 	}}
 	req.Groups = []kmsg.OffsetFetchRequestGroup{group}
 
-	err := retry(ctx, func() (bool, error) {
+	err := conn.Retry(ctx, func() (bool, error) {
 		// For this request franz-go would keep to the coordinator that it knows, even a dead one.
-		coordinator := kadm.NewClient(w.admin).FindGroupCoordinators(ctx, w.ApplicationID)[w.ApplicationID]
+		coordinator := kadm.NewClient(p.client).FindGroupCoordinators(ctx, group.Group)[group.Group]
 		if coordinator.Err != nil {
 			return !kerr.IsRetriable(coordinator.Err), coordinator.Err
 		}
-		resp, err := req.RequestWith(ctx, w.admin.Broker(int(coordinator.NodeID)))
+		resp, err := req.RequestWith(ctx, p.client.Broker(int(coordinator.NodeID)))
 		if err != nil {
-			return isPermanent(err), err
+			return conn.IsPermanent(err), err
 		}
 		for _, g := range resp.Groups {
 			err = errors.Join(err, kerr.ErrorForCode(g.ErrorCode))
 			for _, t := range g.Topics {
-				for _, p := range t.Partitions {
-					err = errors.Join(err, kerr.ErrorForCode(p.ErrorCode))
+				for _, partition := range t.Partitions {
+					err = errors.Join(err, kerr.ErrorForCode(partition.ErrorCode))
 				}
 			}
 		}
 		return !kerr.IsRetriable(err) || errors.Is(err, kerr.UnknownTopicID), err
 	})
 	if err != nil {
-		return fromKafka(fmt.Errorf("reading the offsets of group %q: %w", w.ApplicationID, err))
+		return fromKafka(fmt.Errorf("reading the offsets of group %q: %w", group.Group, err))
 	}
 	return nil
 }

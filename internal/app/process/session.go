@@ -2,6 +2,8 @@ package process
 
 import (
 	"context"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/weirstream/weir/internal/model/metric"
@@ -14,38 +16,31 @@ const stopGrace = 5 * time.Second
 // next. Nothing is ever undone: a new session starts from what Kafka holds,
 // which also settles a commit whose outcome was unknown.
 type session struct {
-	*process
-	budget    int
-	committer *committer
-	workers   map[*lease]*worker
+	members *membership
+	log     *slog.Logger
+	start   func(context.Context, *lease) *worker
+	workers map[*lease]*worker
 
 	stopping bool
-	result   metric.Set
+	// stopped gets the metrics of each slot that ends because the session is stopping.
+	stopped metric.Set
+	result  metric.Set
 }
 
-// runSession returns the job's metrics if it has finished, and nil if ctx has stopped it.
-func (p *process) runSession(ctx context.Context) (metric.Set, error) {
-	s := &session{process: p, budget: p.budget, workers: map[*lease]*worker{}}
-	var err error
-	if s.committer, err = newCommitter(ctx, p); err != nil {
-		return nil, err
-	}
+// run keeps a worker for each lease while commit runs beside them. It
+// returns the job's metrics if that has finished, and nil if ctx has stopped it.
+func (s *session) run(ctx context.Context, commit func(context.Context) error) (metric.Set, error) {
 	// The end of ctx asks for a last commit, so it must not end the work itself.
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	commitErr, commitsEnded := make(chan error, 1), make(chan struct{})
-	go func() {
-		defer close(commitsEnded)
-		commitErr <- s.committer.run(work)
-	}()
+	commitErr := make(chan error, 1)
+	var committing sync.WaitGroup
+	committing.Go(func() { commitErr <- commit(work) })
 
-	err = s.supervise(work, ctx.Done(), commitErr)
+	err := s.supervise(work, ctx.Done(), commitErr)
 	cancel()
 	s.abandonAll()
-	<-commitsEnded
-	for len(s.committer.epochs) > 0 {
-		_ = (<-s.committer.epochs).records.close() // The next start empties the directory.
-	}
-	if _, isSetback := err.(*setback); isSetback && s.result != nil { //nolint:errorlint // A wrapped one comes with a worse error.
+	committing.Wait()
+	if _, retriable := err.(*retriableError); retriable && s.result != nil { //nolint:errorlint // A wrapped one comes with a worse error.
 		err = nil // The job's end is committed, whatever became of the other slots' last epochs.
 	}
 	return s.result, err
@@ -68,12 +63,12 @@ func (s *session) supervise(ctx context.Context, stop <-chan struct{}, commitErr
 		case <-stop:
 			s.stopping, stop = true, nil
 		case <-deadline:
-			s.Log.Warn("stopping without the last epoch of some slots; their next owner will redo it", "slots", len(s.workers))
+			s.log.Warn("stopping without the last epoch of some slots; their next owner will redo it", "slots", len(s.workers))
 			return nil
 		case err := <-commitErr:
 			return err
 		case err := <-s.members.failed:
-			return explainGroupError(s.ApplicationID, err)
+			return err
 		}
 	}
 }
@@ -89,14 +84,14 @@ func (s *session) reconcile(ctx context.Context) error {
 			delete(s.workers, l)
 		case closed(w.exited):
 			delete(s.workers, l)
-			if w.result != nil {
-				s.result, s.stopping = w.result, true
+			if w.outcome.result != nil {
+				s.result, s.stopping = w.outcome.result, true
 			}
 			if s.stopping {
-				s.stopped.Merge(w.metrics)
+				s.stopped.Merge(w.outcome.metrics)
 			}
-			if w.err != nil {
-				return w.err
+			if w.outcome.err != nil {
+				return w.outcome.err
 			}
 		}
 	}
@@ -107,7 +102,7 @@ func (s *session) reconcile(ctx context.Context) error {
 			l.release()
 		case !s.members.holds(l):
 		case w == nil:
-			s.workers[l] = s.startWorker(ctx, l)
+			s.workers[l] = s.start(ctx, l)
 		case leaving:
 			w.stop()
 		}

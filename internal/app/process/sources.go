@@ -17,7 +17,7 @@ import (
 
 // feed is the Kafka side of one source in one slot.
 type feed struct {
-	*engine.Source
+	source *engine.Source
 	client *kgo.Client
 	reader *reader // nil until the slot has a partition to read
 }
@@ -29,12 +29,12 @@ type sourceEvent struct {
 	fetched
 }
 
-func (c *Config) newFeed(source *engine.Source) (*feed, error) {
-	client, err := c.newClientOf(source.Read.Cluster, consumerOptions(nil)...)
+func newFeed(clients clients, source *engine.Source) (*feed, error) {
+	client, err := clients.openOn(source.Read.Cluster, consumerOptions(nil)...)
 	if err != nil {
 		return nil, fmt.Errorf("step %q: %w", source.Step, err)
 	}
-	return &feed{Source: source, client: client}, nil
+	return &feed{source: source, client: client}, nil
 }
 
 // open starts reading more partitions.
@@ -46,15 +46,16 @@ func (f *feed) open(ctx context.Context, positions []engine.Position, to chan<- 
 	for _, p := range positions {
 		offsets[p.Partition] = kgo.NewOffset().At(p.Offset)
 	}
-	f.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{f.Read.Topic: offsets})
+	f.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{f.source.Read.Topic: offsets})
 	if f.reader == nil {
-		f.reader = &reader{client: f.client, topic: f.Read.Topic}
+		f.reader = newReader(f.client, f.source.Read.Topic)
 		go feedFrom(ctx, f.reader, to, func(got fetched) sourceEvent { return sourceEvent{feed: f, fetched: got} })
 	}
 }
 
-func (f *feed) startProbe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
-	client, read, step := f.client, f.Read, f.Step
+// probe asks the broker for the ends of the topic's partitions, without making the slot wait.
+func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
+	client, read, step := f.client, f.source.Read, f.source.Step
 	go func() {
 		probe, err := probeTopic(ctx, client, read, atTime)
 		if err != nil {
@@ -71,10 +72,10 @@ func (f *feed) startProbe(ctx context.Context, atTime bool, to chan<- sourceEven
 }
 
 func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, atTime bool) (engine.Probe, error) {
-	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var probe engine.Probe
-	err := retry(ctx, func() (bool, error) {
+	err := conn.Retry(ctx, func() (bool, error) {
 		t, err := conn.LookUpTopic(ctx, client, read.Topic)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			// A broker that has just started may not know the topic yet.
@@ -86,7 +87,7 @@ func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, atTime
 			probe.TopicID = t.ID
 			probe.Partitions, err = listExtents(ctx, kadm.NewClient(client), t, read, atTime)
 		}
-		return err == nil || isPermanent(err), err
+		return err == nil || conn.IsPermanent(err), err
 	})
 	if err != nil {
 		return probe, fmt.Errorf("topic %s: %w", read.Topic, err)
@@ -113,7 +114,8 @@ func listExtents(ctx context.Context, admin *kadm.Client, t conn.Topic, read *sp
 	}
 	extents := make([]engine.Extent, t.Partitions)
 	for i := range extents {
-		if extents[i] = (engine.Extent{Start: offset(starts, i), End: offset(ends, i)}); atTime {
+		extents[i] = engine.Extent{Start: offset(starts, i), End: offset(ends, i)}
+		if atTime {
 			extents[i].AtTime = offset(atTimes, i)
 		}
 	}

@@ -2,55 +2,64 @@ package process
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/state"
 )
 
 const trimInterval = 2 * time.Second
 
 // trimmer deletes the inbox records whose consumption is committed, which keeps the shuffle topic small.
 type trimmer struct {
+	client *kgo.Client
+	topic  string
+	log    *slog.Logger
+	warned bool
+
 	mu        sync.Mutex
 	positions map[int]int64
-	warned    bool
+}
+
+func newTrimmer(client *kgo.Client, topic string, log *slog.Logger) *trimmer {
+	return &trimmer{client: client, topic: topic, log: log, positions: map[int]int64{}}
 }
 
 func (t *trimmer) consumed(slot int, position int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.positions == nil {
-		t.positions = map[int]int64{}
-	}
 	t.positions[slot] = position
 }
 
-func (p *process) trim(ctx context.Context) {
-	t := &p.trimmer
+func (t *trimmer) trim(ctx context.Context) {
 	var offsets kadm.Offsets
 	t.mu.Lock()
 	for slot, position := range t.positions {
-		offsets.AddOffset(p.topics.shuffle.Name, int32(slot), position, -1)
+		offsets.AddOffset(t.topic, int32(slot), position, -1)
 	}
 	clear(t.positions)
 	t.mu.Unlock()
 	if len(offsets) == 0 {
 		return
 	}
-	resp, err := kadm.NewClient(p.admin).DeleteRecords(ctx, offsets)
+	resp, err := kadm.NewClient(t.client).DeleteRecords(ctx, offsets)
 	if err == nil {
 		err = resp.Error()
 	}
 	// Any other failure is made good by the next deletion.
-	if isPermanent(err) && !t.warned {
+	if conn.IsPermanent(err) && !t.warned {
 		t.warned = true
-		p.Log.Warn("cannot delete consumed records, so the topic will keep growing", "topic", p.topics.shuffle.Name, "cause", err)
+		t.log.Warn("cannot delete consumed records, so the topic will keep growing", "topic", t.topic, "cause", err)
 	}
 }
 
-// keepHouse does the process's periodic chores until ctx ends.
-func (p *process) keepHouse(ctx context.Context) {
+// keepHouse trims the inboxes and flushes the local store, each now and then, until ctx ends.
+func keepHouse(ctx context.Context, inboxes *trimmer, disk *state.Disk, log *slog.Logger) {
 	trim, persist := time.NewTicker(trimInterval), time.NewTicker(3*saveInterval)
 	defer trim.Stop()
 	defer persist.Stop()
@@ -59,10 +68,10 @@ func (p *process) keepHouse(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-trim.C:
-			p.trim(ctx)
+			inboxes.trim(ctx)
 		case <-persist.C:
-			if err := p.Disk.Persist(); err != nil {
-				p.Log.Warn("cannot write the local store to disk", "cause", err)
+			if err := disk.Persist(); err != nil {
+				log.Warn("cannot write the local store to disk", "cause", err)
 			}
 		}
 	}

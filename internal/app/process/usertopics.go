@@ -24,22 +24,23 @@ type userTopics struct {
 }
 
 // inspectUserTopics checks, before any work, that every source and sink can be reached.
-func (p *process) inspectUserTopics(ctx context.Context) (userTopics, error) {
+func inspectUserTopics(ctx context.Context, client *kgo.Client, runner clients, p *plan.Plan) (userTopics, error) {
 	found := userTopics{local: map[uint32]conn.Topic{}, limits: map[string]int{}}
-	for _, op := range p.Plan.Ops {
+	for _, op := range p.Ops {
+		var t conn.Topic
+		var local bool
 		var err error
-		switch spec := op.Spec.(type) {
+		switch step := op.Spec.(type) {
 		case *plan.Source:
-			var t conn.Topic
-			var local bool
-			if t, local, err = p.inspect(ctx, spec.Cluster, spec.Topic); local {
+			if t, local, err = inspectTopic(ctx, client, runner.applicationID, step.Cluster, step.Topic); local {
 				found.local[op.ID] = t
 			}
 		case *plan.Sink:
-			t, local, inspectErr := p.inspect(ctx, spec.Cluster, spec.Topic)
-			if found.limits[spec.Topic], err = t.MaxMessageBytes, inspectErr; err == nil && !local {
+			t, local, err = inspectTopic(ctx, client, runner.applicationID, step.Cluster, step.Topic)
+			found.limits[step.Topic] = t.MaxMessageBytes
+			if err == nil && !local {
 				err = fmt.Errorf("topic %s is on the cluster at %v, and the runner's transactions cannot reach beyond its own at %v; "+
-					"run on that cluster (--weir_bootstrap_servers), or accept duplicates with kafkaio.AtLeastOnce", spec.Topic, spec.Cluster, p.Cluster)
+					"run on that cluster (--weir_bootstrap_servers), or accept duplicates with kafkaio.AtLeastOnce", step.Topic, step.Cluster, runner.cluster)
 			}
 		}
 		if err != nil {
@@ -49,8 +50,9 @@ func (p *process) inspectUserTopics(ctx context.Context) (userTopics, error) {
 	return found, nil
 }
 
-func (p *process) inspect(ctx context.Context, cluster spec.Cluster, name string) (t conn.Topic, local bool, err error) {
-	if name == admin.ShuffleTopic(p.ApplicationID) || name == admin.StateTopic(p.ApplicationID) {
+// inspectTopic describes a topic with the credentials of its step, and tells whether the runner's own client sees the same one.
+func inspectTopic(ctx context.Context, own *kgo.Client, applicationID string, cluster spec.Cluster, name string) (t conn.Topic, local bool, err error) {
+	if name == admin.ShuffleTopic(applicationID) || name == admin.StateTopic(applicationID) {
 		return t, false, fmt.Errorf("topic %s is one of the application's internal topics; use another application id", name)
 	}
 	client, err := conn.Connect(ctx, cluster)
@@ -65,12 +67,12 @@ func (p *process) inspect(ctx context.Context, cluster spec.Cluster, name string
 	if err != nil {
 		return t, false, err
 	}
-	ours, err := kadm.NewClient(p.admin).BrokerMetadata(ctx)
+	ours, err := kadm.NewClient(own).BrokerMetadata(ctx)
 	if err != nil || ours.Cluster != theirs.Cluster {
 		return t, false, err
 	}
 	// Cluster ids are chosen by people, and may be the same twice. A topic's id is random.
-	same, err := conn.LookUpTopic(ctx, p.admin, name)
+	same, err := conn.LookUpTopic(ctx, own, name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return t, false, nil
 	} else if err != nil {
@@ -115,9 +117,9 @@ func (u userTopics) bufferLimit() int {
 }
 
 // checkSinks tells a topic that has gone from a failure that a retry may overcome.
-func (p *process) checkSinks(ctx context.Context) error {
-	for name := range p.users.limits {
-		if _, err := conn.DescribeTopic(ctx, p.admin, name); errors.Is(err, kerr.UnknownTopicOrPartition) || isPermanent(err) {
+func (u userTopics) checkSinks(ctx context.Context, own *kgo.Client) error {
+	for name := range u.limits {
+		if _, err := conn.DescribeTopic(ctx, own, name); errors.Is(err, kerr.UnknownTopicOrPartition) || conn.IsPermanent(err) {
 			return err
 		}
 	}

@@ -7,36 +7,54 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/compose/witness"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/status/monitor"
-	"github.com/weirstream/weir/internal/wire"
 )
 
-// worker is the goroutine of one slot, for the length of one lease or until a commit fails.
+// workerConfig is what the workers of one session have in common.
+type workerConfig struct {
+	// engine lacks what differs from slot to slot.
+	engine         engine.Config
+	commitInterval time.Duration
+
+	clients clients
+	client  *kgo.Client
+	topics  admin.Topics
+	disk    *state.Disk
+	queue   *commitQueue
+
+	monitor *monitor.Monitor
+	losses  *losses
+	worked  *atomic.Bool
+	// exited is called when a worker has.
+	exited func()
+}
+
+// worker is a session's handle on the goroutine of one slot, which runs for the length of one lease or until a commit fails.
 type worker struct {
-	*session
-	lease *lease
-	watch *monitor.SlotWatch
-	// stopping is closed when the worker should commit what it has and end.
-	stopping chan struct{}
-	stop     func()
-	cancel   context.CancelFunc
-	exited   chan struct{}
+	// stop asks the slot to commit what it has and end.
+	stop func()
+	// abandon cuts the slot off from everything shared. It may still be inside user code, but nothing it does counts.
+	abandon func()
+	exited  chan struct{}
+	// outcome is valid once exited is closed.
+	outcome slotOutcome
+}
 
-	mu        sync.Mutex
-	store     *state.SlotStore
-	abandoned bool
-
-	records *spool // of the open epoch
-
-	// The outcome, valid once exited is closed. Result is not nil if the whole job has finished.
+// slotOutcome is how a slot has ended.
+type slotOutcome struct {
+	// result has the job's metrics if the whole job has finished.
 	result metric.Set
 	// metrics are the slot's own, if it stopped with everything committed.
 	metrics metric.Set
@@ -45,78 +63,80 @@ type worker struct {
 
 var errGoexit = errors.New("user code ended the slot's goroutine with runtime.Goexit, as testing.T.Fatal does")
 
-func (s *session) startWorker(ctx context.Context, l *lease) *worker {
-	w := &worker{session: s, lease: l, watch: s.Monitor.Watch(l.slot), stopping: make(chan struct{}), exited: make(chan struct{}), err: errGoexit}
-	w.stop = sync.OnceFunc(func() { close(w.stopping) })
-	if s.Monitor.Watched() {
-		ctx = witness.With(ctx, w.watch.Saw)
+func (c *workerConfig) start(ctx context.Context, l *lease) *worker {
+	stopping, watch, store := make(chan struct{}), c.monitor.Watch(l.slot), &revocableStore{disk: c.disk, slot: l.slot}
+	if c.monitor.Watched() {
+		ctx = witness.With(ctx, watch.Saw)
 	}
-	ctx, w.cancel = context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	w := &worker{
+		stop: sync.OnceFunc(func() { close(stopping) }),
+		abandon: func() {
+			cancel()
+			store.revoke()
+		},
+		exited:  make(chan struct{}),
+		outcome: slotOutcome{err: errGoexit}, // Nothing else leaves it so.
+	}
+	s := &slotRun{config: c, lease: l, watch: watch, store: store, stopping: stopping, outcome: &w.outcome}
 	go func() {
-		defer s.members.notify()
+		defer c.exited()
 		defer close(w.exited)
 		defer w.abandon()
 		// The process may serve other jobs, or be a service that only embeds the runner.
 		defer func() {
 			if cause := recover(); cause != nil {
-				w.err = fmt.Errorf("slot %d panicked outside any step; what was committed stands: %v\n\n%s", l.slot, cause, debug.Stack())
+				w.outcome.err = fmt.Errorf("slot %d panicked outside any step; what was committed stands: %v\n\n%s", l.slot, cause, debug.Stack())
 			}
 		}()
-		if w.err = w.run(ctx); errors.Is(w.err, bundle.ErrLost) {
-			s.losses.add(l.slot)
+		w.outcome.err = s.run(ctx)
+		if errors.Is(w.outcome.err, bundle.ErrLost) {
+			c.losses.add(l.slot)
 		}
 	}()
 	return w
 }
 
-// abandon cuts the worker off from everything shared. It may still be inside user code, but nothing it does counts.
-func (w *worker) abandon() {
-	w.cancel()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.abandoned = true; w.store != nil {
-		w.store.Close()
-	}
+// slotRun is the inside of a worker. Only the slot's goroutine uses it.
+type slotRun struct {
+	config   *workerConfig
+	lease    *lease
+	watch    *monitor.SlotWatch
+	store    *revocableStore
+	stopping <-chan struct{}
+	// outcome is filled in on the way, since user code can end the goroutine before anything returns.
+	outcome *slotOutcome
 }
 
-func (w *worker) openStore() (*state.SlotStore, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.abandoned {
-		return nil, context.Canceled
-	}
-	w.store = w.Disk.Slot(w.lease.slot)
-	return w.store, nil
-}
-
-func (w *worker) run(ctx context.Context) (err error) {
+func (s *slotRun) run(ctx context.Context) (err error) {
+	c := s.config
+	partitions := slotPartitions{slot: s.lease.slot, topics: c.topics, clients: c.clients, client: c.client, log: c.engine.Log}
 	// There is nothing to commit before the slot runs, so a stop need not wait for the restore.
 	restoring, restored := context.WithCancel(ctx)
 	defer restored()
 	go func() {
 		select {
-		case <-w.stopping:
+		case <-s.stopping:
 			restored()
 		case <-restoring.Done():
 		}
 	}()
-	store, offset, err := w.restore(restoring)
+	store, offset, err := partitions.restore(restoring, s.store.open, s.watch.Restoring)
 	if restoring.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
 
-	w.records = w.newSpool()
-	defer func() { err = errors.Join(err, w.records.close()) }()
-	view, err := state.NewView(store, offset, max(w.CacheBytes/w.Slots, 4<<20), w.logChange)
+	out := &outbox{slot: s.lease.slot, topics: c.topics, sent: c.worked, records: &spool{dir: c.disk.Scratch}}
+	defer func() { err = errors.Join(err, out.records.close()) }()
+	view, err := state.NewView(store, offset, policy.CacheBytes(c.topics.Slots()), out.logChange)
 	if err != nil {
 		return err
 	}
-	slot, err := engine.Open(ctx, engine.Config{
-		Plan: w.Plan, Slot: w.lease.slot, Slots: w.Slots, State: view, Outbox: w, Harness: w.Harness, Log: w.Log,
-		Budget: w.budget, BundleSize: w.BundleSize, InboxLimit: inboxLimit, SplitInterval: w.CommitInterval, RecordLimits: w.users.limits,
-	})
+	config := c.engine
+	config.Slot, config.State, config.Outbox = s.lease.slot, view, out
+	slot, err := engine.Open(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -124,79 +144,66 @@ func (w *worker) run(ctx context.Context) (err error) {
 	defer func() {
 		// After runtime.Goexit, even from a Teardown, a Close names the step.
 		if !returned {
-			w.err = cmp.Or(slot.Close(context.WithoutCancel(ctx)), errGoexit)
+			s.outcome.err = cmp.Or(slot.Close(context.WithoutCancel(ctx)), errGoexit)
 		}
 	}()
-	err = w.runSlot(ctx, slot)
+	err = s.pump(ctx, slot, view, partitions, out)
 	returned = true
 	return err
 }
 
-func (w *worker) runSlot(ctx context.Context, slot *engine.Slot) (err error) {
-	defer func() {
-		// The SDK repeats a DoFn's failure when it is torn down.
-		if closeErr := slot.Close(context.WithoutCancel(ctx)); err == nil {
-			err = closeErr
-		}
-	}()
+// pump feeds a restored slot until it ends, and closes it.
+func (s *slotRun) pump(ctx context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
+	// The SDK repeats a DoFn's failure when it is torn down, so an earlier error stands alone.
+	defer func() { err = cmp.Or(err, slot.Close(context.WithoutCancel(ctx))) }()
 	if result, finished := slot.Result(); finished {
-		w.result = result
+		s.outcome.result = result
 		return nil
 	}
-	inbox, err := w.openInbox(ctx, slot.Position())
+	inbox, err := partitions.openInbox(ctx, slot.Position())
 	if err != nil {
 		return err
 	}
-	in, err := w.newIntake(ctx, slot, inbox)
+	in, err := startIntake(ctx, slot, inbox, s.config.clients)
 	if err != nil {
 		return err
 	}
-	p := &pump{worker: w, intake: in}
+	p := &pump{
+		slot: slot, state: view, in: in, out: out, lease: s.lease, queue: s.config.queue, interval: s.config.commitInterval,
+		stopping: s.stopping, watch: s.watch, losses: s.config.losses,
+	}
 	err = p.run(ctx)
+	s.outcome.result, s.outcome.metrics = p.result, p.metrics
 	p.finalizeInFlight(ctx)
 	return err
 }
 
-func (w *worker) openInbox(ctx context.Context, position int64) (*reader, error) {
-	topic := w.topics.shuffle.Name
-	start, err := listOffset(ctx, kadm.NewClient(w.admin).ListStartOffsets, topic, w.lease.slot)
-	if err != nil {
-		return nil, err
-	}
-	if position < start {
-		return nil, fmt.Errorf("topic %s, partition %d starts at offset %d, but slot %d has consumed it only up to %d: records were deleted unread; use a new application id",
-			topic, w.lease.slot, start, w.lease.slot, position)
-	}
-	end, err := listOffset(ctx, kadm.NewClient(w.admin).ListEndOffsets, topic, w.lease.slot)
-	if err != nil {
-		return nil, err
-	}
-	if position > end {
-		return nil, fmt.Errorf("topic %s, partition %d ends at offset %d, but slot %d has consumed it up to %d: it was created again, or the broker has lost records; %s",
-			topic, w.lease.slot, end, w.lease.slot, position, waysForward)
-	}
-	return w.newReader(topic, w.lease.slot, position)
+// revocableStore is a worker's access to the local store. Once revoked it stays closed,
+// so a worker that was left behind cannot write beside the slot's next one.
+type revocableStore struct {
+	disk *state.Disk
+	slot int
+
+	mu      sync.Mutex
+	store   *state.SlotStore
+	revoked bool
 }
 
-func (w *worker) newSpool() *spool { return &spool{dir: w.Disk.Scratch} }
-
-// Send implements engine.Outbox.
-func (w *worker) Send(slot int, record []byte) {
-	w.worked.Store(true)
-	w.records.add(w.topics.shuffle.Name, slot, "", record)
+func (r *revocableStore) open() (*state.SlotStore, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.revoked {
+		return nil, context.Canceled
+	}
+	r.store = r.disk.Slot(r.slot)
+	return r.store, nil
 }
 
-// Write implements engine.Outbox.
-func (w *worker) Write(topic string, lane int, record []byte) {
-	w.records.addEncoded(topic, lane, record)
-}
-
-var changeHeader = wire.AppendChange(nil, nil)
-
-func (w *worker) logChange(key string, value []byte) {
-	if value == nil {
-		w.records.add(w.topics.state.Name, w.lease.slot, key)
-	} else {
-		w.records.add(w.topics.state.Name, w.lease.slot, key, changeHeader, value)
+func (r *revocableStore) revoke() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.revoked = true
+	if r.store != nil {
+		r.store.Close()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -77,6 +78,23 @@ func maxMessageBytes(ctx context.Context, client *kgo.Client, topic string) (int
 		}
 	}
 	return defaultMaxMessageBytes, nil
+}
+
+// TopicSettings returns a topic's configuration, and the broker's error as it is.
+func TopicSettings(ctx context.Context, client *kgo.Client, name string) (map[string]string, error) {
+	all, err := kadm.NewClient(client).DescribeTopicConfigs(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	described, err := all.On(name, func(c *kadm.ResourceConfig) error { return c.Err })
+	if err != nil {
+		return nil, err
+	}
+	settings := map[string]string{}
+	for _, c := range described.Configs {
+		settings[c.Key] = c.MaybeValue()
+	}
+	return settings, nil
 }
 
 // TopicError wraps a broker's answer about a topic, and names its cause. Doing is a verb such as "reading".

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +50,11 @@ func Await(ctx context.Context, client *kgo.Client, name string) (*Topic, error)
 		return nil, conn.TopicError("describing", name, err)
 	}
 	return t, nil
+}
+
+// Identity returns the topic's name, its id and the number of its partitions.
+func (t *Topic) Identity() conn.Topic {
+	return conn.Topic{Name: t.name, ID: t.id, Partitions: len(t.leaders)}
 }
 
 var errRecreated = errors.New("it was deleted and created again while it was being read")
@@ -128,21 +132,17 @@ func (t *Topic) offsets(ctx context.Context, list func(*kadm.Client, context.Con
 
 // CleanupPolicy returns the parts of the topic's cleanup.policy: compact, delete or both.
 func (t *Topic) CleanupPolicy(ctx context.Context) ([]string, error) {
-	var described kadm.ResourceConfig
-	err := t.retry(ctx, func() error {
-		all, err := kadm.NewClient(t.client).DescribeTopicConfigs(ctx, t.name)
-		if err != nil {
-			return err
-		}
-		described, err = all.On(t.name, func(c *kadm.ResourceConfig) error { return c.Err })
+	var settings map[string]string
+	err := t.retry(ctx, func() (err error) {
+		settings, err = conn.TopicSettings(ctx, t.client, t.name)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("reading the settings of topic %s: %w", t.name, err)
 	}
-	i := slices.IndexFunc(described.Configs, func(c kadm.Config) bool { return c.Key == "cleanup.policy" })
-	if i < 0 {
+	policy, ok := settings["cleanup.policy"]
+	if !ok {
 		return []string{"delete"}, nil
 	}
-	return strings.Fields(strings.ReplaceAll(described.Configs[i].MaybeValue(), ",", " ")), nil
+	return strings.Fields(strings.ReplaceAll(policy, ",", " ")), nil
 }

@@ -29,7 +29,6 @@ type job struct {
 	name            string
 	request         *jobpb.PrepareJobRequest
 	options         options
-	temporary       bool
 
 	plan         *plan.Plan
 	environments fnapi.Environments
@@ -61,14 +60,14 @@ func newJob(cfg *Config, request *jobpb.PrepareJobRequest) (_ *job, err error) {
 		return nil, err
 	}
 	j.name = cmp.Or(j.options.jobName, request.GetJobName())
-	if j.temporary = j.options.ApplicationID == ""; j.temporary {
-		j.options.ApplicationID = "weir-" + j.id
+	if j.options.ApplicationID == "" {
+		j.options.ApplicationID, j.options.Temporary = "weir-"+j.id, true
 	}
 	j.options.Logger = slog.New(&messenger{history: j.history, server: cfg.Log.With("job", j.id).Handler()})
 	if j.options.Options, err = j.options.Complete(); err != nil {
 		return nil, err
 	}
-	if !j.temporary && j.options.Embedded() {
+	if !j.options.Temporary && j.options.Embedded() {
 		j.options.Logger.Warn("the application runs on an embedded broker, which keeps nothing after the job and shares it with no other server; name bootstrapServers for that",
 			"application", j.options.ApplicationID)
 	}
@@ -116,7 +115,7 @@ func (j *job) execute(ctx context.Context) (process.Outcome, error) {
 	}
 	defer harness.Close()
 	j.history.enter(jobpb.JobState_RUNNING)
-	return launch.Run(ctx, launch.Job{Plan: j.plan, Harness: harness, Temporary: j.temporary, Monitor: j.monitor}, j.options.Options)
+	return launch.Run(ctx, process.Job{Plan: j.plan, Harness: harness, Monitor: j.monitor}, j.options.Options)
 }
 
 func (j *job) cancel() {

@@ -15,12 +15,12 @@ import (
 	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
 	"google.golang.org/protobuf/types/known/structpb"
 
-	"github.com/weirstream/weir/internal/app/launch"
+	"github.com/weirstream/weir/internal/app/config"
 )
 
 // options are the pipeline options that the runner reads.
 type options struct {
-	launch.Options
+	config.Options
 	jobName string
 	workers int
 }
@@ -43,7 +43,7 @@ var known = []option{
 	{camel: "applicationId", snake: "application_id", help: "name of the job's topics and consumer group (default: a temporary one)",
 		text: func(o *options, id string) { o.ApplicationID = id }},
 	{camel: "internalParallelism", snake: "internal_parallelism", help: "number of slots, fixed at the application's first start",
-		least: 1, most: launch.MaxParallelism, number: func(o *options, n int) { o.Parallelism = n }},
+		least: 1, most: config.MaxParallelism, number: func(o *options, n int) { o.Parallelism = n }},
 	{camel: "topicReplicationFactor", snake: "topic_replication_factor", help: "replication factor of the internal topics (default: the broker's)",
 		least: 1, most: math.MaxInt16, number: func(o *options, n int) { o.ReplicationFactor = n }},
 	{camel: "maxBundleSize", snake: "max_bundle_size", help: "most elements in a bundle (default 10000)",
@@ -85,7 +85,7 @@ func describeOptions() (all []*jobpb.PipelineOptionDescriptor) {
 	return all
 }
 
-func readOptions(given *structpb.Struct, defaults launch.Options) (options, error) {
+func readOptions(given *structpb.Struct, defaults config.Options) (options, error) {
 	result := options{Options: defaults}
 	given = withoutUnmeantBroker(given, defaults)
 	for _, o := range known {
@@ -109,7 +109,7 @@ func readOptions(given *structpb.Struct, defaults launch.Options) (options, erro
 
 // withoutUnmeantBroker drops the broker that the Python SDK sends when it is given none. That one counts
 // only for a named application with no other broker, which must not silently get one that keeps nothing.
-func withoutUnmeantBroker(given *structpb.Struct, defaults launch.Options) *structpb.Struct {
+func withoutUnmeantBroker(given *structpb.Struct, defaults config.Options) *structpb.Struct {
 	fields := maps.Clone(given.GetFields())
 	text := func(name string) string { return fields[urnOf(name)].GetStringValue() }
 	named := text("application_id") != "" || text("applicationId") != ""

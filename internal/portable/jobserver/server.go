@@ -21,7 +21,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/weirstream/weir/internal/app/launch"
+	"github.com/weirstream/weir/internal/app/config"
 	"github.com/weirstream/weir/internal/portable/artifact"
 	"github.com/weirstream/weir/internal/portable/fnapi"
 	"github.com/weirstream/weir/internal/status/web"
@@ -35,7 +35,7 @@ type Config struct {
 	HTTP  string
 	Pprof bool
 	// Defaults are the options of a job that gives none.
-	Defaults launch.Options
+	Defaults config.Options
 	// AllowProcess lets a client name a command to run.
 	AllowProcess bool
 	Staging      artifact.Limits
@@ -175,7 +175,8 @@ func (s *Server) launch(preparation string) (*job, error) {
 	ended := 0
 	for i, other := range slices.Backward(s.jobs) {
 		if other.history.over() {
-			if ended++; ended >= rememberedJobs {
+			ended++
+			if ended >= rememberedJobs {
 				s.jobs = slices.Delete(s.jobs, i, i+1)
 			}
 		}

@@ -95,7 +95,8 @@ func (t *trail) next() (reason string) {
 }
 
 func (t *trail) enter(s *plan.Stream) {
-	if t.op = s.From; t.byStep[s.Step] != nil {
+	t.op = s.From
+	if t.byStep[s.Step] != nil {
 		t.Origin = t.byStep[s.Step].Index
 	}
 }
@@ -130,10 +131,10 @@ func (r *run) elsewhere(slot int) string {
 	switch {
 	case r.survey == nil || slot >= len(r.survey.Slots):
 		return fmt.Sprintf("slot %d is not in this process", slot)
-	case r.survey.Slots[slot].Owner == nil:
+	case r.survey.Slots[slot].Owner == "":
 		return fmt.Sprintf("slot %d has no owner", slot)
 	}
-	return fmt.Sprintf("slot %d is in %v, whose page says more", slot, r.survey.Slots[slot].Owner)
+	return fmt.Sprintf("slot %d is in %s, whose page says more", slot, r.survey.Slots[slot].Owner)
 }
 
 func sourceReason(topic string, at engine.Progress, paused bool) string {

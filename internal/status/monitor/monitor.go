@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // Monitor follows one run at a time. It is safe for concurrent use.
@@ -26,6 +26,7 @@ type Monitor struct {
 // run is all that a Monitor forgets when the next run begins.
 type run struct {
 	application string
+	self        string // this process, as a slot's owner
 	plan        *plan.Plan
 	log         *slog.Logger
 	started     time.Time
@@ -40,7 +41,7 @@ type run struct {
 	slotCount int
 	joined    bool
 	local     map[int]*SlotWatch
-	survey    *admin.Status // nil unless Kafka answered last time
+	survey    *Survey // nil unless Kafka answered last time
 
 	elements map[string]int64
 	// metrics count from the start of the process, and totals, by slot, from that of the application.
@@ -69,15 +70,15 @@ func New(watched bool) *Monitor { return &Monitor{watched: watched} }
 // Watched reports whether anyone may look at the monitor.
 func (m *Monitor) Watched() bool { return m.watched }
 
-// Begin starts to follow a run. Stuck watermarks go to log.
-func (m *Monitor) Begin(applicationID string, p *plan.Plan, log *slog.Logger, now time.Time) error {
+// Begin starts to follow a run in the process that is called self. Stuck watermarks go to log.
+func (m *Monitor) Begin(applicationID, self string, p *plan.Plan, log *slog.Logger, now time.Time) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.plan != nil && m.ended == "" {
 		return errors.New("the monitor is in use by another run; give each its own")
 	}
 	m.run = run{
-		application: applicationID, plan: p, log: log, started: now, flowedAt: now, steps: make([]stepState, len(p.Graph)),
+		application: applicationID, self: self, plan: p, log: log, started: now, flowedAt: now, steps: make([]stepState, len(p.Graph)),
 		byStep: map[string]*stepState{}, opAt: map[*plan.Op]int{}, local: map[int]*SlotWatch{}, elements: map[string]int64{},
 		metrics: metric.Set{}, totals: map[int]metric.Set{},
 	}
@@ -159,11 +160,25 @@ func (m *Monitor) Aborted(cause error) {
 	m.aborts, m.lastAbort = m.aborts+1, cause.Error()
 }
 
-// Surveyed reports what Kafka says of the whole application, or nil, and the size of the local store.
-func (m *Monitor) Surveyed(status *admin.Status, stateBytes int64) {
+// Survey is what Kafka says of the whole application.
+type Survey struct {
+	Slots   []SurveyedSlot
+	Sources []Source
+}
+
+// SurveyedSlot is a slot as of its last commit, in whichever process.
+type SurveyedSlot struct {
+	// Owner is empty if no process has the slot.
+	Owner    string
+	InboxLag int64
+	Report   wire.Report
+}
+
+// Surveyed reports a survey, or nil if Kafka did not answer, and the size of the local store.
+func (m *Monitor) Surveyed(survey *Survey, stateBytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.survey, m.stateBytes = status, stateBytes
+	m.survey, m.stateBytes = survey, stateBytes
 }
 
 // Metrics returns the committed metrics of the slots that this process has had.

@@ -33,7 +33,7 @@ func newMerged(t *testing.T, unbounded bool) *merged {
 	p.Graph = append(p.Graph, &plan.Node{Index: 2, Step: "Merge", Name: "Merge", Kind: "flatten", Op: flatten, Meeting: flatten, Inputs: p.Graph[:2:2]})
 
 	m := &merged{Monitor: New(true), now: time.Unix(1000, 0)}
-	if err := m.Begin("shop", p, slog.New(slog.NewTextHandler(&m.out, nil)), m.now); err != nil {
+	if err := m.Begin("shop", "pid 1 on here", p, slog.New(slog.NewTextHandler(&m.out, nil)), m.now); err != nil {
 		t.Fatal(err)
 	}
 	m.Assigned(4, []int32{3})
@@ -69,7 +69,8 @@ func TestAWatermarkThatStandsStillForAMinuteLogsItsInputOnce(t *testing.T) {
 	if want := `step=Merge watermark=1970-01-01T00:00:05.000Z input=refunds slot=3 origin=refunds reason="partition 7 of topic refunds`; !strings.Contains(m.out.String(), want) {
 		t.Errorf("the log lacks %s:\n%s", want, &m.out)
 	}
-	if m.reach(6000); m.pass(61, 1) != 2 {
+	m.reach(6000)
+	if m.pass(61, 1) != 2 {
 		t.Errorf("a second stand-still was not logged:\n%s", &m.out)
 	}
 }
@@ -98,7 +99,8 @@ func TestAFailureOfAnEpochThatWasUndoneIsNotShown(t *testing.T) {
 	m := newMerged(t, true)
 	m.slot.Saw(witness.Failure{Transform: "Merge", Message: "undone"})
 	m.slot = m.Watch(3)
-	if m.slot.Restoring(4, 10); m.Phase() != Restoring || m.Status(m.now).Slots[3].Restored != 4 {
+	m.slot.Restoring(4, 10)
+	if m.Phase() != Restoring || m.Status(m.now).Slots[3].Restored != 4 {
 		t.Errorf("the restore does not show in %+v", m.Status(m.now).Slots)
 	}
 	m.slot.Saw(witness.Failure{Transform: "Merge", Message: strings.Repeat("é", 5000)})

@@ -22,7 +22,8 @@ func (r *run) progress() float64 {
 	for i, op := range r.plan.Ops {
 		done, total, over := 0.0, 0.0, len(r.local) > 0
 		for _, slot := range r.local {
-			if over = over && slot.marks != nil && slot.marks[i].Out.Finished(); slot.marks != nil {
+			over = over && slot.marks != nil && slot.marks[i].Out.Finished()
+			if slot.marks != nil {
 				done, total = done+slot.marks[i].Done, total+slot.marks[i].Total
 			}
 		}
@@ -31,7 +32,8 @@ func (r *run) progress() float64 {
 		}
 		_, isSource := op.Spec.(*plan.Source)
 		if stage, isStage := op.Spec.(*plan.Stage); isSource || isStage && stage.Splittable {
-			if readers++; total > 0 {
+			readers++
+			if total > 0 {
 				read += done / total
 			}
 		}

@@ -1,12 +1,9 @@
 package monitor
 
 import (
-	"os"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
@@ -33,9 +30,7 @@ func (m *Monitor) Status(now time.Time) Status {
 		s.Slots = append(s.Slots, m.describeSlot(i))
 	}
 	if m.survey != nil {
-		for _, source := range m.survey.Sources {
-			s.Sources = append(s.Sources, Source{Topic: source.Topic, Partition: source.Partition, Slot: source.Slot, Lag: source.Records})
-		}
+		s.Sources = slices.Clone(m.survey.Sources)
 	}
 	return s
 }
@@ -54,7 +49,8 @@ func (r *run) describeStep(i int, now time.Time) Step {
 		Name: step.Name, Kind: step.Kind, Inputs: indexes(step.Inputs), SideInputs: indexes(step.Sides),
 		Records: r.records(step.Node), Failures: step.failures, LateDrops: step.lateDrops, Recent: step.recent, Watermark: Watermark{State: "unknown"},
 	}
-	if first, last := r.ticks[0], r.ticks[len(r.ticks)-1]; r.ended == "" {
+	if r.ended == "" {
+		first, last := r.ticks[0], r.ticks[len(r.ticks)-1]
 		span := last.at.Sub(first.at)
 		s.Rate, s.FailureRate = perSecond(last.records[i]-first.records[i], span), perSecond(last.failures[i]-first.failures[i], span)
 	}
@@ -76,11 +72,9 @@ func (r *run) describeSlot(i int) Slot {
 	s := Slot{State: "unowned", Watermark: Watermark{State: "unknown"}}
 	if r.survey != nil && i < len(r.survey.Slots) {
 		known := r.survey.Slots[i]
-		if s.LastCommit = int64(known.Report.Time); known.Owner != nil {
-			s.Owner, s.State = known.Owner.String(), slotState(known.Report.Finished, known.Report.Paused)
-		}
-		if known.Inbox != nil {
-			s.InboxLag = known.Inbox.Records
+		s.LastCommit, s.InboxLag = int64(known.Report.Time), known.InboxLag
+		if known.Owner != "" {
+			s.Owner, s.State = known.Owner, slotState(known.Report.Finished, known.Report.Paused)
 		}
 		if steps := known.Report.Steps; len(steps) > 0 {
 			s.Watermark = watermarkOf(steps[0].Out, steps[0].Idle)
@@ -90,7 +84,7 @@ func (r *run) describeSlot(i int) Slot {
 	if local == nil {
 		return s
 	}
-	s.Owner, s.Local = self(), true
+	s.Owner, s.Local = r.self, true
 	if !local.lastCommit.IsZero() {
 		s.LastCommit = local.lastCommit.UnixMilli()
 	}
@@ -107,11 +101,6 @@ func (r *run) describeSlot(i int) Slot {
 	s.State, s.Watermark = slotState(lowest.Finished(), local.paused), watermarkOf(lowest.Time, lowest.Idle)
 	return s
 }
-
-var self = sync.OnceValue(func() string {
-	host, _ := os.Hostname() // Without one, the id must do.
-	return admin.Process{Host: host, PID: os.Getpid()}.String()
-})
 
 func slotState(finished, paused bool) string {
 	switch {

@@ -85,7 +85,8 @@ func (r *run) sample(last, next tick) Sample {
 	hasSources := false
 	for i, step := range r.steps {
 		count := next.records[i] - last.records[i]
-		if busiest = max(busiest, count); step.Kind == "source" {
+		busiest = max(busiest, count)
+		if step.Kind == "source" {
 			entered, hasSources = entered+count, true
 		}
 	}
@@ -99,12 +100,10 @@ func (r *run) sample(last, next tick) Sample {
 	if r.survey != nil {
 		s.Lag = new(int64)
 		for _, source := range r.survey.Sources {
-			*s.Lag += source.Records
+			*s.Lag += source.Lag
 		}
 		for _, slot := range r.survey.Slots {
-			if slot.Inbox != nil {
-				*s.Lag += slot.Inbox.Records
-			}
+			*s.Lag += slot.InboxLag
 		}
 	}
 	return s
@@ -130,7 +129,8 @@ func (r *run) findStuck(now time.Time) (warnings []func(*slog.Logger)) {
 		}
 		h := r.hold(step.Node, slot)
 		cause := Hold{Origin: h.Origin, OriginSlot: h.OriginSlot}
-		if step.warned = true; causes[cause] {
+		step.warned = true
+		if causes[cause] {
 			continue
 		}
 		causes[cause] = true

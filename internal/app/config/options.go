@@ -1,4 +1,6 @@
-package launch
+// Package config has the options of a run, with their checks and defaults. The runner's
+// flags and a served job's pipeline options both end here, and the process reads them from here.
+package config
 
 import (
 	"cmp"
@@ -26,6 +28,9 @@ type Options struct {
 	TransactionTimeout time.Duration
 	StateDir           string
 	Logger             *slog.Logger
+
+	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
+	Temporary bool
 }
 
 const (
@@ -39,7 +44,8 @@ func (o Options) Embedded() bool { return len(o.BootstrapServers) == 0 && o.Clie
 
 // Complete checks the options and fills in their defaults.
 func (o Options) Complete() (Options, error) {
-	switch badID := admin.CheckID(o.ApplicationID); {
+	badID := admin.CheckID(o.ApplicationID)
+	switch {
 	case o.ApplicationID == "" && !o.Embedded():
 		return o, errors.New("an application id (--weir_application_id) is required with a broker: it names the job's topics and consumer group")
 	case o.ApplicationID != "" && badID != nil:

@@ -1,0 +1,135 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
+)
+
+// Topics are an application's internal topics.
+type Topics struct{ Shuffle, State conn.Topic }
+
+// Slots is the application's parallelism.
+func (t Topics) Slots() int { return t.State.Partitions }
+
+// defaultSlots is the parallelism of a new application that was given none.
+const defaultSlots = 4
+
+// LostTopicAdvice ends the error about an internal topic that has lost records.
+const LostTopicAdvice = "restore the topic, use a new application id, or start from the beginning with `weir app reset`"
+
+// EnsureTopics finds the internal topics, or creates them. Copies may race to do so.
+// Zero slots means as many as the application has, and a replication factor of zero the broker's default.
+func EnsureTopics(ctx context.Context, client *kgo.Client, id string, slots, replicationFactor int) (t Topics, err error) {
+	if err := checkNothingIsMissing(ctx, client, id); err != nil {
+		return t, err
+	}
+	state := newTopic{StateTopic(id), cmp.Or(slots, defaultSlots), replicationFactor, stateSettings}
+	if t.State, err = state.ensure(ctx, client); err != nil {
+		return t, err
+	}
+	if slots != 0 && slots != t.Slots() {
+		return t, fmt.Errorf("application %q has %d slots, the partitions of topic %s, and cannot change to %d; run it with a parallelism of %d, or use a new application id",
+			id, t.Slots(), t.State.Name, slots, t.Slots())
+	}
+	shuffle := newTopic{ShuffleTopic(id), t.Slots(), replicationFactor, shuffleSettings}
+	if t.Shuffle, err = shuffle.ensure(ctx, client); err != nil {
+		return t, err
+	}
+	if t.Shuffle.Partitions != t.State.Partitions {
+		return t, fmt.Errorf("topic %s has %d partitions and topic %s has %d, but both must have one for each slot; use a new application id",
+			t.Shuffle.Name, t.Shuffle.Partitions, t.State.Name, t.State.Partitions)
+	}
+	return t, errors.Join(state.checkSettings(ctx, client), shuffle.checkSettings(ctx, client))
+}
+
+// newTopic is an internal topic as Weir would create it.
+type newTopic struct {
+	name                          string
+	partitions, replicationFactor int
+	settings                      map[string]string
+}
+
+func (t newTopic) ensure(ctx context.Context, client *kgo.Client) (conn.Topic, error) {
+	var found conn.Topic
+	created := false
+	err := conn.Retry(ctx, func() (_ bool, err error) {
+		found, err = conn.LookUpTopic(ctx, client, t.name)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) && !created {
+			if err = t.create(ctx, client); err != nil {
+				return !kerr.IsRetriable(err), err
+			}
+			created = true
+			found, err = conn.LookUpTopic(ctx, client, t.name)
+		}
+		return !kerr.IsRetriable(err), err
+	})
+	if err != nil {
+		return found, fmt.Errorf("internal topic %s: %w", t.name, err)
+	}
+	return found, nil
+}
+
+func (t newTopic) create(ctx context.Context, client *kgo.Client) error {
+	configs := map[string]*string{}
+	for key, value := range t.settings {
+		configs[key] = &value
+	}
+	resp, err := kadm.NewClient(client).CreateTopic(ctx, int32(t.partitions), int16(cmp.Or(t.replicationFactor, -1)), configs, t.name)
+	if err == nil || errors.Is(err, kerr.TopicAlreadyExists) {
+		return nil
+	}
+	return fmt.Errorf("creating it: %w %s", err, resp.ErrMessage)
+}
+
+// checkSettings refuses an internal topic on which the broker could delete what is still needed.
+func (t newTopic) checkSettings(ctx context.Context, client *kgo.Client) error {
+	have, err := conn.TopicSettings(ctx, client, t.name)
+	switch {
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		return nil // It was created a moment ago, and this broker has not heard yet.
+	case err != nil:
+		return fmt.Errorf("internal topic %s: reading its settings: %w", t.name, err)
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
+		if value, ok := have[key]; ok && slices.Contains(essentialSettings, key) && value != t.settings[key] {
+			return fmt.Errorf("internal topic %s has %s=%s, and needs %s to lose no records; change that setting, or use a new application id",
+				t.name, key, value, t.settings[key])
+		}
+	}
+	return nil
+}
+
+// checkNothingIsMissing refuses to create an internal topic for an application that has committed before.
+// Starting afresh would repeat its output, or lose what was on its way between slots. What Kafka
+// cannot tell now is no reason to refuse: the same trouble shows when the group is joined or a slot restored.
+func checkNothingIsMissing(ctx context.Context, client *kgo.Client, id string) error {
+	// The offsets are asked first, since the state that goes with them is committed no later.
+	offsets, _ := kadm.NewClient(client).FetchOffsets(ctx, id)
+	// Records are asked for before the other topic is: a copy that is starting beside this one writes only after it has created both.
+	shuffle, state := ShuffleTopic(id), StateTopic(id)
+	hasShuffled, _ := everWritten(ctx, client, shuffle)
+	hasState, stateErr := everWritten(ctx, client, state)
+	missing := func(name string) bool {
+		_, err := conn.LookUpTopic(ctx, client, name)
+		return errors.Is(err, kerr.UnknownTopicOrPartition)
+	}
+	switch {
+	case hasShuffled && missing(state):
+		return fmt.Errorf("internal topic %s is missing, although %s has records; %s", state, shuffle, LostTopicAdvice)
+	case hasState && missing(shuffle):
+		return fmt.Errorf("internal topic %s is missing, although %s has records; %s", shuffle, state, LostTopicAdvice)
+	case len(offsets) > 0 && !hasState && stateErr == nil:
+		return fmt.Errorf("internal topic %s is missing or empty, although consumer group %q has committed offsets; %s", state, id, LostTopicAdvice)
+	}
+	return nil
+}

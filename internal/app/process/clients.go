@@ -1,0 +1,49 @@
+package process
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
+)
+
+// lookupTimeout bounds the retries of a question about topics or offsets.
+const lookupTimeout = 30 * time.Second
+
+// clients makes an application's Kafka clients.
+type clients struct {
+	// cluster is the one with the internal topics. A source may be on another.
+	cluster       spec.Cluster
+	applicationID string
+}
+
+func (c clients) options() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.ClientID("weir-" + c.applicationID),
+		kgo.DisableClientMetrics(),
+		// The defaults would add seconds to a start on new topics, and to a leader change.
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RetryBackoffFn(conn.Backoff),
+		// The start has checked TLS and SASL, so a broker that hangs up at once is down, and another will answer.
+		kgo.AlwaysRetryEOF(),
+	}
+}
+
+// connect is open for the first client. It asks the broker, and names the cause if it cannot.
+func (c clients) connect(ctx context.Context) (*kgo.Client, error) {
+	return conn.Connect(ctx, c.cluster, c.options()...)
+}
+
+func (c clients) open(opts ...kgo.Opt) (*kgo.Client, error) { return c.openOn(c.cluster, opts...) }
+
+func (c clients) openOn(cluster spec.Cluster, opts ...kgo.Opt) (*kgo.Client, error) {
+	connection, err := conn.Options(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return kgo.NewClient(slices.Concat(connection, c.options(), opts)...)
+}
