@@ -54,7 +54,8 @@ func (o Options) watch(log *slog.Logger) (_ *monitor.Monitor, stop func(), err e
 	case m == nil:
 		m = NewMonitor()
 	}
-	if m.init(); o.HTTP == "" {
+	m.init()
+	if o.HTTP == "" {
 		return m.state, func() {}, nil
 	}
 	if stop, err = web.Serve(o.HTTP, m, o.Pprof, log); err != nil {

@@ -49,7 +49,8 @@ func TestRunReturnsTypedOutputsAndFailures(t *testing.T) {
 	for _, f := range failures {
 		got = append(got, f.PipelineStep+" "+f.OriginElement)
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{"Parse x", "Validate -1"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"Parse x", "Validate -1"}) {
 		t.Errorf("failures: %q", got)
 	}
 }
@@ -63,7 +64,8 @@ func TestRunOnNoInputsReturnsNothing(t *testing.T) {
 func TestRunKeepsEmptyAndBinaryText(t *testing.T) {
 	inputs := []string{"", "", "\xff\n"}
 	outputs, _ := weirtest.Run(t, inputs, func(_ beam.Scope, in weir.Composer[string]) weir.Composer[string] { return in })
-	if slices.Sort(outputs); !slices.Equal(outputs, inputs) {
+	slices.Sort(outputs)
+	if !slices.Equal(outputs, inputs) {
 		t.Errorf("got %q", outputs)
 	}
 }
@@ -92,7 +94,8 @@ func TestRunFailsTheTestWhenTheJobFails(t *testing.T) {
 			return out
 		})
 	}()
-	if <-done; !strings.Contains(r.fatal, "out of ink") {
+	<-done
+	if !strings.Contains(r.fatal, "out of ink") {
 		t.Errorf("the test failed with %q", r.fatal)
 	}
 }

@@ -44,7 +44,8 @@ func (s *staged) resetOnTerminal(ctx context.Context, answer func(keyboard io.Wr
 	var question string
 	for !strings.HasSuffix(question, "?") {
 		next, _, err := screen.ReadRune()
-		if s.check(err); next == 0 {
+		s.check(err)
+		if next == 0 {
 			s.Fatalf("the command ended without a question:\n%s", question)
 		}
 		question += string(next)

@@ -87,12 +87,14 @@ func (r *reading) each(ctx context.Context, limit uint, visit func(letter) error
 			if len(r.named) > 0 {
 				return fmt.Errorf("%s is not a dead letter: %w", letterID(l.at), err)
 			}
-			if r.unreadable++; r.unreadable <= mostNotes {
+			r.unreadable++
+			if r.unreadable <= mostNotes {
 				r.notef("skipped %s: %v", letterID(l.at), err)
 			}
 			continue
 		}
-		if r.parsed++; !r.filter.passes(l.Letter) {
+		r.parsed++
+		if !r.filter.passes(l.Letter) {
 			continue
 		}
 		r.matched++

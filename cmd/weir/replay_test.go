@@ -212,7 +212,8 @@ type endOnSecondLook struct {
 func (e *endOnSecondLook) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
 	// The dead-letter topic takes three requests, and the ledger's high watermark and stable offset one each.
 	if key == kmsg.ListOffsets.Int16() {
-		if e.looks++; e.looks == 6 {
+		e.looks++
+		if e.looks == 6 {
 			e.end()
 		}
 	}

@@ -35,7 +35,8 @@ func parseProperties(text string) (map[string]string, error) {
 		}
 		for (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 {
 			line = line[:len(line)-1]
-			if i++; i < len(lines) {
+			i++
+			if i < len(lines) {
 				line += strings.TrimLeft(lines[i], blanks)
 			}
 		}

@@ -68,7 +68,8 @@ func (p properties) trustStore() (*x509.CertPool, error) {
 		return nil, err
 	}
 	var trusted []*x509.Certificate
-	switch password := p.get("ssl.truststore.password"); format {
+	password := p.get("ssl.truststore.password")
+	switch format {
 	case pemStore:
 		trusted, err = pemCertificates(data)
 	case jksStore:
@@ -109,7 +110,8 @@ func (p properties) keyStore() ([]tls.Certificate, error) {
 		return nil, err
 	}
 	var identities []identity
-	switch password, keyPassword := p.get("ssl.keystore.password"), p.get("ssl.key.password"); format {
+	password, keyPassword := p.get("ssl.keystore.password"), p.get("ssl.key.password")
+	switch format {
 	case pemStore:
 		identities, err = pemIdentities(data, keyPassword)
 	case jksStore:

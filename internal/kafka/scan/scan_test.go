@@ -63,7 +63,8 @@ func (l log) want(t *testing.T, wantErr error, want ...int64) {
 	var got []int64
 	var gotErr error
 	for record, err := range l.Records(t.Context()) {
-		if gotErr = err; err == nil {
+		gotErr = err
+		if err == nil {
 			got = append(got, record.Offset)
 		}
 	}

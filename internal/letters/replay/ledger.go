@@ -98,7 +98,8 @@ func readLedger(ctx context.Context, ledger *scan.Topic, estimate bool, progress
 			continue
 		}
 		var e entry
-		if err := json.Unmarshal(record.Value, &e); e.Version > ledgerVersion {
+		err := json.Unmarshal(record.Value, &e)
+		if e.Version > ledgerVersion {
 			return nil, fmt.Errorf("the entry at offset %d has format version %d, and this release of Weir reads version %d", record.Offset, e.Version, ledgerVersion)
 		} else if err != nil || e.Version != ledgerVersion {
 			return nil, fmt.Errorf("the record at offset %d is not a ledger entry", record.Offset)

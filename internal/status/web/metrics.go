@@ -62,7 +62,8 @@ type series struct {
 func (s series) describe(name, help string, labels ...string) *prometheus.Desc {
 	all := maps.Clone(s.common)
 	for i := 0; i < len(labels); i += 2 {
-		if all[labels[i]] = labels[i+1]; !utf8.ValidString(labels[i+1]) {
+		all[labels[i]] = labels[i+1]
+		if !utf8.ValidString(labels[i+1]) {
 			all[labels[i]] = strconv.QuoteToASCII(labels[i+1])
 		}
 	}

@@ -31,7 +31,8 @@ func addProfiles(h http.Handler) http.Handler {
 			return
 		}
 		debug, _ := strconv.Atoi(r.FormValue("debug")) // Anything else is the binary form.
-		if w.Header().Set("Content-Type", "application/octet-stream"); debug > 0 {
+		w.Header().Set("Content-Type", "application/octet-stream")
+		if debug > 0 {
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		}
 		_ = p.WriteTo(w, debug) // The client has gone.
