@@ -1,17 +1,18 @@
 package weir
 
 import (
-	"fmt"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose"
 )
 
 // Composer is a chain of steps whose current elements have type T. Start one
 // with [Of], extend it with [Apply] and end it with [Composer.Result]. Each call
 // leaves the composer that it was given usable, so a chain can branch.
 type Composer[T any] struct {
-	chain chain
+	chain compose.Chain
 }
 
 // Result is the end of a chain.
@@ -27,9 +28,7 @@ type Result struct {
 // Of starts a chain on a collection of T. Its steps are added to the scope s. For
 // keyed collections there are [OfKV] and [OfGroups].
 func Of[T any](s beam.Scope, elements beam.PCollection) Composer[T] {
-	t := reflect.TypeFor[T]()
-	starter{"Of", t, nil}.check(s, elements, t)
-	return Composer[T]{chain{scope: s, tip: &tip{values: elements}}}
+	return Composer[T]{compose.Of(shells, s, elements, reflect.TypeFor[T]())}
 }
 
 // WithOrigin makes the current elements the origins of all that follows: the
@@ -41,9 +40,7 @@ func Of[T any](s beam.Scope, elements beam.PCollection) Composer[T] {
 // map input in place also changes what a later failure shows as its origin, and
 // so what a replay would send. [Composer.WithCopiedOrigin] prevents that.
 func (c Composer[T]) WithOrigin(origin Origin[T]) Composer[T] {
-	next, err := c.chain.withOrigin(origin.declaration, false)
-	refuse("WithOrigin", err)
-	return Composer[T]{next}
+	return Composer[T]{c.chain.WithOrigin(origin.declaration)}
 }
 
 // WithCopiedOrigin is [Composer.WithOrigin] for steps that change their input in
@@ -51,22 +48,18 @@ func (c Composer[T]) WithOrigin(origin Origin[T]) Composer[T] {
 // coder, so no step can reach the origin. An element that its coder cannot copy
 // is a failure of that step.
 func (c Composer[T]) WithCopiedOrigin(origin Origin[T]) Composer[T] {
-	next, err := c.chain.withOrigin(origin.declaration, true)
-	refuse("WithCopiedOrigin", err)
-	return Composer[T]{next}
+	return Composer[T]{c.chain.WithCopiedOrigin(origin.declaration)}
 }
 
 // WithoutOrigin ends the tracking of origins, as a step that cannot keep them
 // requires. Failures of earlier steps keep theirs.
 func (c Composer[T]) WithoutOrigin() Composer[T] {
-	return Composer[T]{c.chain.withoutOrigin()}
+	return Composer[T]{c.chain.WithoutOrigin()}
 }
 
 // With gives options to every later step. Earlier steps are not affected.
 func (c Composer[T]) With(opts ...Option) Composer[T] {
-	next, err := c.chain.with(opts)
-	refuse("With", err)
-	return Composer[T]{next}
+	return Composer[T]{c.chain.With(guardOptions(opts))}
 }
 
 // Apply adds a step to a chain. The name becomes the name of the step's Beam
@@ -74,35 +67,15 @@ func (c Composer[T]) With(opts ...Option) Composer[T] {
 // and must not be empty, contain "/" or start with "weir.". The options apply to
 // this step alone.
 func Apply[In, Out any](c Composer[In], name string, step Step[In, Out], opts ...Option) Composer[Out] {
-	next, err := c.chain.apply(name, step.stepSpec, reflect.TypeFor[In](), reflect.TypeFor[Out](), opts)
-	refuseStep(name, err)
-	return Composer[Out]{next}
+	return Composer[Out]{c.chain.Apply(name, step.step, reflect.TypeFor[In](), reflect.TypeFor[Out](), guardOptions(opts))}
 }
 
 // Reshuffle adds a [beam.Reshuffle] under a name that follows the rules of
 // [Apply]. Each element takes its origin along.
 func (c Composer[T]) Reshuffle(name string) Composer[T] {
-	next, err := c.chain.reshuffle(name)
-	refuseStep(name, err)
-	return Composer[T]{next}
+	return Composer[T]{c.chain.Reshuffle(name)}
 }
 
 // Result returns the last step's output and the failures of all steps. A second
 // call returns the same collections.
-func (c Composer[T]) Result() Result { return c.chain.result("Result") }
-
-func (c chain) result(call string) Result {
-	if c.tip == nil {
-		refuse(call, errNoChain)
-	}
-	return Result{Output: c.tip.output(), Failures: c.tip.allFailures(c.scope)}
-}
-
-// refuse reports a mistake in a call that builds a chain, if there is one.
-func refuse(call string, err error) {
-	if err != nil {
-		panic(fmt.Errorf("weir: %s: %w", call, err))
-	}
-}
-
-func refuseStep(name string, err error) { refuse(fmt.Sprintf("step %q", name), err) }
+func (c Composer[T]) Result() Result { return Result(c.chain.Result()) }

@@ -1,6 +1,13 @@
 package weir
 
-import "time"
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/weirstream/weir/internal/compose/failure"
+)
 
 // Failure records that one element failed in one step. It is a Beam schema type,
 // and its columns and JSON keys have the names that Asgarde uses.
@@ -52,18 +59,108 @@ type Failure struct {
 // and err, with no origin. It is for transforms that report failures of their own,
 // and it never panics. It knows no options: to mask the element, pass masked text.
 func NewFailure(step string, element any, err error) Failure {
-	return newFailure(step, safely("input element", func() string { return formatElement(element) }), err)
+	return Failure(failure.New(step, element, err))
 }
 
-func newFailure(step, input string, err error) Failure {
-	typeName, message, stack := describe(err)
-	return Failure{
-		PipelineStep:     fit(step, nameLimit),
-		InputElement:     fit(input, elementLimit),
-		ExceptionType:    fit(typeName, nameLimit),
-		ExceptionMessage: fit(message, messageLimit),
-		StackTrace:       fit(stack, stackLimit),
-		// BigQuery and most databases hold nothing finer.
-		Timestamp: time.Now().UTC().Truncate(time.Microsecond),
+// DecodeInput returns the input that [EncodeElements] put into f. T must be the
+// step's input type, with the fields and the coder that it had then.
+func DecodeInput[T any](f Failure) (T, error) {
+	return decodeAs[T](f.PipelineStep, "input", f.InputElementCoder, f.InputElementBytes)
+}
+
+// DecodeOrigin is [DecodeInput] for the origin. It does not read the bytes of an
+// [Origin.Encoded], whose format is its author's.
+func DecodeOrigin[T any](f Failure) (T, error) {
+	return decodeAs[T](f.PipelineStep, "origin", f.OriginElementCoder, f.OriginElementBytes)
+}
+
+func decodeAs[T any](step, part, coder string, data []byte) (T, error) {
+	decoded, err := failure.Decode(reflect.TypeFor[T](), coder, data)
+	element, ok := decoded.(T)
+	if err == nil && !ok {
+		err = fmt.Errorf("its coder gave a %T", decoded)
 	}
+	if err != nil {
+		return element, fmt.Errorf("weir: decoding the %s of a failure of step %q as %v: %w", part, step, reflect.TypeFor[T](), err)
+	}
+	return element, nil
+}
+
+type failureJSON struct {
+	PipelineStep     string    `json:"pipeline_step"`
+	InputElement     string    `json:"input_element"`
+	OriginElement    *string   `json:"origin_element"`
+	ExceptionType    string    `json:"exception_type"`
+	ExceptionMessage string    `json:"exception_message"`
+	StackTrace       string    `json:"stack_trace"`
+	Timestamp        time.Time `json:"timestamp"`
+	Attempts         int64     `json:"attempts,omitempty"`
+}
+
+type encodedFailureJSON struct {
+	failureJSON
+	InputElementBytes  []byte  `json:"input_element_bytes"`
+	InputElementCoder  *string `json:"input_element_coder"`
+	OriginElementBytes []byte  `json:"origin_element_bytes"`
+	OriginElementCoder *string `json:"origin_element_coder"`
+}
+
+// MarshalJSON writes Asgarde's seven keys, with a null origin_element if the
+// origin was not tracked. It adds attempts for a step with [Retry], and the four
+// keys of the encoded elements, their bytes in base64, if there is one.
+func (f Failure) MarshalJSON() ([]byte, error) {
+	j := encodedFailureJSON{failureJSON: failureJSON{
+		PipelineStep:     f.PipelineStep,
+		InputElement:     f.InputElement,
+		ExceptionType:    f.ExceptionType,
+		ExceptionMessage: f.ExceptionMessage,
+		StackTrace:       f.StackTrace,
+		Timestamp:        f.Timestamp,
+		Attempts:         f.Attempts,
+	}}
+	if f.HasOrigin {
+		j.OriginElement = &f.OriginElement
+	}
+	// Beam's coder does not keep nil apart from empty, so nil decides nothing.
+	if f.InputElementCoder != "" || len(f.InputElementBytes) > 0 {
+		j.InputElementBytes, j.InputElementCoder = f.InputElementBytes, &f.InputElementCoder
+	}
+	if f.OriginElementCoder != "" || len(f.OriginElementBytes) > 0 {
+		j.OriginElementBytes, j.OriginElementCoder = f.OriginElementBytes, &f.OriginElementCoder
+	}
+	if j.InputElementCoder == nil && j.OriginElementCoder == nil {
+		return failure.Marshal(j.failureJSON)
+	}
+	return failure.Marshal(j)
+}
+
+// UnmarshalJSON reads what [Failure.MarshalJSON] or Asgarde wrote.
+func (f *Failure) UnmarshalJSON(data []byte) error {
+	var j encodedFailureJSON
+	if err := json.Unmarshal(data, &j); err != nil {
+		return err
+	}
+	*f = Failure{
+		PipelineStep:       j.PipelineStep,
+		InputElement:       j.InputElement,
+		OriginElement:      orEmpty(j.OriginElement),
+		HasOrigin:          j.OriginElement != nil,
+		ExceptionType:      j.ExceptionType,
+		ExceptionMessage:   j.ExceptionMessage,
+		StackTrace:         j.StackTrace,
+		Timestamp:          j.Timestamp,
+		Attempts:           j.Attempts,
+		InputElementBytes:  j.InputElementBytes,
+		InputElementCoder:  orEmpty(j.InputElementCoder),
+		OriginElementBytes: j.OriginElementBytes,
+		OriginElementCoder: orEmpty(j.OriginElementCoder),
+	}
+	return nil
+}
+
+func orEmpty(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
 }

@@ -12,12 +12,21 @@ import (
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/ptest"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/weirstream/weir"
+	_ "github.com/weirstream/weir/runner"
 )
+
+// TestMain is the one place that chooses the runner. Every pipeline goes through
+// ptest, so `go test . --runner=NAME` runs them all on any runner imported here.
+func TestMain(m *testing.M) {
+	log.LogLevel = "warn"
+	ptest.MainWithDefault(m, "prism")
+}
 
 // The steps that most tests share.
 var (
@@ -178,4 +187,26 @@ func wantContains(t *testing.T, text string, parts ...string) {
 			t.Errorf("%q is missing from:\n%s", part, text)
 		}
 	}
+}
+
+// wantRefused checks that applying step as "Step" panics with its name and parts.
+func wantRefused[In, Out any](t *testing.T, c weir.Composer[In], step weir.Step[In, Out], parts ...string) {
+	t.Helper()
+	wantPanic(t, func() { weir.Apply(c, "Step", step) }, append(parts, `weir: step "Step": `)...)
+}
+
+func wantPanic(t *testing.T, mistake func(), parts ...string) {
+	t.Helper()
+	defer func() {
+		t.Helper()
+		wantContains(t, fmt.Sprint(recover()), parts...)
+	}()
+	mistake()
+}
+
+// refusal returns the message that build panics with.
+func refusal(build func()) (message string) {
+	defer func() { message = fmt.Sprint(recover()) }()
+	build()
+	return ""
 }

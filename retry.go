@@ -1,10 +1,10 @@
 package weir
 
 import (
-	"context"
-	"fmt"
-	"math/rand/v2"
 	"time"
+
+	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/guard"
 )
 
 // Retry calls a step up to attempts times in all for an element, as long as it
@@ -16,31 +16,31 @@ import (
 // gets the same element, so a step that is retried must not change it in place.
 // By default nothing is retried.
 func Retry(attempts int, first, longest time.Duration) Option {
-	return Option{func(step *stepOptions) error {
-		if attempts < 1 || first < 0 || longest < first {
-			return fmt.Errorf("weir.Retry(%d, %v, %v) needs at least one attempt, and pauses with 0 <= first <= longest", attempts, first, longest)
-		}
-		step.Retry = retryPolicy{Attempts: int64(attempts), First: first, Longest: longest}
+	return Option{guard.Retry(attempts, first, longest)}
+}
+
+// MaxConsecutiveFailures stops the job when a step fails for more than n elements
+// in a row in one worker process, so that an outage does not drain the input into
+// the failures. Each step has its own count, which any success resets, a filter's
+// drop included. An element counts once, however often it was retried.
+//
+// Zero, the default, means no limit.
+func MaxConsecutiveFailures(n int) Option { return Option{guard.MaxConsecutiveFailures(n)} }
+
+// Transient marks err as worth another attempt by a step that has [Retry]. Without
+// that option it is an error like any other. The mark survives wrapping, leaves
+// the message as it is, and is nil for a nil err.
+func Transient(err error) error { return withMark(err, failure.Transient) }
+
+// Fatal marks err as one that stops the job instead of becoming a [Failure], for
+// faults that no element is to blame for. It needs no option and wins over
+// [Transient]. The mark survives wrapping, leaves the message as it is, and is nil
+// for a nil err.
+func Fatal(err error) error { return withMark(err, failure.Fatal) }
+
+func withMark(err error, m failure.Mark) error {
+	if err == nil {
 		return nil
-	}}
-}
-
-// retryPolicy is zero for a step without Retry.
-type retryPolicy struct {
-	Attempts       int64
-	First, Longest time.Duration
-}
-
-// wait pauses after the given attempt, counted from one, or until ctx ends.
-func (p retryPolicy) wait(ctx context.Context, attempt int64) {
-	pause := p.Longest
-	if doublings := attempt - 1; p.First <= p.Longest>>doublings {
-		pause = p.First << doublings
 	}
-	timer := time.NewTimer(pause - rand.N(pause/2+1))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
+	return &markedError{failure.Marked{Err: err, Mark: m}}
 }

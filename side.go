@@ -1,12 +1,13 @@
 package weir
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose/hosted"
 )
 
 // SideValue is a side input with one element in each window. Make it an exported
@@ -15,7 +16,7 @@ type SideValue[T any] struct {
 	// From is a collection of T.
 	From beam.PCollection `json:"-"`
 
-	reader sideReader
+	reader hosted.SideReader
 	bundle int // in which value was read; zero if it was not
 	window beam.Window
 	value  T
@@ -24,19 +25,19 @@ type SideValue[T any] struct {
 // Get returns the one element that the side input has for the current window, or
 // an error if it has none or several. The step must not change that element.
 func (s *SideValue[T]) Get() (T, error) {
-	step := s.reader.current()
-	if s.bundle == step.bundle && s.window.Equals(step.frame.window) {
+	bundle, window := s.reader.Position()
+	if s.bundle == bundle && s.window.Equals(window) {
 		return s.value, nil
 	}
 	var value, extra, zero T
-	next := s.reader.open().(func() func(*T) bool)()
+	next := s.reader.Open().(func() func(*T) bool)()
 	switch {
 	case !next(&value):
-		return zero, fmt.Errorf("the side input of %v is empty for the window %v", reflect.TypeFor[T](), step.frame.window)
+		return zero, fmt.Errorf("the side input of %v is empty for the window %v", reflect.TypeFor[T](), window)
 	case next(&extra):
-		return zero, fmt.Errorf("the side input of %v has several elements for the window %v", reflect.TypeFor[T](), step.frame.window)
+		return zero, fmt.Errorf("the side input of %v has several elements for the window %v", reflect.TypeFor[T](), window)
 	}
-	s.bundle, s.window, s.value = step.bundle, step.frame.window, value
+	s.bundle, s.window, s.value = bundle, window, value
 	return value, nil
 }
 
@@ -46,12 +47,12 @@ type SideIter[T any] struct {
 	// From is a collection of T.
 	From beam.PCollection `json:"-"`
 
-	reader sideReader
+	reader hosted.SideReader
 }
 
 // All returns the side input's elements for the current window, in no set order.
 func (s *SideIter[T]) All() iter.Seq[T] {
-	return func(yield func(T) bool) { drain(s.reader.open().(func() func(*T) bool)(), yield) }
+	return func(yield func(T) bool) { drain(s.reader.Open().(func() func(*T) bool)(), yield) }
 }
 
 // SideMap is a side input that is looked up by key. Make it an exported field of a
@@ -60,13 +61,13 @@ type SideMap[K, V any] struct {
 	// From is a collection of Beam's KV<K, V>.
 	From beam.PCollection `json:"-"`
 
-	reader sideReader
+	reader hosted.SideReader
 }
 
 // Get returns the values that key has for the current window, in no set order.
 func (s *SideMap[K, V]) Get(key K) []V {
 	var values []V
-	drain(s.reader.open().(func(K) func(*V) bool)(key), func(value V) bool {
+	drain(s.reader.Open().(func(K) func(*V) bool)(key), func(value V) bool {
 		values = append(values, value)
 		return true
 	})
@@ -82,84 +83,32 @@ func drain[T any](next func(*T) bool, yield func(T) bool) {
 	}
 }
 
-// sideInput is a SideValue, SideIter or SideMap. Beam is asked for each in a form
-// that reads nothing until it is called, and can be read again on a retry.
-type sideInput interface {
-	source() beam.PCollection
-	elementTypes() []reflect.Type
-	param() reflect.Type
-	bind(sideReader)
+// sideInput is a pointer to a SideValue, SideIter or SideMap.
+type sideInput interface{ describe() hosted.Side }
+
+func (s *SideValue[T]) describe() hosted.Side {
+	return hosted.Side{From: s.From, Reader: &s.reader,
+		ElementTypes: []reflect.Type{reflect.TypeFor[T]()}, Param: reflect.TypeFor[func() func(*T) bool]()}
 }
 
-func (s *SideValue[T]) source() beam.PCollection   { return s.From }
-func (*SideValue[T]) elementTypes() []reflect.Type { return []reflect.Type{reflect.TypeFor[T]()} }
-func (*SideValue[T]) param() reflect.Type          { return reflect.TypeFor[func() func(*T) bool]() }
-func (s *SideValue[T]) bind(r sideReader)          { s.reader = r }
-
-func (s *SideIter[T]) source() beam.PCollection   { return s.From }
-func (*SideIter[T]) elementTypes() []reflect.Type { return []reflect.Type{reflect.TypeFor[T]()} }
-func (*SideIter[T]) param() reflect.Type          { return reflect.TypeFor[func() func(*T) bool]() }
-func (s *SideIter[T]) bind(r sideReader)          { s.reader = r }
-
-func (s *SideMap[K, V]) source() beam.PCollection { return s.From }
-func (*SideMap[K, V]) elementTypes() []reflect.Type {
-	return []reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}
-}
-func (*SideMap[K, V]) param() reflect.Type { return reflect.TypeFor[func(K) func(*V) bool]() }
-func (s *SideMap[K, V]) bind(r sideReader) { s.reader = r }
-
-// sideReader finds a side input among the arguments of the call in progress.
-type sideReader struct {
-	step  *structStep
-	index int
+func (s *SideIter[T]) describe() hosted.Side {
+	return hosted.Side{From: s.From, Reader: &s.reader,
+		ElementTypes: []reflect.Type{reflect.TypeFor[T]()}, Param: reflect.TypeFor[func() func(*T) bool]()}
 }
 
-func (r sideReader) current() *structStep {
-	if r.step == nil || !r.step.processing {
-		panic("a side input can be read only while a pipeline runs Process, and only from an exported field of the step's own struct")
-	}
-	return r.step
+func (s *SideMap[K, V]) describe() hosted.Side {
+	return hosted.Side{From: s.From, Reader: &s.reader,
+		ElementTypes: []reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}, Param: reflect.TypeFor[func(K) func(*V) bool]()}
 }
 
-func (r sideReader) open() any { return r.current().frame.sides[r.index].Interface() }
+// sideTypes is the hosted.SideTypes of these three.
+type sideTypes struct{}
 
-type sideField struct {
-	sideInput
-	name string
+func (sideTypes) Has(t reflect.Type) bool {
+	// A user's struct that embeds one of them has its methods too, but is in another package.
+	return t.PkgPath() == reflect.TypeFor[sideTypes]().PkgPath() && reflect.PointerTo(t).Implements(reflect.TypeFor[sideInput]())
 }
 
-func isSide(field reflect.StructField) bool {
-	return field.IsExported() && field.Type.PkgPath() == ownPackage && reflect.PointerTo(field.Type).Implements(reflect.TypeFor[sideInput]())
-}
-
-// sideFields returns the side inputs of the struct that step points to.
-func sideFields(step reflect.Value) []sideField {
-	var sides []sideField
-	for field, value := range step.Elem().Fields() {
-		if isSide(field) {
-			sides = append(sides, sideField{value.Addr().Interface().(sideInput), field.Name})
-		}
-	}
-	return sides
-}
-
-// checkSide returns the rest of a sentence about a side input that cannot be read.
-func checkSide(side sideInput) error {
-	from, types := side.source(), side.elementTypes()
-	if len(types) == 1 {
-		if err := checkHolds(from, types[0]); err != nil {
-			return err
-		}
-	} else if !from.IsValid() {
-		return fmt.Errorf("is not set; it must be a collection of KV<%v,%v>", types[0], types[1])
-	} else if starterFor(from.Type()) != (starter{"OfKV", types[0], types[1]}) {
-		return fmt.Errorf("holds %v; it must be a collection of KV<%v,%v>", from.Type(), types[0], types[1])
-	}
-	var errs []error
-	for _, t := range types {
-		if err := checkElementType(t); err != nil {
-			errs = append(errs, fmt.Errorf("of %w", err))
-		}
-	}
-	return errors.Join(errs...)
+func (sideTypes) Describe(field reflect.Value) hosted.Side {
+	return field.Addr().Interface().(sideInput).describe()
 }

@@ -2,10 +2,15 @@ package weir
 
 import (
 	"context"
-	"encoding/json"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose"
+	"github.com/weirstream/weir/internal/compose/guard"
+	"github.com/weirstream/weir/internal/compose/hosted"
+	"github.com/weirstream/weir/internal/compose/registry"
+	"github.com/weirstream/weir/internal/compose/typecheck"
 )
 
 // Step turns elements of type In into elements of type Out, or into failures.
@@ -16,24 +21,8 @@ import (
 // functions reach a worker in another process. Declaring a step registers its
 // element types with Beam. Its function may be called from several goroutines.
 type Step[In, Out any] struct {
-	stepSpec
+	step compose.Step
 }
-
-// stepSpec is a Step without its types.
-type stepSpec struct {
-	declaration declaration
-
-	hosted bool               // The key is one of blueprints, not of processors.
-	fields json.RawMessage    // the configuration of a hosted struct
-	sides  []beam.PCollection // the side inputs of a hosted step
-
-	transform func(beam.Scope, string, beam.PCollection) Result
-}
-
-// processor is a step with its types erased. It appends the outputs for one
-// element to out, and they count only if it returns no error. It never emits,
-// which lets a panic be pinned on the step and on nothing downstream of it.
-type processor func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error)
 
 // MapFn declares a step that gives one output for each element. An error or a
 // panic gives a [Failure] instead.
@@ -74,6 +63,29 @@ func FilterFn[T any](fn func(T) (bool, error)) Step[T, T] {
 	})
 }
 
-func newStep[In, Out any](constructor string, isNil bool, process processor) Step[In, Out] {
-	return Step[In, Out]{stepSpec{declaration: processors.declare(constructor, isNil, process, reflect.TypeFor[In](), reflect.TypeFor[Out]())}}
+func newStep[In, Out any](constructor string, isNil bool, process guard.Processor) Step[In, Out] {
+	d := declare(guard.Processors, constructor, isNil, process, reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	return Step[In, Out]{compose.FunctionStep(d)}
+}
+
+// declare makes fn and its element types known to the workers.
+func declare[F any](table registry.Table[F], constructor string, isNil bool, fn F, elementTypes ...reflect.Type) registry.Declaration {
+	if isNil {
+		return registry.Declaration{Err: registry.NilFunction(constructor)}
+	}
+	d := table.Declare(constructor, fn)
+	if d.Err == nil {
+		for _, t := range elementTypes {
+			typecheck.Register(t, typecheck.KVCoder{Encode: encodeKV, Decode: decodeKV})
+		}
+	}
+	return d
+}
+
+// declareHosted declares a blueprint, unless err says why there is none.
+func declareHosted(constructor string, b *hosted.Blueprint, err error) registry.Declaration {
+	if err != nil {
+		return registry.Declaration{Err: err}
+	}
+	return declare(hosted.Blueprints, constructor, false, b, b.ElementTypes...)
 }

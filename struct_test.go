@@ -268,21 +268,6 @@ var (
 	newNestedSide  = weir.StructFn[*nestedSide]()
 )
 
-// wantRefused checks that applying step as "Step" panics with its name and parts.
-func wantRefused[In, Out any](t *testing.T, c weir.Composer[In], step weir.Step[In, Out], parts ...string) {
-	t.Helper()
-	wantPanic(t, func() { weir.Apply(c, "Step", step) }, append(parts, `weir: step "Step": `)...)
-}
-
-func wantPanic(t *testing.T, mistake func(), parts ...string) {
-	t.Helper()
-	defer func() {
-		t.Helper()
-		wantContains(t, fmt.Sprint(recover()), parts...)
-	}()
-	mistake()
-}
-
 func TestMistakesInAStructStepAreRefused(t *testing.T) {
 	j := newJob(t)
 	in, numbers := start(j, "a"), beam.Create(j.root, 1)

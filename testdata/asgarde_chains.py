@@ -1,4 +1,4 @@
-"""Runs the chains of chainmodel_test.go on Asgarde.
+"""Runs the chains of accounting_test.go on Asgarde.
 
 Usage: asgarde_chains.py CHAINS.json RESULTS.jsonl
 """

@@ -1,0 +1,12 @@
+// Package compose builds the Beam graph of a weir.Composer. With the packages under
+// it, it is all the machinery behind the root package, which it never imports.
+//
+// Each of these may import only those on the lines below it:
+//
+//	compose             the chain: which transforms a step adds, under which names
+//	dofn                the DoFns that run steps
+//	guard, hosted       one call of a step, with its options; struct steps and adapted DoFns
+//	failure, typecheck  the record of a failure; the types that Beam can carry
+//	registry, kv        how a worker finds a function; weir.KV by reflection
+//	initpos, witness    the key of a declaration; how a runner sees failures
+package compose

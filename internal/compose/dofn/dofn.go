@@ -1,0 +1,74 @@
+// Package dofn has the DoFns that run steps: [Plain], [First] and [Tracked] for a
+// function, and [Host] for a hosted step.
+//
+// They are written over Beam's type variables (T is the input, U the output, X the
+// origin) because registering a generic DoFn costs the compiler seconds and hundreds
+// of megabytes for each pair of types. They have no ordinary DoFn methods: Beam asks
+// for them through [Register].
+package dofn
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/weirstream/weir/internal/compose/failure"
+)
+
+func init() {
+	register.Emitter1[beam.U]()
+	register.Emitter2[beam.T, beam.U]()
+	register.Emitter2[beam.X, beam.U]()
+	register.Emitter2[beam.EventTime, beam.U]()
+	register.Emitter3[beam.EventTime, beam.T, beam.U]()
+	register.Emitter3[beam.EventTime, beam.X, beam.U]()
+}
+
+// DoFn is a *Plain, *First, *Tracked or *Host.
+type DoFn interface {
+	methods(FailureEmitter) map[string]reflectx.Func
+}
+
+// FailureEmitter stands for func(weir.Failure), a type that this package cannot name.
+type FailureEmitter struct {
+	Type reflect.Type
+	// Call gives a failure to an emitter of that type.
+	Call func(emitter any, f failure.Record)
+}
+
+// Register makes Shell known to Beam, with the methods of the DoFn that unwrap finds in it.
+func Register[Shell any](failures FailureEmitter, unwrap func(*Shell) DoFn) {
+	beam.RegisterType(reflect.TypeFor[Shell]())
+	reflectx.RegisterStructWrapper(reflect.TypeFor[Shell](), func(shell any) map[string]reflectx.Func {
+		return unwrap(shell.(*Shell)).methods(failures)
+	})
+}
+
+// OutputDemand says which of a tracking step's outputs have a consumer. The chain sets
+// it after the ParDo is in the graph, which works because Beam serialises a DoFn
+// only when the pipeline is submitted.
+type OutputDemand struct {
+	Values bool
+	Pairs  bool
+}
+
+// method is a DoFn method with a signature that is made at run time.
+type method struct {
+	name   string
+	params []reflect.Type
+	run    func(ctx context.Context, args []any) error
+}
+
+func (m method) Name() string { return m.name }
+
+func (m method) Type() reflect.Type { return methodType(m.params...) }
+
+func (m method) Call(args []any) []any { return []any{m.run(args[0].(context.Context), args[1:])} }
+
+// methodType returns the type of a method that takes a context and params, and returns an error.
+func methodType(params ...reflect.Type) reflect.Type {
+	return reflect.FuncOf(append([]reflect.Type{reflectx.Context}, params...), []reflect.Type{reflectx.Error}, false)
+}

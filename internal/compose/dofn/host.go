@@ -1,0 +1,188 @@
+package dofn
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
+
+	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/guard"
+	"github.com/weirstream/weir/internal/compose/hosted"
+)
+
+// Host runs a hosted step. Its signature depends on the step's side inputs.
+type Host struct {
+	Config guard.StepConfig
+	Entry  OriginEntry
+	Paired bool // The input is a KV<origin, T>.
+	Demand OutputDemand
+	Fields json.RawMessage `json:",omitempty"`
+
+	blueprint *hosted.Blueprint
+	instance  hosted.Instance
+	frame     hosted.Frame
+	guard     guard.Guard
+	failures  FailureEmitter
+}
+
+// Check tells, at construction, whether the step can run at this point of a chain.
+func (fn *Host) Check(sides int) error {
+	b := hosted.Blueprints[fn.Config.Step]
+	switch {
+	case sides != len(b.Sides):
+		return fmt.Errorf("it takes %d side inputs but was given %d; pass a collection for each to WithSideInputs", len(b.Sides), sides)
+	case b.EmitsAtFinish && fn.Config.Origin != "":
+		return errors.New("the origin cannot be kept through a DoFn whose FinishBundle takes an emitter, since its outputs may belong to any element; " +
+			"call WithoutOrigin before this step, or make it a weir.StructFn")
+	}
+	return nil
+}
+
+func (fn *Host) methods(failures FailureEmitter) map[string]reflectx.Func {
+	methods := map[string]reflectx.Func{}
+	add := func(name string, params []reflect.Type, run func(context.Context, []any) error) {
+		methods[name] = method{name, params, run}
+	}
+	b, err := hosted.Blueprints.Lookup(fn.Config.Step)
+	if err != nil {
+		// Only Setup can report it, and Beam calls that only for a valid DoFn.
+		report := func(context.Context, []any) error { return fn.Config.Named(err) }
+		add(hosted.SetupMethod, nil, report)
+		add(hosted.ProcessMethod, []reflect.Type{beam.TType}, report)
+		return methods
+	}
+	fn.blueprint, fn.failures = b, failures
+
+	// Beam wants the side inputs and emitters in each bundle method too.
+	tail := append(slices.Clone(b.Sides), reflect.TypeFor[func(beam.EventTime, beam.U)](), failures.Type)
+	head := []reflect.Type{reflect.TypeFor[beam.PaneInfo]()}
+	if b.Window {
+		head = append(head, reflect.TypeFor[beam.Window]())
+	}
+	head = append(head, beam.EventTimeType)
+	switch {
+	case fn.Paired:
+		head = append(head, beam.XType)
+		tail = append(tail, reflect.TypeFor[func(beam.EventTime, beam.X, beam.U)]())
+	case fn.Config.Origin != "":
+		tail = append(tail, reflect.TypeFor[func(beam.EventTime, beam.T, beam.U)]())
+	}
+
+	add(hosted.SetupMethod, nil, fn.setup)
+	add(hosted.ProcessMethod, slices.Concat(head, []reflect.Type{beam.TType}, tail), fn.processElement)
+	add(hosted.TeardownMethod, nil, fn.teardown)
+	for _, name := range b.BundleMethods {
+		add(name, tail, func(ctx context.Context, args []any) error { return fn.bundleMethod(ctx, name, args) })
+	}
+	return methods
+}
+
+func (fn *Host) setup(ctx context.Context, _ []any) error {
+	opened, err := fn.blueprint.Open(fn.Fields, &fn.frame)
+	if err != nil {
+		return fn.Config.Named(err)
+	}
+	if err := fn.guard.Setup(fn.Config, fn.Entry.wrap(opened.Process)); err != nil {
+		return err
+	}
+	fn.instance = opened
+	_, err = fn.lifecycle(ctx, hosted.SetupMethod)
+	return err
+}
+
+func (fn *Host) teardown(ctx context.Context, _ []any) error {
+	if fn.instance == nil {
+		return nil
+	}
+	_, err := fn.lifecycle(ctx, hosted.TeardownMethod)
+	return err
+}
+
+func (fn *Host) lifecycle(ctx context.Context, method string) (outputs []beam.U, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v\n\n%s", r, debug.Stack())
+		}
+		if err != nil {
+			err = fn.Config.Named(fmt.Errorf("%s: %w", method, err))
+		}
+	}()
+	return fn.instance.Lifecycle(ctx, method)
+}
+
+func (fn *Host) bundleMethod(ctx context.Context, method string, args []any) error {
+	// These are the values that Beam gives a DoFn outside of an element.
+	fn.frame.Pane, fn.frame.Window, fn.frame.Time = typex.NoFiringPane(), window.GlobalWindow{}, 0
+	emitters := fn.takeSides(args)
+	outputs, err := fn.lifecycle(ctx, method)
+	switch {
+	case err != nil:
+		return err
+	case len(outputs) > 0 && fn.Config.Origin != "":
+		return fn.Config.Named(fmt.Errorf("%s gave an output, which has no origin; call WithoutOrigin before this step", method))
+	}
+	fn.emit(nil, outputs, emitters)
+	return nil
+}
+
+func (fn *Host) processElement(ctx context.Context, args []any) error {
+	f := &fn.frame
+	f.Pane, args = args[0].(beam.PaneInfo), args[1:]
+	if fn.blueprint.Window {
+		f.Window, args = args[0].(beam.Window), args[1:]
+	}
+	f.Time, args = args[0].(beam.EventTime), args[1:]
+	var origin beam.X
+	if fn.Config.Origin != "" {
+		origin = args[0]
+	}
+	if fn.Paired {
+		args = args[1:]
+	}
+	in, emitters := args[0], fn.takeSides(args[1:])
+
+	outputs, err := fn.guard.Run(ctx, origin, in, func(record failure.Record) {
+		if f.Broken == nil {
+			fn.failures.Call(emitters[1], record)
+		}
+	})
+	if f.Broken != nil {
+		return fn.Config.Named(f.Broken)
+	}
+	fn.emit(origin, outputs, emitters)
+	return err
+}
+
+// takeSides puts the side inputs that args starts with in the frame, and returns the rest.
+func (fn *Host) takeSides(args []any) []any {
+	n := len(fn.blueprint.Sides)
+	fn.frame.SetSides(args[:n])
+	return args[n:]
+}
+
+func (fn *Host) emit(origin beam.X, outputs []beam.U, emitters []any) {
+	for i, out := range outputs {
+		at := fn.frame.Time
+		if i < len(fn.frame.Times) {
+			at = fn.frame.Times[i]
+		}
+		switch {
+		case fn.Demand.Pairs && fn.Paired:
+			emitters[2].(func(beam.EventTime, beam.X, beam.U))(at, origin, out)
+		case fn.Demand.Pairs:
+			emitters[2].(func(beam.EventTime, beam.T, beam.U))(at, origin, out)
+		}
+		if fn.Demand.Values || fn.Config.Origin == "" {
+			emitters[0].(func(beam.EventTime, beam.U))(at, out)
+		}
+	}
+}

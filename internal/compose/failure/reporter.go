@@ -1,0 +1,99 @@
+package failure
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+
+	"github.com/weirstream/weir/internal/compose/witness"
+)
+
+// failureCounter counts the failures of a step. Beam keys a metric by a transform's
+// position, so the counter itself has the step's name.
+func failureCounter(step string) beam.Counter { return beam.NewCounter("weir.failures", step) }
+
+// publish counts a failure, and shows it to the runner's status page if there is one.
+func publish(ctx context.Context, counter beam.Counter, f *Record) {
+	counter.Inc(ctx, 1)
+	if see := witness.Of(ctx); see != nil {
+		see(witness.Failure{
+			Transform: metrics.GetTransformID(ctx), At: f.Timestamp, HasOrigin: f.HasOrigin, Origin: f.OriginElement,
+			Input: f.InputElement, Type: f.ExceptionType, Message: f.ExceptionMessage, Stack: f.StackTrace,
+		})
+	}
+}
+
+// Count counts a failure that a step has made without a [Reporter].
+func Count(ctx context.Context, step string, f *Record) { publish(ctx, failureCounter(step), f) }
+
+// Reporter makes and counts the failures of one step. No user code that it runs
+// can fail the job.
+type Reporter struct {
+	step    string
+	counter beam.Counter
+	input   Formatter
+	origin  Formatter // zero if untracked
+}
+
+// NewReporter returns the reporter of a step. The keys input and origin are those of
+// its formatters, and are empty if it has none. If its elements are to be encoded,
+// encoded is the type of its input.
+func NewReporter(step, input, origin string, encoded *beam.EncodedType) (r Reporter, err error) {
+	r = Reporter{step: step, counter: failureCounter(step)}
+	r.input.format = func(element beam.T) string { return formatElement(element) }
+	if input != "" {
+		if r.input, err = Formatters.Lookup(input); err != nil {
+			return r, err
+		}
+	}
+	if origin != "" {
+		if r.origin, err = Formatters.Lookup(origin); err != nil {
+			return r, err
+		}
+	}
+	if encoded != nil {
+		r.input.encoder = beamEncoder(encoded.T)
+		if origin != "" && r.origin.encoder == nil {
+			r.origin.encoder = beamEncoder(r.origin.elementType)
+		}
+	}
+	return r, nil
+}
+
+// Report returns the record of err, and counts it.
+func (r *Reporter) Report(ctx context.Context, origin beam.X, in beam.T, err error) Record {
+	// The bytes come first, since a formatter may mask its element in place.
+	inputBytes, inputCoder := r.encode(ctx, "input", r.input.encoder, in)
+	originBytes, originCoder := r.encode(ctx, "origin", r.origin.encoder, origin)
+
+	f := newRecord(r.step, safely("input element", func() string { return r.input.format(in) }), err)
+	f.InputElementBytes, f.InputElementCoder = inputBytes, inputCoder
+	f.OriginElementBytes, f.OriginElementCoder = originBytes, originCoder
+	if r.origin.format != nil {
+		f.HasOrigin = true
+		f.OriginElement = fit(safely("origin", func() string { return r.origin.format(origin) }), elementLimit)
+	}
+	publish(ctx, r.counter, &f)
+	return f
+}
+
+func (r *Reporter) encode(ctx context.Context, part string, e *encoder, element beam.T) (data []byte, coder string) {
+	if e == nil {
+		return nil, ""
+	}
+	var err error
+	problem := try(func() { data, err = e.encode(element) })
+	if err != nil {
+		// Only the type: the message may quote the element.
+		problem = fmt.Errorf("failed with %s", specificType(err))
+	}
+	if problem != nil {
+		log.Warnf(ctx, "weir: step %q: a failure has no encoded %s: the coder %q %v", r.step, part, e.name, problem)
+		return nil, ""
+	}
+	// A copy, since an encoder may return the element's own memory or reuse a buffer.
+	return append([]byte{}, data...), e.name
+}

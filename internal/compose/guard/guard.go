@@ -1,0 +1,165 @@
+// Package guard calls a step's function for one element, and applies the step's
+// options to what goes wrong: it retries, reports a failure or stops the job.
+package guard
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/kv"
+	"github.com/weirstream/weir/internal/compose/registry"
+)
+
+// Processor is a step with its types erased. It appends the outputs for one
+// element to out, and they count only if it returns no error. It never emits,
+// which lets a panic be pinned on the step and on nothing downstream of it.
+type Processor func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error)
+
+// Processors holds what weir.MapFn, weir.FlatMapFn and weir.FilterFn have declared.
+var Processors = registry.Table[Processor]{}
+
+// Guard runs one step's function and turns what goes wrong in it into a Failure.
+//
+// It must never emit while it can recover. Beam runs fused DoFns inside emit and
+// reports their errors by panicking, so a recover around emit would blame this
+// step for another's error and let the job succeed with data lost.
+type Guard struct {
+	process Processor
+	outputs []beam.U      // reused, so that success allocates nothing
+	streak  *atomic.Int64 // consecutive failures; nil without a limit
+	unkeyed reflect.Type  // the last struct type of an output that was not a KV
+
+	name     string
+	retry    retryPolicy
+	limit    int64
+	reporter failure.Reporter
+}
+
+// Setup prepares the guard for process, which a retry calls again with the same
+// element.
+func (g *Guard) Setup(config StepConfig, process Processor) (err error) {
+	g.name, g.process, g.retry = config.Name, process, config.Retry
+	g.limit, g.streak = config.Limit.Max, config.Limit.streak(config.Name)
+	if g.reporter, err = failure.NewReporter(config.Name, config.Input, config.Origin, config.Encode); err != nil {
+		return config.Named(err)
+	}
+	return nil
+}
+
+// Run returns the outputs for in, which are valid until the next call, or reports
+// a failure and returns none. An error must stop the job; it names the step.
+func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(failure.Record)) ([]beam.U, error) {
+	if err := g.call(ctx, in); err != nil {
+		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {
+			return nil, stop
+		}
+	}
+	// Reading first keeps the count's cache line shared between healthy goroutines.
+	if g.streak != nil && g.streak.Load() != 0 {
+		g.streak.Store(0)
+	}
+	return g.outputs, nil
+}
+
+// handle applies the policies to the error of a first attempt. Unless a retry
+// succeeds, it either reports a failure or returns the error that stops the job.
+func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error, fail func(failure.Record)) (succeeded bool, stop error) {
+	attempts := int64(1)
+	for ; attempts < g.retry.Attempts && failure.HasMark(err, failure.Transient) && !failure.HasMark(err, failure.Fatal); attempts++ {
+		g.retry.wait(ctx, attempts)
+		if ctx.Err() != nil {
+			break
+		}
+		if err = g.call(ctx, in); err == nil {
+			return true, nil
+		}
+	}
+
+	switch {
+	case failure.HasMark(err, failure.Fatal):
+		return false, fmt.Errorf("weir: step %q: fatal error: %w", g.name, err)
+	case ctx.Err() != nil:
+		// The bundle is being abandoned, which is no fault of the element.
+		return false, fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
+	case g.streak != nil && g.streak.Add(1) > g.limit:
+		return false, fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
+	}
+	f := g.reporter.Report(ctx, origin, in, err)
+	if g.retry.Attempts > 0 {
+		f.Attempts = attempts
+	}
+	fail(f)
+	return false, nil
+}
+
+// call makes one attempt. Package failure cuts panic stacks at this method, by its name.
+func (g *Guard) call(ctx context.Context, in beam.T) (err error) {
+	returned := false
+	defer func() {
+		if !returned {
+			err = failure.Recovered(g.name, recover())
+		}
+	}()
+	clear(g.outputs)
+	g.outputs, err = g.process(ctx, in, g.outputs[:0])
+	returned = true
+	if err != nil {
+		return err
+	}
+	for _, out := range g.outputs {
+		switch value := reflect.ValueOf(out); value.Kind() {
+		case reflect.Invalid, reflect.Pointer, reflect.Slice:
+			if holdsNil(value) {
+				return failure.NilOutputError{}
+			}
+		case reflect.Struct:
+			if g.isKV(value.Type()) && holdsNil(value) {
+				return failure.NilOutputError{}
+			}
+		default:
+		}
+	}
+	return nil
+}
+
+// isKV spares each plain struct output a look at its type's name.
+func (g *Guard) isKV(t reflect.Type) bool {
+	if t == g.unkeyed {
+		return false
+	}
+	if kv.Is(t) {
+		return true
+	}
+	g.unkeyed = t
+	return false
+}
+
+// holdsNil reports whether value is a nil pointer or interface, or a slice or KV with one.
+func holdsNil(value reflect.Value) bool {
+	switch value.Kind() {
+	case reflect.Invalid:
+		return true
+	case reflect.Pointer:
+		return value.IsNil()
+	case reflect.Interface:
+		return holdsNil(value.Elem())
+	case reflect.Struct:
+		return kv.Is(value.Type()) && (holdsNil(value.Field(0)) || holdsNil(value.Field(1)))
+	case reflect.Slice:
+		element := value.Type().Elem()
+		if kind := element.Kind(); kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kv.Is(element) {
+			for i := range value.Len() {
+				if holdsNil(value.Index(i)) {
+					return true
+				}
+			}
+		}
+	default:
+	}
+	return false
+}

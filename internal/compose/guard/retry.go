@@ -1,0 +1,39 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// Retry is weir.Retry.
+func Retry(attempts int, first, longest time.Duration) Option {
+	return func(step *draft) error {
+		if attempts < 1 || first < 0 || longest < first {
+			return fmt.Errorf("weir.Retry(%d, %v, %v) needs at least one attempt, and pauses with 0 <= first <= longest", attempts, first, longest)
+		}
+		step.config.Retry = retryPolicy{Attempts: int64(attempts), First: first, Longest: longest}
+		return nil
+	}
+}
+
+// retryPolicy is zero for a step without Retry.
+type retryPolicy struct {
+	Attempts       int64
+	First, Longest time.Duration
+}
+
+// wait pauses after the given attempt, counted from one, or until ctx ends.
+func (p retryPolicy) wait(ctx context.Context, attempt int64) {
+	pause := p.Longest
+	if doublings := attempt - 1; p.First <= p.Longest>>doublings {
+		pause = p.First << doublings
+	}
+	timer := time.NewTimer(pause - rand.N(pause/2+1))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}

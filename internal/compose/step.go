@@ -1,0 +1,68 @@
+package compose
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose/hosted"
+	"github.com/weirstream/weir/internal/compose/registry"
+)
+
+// Step is a weir.Step without its types.
+type Step struct {
+	declaration registry.Declaration
+
+	hosted bool               // The key is one of hosted.Blueprints, not of guard.Processors.
+	fields json.RawMessage    // the configuration of a hosted struct
+	sides  []beam.PCollection // the side inputs of a hosted step
+
+	transform func(beam.Scope, string, beam.PCollection) Result
+}
+
+// FunctionStep returns the step that runs a declared guard.Processor.
+func FunctionStep(d registry.Declaration) Step { return Step{declaration: d} }
+
+// HostedStep returns the step that runs a declared blueprint with no configuration.
+func HostedStep(d registry.Declaration) Step { return Step{declaration: d, hosted: true} }
+
+// ConfiguredStep returns the step that runs a declared blueprint with the exported
+// fields of the struct that config points to.
+func ConfiguredStep(d registry.Declaration, config reflect.Value) Step {
+	s := HostedStep(d)
+	if d.Err == nil {
+		s.fields, s.declaration.Err = hosted.EncodeFields(config)
+	}
+	return s
+}
+
+// StructStep is [ConfiguredStep] for a struct step, whose fields name its side inputs.
+func StructStep(d registry.Declaration, config reflect.Value, sideTypes hosted.SideTypes) Step {
+	s := ConfiguredStep(d, config)
+	if s.declaration.Err == nil {
+		s.sides, s.declaration.Err = hosted.CheckStruct(config, sideTypes)
+	}
+	return s
+}
+
+// TransformStep returns the step that expand adds to the graph.
+func TransformStep(expand func(s beam.Scope, name string, in beam.PCollection) Result) Step {
+	return Step{transform: expand}
+}
+
+// RefusedStep returns a step that [Chain.Apply] refuses with err.
+func RefusedStep(err error) Step { return Step{declaration: registry.Declaration{Err: err}} }
+
+// WithSideInputs returns the step with these side inputs.
+func (s Step) WithSideInputs(sides []beam.PCollection) Step {
+	if len(s.sides) > 0 && s.declaration.Err == nil {
+		s.declaration.Err = errors.New("it already has its side inputs; remove this call of WithSideInputs")
+	}
+	s.sides = slices.Clone(sides)
+	return s
+}
+
+var errNoSideInputs = errors.New("WithSideInputs is for steps from weir.AdaptFn and weir.AdaptDoFn; a struct step has its side inputs in fields")

@@ -1,0 +1,75 @@
+package compose
+
+import (
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+
+	"github.com/weirstream/weir/internal/compose/dofn"
+)
+
+// tip is the point in the graph after a step. All composers that end there share
+// it, so whatever it adds to the graph on first use is added once.
+type tip struct {
+	names        []string           // of the steps so far
+	stepFailures []beam.PCollection // of those that can fail
+
+	values beam.PCollection   // T; read it through output
+	pairs  beam.PCollection   // KV<origin, T>, if the step tracks an origin
+	demand *dofn.OutputDemand // of a step that makes both values and pairs
+	scope  beam.Scope         // of a step that makes pairs alone
+
+	failures beam.PCollection
+	keyed    beam.PCollection
+}
+
+// after returns the tip of the next step. Its failures are not valid if it has none.
+func (t *tip) after(name string, values, failures beam.PCollection) *tip {
+	next := &tip{names: append(slices.Clip(t.names), name), stepFailures: t.stepFailures, values: values}
+	if failures.IsValid() {
+		next.stepFailures = append(slices.Clip(t.stepFailures), failures)
+	}
+	return next
+}
+
+// output returns the plain values, and has the last step emit them.
+func (t *tip) output() beam.PCollection {
+	if t.demand != nil {
+		t.demand.Values = true
+	}
+	if !t.values.IsValid() {
+		t.values = beam.DropKey(t.scope, t.pairs)
+	}
+	return t.values
+}
+
+// withOrigins returns the pairs, and has the last step emit them.
+func (t *tip) withOrigins() beam.PCollection {
+	if t.demand != nil {
+		t.demand.Pairs = true
+	}
+	return t.pairs
+}
+
+func (t *tip) allFailures(parent beam.Scope, noFailures any) beam.PCollection {
+	if t.failures.IsValid() {
+		return t.failures
+	}
+	s := parent.Scope("weir.Failures")
+	each := slices.Clone(t.stepFailures)
+	if len(each) == 0 {
+		// Derived from the input, so that it has the input's windowing.
+		t.failures = beam.ParDo(s, noFailures, t.values)
+		return t.failures
+	}
+	// A transform step can change the windowing, and Beam flattens only equals.
+	windowing := each[0].WindowingStrategy()
+	if slices.ContainsFunc(each, func(c beam.PCollection) bool { return !c.WindowingStrategy().Equals(windowing) }) {
+		for i := range each {
+			each[i] = beam.WindowInto(s, window.NewGlobalWindows(), each[i])
+		}
+	}
+	t.failures = beam.Flatten(s, each...)
+	return t.failures
+}

@@ -1,0 +1,90 @@
+package weir
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/weirstream/weir/internal/compose"
+	"github.com/weirstream/weir/internal/compose/dofn"
+	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/kv"
+)
+
+// What this file declares is machinery, and is here only for its name. Beam names a
+// transform after the package and type of its DoFn, and a coder after its functions.
+// Runners store those names with a pipeline's state, so they must stay weir.plainFn
+// and so on wherever the code lives. Each is a shell around internal/compose, and
+// names_test.go holds them to their names.
+
+type (
+	plainFn   dofn.Plain
+	entryFn   dofn.First
+	trackedFn dofn.Tracked
+	hostFn    dofn.Host
+)
+
+type joinFn struct{ KV beam.EncodedType }
+
+func (fn *joinFn) ProcessElement(key beam.X, value beam.Y, emit func(beam.U)) {
+	emit(kv.Join(fn.KV.T, key, value))
+}
+
+type groupFn struct{ KV beam.EncodedType }
+
+func (fn *groupFn) ProcessElement(key beam.X, next func(*beam.Y) bool, emit func(beam.U)) {
+	emit(kv.Group(fn.KV.T, key, next))
+}
+
+func splitKV(pair beam.T) (beam.X, beam.Y)                 { return kv.Split(pair) }
+func encodeKV(pair beam.T) ([]byte, error)                 { return kv.Encode(pair) }
+func decodeKV(t reflect.Type, data []byte) (beam.T, error) { return kv.Decode(t, data) }
+
+// countFn gives a Transform the counter that every other step has.
+type countFn struct{ Step string }
+
+func (fn *countFn) ProcessElement(ctx context.Context, f Failure) {
+	failure.Count(ctx, fn.Step, (*failure.Record)(&f))
+}
+
+func noFailures(beam.T, func(Failure)) {}
+
+// markedError is the type that %T shows for the errors of Transient and Fatal.
+type markedError struct{ failure.Marked }
+
+var shells = &compose.Shells{
+	Plain:   func(fn *dofn.Plain) any { return (*plainFn)(fn) },
+	First:   func(fn *dofn.First) any { return (*entryFn)(fn) },
+	Tracked: func(fn *dofn.Tracked) any { return (*trackedFn)(fn) },
+	Host:    func(fn *dofn.Host) any { return (*hostFn)(fn) },
+
+	Join:  func(t reflect.Type) any { return &joinFn{KV: beam.EncodedType{T: t}} },
+	Group: func(t reflect.Type) any { return &groupFn{KV: beam.EncodedType{T: t}} },
+	Split: splitKV,
+
+	Failure:    reflect.TypeFor[Failure](),
+	Count:      func(step string) any { return &countFn{Step: step} },
+	NoFailures: noFailures,
+}
+
+func init() {
+	failures := dofn.FailureEmitter{
+		Type: reflect.TypeFor[func(Failure)](),
+		Call: func(emitter any, f failure.Record) { emitter.(func(Failure))(Failure(f)) },
+	}
+	dofn.Register(failures, func(fn *plainFn) dofn.DoFn { return (*dofn.Plain)(fn) })
+	dofn.Register(failures, func(fn *entryFn) dofn.DoFn { return (*dofn.First)(fn) })
+	dofn.Register(failures, func(fn *trackedFn) dofn.DoFn { return (*dofn.Tracked)(fn) })
+	dofn.Register(failures, func(fn *hostFn) dofn.DoFn { return (*dofn.Host)(fn) })
+
+	register.DoFn3x0[beam.X, beam.Y, func(beam.U)](&joinFn{})
+	register.DoFn3x0[beam.X, func(*beam.Y) bool, func(beam.U)](&groupFn{})
+	register.Iter1[beam.Y]()
+	register.Function1x2(splitKV)
+
+	register.DoFn2x0[context.Context, Failure](&countFn{})
+	register.Function2x0(noFailures)
+	register.Emitter1[Failure]()
+}
