@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// SetPatience shortens the wait for a lost broker until the test ends.
-func SetPatience(t *testing.T, d time.Duration) {
-	old := patience
-	patience = d
-	t.Cleanup(func() { patience = old })
+// SetOutageTimeout shortens the wait for a lost broker until the test ends.
+func SetOutageTimeout(t *testing.T, d time.Duration) {
+	old := outageTimeout
+	outageTimeout = d
+	t.Cleanup(func() { outageTimeout = old })
 }

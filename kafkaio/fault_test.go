@@ -53,7 +53,8 @@ func readDisturbed(tp *topic, disturb func(), opts ...kafkaio.ReadOption) (strin
 	var keys string
 	err := onPrism(tp.t, func(s beam.Scope) {
 		hooked(s, kafkaio.Read(s, plain(), tp.name, append(opts, kafkaio.StopAtEnd())...), func(r kafkaio.Record) {
-			if keys += string(r.Key); keys == "a" {
+			keys += string(r.Key)
+			if keys == "a" {
 				disturb()
 			}
 		})
@@ -114,7 +115,7 @@ func TestAnEndlessReadFollowsLeadersAsTheyMove(t *testing.T) {
 }
 
 func TestALostBrokerStopsAReadAndAWrite(t *testing.T) {
-	kafkaio.SetPatience(t, 50*time.Millisecond)
+	kafkaio.SetOutageTimeout(t, 50*time.Millisecond)
 	for doing, build := range map[string]func(s beam.Scope, cluster kafkaio.Cluster, name string, lose func(kafkaio.Record)){
 		"reading": func(s beam.Scope, cluster kafkaio.Cluster, name string, lose func(kafkaio.Record)) {
 			hooked(s, kafkaio.Read(s, cluster, name), lose)

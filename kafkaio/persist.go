@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// patience is how long a job that has reached its cluster waits for a broker or a leader to come back.
+// outageTimeout is how long a job that has reached its cluster waits for a broker or a leader to come back.
 // Only tests change it.
-var patience = time.Minute
+var outageTimeout = time.Minute
 
 // briefRetries leaves it to persist to decide how long to wait.
 var briefRetries = kgo.RetryTimeout(time.Second)
@@ -28,9 +28,9 @@ func persist(ctx context.Context, try func() error) error {
 		case !transient(err):
 			return err
 		case deadline.IsZero():
-			deadline = time.Now().Add(patience)
+			deadline = time.Now().Add(outageTimeout)
 		case time.Now().After(deadline):
-			return fmt.Errorf("a broker has been unreachable or unready for %v: %w", patience, err)
+			return fmt.Errorf("a broker has been unreachable or unready for %v: %w", outageTimeout, err)
 		}
 		select {
 		case <-ctx.Done():

@@ -18,7 +18,7 @@ import (
 
 // reader moves a progress forward, one fetch at a time.
 type reader struct {
-	fetcher
+	fetcher   fetcher
 	src       *source
 	eventTime eventTimeFunc
 }
@@ -43,14 +43,14 @@ func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit 
 		return conn.TopicError("reading", s.Topic, err)
 	}
 	r := reader{fetcher: fetcher{client: client, topic: s.Topic}, src: s, eventTime: eventTime}
-	copy(r.topicID[:], t.current().TopicID)
+	copy(r.fetcher.topicID[:], t.current().TopicID)
 	for !t.IsDone() {
 		var p progress
 		var y yield
 		err := persist(ctx, func() (err error) {
 			p = t.current()
 			if y, err = r.step(ctx, &p); err != nil {
-				r.leaders = nil
+				r.fetcher.leaders = nil
 			}
 			return err
 		})
@@ -76,15 +76,15 @@ func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit 
 
 // step leaves p of no use if it fails.
 func (r *reader) step(ctx context.Context, p *progress) (y yield, err error) {
-	if r.leaders == nil {
-		if err := r.findLeaders(ctx); err != nil {
+	if r.fetcher.leaders == nil {
+		if err := r.fetcher.findLeaders(ctx); err != nil {
 			return y, err
 		}
 	}
-	for !r.src.Bounded && len(p.Cursors) < len(r.leaders) {
+	for !r.src.Bounded && len(p.Cursors) < len(r.fetcher.leaders) {
 		p.Cursors = append(p.Cursors, newCursor(int32(len(p.Cursors)), 0, noEnd))
 	}
-	batches, err := r.fetch(ctx, *p)
+	batches, err := r.fetcher.fetch(ctx, *p)
 	if err != nil {
 		return y, err
 	}
@@ -129,11 +129,11 @@ func (r *reader) take(records []timedRecord, b batch, c *cursor, watermark int64
 
 // skipDeleted handles a cursor that the broker says is out of range.
 func (r *reader) skipDeleted(ctx context.Context, c *cursor) (skipped int64, err error) {
-	starts, err := kadm.NewClient(r.client).ListStartOffsets(ctx, r.topic)
+	starts, err := kadm.NewClient(r.fetcher.client).ListStartOffsets(ctx, r.fetcher.topic)
 	if err = cmp.Or(err, starts.Error()); err != nil {
 		return 0, err
 	}
-	start, _ := starts.Lookup(r.topic, c.Partition)
+	start, _ := starts.Lookup(r.fetcher.topic, c.Partition)
 	switch {
 	case start.Offset <= c.Next:
 		return 0, fmt.Errorf("partition %d ends before offset %d, so the broker has lost records: %w", c.Partition, c.Next, kerr.OffsetOutOfRange)

@@ -101,11 +101,13 @@ func (fn *writeFn) ProcessElement(ctx context.Context, r Record) error {
 			r.describe(), size, fn.limit, kerr.MessageTooLarge))
 	}
 	record := conn.ToKgo(&spec, fn.Topic)
-	if record.Partition = r.Partition; r.Topic == "" {
+	record.Partition = r.Partition
+	if r.Topic == "" {
 		record.Partition = fn.home
 	}
 	fn.producer.Produce(ctx, record, fn.producer.acknowledged)
-	if fn.producer.unflushed += size; fn.producer.unflushed >= bufferBytes {
+	fn.producer.unflushed += size
+	if fn.producer.unflushed >= bufferBytes {
 		if err := fn.producer.flush(ctx); err != nil {
 			return fn.fail(err)
 		}
@@ -130,7 +132,7 @@ func (p *producer) acknowledged(_ *kgo.Record, err error) {
 // flush has its own time-out, because franz-go's delivery time-out counts from a
 // record's timestamp, and so fails an old record at once.
 func (p *producer) flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("a broker has been unreachable or unready for %v", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, outageTimeout, fmt.Errorf("a broker has been unreachable or unready for %v", outageTimeout))
 	defer cancel()
 	p.unflushed = 0
 	if p.Flush(ctx) != nil {

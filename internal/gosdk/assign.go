@@ -38,7 +38,8 @@ func (a *assigner) ProcessElement(ctx context.Context, e *exec.FullValue, values
 		if err := a.WindowInto.ProcessElement(ctx, e); err != nil {
 			return err
 		}
-		if a.start = at - at%a.step; at < 0 {
+		a.start = at - at%a.step
+		if at < 0 {
 			a.start = -a.step
 		}
 	}

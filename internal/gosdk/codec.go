@@ -47,14 +47,6 @@ func (int64Codec) read(src []byte) (typex.T, []byte, error) {
 	return int64(n), src[size:], nil
 }
 
-func cutPrefixed(src []byte) (body, rest []byte, err error) {
-	n, size := binary.Uvarint(src)
-	if size <= 0 || n > uint64(len(src)-size) {
-		return nil, nil, element.ErrMalformed
-	}
-	return src[size:][:n], src[size:][n:], nil
-}
-
 type stringCodec struct{}
 
 func (stringCodec) append(dst []byte, v typex.T) ([]byte, error) {
@@ -62,8 +54,12 @@ func (stringCodec) append(dst []byte, v typex.T) ([]byte, error) {
 }
 
 func (stringCodec) read(src []byte) (typex.T, []byte, error) {
-	body, rest, err := cutPrefixed(src)
-	return string(body), rest, err
+	r := wire.NewReader(src)
+	body := r.Bytes()
+	if r.Err() != nil {
+		return nil, nil, element.ErrMalformed
+	}
+	return string(body), r.Rest(), nil
 }
 
 type recordCodec struct {
@@ -77,11 +73,13 @@ func (c *recordCodec) append(dst []byte, v typex.T) ([]byte, error) {
 }
 
 func (c *recordCodec) read(src []byte) (typex.T, []byte, error) {
-	body, rest, err := cutPrefixed(src)
-	if err == nil {
-		err = c.record.Parse(bytes.Clone(body))
+	r := wire.NewReader(src)
+	body := r.Bytes()
+	if r.Err() != nil {
+		return nil, nil, element.ErrMalformed
 	}
-	return spec.Element.Of(&c.record), rest, err
+	err := c.record.Parse(bytes.Clone(body))
+	return spec.Element.Of(&c.record), r.Rest(), err
 }
 
 // reuse empties a buffer, unless one large element has grown it.

@@ -39,7 +39,7 @@ type processor struct {
 	sinks map[string]int
 	plan  *exec.Plan
 
-	feeder  *feeder // nil if the SDK decodes the input
+	source  *source // nil if the SDK decodes the input
 	current *run
 	// running is the innermost doFn that has been called and has not returned well.
 	running *doFn
@@ -47,8 +47,8 @@ type processor struct {
 	precombines []*precombine
 	doFns       []*exec.ParDo
 	taps        []*tap
-	// fruitless counts the splits that came before the DoFn had done anything.
-	fruitless int
+	// earlySplits counts the splits that came before the DoFn had done anything.
+	earlySplits int
 
 	bundles int
 	used    bool
@@ -65,7 +65,7 @@ func (p *processor) build() (err error) {
 		}
 	}()
 	if p.plan, err = exec.UnmarshalPlan(p.stage.Descriptor, nil); err == nil {
-		err = p.tune()
+		err = p.replaceUnits()
 	}
 	return err
 }
@@ -74,8 +74,9 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	p.bundles++
 	p.used = true
 	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
-	r := &run{processor: p, Bundle: b, ctx: metrics.SetBundleID(ctx, id)}
+	r := &run{processor: p, bundle: b, ctx: metrics.SetBundleID(ctx, id)}
 	r.states = &stateReader{run: r}
+	r.splitter = splitter{ctx: r.ctx, plan: p.plan, step: p.stage.Steps[0], enough: b.Enough, limit: b.TimeLimit}
 	p.current = r
 	defer func() { p.current = nil }()
 
@@ -86,12 +87,14 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 			return bundle.Result{}, err
 		}
 	}
-	stopClock := r.watchClock()
+	r.splitter.startClock(p.earlySplits)
 	err := r.execute(id)
-	stopClock()
+	if r.splitter.stopClock(b.Data) {
+		p.earlySplits++
+	}
 	switch {
-	case r.splitErr != nil:
-		return bundle.Result{}, r.splitErr
+	case r.splitter.err != nil:
+		return bundle.Result{}, r.splitter.err
 	case r.err != nil:
 		// The runner failed, or a later stage did. The SDK blames whichever DoFn was emitting.
 		return bundle.Result{}, r.err
@@ -101,14 +104,14 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	case err != nil:
 		return bundle.Result{}, p.userError(metrics.GetStore(r.ctx), err)
 	}
-	if snapshot, _ := p.plan.Progress(); r.fed+snapshot.Source.Count != int64(b.Count) {
-		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", r.fed+snapshot.Source.Count, b.Count)
+	if snapshot, _ := p.plan.Progress(); r.decoded+snapshot.Source.Count != int64(b.Count) {
+		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", r.decoded+snapshot.Source.Count, b.Count)
 	}
 	for _, c := range p.plan.Checkpoint() {
-		r.keepResiduals(c.SR, c.Reapply)
+		r.splitter.keepResiduals(c.SR, c.Reapply)
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
-	return bundle.Result{Residuals: r.residuals, Interrupted: r.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
+	return bundle.Result{Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
 }
 
 func (p *processor) Close(ctx context.Context) error {
@@ -122,7 +125,8 @@ func (p *processor) Close(ctx context.Context) error {
 		}
 	}()
 	err := p.plan.Down(ctx)
-	if returned = true; err != nil && p.exit == nil {
+	returned = true
+	if err != nil && p.exit == nil {
 		return p.userError(nil, err)
 	}
 	return p.exit
@@ -130,16 +134,15 @@ func (p *processor) Close(ctx context.Context) error {
 
 // run is one bundle in progress. It is the SDK's exec.DataManager.
 type run struct {
-	*processor
-	*bundle.Bundle
-	ctx    context.Context
-	err    error // the first that the runner gave the SDK
-	states *stateReader
-	fed    int64 // the elements that the feeder has decoded
+	processor *processor
+	bundle    *bundle.Bundle
+	ctx       context.Context
+	err       error // the first that the runner gave the SDK
+	states    *stateReader
+	decoded   int64 // the elements that the source has decoded
 
-	emitting bool // Later stages may be running.
-	splitter
-	over      bool // guarded by the splitter's lock
+	emitting  bool // Later stages may be running.
+	splitter  splitter
 	setTimers []bundle.Timer
 }
 
@@ -147,10 +150,10 @@ func (r *run) execute(id string) error {
 	returned := false
 	defer func() {
 		if !returned && !r.emitting {
-			r.exit = r.exitError(metrics.GetStore(r.ctx))
+			r.processor.exit = r.processor.exitError(metrics.GetStore(r.ctx))
 		}
 	}()
-	err := r.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: r.states})
+	err := r.processor.plan.Execute(r.ctx, id, exec.DataContext{Data: r, State: r.states})
 	returned = true
 	return err
 }
@@ -162,16 +165,16 @@ func (r *run) fail(err error) error {
 	return err
 }
 
-// OpenElementChan is called between StartBundle and FinishBundle, so the feeder can do its work here.
+// OpenElementChan is called between StartBundle and FinishBundle, so the source can do its work here.
 func (r *run) OpenElementChan(context.Context, exec.StreamID, []string) (<-chan exec.Elements, error) {
-	input := make(chan exec.Elements, 1+len(r.Timers))
-	if r.feeder == nil {
-		input <- exec.Elements{Data: r.Data, PtransformID: plan.SourceID}
-	} else if err := r.feeder.feed(r); err != nil {
+	input := make(chan exec.Elements, 1+len(r.bundle.Timers))
+	if r.processor.source == nil {
+		input <- exec.Elements{Data: r.bundle.Data, PtransformID: plan.SourceID}
+	} else if err := r.processor.source.process(r); err != nil {
 		return nil, err
 	}
-	for _, t := range r.Timers {
-		input <- exec.Elements{Timers: t.Data, TimerFamilyID: t.Family, PtransformID: r.stage.Steps[0]}
+	for _, t := range r.bundle.Timers {
+		input <- exec.Elements{Timers: t.Data, TimerFamilyID: t.Family, PtransformID: r.processor.stage.Steps[0]}
 	}
 	close(input)
 	return input, nil

@@ -143,13 +143,14 @@ func (p *precombine) FinishBundle(context.Context) error { return p.Out.FinishBu
 
 // Drain implements bundle.Processor. A precombine's only consumer is a sink, which needs no bundle.
 func (p *processor) Drain(ctx context.Context, output func(i int, elem []byte) error) (err error) {
-	r := &run{processor: p, Bundle: &bundle.Bundle{Output: output}, ctx: ctx}
+	r := &run{processor: p, bundle: &bundle.Bundle{Output: output}, ctx: ctx}
 	p.current = r
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 		}
-		if p.current = nil; r.err == nil && err != nil && ctx.Err() == nil {
+		p.current = nil
+		if r.err == nil && err != nil && ctx.Err() == nil {
 			err = &bundle.Error{Step: p.failedPrecombine(), Message: err.Error()}
 		}
 	}()

@@ -39,13 +39,13 @@ func rewire(parent exec.Unit, replace func(exec.Node) exec.Node) {
 	}
 }
 
-// tune replaces or wraps the units that fall short, and finds the DoFns.
-func (p *processor) tune() error {
-	source := private[*exec.DataSource](p.plan, "source") // Every unit below it is exported.
-	if source == nil {
+// replaceUnits replaces or wraps the units that fall short, and finds the DoFns.
+func (p *processor) replaceUnits() error {
+	root := private[*exec.DataSource](p.plan, "source") // Every unit below it is exported.
+	if root == nil {
 		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know")
 	}
-	rewire(*source, func(n exec.Node) exec.Node {
+	rewire(*root, func(n exec.Node) exec.Node {
 		switch unit := n.(type) {
 		case *exec.PCollection:
 			return p.tap(unit)
@@ -74,7 +74,7 @@ func (p *processor) tune() error {
 		return n
 	})
 	if !p.stage.Splittable { // The SDK splits a restriction through its own source.
-		p.feeder = newFeeder(*source)
+		p.source = newSource(*root)
 	}
 	return nil
 }

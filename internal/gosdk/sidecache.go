@@ -45,7 +45,8 @@ type decodedOnReuse struct {
 }
 
 func (d *decodedOnReuse) Open() (exec.Stream, error) {
-	if d.opens++; d.opens == 2 {
+	d.opens++
+	if d.opens == 2 {
 		if err := d.decode(); err != nil {
 			return nil, err
 		}

@@ -31,10 +31,11 @@ func (r *run) output(i int, elem []byte) error {
 		return err
 	}
 	r.emitting = true
-	err := r.Output(i, elem)
-	if r.emitting = false; err != nil {
+	err := r.bundle.Output(i, elem)
+	r.emitting = false
+	if err != nil {
 		return r.fail(err)
 	}
-	r.splitIfDue()
+	r.splitter.splitIfDue()
 	return nil
 }

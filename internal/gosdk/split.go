@@ -2,6 +2,7 @@ package gosdk
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -17,72 +18,85 @@ import (
 // It does so from inside the DoFn's emit call, where the DoFn has surely claimed
 // something. Only one that emits nothing for long is split from outside.
 type splitter struct {
+	ctx  context.Context
+	plan *exec.Plan
+	step string
+	// These are the bundle's Enough and TimeLimit.
+	enough func() bool
+	limit  time.Duration
+
 	started, deadline time.Time
 	timer             *time.Timer // nil if there is no time limit
 
 	mu        sync.Mutex
 	split     bool
-	splitErr  error
+	over      bool
+	err       error
 	residuals []bundle.Residual
 }
 
-// firstPatience is how long past its time limit a DoFn may stay silent. It doubles while splits find no work done.
-const firstPatience = 500 * time.Millisecond
+const (
+	// splitGrace is how long past its time limit a DoFn may stay silent. It doubles with every early split.
+	splitGrace         = 500 * time.Millisecond
+	mostGraceDoublings = 12
+)
 
-// watchClock enforces the bundle's time limit until the function that it returns is called.
-func (r *run) watchClock() (stop func()) {
-	if r.TimeLimit == 0 {
-		return func() {}
-	}
-	r.started = time.Now()
-	r.timer = time.AfterFunc(r.TimeLimit+firstPatience<<r.fruitless, r.splitNow)
-	return func() {
-		r.timer.Stop()
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.split && len(r.residuals) == 1 && bytes.Equal(r.residuals[0].Element, r.Data) {
-			r.fruitless = min(r.fruitless+1, 12)
-		}
-		r.over = true
+// startClock enforces the time limit, if there is one, until stopClock.
+func (s *splitter) startClock(earlySplits int) {
+	if s.limit != 0 {
+		s.started = time.Now()
+		s.timer = time.AfterFunc(s.limit+splitGrace<<min(earlySplits, mostGraceDoublings), s.splitNow)
 	}
 }
 
-func (r *run) splitIfDue() {
-	if r.timer != nil && r.deadline.IsZero() {
+// stopClock reports an early split: one that handed back all of the bundle's input.
+func (s *splitter) stopClock(input []byte) (early bool) {
+	if s.timer == nil {
+		return false
+	}
+	s.timer.Stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.over = true
+	return s.split && len(s.residuals) == 1 && bytes.Equal(s.residuals[0].Element, input)
+}
+
+func (s *splitter) splitIfDue() {
+	if s.timer != nil && s.deadline.IsZero() {
 		// A DoFn that is slow to resume, such as one that rereads a file, gets as long again to work.
-		limit := max(r.TimeLimit, time.Since(r.started))
-		r.deadline = time.Now().Add(limit)
-		r.timer.Reset(limit + r.TimeLimit)
+		limit := max(s.limit, time.Since(s.started))
+		s.deadline = time.Now().Add(limit)
+		s.timer.Reset(limit + s.limit)
 	}
-	if r.Enough != nil && (r.Enough() || r.timer != nil && time.Now().After(r.deadline)) {
-		r.splitNow()
+	if s.enough != nil && (s.enough() || s.timer != nil && time.Now().After(s.deadline)) {
+		s.splitNow()
 	}
 }
 
-func (r *run) splitNow() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.split || r.over {
+func (s *splitter) splitNow() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.split || s.over {
 		return
 	}
 	// Outputs also come from FinishBundle, when nothing is left to split and the SDK would wait for an element.
-	if snapshot, _ := r.plan.Progress(); !snapshot.Source.ConsumingReceivedData || snapshot.Source.Count > 0 {
+	if snapshot, _ := s.plan.Progress(); !snapshot.Source.ConsumingReceivedData || snapshot.Source.Count > 0 {
 		return
 	}
-	r.split = true
-	result, err := r.plan.Split(r.ctx, exec.SplitPoints{BufSize: 1})
+	s.split = true
+	result, err := s.plan.Split(s.ctx, exec.SplitPoints{BufSize: 1})
 	if err != nil {
-		r.splitErr = &bundle.Error{Step: r.stage.Steps[0], Message: fmt.Sprintf("splitting a restriction: %v", err)}
+		s.err = &bundle.Error{Step: s.step, Message: fmt.Sprintf("splitting a restriction: %v", err)}
 	}
-	r.keepResiduals(result, 0)
+	s.keepResiduals(result, 0)
 }
 
-func (r *run) keepResiduals(result exec.SplitResult, delay time.Duration) {
+func (s *splitter) keepResiduals(result exec.SplitResult, delay time.Duration) {
 	mark := window.MinTime
 	for _, estimate := range result.OW { // The Go SDK gives every output the same one.
 		mark = window.Time(estimate.GetSeconds()*1000 + int64(estimate.GetNanos())/1e6).Add(0)
 	}
 	for _, elem := range result.RS {
-		r.residuals = append(r.residuals, bundle.Residual{Element: elem, Delay: delay, Watermark: mark})
+		s.residuals = append(s.residuals, bundle.Residual{Element: elem, Delay: delay, Watermark: mark})
 	}
 }

@@ -23,15 +23,15 @@ func (s *stateReader) open(pages bundle.Pages, err error) (io.ReadCloser, error)
 }
 
 func (s *stateReader) OpenIterable(_ context.Context, _ exec.StreamID, token []byte) (io.ReadCloser, error) {
-	return s.open(s.run.State.Iterable(token))
+	return s.open(s.run.bundle.State.Iterable(token))
 }
 
 func (s *stateReader) OpenIterableSideInput(_ context.Context, _ exec.StreamID, id string, w []byte) (io.ReadCloser, error) {
-	return s.open(s.run.State.Side(id, w, nil))
+	return s.open(s.run.bundle.State.Side(id, w, nil))
 }
 
 func (s *stateReader) OpenMultiMapSideInput(_ context.Context, _ exec.StreamID, id string, key, w []byte) (io.ReadCloser, error) {
-	return s.open(s.run.State.Side(id, w, key))
+	return s.open(s.run.bundle.State.Side(id, w, key))
 }
 
 func (s *stateReader) GetSideInputCache() exec.SideCache { return &s.cache }

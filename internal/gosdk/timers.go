@@ -18,12 +18,12 @@ func (r *run) OpenTimerWrite(_ context.Context, _ exec.StreamID, family string) 
 
 // timerWriter takes the timers of one family. The SDK writes each in one call, and only the last change to it.
 type timerWriter struct {
-	*run
+	run    *run
 	family string
 }
 
 func (w timerWriter) Write(timer []byte) (int, error) {
-	w.setTimers = append(w.setTimers, bundle.Timer{Family: w.family, Data: bytes.Clone(timer)})
+	w.run.setTimers = append(w.run.setTimers, bundle.Timer{Family: w.family, Data: bytes.Clone(timer)})
 	return len(timer), nil
 }
 

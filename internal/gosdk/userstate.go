@@ -23,15 +23,15 @@ func (w stateWriter) Write(data []byte) (int, error) {
 }
 
 func (s *stateReader) appender(c bundle.Cell) (io.Writer, error) {
-	return stateWriter{s.run, func(data []byte) error { return s.run.Cells.Append(c, data) }}, nil
+	return stateWriter{s.run, func(data []byte) error { return s.run.bundle.Cells.Append(c, data) }}, nil
 }
 
 func (s *stateReader) clearer(c bundle.Cell) (io.Writer, error) {
-	return stateWriter{s.run, func([]byte) error { return s.run.Cells.Clear(c) }}, nil
+	return stateWriter{s.run, func([]byte) error { return s.run.bundle.Cells.Clear(c) }}, nil
 }
 
 func (s *stateReader) rangeClearer(c bundle.Cell, lo, hi []byte) (io.Writer, error) {
-	return stateWriter{s.run, func([]byte) error { return s.run.Cells.ClearRange(c, lo, hi) }}, nil
+	return stateWriter{s.run, func([]byte) error { return s.run.bundle.Cells.ClearRange(c, lo, hi) }}, nil
 }
 
 func cell(id string, key, w, entry []byte) bundle.Cell {
@@ -39,7 +39,7 @@ func cell(id string, key, w, entry []byte) bundle.Cell {
 }
 
 func (s *stateReader) OpenBagUserStateReader(_ context.Context, _ exec.StreamID, id string, key, w []byte) (io.ReadCloser, error) {
-	return s.open(s.run.Cells.Read(cell(id, key, w, nil)))
+	return s.open(s.run.bundle.Cells.Read(cell(id, key, w, nil)))
 }
 
 func (s *stateReader) OpenBagUserStateAppender(_ context.Context, _ exec.StreamID, id string, key, w []byte) (io.Writer, error) {
@@ -51,7 +51,7 @@ func (s *stateReader) OpenBagUserStateClearer(_ context.Context, _ exec.StreamID
 }
 
 func (s *stateReader) OpenMultimapUserStateReader(_ context.Context, _ exec.StreamID, id string, key, w, entry []byte) (io.ReadCloser, error) {
-	return s.open(s.run.Cells.Read(cell(id, key, w, entry)))
+	return s.open(s.run.bundle.Cells.Read(cell(id, key, w, entry)))
 }
 
 func (s *stateReader) OpenMultimapUserStateAppender(_ context.Context, _ exec.StreamID, id string, key, w, entry []byte) (io.Writer, error) {
@@ -63,7 +63,7 @@ func (s *stateReader) OpenMultimapUserStateClearer(_ context.Context, _ exec.Str
 }
 
 func (s *stateReader) OpenMultimapKeysUserStateReader(_ context.Context, _ exec.StreamID, id string, key, w []byte) (io.ReadCloser, error) {
-	return s.open(s.run.Cells.Entries(cell(id, key, w, nil)))
+	return s.open(s.run.bundle.Cells.Entries(cell(id, key, w, nil)))
 }
 
 func (s *stateReader) OpenMultimapKeysUserStateClearer(_ context.Context, _ exec.StreamID, id string, key, w []byte) (io.Writer, error) {
@@ -71,7 +71,7 @@ func (s *stateReader) OpenMultimapKeysUserStateClearer(_ context.Context, _ exec
 }
 
 func (s *stateReader) OpenOrderedListUserStateReader(_ context.Context, _ exec.StreamID, id string, key, w []byte, start, end int64) (io.ReadCloser, error) {
-	return s.open(s.run.Cells.ReadRange(cell(id, key, w, nil), bundle.SortKey(start), bundle.SortKey(end)))
+	return s.open(s.run.bundle.Cells.ReadRange(cell(id, key, w, nil), bundle.SortKey(start), bundle.SortKey(end)))
 }
 
 func (s *stateReader) OpenOrderedListUserStateClearer(_ context.Context, _ exec.StreamID, id string, key, w []byte, start, end int64) (io.Writer, error) {
@@ -80,5 +80,5 @@ func (s *stateReader) OpenOrderedListUserStateClearer(_ context.Context, _ exec.
 
 // The SDK writes each value of an ordered list in one call, after its sort key.
 func (s *stateReader) OpenOrderedListUserStateAppender(_ context.Context, _ exec.StreamID, id string, key, w []byte) (io.Writer, error) {
-	return stateWriter{s.run, func(item []byte) error { return bundle.Insert(s.run.Cells, cell(id, key, w, nil), item) }}, nil
+	return stateWriter{s.run, func(item []byte) error { return bundle.Insert(s.run.bundle.Cells, cell(id, key, w, nil), item) }}, nil
 }

@@ -71,7 +71,7 @@ func (s *valueState) ReadValueState(id string) (any, []state.Transaction, error)
 		return nil, nil, err
 	}
 	r := s.processor.current
-	stored, err := r.Cells.Value(cell)
+	stored, err := r.bundle.Cells.Value(cell)
 	if err != nil {
 		return nil, nil, r.fail(err)
 	} else if len(stored) == 0 {
@@ -95,7 +95,7 @@ func (s *valueState) set(id string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := s.processor.current.Cells.SetValue(cell, value); err != nil {
+	if err := s.processor.current.bundle.Cells.SetValue(cell, value); err != nil {
 		return s.processor.current.fail(err)
 	}
 	return nil

@@ -52,7 +52,8 @@ func (b *builder) declaredCoder(c *collection) string {
 
 func (b *builder) coder(id string, depth int) (*pipepb.Coder, error) {
 	c, ok := b.components.GetCoders()[id]
-	if b.coderParts++; depth == 0 {
+	b.coderParts++
+	if depth == 0 {
 		b.coderParts = 0
 	}
 	switch {

@@ -55,7 +55,8 @@ func (b *builder) addNode(s step) {
 		n.Kind = "step"
 	}
 	for _, local := range slices.Sorted(maps.Keys(s.GetInputs())) {
-		switch in := b.collections[s.GetInputs()[local]]; {
+		in := b.collections[s.GetInputs()[local]]
+		switch {
 		case isSource:
 			b.plan.Graph = slices.DeleteFunc(b.plan.Graph, func(other *Node) bool { return other == in.node })
 		case payload.GetSideInputs()[local] != nil:
@@ -65,7 +66,8 @@ func (b *builder) addNode(s step) {
 		}
 	}
 	for _, id := range s.outputs() {
-		if b.collections[id].node = n; len(n.Inputs) == 0 {
+		b.collections[id].node = n
+		if len(n.Inputs) == 0 {
 			n.Taps = append(n.Taps, b.collections[id].tapped())
 		}
 	}

@@ -152,7 +152,8 @@ func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, in *collec
 		switch access := declared.GetAccessPattern().GetUrn(); access {
 		case urnIterableView:
 		case urnMultimapView:
-			if view.Keyed = true; side.Coder.Shape != element.Pair {
+			view.Keyed = true
+			if side.Coder.Shape != element.Pair {
 				return nil, errors.New("it looks keys up in a side input that has none")
 			}
 		default:

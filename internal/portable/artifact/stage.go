@@ -23,7 +23,7 @@ type Client = jobpb.ArtifactStagingService_ReverseArtifactRetrievalServiceServer
 
 // staging is one client's upload.
 type staging struct {
-	*Store
+	store  *Store
 	client Client
 	left   Limits
 }
@@ -71,8 +71,9 @@ func (s *staging) resolve(artifacts []*pipepb.ArtifactInformation) ([]*pipepb.Ar
 		return nil, fmt.Errorf("resolving artifacts: %w", err)
 	}
 	resolved := answer.GetResolveArtifactResponse().GetReplacements()
-	if s.left.Files -= len(resolved); s.left.Files < 0 {
-		return nil, fmt.Errorf("a job may stage at most %d artifacts", s.limits.Files)
+	s.left.Files -= len(resolved)
+	if s.left.Files < 0 {
+		return nil, fmt.Errorf("a job may stage at most %d artifacts", s.store.limits.Files)
 	}
 	return resolved, nil
 }
@@ -83,7 +84,7 @@ func (s *staging) fetch(a *pipepb.ArtifactInformation) (*pipepb.ArtifactInformat
 	if err != nil {
 		return nil, err
 	}
-	file, name, err := s.create(label)
+	file, name, err := s.store.create(label)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +114,8 @@ func describe(a *pipepb.ArtifactInformation) (label, digest string, err error) {
 	if err := proto.Unmarshal(a.GetRolePayload(), &role); err != nil {
 		return "", "", fmt.Errorf("reading the role of the artifact %q: %w", label, err)
 	}
-	if label = role.GetStagedName(); !filepath.IsLocal(strings.ReplaceAll(label, `\`, "/")) {
+	label = role.GetStagedName()
+	if !filepath.IsLocal(strings.ReplaceAll(label, `\`, "/")) {
 		return "", "", fmt.Errorf("the artifact's name %q leads out of the staging directory", label)
 	}
 	return label, digest, nil
@@ -146,8 +148,9 @@ func (s *staging) receive(a *pipepb.ArtifactInformation, into io.Writer) error {
 			return err
 		}
 		data := chunk.GetGetArtifactResponse().GetData()
-		if s.left.Bytes -= int64(len(data)); s.left.Bytes < 0 {
-			return fmt.Errorf("a job may stage at most %d MiB (--max-staged-mib)", s.limits.Bytes>>20)
+		s.left.Bytes -= int64(len(data))
+		if s.left.Bytes < 0 {
+			return fmt.Errorf("a job may stage at most %d MiB (--max-staged-mib)", s.store.limits.Bytes>>20)
 		}
 		_, err = into.Write(data)
 		last = chunk.GetIsLast()

@@ -29,7 +29,8 @@ func connect(stage *plan.Stage, endpoint *pipepb.ApiServiceDescriptor) (*fnpb.Pr
 	for _, id := range ports {
 		t, port := proto.CloneOf(d.Transforms[id]), &fnpb.RemoteGrpcPort{}
 		err := proto.Unmarshal(t.GetSpec().GetPayload(), port)
-		if port.ApiServiceDescriptor = endpoint; err == nil {
+		port.ApiServiceDescriptor = endpoint
+		if err == nil {
 			t.Spec.Payload, err = proto.Marshal(port)
 		}
 		if err != nil {

@@ -18,17 +18,17 @@ func (r *run) setExpiryTimers() error {
 		return err
 	}
 	seen := map[string]bool{}
-	for rest := r.Data; len(rest) > 0; {
+	for rest := r.bundle.Data; len(rest) > 0; {
 		var err error
-		if _, rest, err = in.Windows.Cut(rest, in.Coder, &r.parsed); err != nil {
+		if _, rest, err = in.Windows.Cut(rest, in.Coder, &r.outputs.parsed); err != nil {
 			return err
 		}
-		key, _, err := keyed.TimerKey.Split(r.parsed.Body)
+		key, _, err := keyed.TimerKey.Split(r.outputs.parsed.Body)
 		if err != nil {
 			return err
 		}
 		// A stateful stage gets each element in one window.
-		if set, _ := r.expiryTimer(key, r.parsed.Window(0)); !seen[string(set.Data)] {
+		if set, _ := r.expiryTimer(key, r.outputs.parsed.Window(0)); !seen[string(set.Data)] {
 			seen[string(set.Data)], r.result.Timers = true, append(r.result.Timers, set)
 		}
 	}

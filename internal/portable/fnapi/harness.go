@@ -51,7 +51,7 @@ type Timeouts struct {
 
 // Harness is the bundle.Harness for one portable job.
 type Harness struct {
-	Config
+	config   Config
 	server   *grpc.Server
 	endpoint *pipepb.ApiServiceDescriptor
 	lastID   atomic.Uint64
@@ -87,7 +87,7 @@ func Start(cfg Config) (*Harness, error) {
 		return nil, fmt.Errorf("opening a port for SDK harnesses: %w", err)
 	}
 	h := &Harness{
-		Config: cfg, server: NewServer(), endpoint: &pipepb.ApiServiceDescriptor{Url: listener.Addr().String()},
+		config: cfg, server: NewServer(), endpoint: &pipepb.ApiServiceDescriptor{Url: listener.Addr().String()},
 		places: map[place]*worker{}, workers: map[string]*worker{},
 		descriptors: map[string]*fnpb.ProcessBundleDescriptor{}, opened: map[*plan.Stage]int{},
 	}
@@ -113,7 +113,7 @@ func (h *Harness) Open(stage *plan.Stage) (bundle.Processor, error) {
 		}
 		h.descriptors[descriptor.GetId()] = descriptor
 	}
-	at := place{h.Environments[stage.Environment], h.opened[stage] % max(h.Workers, 1)}
+	at := place{h.config.Environments[stage.Environment], h.opened[stage] % max(h.config.Workers, 1)}
 	h.opened[stage]++
 	return newProcessor(h, stage, at), nil
 }
@@ -140,7 +140,7 @@ func (h *Harness) workerAt(ctx context.Context, at place) (*worker, error) {
 	}
 	h.mu.Unlock()
 	select {
-	case <-w.connected:
+	case <-w.connected.Done():
 		return w, nil
 	case <-w.ctx.Done():
 		return nil, context.Cause(w.ctx)
@@ -149,8 +149,8 @@ func (h *Harness) workerAt(ctx context.Context, at place) (*worker, error) {
 	}
 }
 
-// farewell is how long workers have to tear their DoFns down, and to log what came of it.
-const farewell = 5 * time.Second
+// shutdownGrace is how long workers have to tear their DoFns down, and to log what came of it.
+const shutdownGrace = 5 * time.Second
 
 // Close stops the workers and closes the port.
 func (h *Harness) Close() {
@@ -162,7 +162,7 @@ func (h *Harness) Close() {
 		w.end(errDismissed)
 	}
 	h.running.Wait()
-	impatience := time.AfterFunc(farewell, h.server.Stop)
-	defer impatience.Stop()
+	forceStop := time.AfterFunc(shutdownGrace, h.server.Stop)
+	defer forceStop.Stop()
 	h.server.GracefulStop()
 }

@@ -82,7 +82,8 @@ func (m *mailbox) putOutput(o output) {
 func (m *mailbox) takeOutput() (o output, ok bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if ok = m.err == nil && len(m.outputs) > 0; ok {
+	ok = m.err == nil && len(m.outputs) > 0
+	if ok {
 		o, m.outputs[0] = m.outputs[0], output{}
 		m.outputs, m.memory = m.outputs[1:], m.memory-len(o.data)
 		m.ring()
@@ -100,7 +101,8 @@ func (m *mailbox) takeOutput() (o output, ok bool, err error) {
 func (m *mailbox) close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.err = os.ErrClosed; m.file != nil {
+	m.err = os.ErrClosed
+	if m.file != nil {
 		_ = errors.Join(m.file.Close(), os.Remove(m.file.Name())) // Nothing depends on it any more.
 	}
 }

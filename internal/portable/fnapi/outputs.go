@@ -25,16 +25,16 @@ type stream struct {
 
 func (r *run) deliver(o output) (err error) {
 	from, data := stream{o.name, o.timers}, o.data
-	sink, known := r.sinks[o.name]
+	sink, known := r.processor.sinks[o.name]
 	if o.timers {
-		known = slices.Contains(r.families, o.name)
+		known = slices.Contains(r.processor.families, o.name)
 	}
 	if !known {
 		return fmt.Errorf("the SDK harness wrote to %q, which the stage does not have", o.name)
 	}
-	if start := r.partial[from]; start != nil {
+	if start := r.outputs.partial[from]; start != nil {
 		data = append(start, data...)
-		delete(r.partial, from)
+		delete(r.outputs.partial, from)
 	}
 	if o.timers {
 		data = r.keepTimers(o.name, data)
@@ -45,12 +45,12 @@ func (r *run) deliver(o output) (err error) {
 	case len(data) > 0 && (o.last || len(data) > largestMessage):
 		return fmt.Errorf("the SDK harness's output: %w", element.ErrMalformed)
 	case len(data) > 0:
-		if r.partial == nil {
-			r.partial = map[stream][]byte{}
+		if r.outputs.partial == nil {
+			r.outputs.partial = map[stream][]byte{}
 		}
-		r.partial[from] = data
+		r.outputs.partial[from] = data
 	case o.last:
-		r.unfinished--
+		r.outputs.unfinished--
 	}
 	return nil
 }
@@ -59,14 +59,14 @@ func (r *run) deliver(o output) (err error) {
 func (r *run) emit(sink int, data []byte) ([]byte, error) {
 	encoding := r.stage.Outputs[sink]
 	for len(data) > 0 {
-		elem, rest, err := encoding.Windows.Cut(data, encoding.Coder, &r.parsed)
+		elem, rest, err := encoding.Windows.Cut(data, encoding.Coder, &r.outputs.parsed)
 		if err != nil {
 			break
 		}
-		if err := r.Output(sink, elem); err != nil {
+		if err := r.bundle.Output(sink, elem); err != nil {
 			return nil, err
 		}
-		data, r.emitted = rest, true
+		data, r.outputs.emitted = rest, true
 		if err := r.splitIfEnough(); err != nil {
 			return nil, err
 		}

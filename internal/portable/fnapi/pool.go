@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// poolPatience is how long a worker pool may take to answer, which covers its restart.
-const poolPatience = 5 * time.Second
+// poolTimeout is how long a worker pool may take to answer, which covers its restart.
+const poolTimeout = 5 * time.Second
 
 // borrow has a worker pool start the worker, and returns how to give it back.
 func (w *worker) borrow() (stop func(), err error) {
@@ -25,7 +25,7 @@ func (w *worker) borrow() (stop func(), err error) {
 	}
 	pool := fnpb.NewBeamFnExternalWorkerPoolClient(conn)
 	stop = func() {
-		ctx, cancel := context.WithTimeout(context.Background(), poolPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), poolTimeout)
 		defer cancel()
 		// A loopback pool ends with its client, and a worker ends with its control stream.
 		_, _ = pool.StopWorker(ctx, &fnpb.StopWorkerRequest{WorkerId: w.id})
@@ -52,7 +52,7 @@ func (w *worker) borrow() (stop func(), err error) {
 }
 
 func reachable(ctx context.Context, conn *grpc.ClientConn) bool {
-	ctx, cancel := context.WithTimeout(ctx, poolPatience)
+	ctx, cancel := context.WithTimeout(ctx, poolTimeout)
 	defer cancel()
 	conn.Connect()
 	for state := conn.GetState(); state != connectivity.Ready; state = conn.GetState() {

@@ -24,7 +24,7 @@ func (w *worker) spawn() (stop func(), err error) {
 	for name, value := range spec.GetEnv() {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	printed := &lineWriter{line: func(text string) { w.harness.Log.Info(text, "from", "the SDK harness's output") }}
+	printed := &lineWriter{line: func(text string) { w.harness.config.Log.Info(text, "from", "the SDK harness's output") }}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = printed, printed, time.Second
 	isolate(cmd)
 	if err := cmd.Start(); err != nil {
@@ -38,16 +38,16 @@ func (w *worker) spawn() (stop func(), err error) {
 		w.lose(fmt.Errorf("its process ended with %v%s", cmd.ProcessState, printed.lastWords()))
 	}()
 	return func() {
-		if errors.Is(context.Cause(w.ctx), errDismissed) && closed(w.connected) {
+		if errors.Is(context.Cause(w.ctx), errDismissed) && w.hasConnected() {
 			select {
 			case <-exited:
-			case <-time.After(farewell):
+			case <-time.After(shutdownGrace):
 			}
 		}
 		killAll(cmd.Process)
 		<-exited
 		if err := os.RemoveAll(dir); err != nil {
-			w.harness.Log.Warn("a worker's directory stays", "cause", err)
+			w.harness.config.Log.Warn("a worker's directory stays", "cause", err)
 		}
 	}, nil
 }
@@ -66,7 +66,8 @@ type lineWriter struct {
 
 func (w *lineWriter) Write(p []byte) (int, error) {
 	for line := range bytes.Lines(p) {
-		if w.partial = append(w.partial, line...); bytes.HasSuffix(line, []byte{'\n'}) || len(w.partial) >= longestLine {
+		w.partial = append(w.partial, line...)
+		if bytes.HasSuffix(line, []byte{'\n'}) || len(w.partial) >= longestLine {
 			w.flush()
 		}
 	}
@@ -75,7 +76,8 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 
 func (w *lineWriter) flush() {
 	text := string(bytes.TrimRight(w.partial, "\r\n"))
-	if w.partial = w.partial[:0]; text != "" {
+	w.partial = w.partial[:0]
+	if text != "" {
 		w.line(text)
 		w.last = append(w.last[max(len(w.last)-lastLines+1, 0):], text)
 	}

@@ -25,8 +25,8 @@ type processor struct {
 	cacheToken string
 	families   []string
 	sinks      map[string]int
-	// fruitless counts the splits in a row that came before the DoFn had done anything.
-	fruitless int
+	// earlySplits counts the splits in a row that came before the DoFn had done anything.
+	earlySplits int
 }
 
 func newProcessor(h *Harness, stage *plan.Stage, at place) *processor {
@@ -48,20 +48,21 @@ func (*processor) Close(context.Context) error { return nil }
 
 // run is one bundle in progress.
 type run struct {
-	*processor
-	*bundle.Bundle
-	ctx    context.Context
-	id     string
-	worker *worker
-	mail   *mailbox
+	processor *processor
+	stage     *plan.Stage
+	bundle    *bundle.Bundle
+	ctx       context.Context
+	id        string
+	worker    *worker
+	mail      *mailbox
 
 	answer   <-chan *fnpb.InstructionResponse
 	response *fnpb.ProcessBundleResponse // nil until the SDK has finished
 	result   bundle.Result
-	outputs
-	splitter
-	watchdog
-	cursors map[string]*cursor
+	outputs  outputs
+	split    splitRequest
+	watchdog watchdog
+	cursors  map[string]*cursor
 }
 
 func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Result, error) {
@@ -71,8 +72,8 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{processor: p, Bundle: b, ctx: ctx, id: p.harness.newID("bundle"), worker: w, cursors: map[string]*cursor{}}
-	r.unfinished = len(p.sinks) + len(p.families)
+	r := &run{processor: p, stage: p.stage, bundle: b, ctx: ctx, id: p.harness.newID("bundle"), worker: w, cursors: map[string]*cursor{}}
+	r.outputs.unfinished = len(p.sinks) + len(p.families)
 	var closeMailbox func()
 	r.mail, closeMailbox = w.openMailbox(r.id)
 	defer closeMailbox()
@@ -92,27 +93,28 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 
 // follow serves the bundle until the SDK has finished it and sent all its output.
 func (r *run) follow() (err error) {
-	checks := time.Tick(r.harness.Timeouts.Bundle / checksPerTimeout) // It is nil if there is no limit.
-	r.lastSign = time.Now()
+	checks := time.Tick(r.processor.harness.config.Timeouts.Bundle / checksPerTimeout) // It is nil if there is no limit.
+	r.watchdog.lastSign = time.Now()
 	r.planSplit()
-	for err == nil && (r.response == nil || r.unfinished > 0 || r.splitAnswer != nil) {
+	for err == nil && (r.response == nil || r.outputs.unfinished > 0 || r.split.answer != nil) {
 		select {
 		case <-r.mail.ready:
 			err = r.serve()
-			r.lastSign = time.Now()
+			r.watchdog.lastSign = time.Now()
 		case answer := <-r.answer:
 			err = r.ended(answer)
-		case <-r.splitDue:
+		case <-r.split.due:
 			err = r.askToSplit()
-		case answer := <-r.splitAnswer:
+		case answer := <-r.split.answer:
 			err = r.splitDone(answer)
 		case <-checks:
 			err = r.checkForWork()
-		case answer := <-r.progressAnswer:
-			r.progressed(answer)
+		case answer := <-r.watchdog.progressAnswer:
+			r.watchdog.progressed(answer)
 		case <-r.worker.ctx.Done():
 			// An SDK may report the user's error and then quit.
-			if err = context.Cause(r.worker.ctx); len(r.answer) > 0 {
+			err = context.Cause(r.worker.ctx)
+			if len(r.answer) > 0 {
 				err = cmp.Or(r.ended(<-r.answer), err)
 			}
 		case <-r.ctx.Done():
@@ -130,7 +132,7 @@ func (r *run) serve() error {
 	}
 	// An output may start a later stage's bundle. An SDK queues only a few messages for
 	// each bundle, so that one's input could be stuck behind this one's many timer streams.
-	if len(r.families) > 0 && r.response == nil {
+	if len(r.processor.families) > 0 && r.response == nil {
 		return nil
 	}
 	o, ok, err := r.mail.takeOutput()
@@ -144,7 +146,7 @@ func (r *run) ended(answer *fnpb.InstructionResponse) error {
 	if answer.GetError() != "" {
 		return userError(r.stage, answer.GetError())
 	}
-	r.response, r.splitDue = cmp.Or(answer.GetProcessBundle(), &fnpb.ProcessBundleResponse{}), nil
+	r.response, r.split.due = cmp.Or(answer.GetProcessBundle(), &fnpb.ProcessBundleResponse{}), nil
 	r.mail.ring()
 	return nil
 }

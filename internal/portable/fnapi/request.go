@@ -23,7 +23,7 @@ func (r *run) start() (err error) {
 func (r *run) cacheTokens() (tokens []*fnpb.ProcessBundleRequest_CacheToken) {
 	if r.stage.Keyed != nil {
 		tokens = append(tokens, &fnpb.ProcessBundleRequest_CacheToken{
-			Token: []byte(r.cacheToken), Type: &fnpb.ProcessBundleRequest_CacheToken_UserState_{UserState: &fnpb.ProcessBundleRequest_CacheToken_UserState{}},
+			Token: []byte(r.processor.cacheToken), Type: &fnpb.ProcessBundleRequest_CacheToken_UserState_{UserState: &fnpb.ProcessBundleRequest_CacheToken_UserState{}},
 		})
 	}
 	if r.stage.Sides == nil {
@@ -31,7 +31,7 @@ func (r *run) cacheTokens() (tokens []*fnpb.ProcessBundleRequest_CacheToken) {
 	}
 	for _, view := range r.stage.Sides.Spec.(*plan.SideInputs).Views {
 		tokens = append(tokens, &fnpb.ProcessBundleRequest_CacheToken{
-			Token: fmt.Appendf(nil, "%s %s %d", r.cacheToken, view.ID, r.SideVersion),
+			Token: fmt.Appendf(nil, "%s %s %d", r.processor.cacheToken, view.ID, r.bundle.SideVersion),
 			Type: &fnpb.ProcessBundleRequest_CacheToken_SideInput_{
 				SideInput: &fnpb.ProcessBundleRequest_CacheToken_SideInput{TransformId: r.stage.Steps[0], SideInputId: view.ID},
 			},
@@ -43,15 +43,15 @@ func (r *run) cacheTokens() (tokens []*fnpb.ProcessBundleRequest_CacheToken) {
 // input is the bundle's elements or timers, and the ends of all its streams.
 func (r *run) input() *fnpb.Elements {
 	e := &fnpb.Elements{}
-	if len(r.Data) > 0 {
-		e.Data = append(e.Data, &fnpb.Elements_Data{InstructionId: r.id, TransformId: plan.SourceID, Data: slices.Clone(r.Data)})
+	if len(r.bundle.Data) > 0 {
+		e.Data = append(e.Data, &fnpb.Elements_Data{InstructionId: r.id, TransformId: plan.SourceID, Data: slices.Clone(r.bundle.Data)})
 	}
 	e.Data = append(e.Data, &fnpb.Elements_Data{InstructionId: r.id, TransformId: plan.SourceID, IsLast: true})
 	// A bundle has one timer for each key at most, so the order between families does not matter.
 	var ends []*fnpb.Elements_Timers
-	for i, family := range r.families {
+	for i, family := range r.processor.families {
 		var timers []byte
-		for _, t := range r.Timers {
+		for _, t := range r.bundle.Timers {
 			if t.Family == family {
 				timers = append(timers, t.Data...)
 			}
@@ -60,7 +60,7 @@ func (r *run) input() *fnpb.Elements {
 			e.Timers = append(e.Timers, &fnpb.Elements_Timers{InstructionId: r.id, TransformId: r.stage.Steps[0], TimerFamilyId: family, Timers: timers})
 		}
 		// The Go SDK counts one end for the step, not one for each family, and waits for ever if it has had more.
-		last := i == len(r.families)-1 || !plan.IsGo(r.place.launcher.environment)
+		last := i == len(r.processor.families)-1 || !plan.IsGo(r.processor.place.launcher.environment)
 		ends = append(ends, &fnpb.Elements_Timers{InstructionId: r.id, TransformId: r.stage.Steps[0], TimerFamilyId: family, IsLast: last})
 	}
 	e.Timers = append(e.Timers, ends...)

@@ -153,7 +153,7 @@ func (s *services) Logging(stream fnpb.BeamFnLogging_LoggingServer) error {
 			if step := entry.GetTransformId(); step != "" {
 				attrs = append(attrs, slog.String("step", step))
 			}
-			s.harness.Log.LogAttrs(stream.Context(), levels[entry.GetSeverity()], strings.TrimSpace(entry.GetMessage()+"\n"+entry.GetTrace()), attrs...)
+			s.harness.config.Log.LogAttrs(stream.Context(), levels[entry.GetSeverity()], strings.TrimSpace(entry.GetMessage()+"\n"+entry.GetTrace()), attrs...)
 		}
 	}
 }
@@ -165,7 +165,7 @@ func (s *services) GetProvisionInfo(ctx context.Context, _ *fnpb.GetProvisionInf
 	}
 	h := s.harness
 	return &fnpb.GetProvisionInfoResponse{Info: &fnpb.ProvisionInfo{
-		PipelineOptions: h.Options, Dependencies: h.Artifacts.Of(w.launcher.id),
+		PipelineOptions: h.config.Options, Dependencies: h.config.Artifacts.Of(w.launcher.id),
 		ControlEndpoint: h.endpoint, LoggingEndpoint: h.endpoint, ArtifactEndpoint: h.endpoint,
 	}}, nil
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// splitter stops a splittable DoFn at its next claim, and keeps the rest of its work.
-type splitter struct {
-	splitDue <-chan time.Time
-	// splitAnswer is not nil while a request is under way.
-	splitAnswer <-chan *fnpb.InstructionResponse
-	asked       bool
+// splitRequest asks a splittable DoFn to stop at its next claim, and to hand back the rest of its work.
+type splitRequest struct {
+	due <-chan time.Time
+	// answer is not nil while the request is under way.
+	answer <-chan *fnpb.InstructionResponse
+	asked  bool
 }
 
 // splitRetry is how soon a DoFn that could not be split is asked again.
@@ -26,23 +26,24 @@ const splitRetry = 100 * time.Millisecond
 // planSplit starts the bundle's clock. An SDK buffers outputs, so the runner cannot
 // wait for the first; instead the time doubles while splits find no work done.
 func (r *run) planSplit() {
-	if r.TimeLimit > 0 {
-		r.splitDue = time.After(r.TimeLimit << r.fruitless)
+	if r.bundle.TimeLimit > 0 {
+		r.split.due = time.After(r.bundle.TimeLimit << r.processor.earlySplits)
 	}
 }
 
 func (r *run) splitIfEnough() error {
-	if r.Enough == nil || r.asked || !r.Enough() {
+	if r.bundle.Enough == nil || r.split.asked || !r.bundle.Enough() {
 		return nil
 	}
 	return r.askToSplit()
 }
 
 func (r *run) askToSplit() (err error) {
-	if r.asked, r.splitDue = true, nil; r.response != nil {
+	r.split.asked, r.split.due = true, nil
+	if r.response != nil {
 		return nil
 	}
-	r.splitAnswer, err = r.worker.instruct(r.ctx, &fnpb.InstructionRequest{Request: &fnpb.InstructionRequest_ProcessBundleSplit{
+	r.split.answer, err = r.worker.instruct(r.ctx, &fnpb.InstructionRequest{Request: &fnpb.InstructionRequest_ProcessBundleSplit{
 		ProcessBundleSplit: &fnpb.ProcessBundleSplitRequest{
 			InstructionId: r.id,
 			DesiredSplits: map[string]*fnpb.ProcessBundleSplitRequest_DesiredSplit{plan.SourceID: {EstimatedInputElements: 1}},
@@ -52,7 +53,7 @@ func (r *run) askToSplit() (err error) {
 }
 
 func (r *run) splitDone(answer *fnpb.InstructionResponse) error {
-	r.splitAnswer = nil
+	r.split.answer = nil
 	if answer.GetError() != "" {
 		// The tracker may have given work up before it failed.
 		return userError(r.stage, answer.GetError())
@@ -60,12 +61,13 @@ func (r *run) splitDone(answer *fnpb.InstructionResponse) error {
 	split := answer.GetProcessBundleSplit()
 	for _, channel := range split.GetChannelSplits() {
 		if channel.GetFirstResidualElement() == 0 { // The bundle's one element had not been started.
-			r.result.Residuals = append(r.result.Residuals, bundle.Residual{Element: r.Data, Watermark: window.MinTime})
+			r.result.Residuals = append(r.result.Residuals, bundle.Residual{Element: r.bundle.Data, Watermark: window.MinTime})
 		}
 	}
 	err := r.keepResiduals(split.GetResidualRoots())
-	if r.result.Interrupted = len(r.result.Residuals) > 0; !r.result.Interrupted && r.response == nil {
-		r.splitDue = time.After(splitRetry)
+	r.result.Interrupted = len(r.result.Residuals) > 0
+	if !r.result.Interrupted && r.response == nil {
+		r.split.due = time.After(splitRetry)
 	}
 	return err
 }
@@ -76,7 +78,7 @@ func (r *run) keepResiduals(residuals []*fnpb.DelayedBundleApplication) error {
 		if !r.stage.Splittable {
 			return fmt.Errorf("the SDK harness handed work of %q back, which is not splittable", rest.GetTransformId())
 		}
-		if err := r.stage.Input.Windows.ParseWhole(rest.GetElement(), r.stage.Input.Coder, &r.parsed); err != nil {
+		if err := r.stage.Input.Windows.ParseWhole(rest.GetElement(), r.stage.Input.Coder, &r.outputs.parsed); err != nil {
 			return fmt.Errorf("the rest of a restriction: %w", err)
 		}
 		mark := window.MinTime
@@ -93,9 +95,9 @@ func (r *run) keepResiduals(residuals []*fnpb.DelayedBundleApplication) error {
 
 func (r *run) judgeSplit() {
 	const mostDoublings = 10
-	if rest := r.result.Residuals; r.result.Interrupted && !r.emitted && bytes.Equal(rest[0].Element, r.Data) {
-		r.fruitless = min(r.fruitless+1, mostDoublings)
-	} else if r.emitted {
-		r.fruitless = max(r.fruitless-1, 0)
+	if rest := r.result.Residuals; r.result.Interrupted && !r.outputs.emitted && bytes.Equal(rest[0].Element, r.bundle.Data) {
+		r.processor.earlySplits = min(r.processor.earlySplits+1, mostDoublings)
+	} else if r.outputs.emitted {
+		r.processor.earlySplits = max(r.processor.earlySplits-1, 0)
 	}
 }

@@ -1,6 +1,7 @@
 package fnapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -26,10 +27,7 @@ func (r *run) answerState(request *fnpb.StateRequest) error {
 	if err != nil {
 		response = &fnpb.StateResponse{Id: request.GetId(), Error: err.Error()}
 	}
-	if sendErr := send(r.ctx, r.worker, r.worker.states, response); err == nil {
-		err = sendErr
-	}
-	return err
+	return cmp.Or(err, send(r.ctx, r.worker, r.worker.states, response))
 }
 
 func (r *run) apply(request *fnpb.StateRequest, response *fnpb.StateResponse) error {
@@ -43,7 +41,8 @@ func (r *run) apply(request *fnpb.StateRequest, response *fnpb.StateResponse) er
 		return err
 	case request.GetAppend() != nil && s.append != nil:
 		response.Response = &fnpb.StateResponse_Append{Append: &fnpb.StateAppendResponse{}}
-		if r.forgetCursor(request.GetStateKey()); len(request.GetAppend().GetData()) == 0 {
+		r.forgetCursor(request.GetStateKey())
+		if len(request.GetAppend().GetData()) == 0 {
 			return nil
 		}
 		return s.append(request.GetAppend().GetData())
@@ -72,18 +71,18 @@ func notNil(key []byte) []byte { return append([]byte{}, key...) }
 func (r *run) storeOf(key *fnpb.StateKey) (s store, err error) {
 	switch k := key.GetType().(type) {
 	case *fnpb.StateKey_Runner_:
-		s.read = func() (bundle.Pages, error) { return r.State.Iterable(k.Runner.GetKey()) }
+		s.read = func() (bundle.Pages, error) { return r.bundle.State.Iterable(k.Runner.GetKey()) }
 	case *fnpb.StateKey_IterableSideInput_:
 		side := k.IterableSideInput
-		s.read = func() (bundle.Pages, error) { return r.State.Side(side.GetSideInputId(), side.GetWindow(), nil) }
+		s.read = func() (bundle.Pages, error) { return r.bundle.State.Side(side.GetSideInputId(), side.GetWindow(), nil) }
 	case *fnpb.StateKey_MultimapSideInput_:
 		side := k.MultimapSideInput
 		s.read = func() (bundle.Pages, error) {
-			return r.State.Side(side.GetSideInputId(), side.GetWindow(), notNil(side.GetKey()))
+			return r.bundle.State.Side(side.GetSideInputId(), side.GetWindow(), notNil(side.GetKey()))
 		}
 	case *fnpb.StateKey_MultimapKeysSideInput_:
 		side := k.MultimapKeysSideInput
-		s.read = func() (bundle.Pages, error) { return r.State.SideKeys(side.GetSideInputId(), side.GetWindow()) }
+		s.read = func() (bundle.Pages, error) { return r.bundle.State.SideKeys(side.GetSideInputId(), side.GetWindow()) }
 	default:
 		return r.userStoreOf(key)
 	}
@@ -91,7 +90,7 @@ func (r *run) storeOf(key *fnpb.StateKey) (s store, err error) {
 }
 
 func (r *run) userStoreOf(key *fnpb.StateKey) (store, error) {
-	if r.Cells == nil {
+	if r.bundle.Cells == nil {
 		return store{}, fmt.Errorf("the SDK harness wants state that the step does not have: %T", key.GetType())
 	}
 	switch k := key.GetType().(type) {
@@ -102,8 +101,8 @@ func (r *run) userStoreOf(key *fnpb.StateKey) (store, error) {
 	case *fnpb.StateKey_MultimapKeysUserState_:
 		c := cellOf(k.MultimapKeysUserState, nil)
 		return store{
-			read:  func() (bundle.Pages, error) { return r.Cells.Entries(c) },
-			clear: func() error { return r.Cells.ClearRange(c, nil, nil) },
+			read:  func() (bundle.Pages, error) { return r.bundle.Cells.Entries(c) },
+			clear: func() error { return r.bundle.Cells.ClearRange(c, nil, nil) },
 		}, nil
 	case *fnpb.StateKey_OrderedListUserState_:
 		c, span := cellOf(k.OrderedListUserState, nil), k.OrderedListUserState.GetRange()
@@ -112,9 +111,9 @@ func (r *run) userStoreOf(key *fnpb.StateKey) (store, error) {
 			lo, hi = bundle.SortKey(span.GetStart()), bundle.SortKey(span.GetEnd())
 		}
 		return store{
-			read:   func() (bundle.Pages, error) { return r.Cells.ReadRange(c, lo, hi) },
+			read:   func() (bundle.Pages, error) { return r.bundle.Cells.ReadRange(c, lo, hi) },
 			append: func(data []byte) error { return r.insert(c, data) },
-			clear:  func() error { return r.Cells.ClearRange(c, lo, hi) },
+			clear:  func() error { return r.bundle.Cells.ClearRange(c, lo, hi) },
 		}, nil
 	}
 	return store{}, fmt.Errorf("the state access %T is not supported", key.GetType())
@@ -122,9 +121,9 @@ func (r *run) userStoreOf(key *fnpb.StateKey) (store, error) {
 
 func (r *run) bag(c bundle.Cell) store {
 	return store{
-		read:   func() (bundle.Pages, error) { return r.Cells.Read(c) },
-		append: func(data []byte) error { return r.Cells.Append(c, data) },
-		clear:  func() error { return r.Cells.Clear(c) },
+		read:   func() (bundle.Pages, error) { return r.bundle.Cells.Read(c) },
+		append: func(data []byte) error { return r.bundle.Cells.Append(c, data) },
+		clear:  func() error { return r.bundle.Cells.Clear(c) },
 	}
 }
 
@@ -132,13 +131,13 @@ var listItem = element.Coder{Shape: element.Pair, Parts: []*element.Coder{{Shape
 
 // insert adds items to an ordered list. The Go SDK sends one at a time, and gives it no length.
 func (r *run) insert(c bundle.Cell, items []byte) (err error) {
-	if plan.IsGo(r.place.launcher.environment) {
-		return bundle.Insert(r.Cells, c, items)
+	if plan.IsGo(r.processor.place.launcher.environment) {
+		return bundle.Insert(r.bundle.Cells, c, items)
 	}
 	for len(items) > 0 && err == nil {
 		var item []byte
 		if item, items, err = listItem.Split(items); err == nil {
-			err = bundle.Insert(r.Cells, c, item)
+			err = bundle.Insert(r.bundle.Cells, c, item)
 		}
 	}
 	return err

@@ -24,11 +24,11 @@ type watchdog struct {
 const checksPerTimeout = 4
 
 func (r *run) checkForWork() (err error) {
-	switch limit, quiet := r.harness.Timeouts.Bundle, time.Since(r.lastSign); {
+	switch limit, quiet := r.processor.harness.config.Timeouts.Bundle, time.Since(r.watchdog.lastSign); {
 	case quiet >= limit:
 		r.worker.lose(fmt.Errorf("a bundle has shown no sign of work for %v", limit))
-	case r.progressAnswer == nil && r.response == nil:
-		r.progressAnswer, err = r.worker.instruct(r.ctx, progressOf(r.id))
+	case r.watchdog.progressAnswer == nil && r.response == nil:
+		r.watchdog.progressAnswer, err = r.worker.instruct(r.ctx, progressOf(r.id))
 	}
 	return err
 }
@@ -44,7 +44,8 @@ func (w *watchdog) progressed(answer *fnpb.InstructionResponse) {
 	for _, count := range metricinfo.Elements(answer.GetProcessBundleProgress().GetMonitoringInfos()) {
 		elements += count
 	}
-	if w.progressAnswer = nil; elements > w.elements {
+	w.progressAnswer = nil
+	if elements > w.elements {
 		w.elements, w.lastSign = elements, time.Now()
 	}
 }

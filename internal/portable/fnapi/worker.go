@@ -22,10 +22,11 @@ type worker struct {
 	// replaces is set if an earlier worker had this one's place.
 	replaces bool
 
-	ctx       context.Context
-	end       context.CancelCauseFunc
-	connected chan struct{}
-	connect   func()
+	ctx context.Context
+	end context.CancelCauseFunc
+	// connected is done once the worker has opened its control stream, which calls connect.
+	connected context.Context
+	connect   context.CancelFunc
 
 	// These lead to the worker's three streams.
 	instructions chan *fnpb.InstructionRequest
@@ -39,43 +40,36 @@ type worker struct {
 
 var errDismissed = errors.New("the job is over")
 
-// startPatience is how long a worker may take to connect. A boot script may install packages first.
-const startPatience = 5 * time.Minute
+// connectTimeout is how long a worker may take to connect. A boot script may install packages first.
+const connectTimeout = 5 * time.Minute
 
 func newWorker(h *Harness, l *launcher, replaces bool) *worker {
 	w := &worker{
-		harness: h, launcher: l, id: "weir-" + rand.Text(), replaces: replaces, connected: make(chan struct{}),
+		harness: h, launcher: l, id: "weir-" + rand.Text(), replaces: replaces,
 		instructions: make(chan *fnpb.InstructionRequest), elements: make(chan *fnpb.Elements), states: make(chan *fnpb.StateResponse),
 		calls: map[string]chan *fnpb.InstructionResponse{}, bundles: map[string]*mailbox{},
 	}
 	w.ctx, w.end = context.WithCancelCause(context.Background())
-	w.connect = sync.OnceFunc(func() { close(w.connected) })
+	w.connected, w.connect = context.WithCancel(context.Background())
 	return w
 }
 
 // lose ends the worker. If the job's first one never connected, trying again would not help.
 func (w *worker) lose(cause error) {
-	if w.replaces || closed(w.connected) {
+	if w.replaces || w.hasConnected() {
 		w.end(fmt.Errorf("%w: %w", bundle.ErrLost, cause))
 	} else {
 		w.end(fmt.Errorf("starting an SDK harness: %w", cause))
 	}
 }
 
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
+func (w *worker) hasConnected() bool { return w.connected.Err() != nil }
 
 // live starts the worker, watches it until it ends, and cleans up after it.
 func (w *worker) live() {
-	late := time.AfterFunc(startPatience, func() {
-		if !closed(w.connected) {
-			w.lose(fmt.Errorf("it has not connected in %v", startPatience))
+	late := time.AfterFunc(connectTimeout, func() {
+		if !w.hasConnected() {
+			w.lose(fmt.Errorf("it has not connected in %v", connectTimeout))
 		}
 	})
 	defer late.Stop()
@@ -89,7 +83,7 @@ func (w *worker) live() {
 		return
 	}
 	defer stop()
-	if limit := w.harness.Timeouts.Answer; limit > 0 {
+	if limit := w.harness.config.Timeouts.Answer; limit > 0 {
 		for w.pause(limit / 4) {
 			w.probe(limit)
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/weirstream/weir/internal/model/element"
 )
 
-// feeder decodes a bundle's elements in the place of the SDK's DataSource, which
+// source decodes a bundle's elements in the place of the SDK's DataSource, which
 // allocates and locks several times for each.
-type feeder struct {
+type source struct {
 	out     exec.Node
 	codec   *windowedCodec
 	grouped bool
@@ -19,14 +19,14 @@ type feeder struct {
 	values  [1]exec.ReStream
 }
 
-func newFeeder(source *exec.DataSource) *feeder {
-	return &feeder{out: source.Out, codec: newWindowedCodec(source.Coder), grouped: coder.IsCoGBK(coder.SkipW(source.Coder))}
+func newSource(unit *exec.DataSource) *source {
+	return &source{out: unit.Out, codec: newWindowedCodec(unit.Coder), grouped: coder.IsCoGBK(coder.SkipW(unit.Coder))}
 }
 
-func (f *feeder) feed(r *run) error {
-	defer func() { f.element, f.values[0] = exec.FullValue{}, nil }()
-	data, done := r.Data, r.ctx.Done()
-	for ; len(data) > 0; r.fed++ {
+func (s *source) process(r *run) error {
+	defer func() { s.element, s.values[0] = exec.FullValue{}, nil }()
+	data, done := r.bundle.Data, r.ctx.Done()
+	for ; len(data) > 0; r.decoded++ {
 		select {
 		case <-done:
 			return r.ctx.Err()
@@ -34,30 +34,31 @@ func (f *feeder) feed(r *run) error {
 		}
 		var values []exec.ReStream
 		var err error
-		switch data, err = f.codec.readKey(data, &f.element); {
-		case err != nil || f.codec.value == nil:
-		case f.grouped:
-			f.values[0], data, err = f.readGroup(r, data)
-			values = f.values[:]
+		data, err = s.codec.readKey(data, &s.element)
+		switch {
+		case err != nil || s.codec.value == nil:
+		case s.grouped:
+			s.values[0], data, err = s.readGroup(r, data)
+			values = s.values[:]
 		default:
-			f.element.Elm2, data, err = f.codec.value.read(data)
+			s.element.Elm2, data, err = s.codec.value.read(data)
 		}
 		if err != nil {
 			return fmt.Errorf("decoding an element: %v", err) //nolint:errorlint // The SDK would take an io.EOF for the bundle's end.
 		}
-		if err := f.out.ProcessElement(r.ctx, &f.element, values...); err != nil {
+		if err := s.out.ProcessElement(r.ctx, &s.element, values...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *feeder) readGroup(r *run, data []byte) (exec.ReStream, []byte, error) {
-	iterable, rest, err := r.stage.Input.Coder.Parts[1].Split(data)
+func (s *source) readGroup(r *run, data []byte) (exec.ReStream, []byte, error) {
+	iterable, rest, err := r.processor.stage.Input.Coder.Parts[1].Split(data)
 	if err != nil {
 		return nil, nil, err
 	}
-	g := &groupValues{run: r, codec: f.codec.value}
+	g := &groupValues{run: r, codec: s.codec.value}
 	if token, stored := element.Token(iterable); stored {
 		g.token = token
 	} else {
@@ -77,7 +78,7 @@ func (g *groupValues) Open() (exec.Stream, error) {
 	s := &valueStream{pageReader{run: g.run, page: g.inline}, g.codec}
 	if g.token != nil {
 		var err error
-		if s.next, err = g.run.State.Iterable(g.token); err != nil {
+		if s.next, err = g.run.bundle.State.Iterable(g.token); err != nil {
 			return nil, g.run.fail(err)
 		}
 	}
