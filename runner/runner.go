@@ -47,6 +47,7 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 	if err != nil {
 		return nil, err
 	}
+	gosdk.WarnOfNewerBeam(opts.Logger)
 	// As on other runners, a DoFn finds the program's flags among the pipeline options.
 	beam.PipelineOptions.LoadOptionsFromFlags(nil)
 	graph, err := gosdk.Plan(ctx, p)
