@@ -43,15 +43,16 @@ type doFn struct {
 func newDoFn(p *processor, unit *exec.ParDo) *doFn {
 	fn := unit.Fn.ProcessElementFn()
 	const served = funcx.FnContext | funcx.FnPane | funcx.FnWindow | funcx.FnEventTime | funcx.FnValue | funcx.FnEmit | funcx.FnStateProvider | funcx.FnTimerProvider
+	sdkContext, sdkEmitters, ok := argumentsOf(unit)
+	if !ok || len(unit.Side) > 0 || len(fn.Params(served)) < len(fn.Param) ||
+		len(fn.Returns(funcx.RetEventTime|funcx.RetValue|funcx.RetError)) < len(fn.Ret) {
+		return nil
+	}
 	d := &doFn{
 		ParDo: unit, processor: p, fn: fn, call: newCaller(fn.Fn), args: make([]any, len(fn.Param)), valuesAt: fn.Params(funcx.FnValue),
-		sdkContext: private[context.Context](unit, "ctx"), sdkEmitters: private[[]exec.ReusableEmitter](unit, "emitters"),
+		sdkContext: sdkContext, sdkEmitters: sdkEmitters,
 		ctxAt: place(fn.Context()), paneAt: place(fn.Pane()), windowAt: place(fn.Window()), timeAt: place(fn.EventTime()),
 		stateAt: place(fn.StateProvider()), timersAt: place(fn.TimerProvider()),
-	}
-	if len(fn.Params(served)) < len(fn.Param) || len(fn.Returns(funcx.RetEventTime|funcx.RetValue|funcx.RetError)) < len(fn.Ret) ||
-		len(unit.Side) > 0 || d.sdkContext == nil || d.sdkEmitters == nil {
-		return nil
 	}
 	if d.stateAt >= 0 {
 		if d.state = newValueState(p, unit); d.state == nil {

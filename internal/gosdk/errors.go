@@ -2,7 +2,6 @@ package gosdk
 
 import (
 	"cmp"
-	"path"
 	"regexp"
 	"runtime/debug"
 	"strings"
@@ -13,31 +12,17 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// The SDK's errors have no fields to inspect, so the step is read from their text.
-var (
-	doFnFailed  = regexp.MustCompile(`(?s)DoFn\[UID:\d+, PID:(.*?), Name: [^\n]*\] failed:\n`)
-	currentStep = regexp.MustCompile(`PTransform ID: (.*)\n`)
-	copyNumber  = regexp.MustCompile(`('\d+)?( \(\w+\))?$`)
-	stackStart  = regexp.MustCompile(`(?s) goroutine \d+ \[running\]:\n(.*\npanic\([^\n]*\n[^\n]*\n)?`)
-)
-
 // userError reduces an error of the SDK to the step that failed and what it said.
 func (p *processor) userError(store *metrics.Store, err error) error {
-	text := err.Error()
-	if m := doFnFailed.FindStringSubmatchIndex(text); m != nil {
-		return &bundle.Error{Step: cmp.Or(p.failedPrecombine(), text[m[2]:m[3]]), Message: strings.TrimSpace(text[m[1]:])}
+	if step, message, ok := cutDoFnFailure(err.Error()); ok {
+		return &bundle.Error{Step: cmp.Or(p.failedPrecombine(), step), Message: strings.TrimSpace(message)}
 	}
-	// What follows the last "caused by" is the cause, without a listing of the whole stage.
-	const causedBy = "\n\tcaused by:\n"
-	if i := strings.LastIndex(text, causedBy); i >= 0 {
-		text = text[i+len(causedBy):]
+	message, stack, panicked := cutPanicStack(innermostCause(err.Error()))
+	if panicked {
+		stack = ownFrames(stack)
+		message += "\n" + stack
 	}
-	stack := ""
-	if m := stackStart.FindStringIndex(text); m != nil {
-		stack = ownFrames(text[m[1]:])
-		text = text[:m[0]] + "\n" + stack
-	}
-	return &bundle.Error{Step: p.blame(store, stack), Message: strings.TrimSpace(text)}
+	return &bundle.Error{Step: p.blame(store, stack), Message: strings.TrimSpace(message)}
 }
 
 // exitError describes a call of runtime.Goexit. It must be called while the goroutine's deferred functions run.
@@ -70,21 +55,28 @@ func (p *processor) blame(store *metrics.Store, stack string) string {
 	return cmp.Or(runningStep(units, stack), called, failedStep(units), guessStep(p.stage, store, stack))
 }
 
+// failedStep returns the first step that has returned an error, or "".
+func failedStep(units []unitInfo) string {
+	for _, u := range units {
+		if u.failed {
+			return u.step
+		}
+	}
+	return ""
+}
+
 // guessStep goes by names. The innermost frame that belongs to a step's
 // function decides. Among steps that share the function, or if no frame
 // does, it is the step that was last given an element.
 func guessStep(stage *plan.Stage, store *metrics.Store, stack string) string {
 	current := stage.Steps[0]
 	if store != nil {
-		if m := currentStep.FindStringSubmatch(store.BundleState()); m != nil && m[1] != "" {
-			current = m[1]
-		}
+		current = cmp.Or(lastStepOf(store), current)
 	}
 	frames := strings.NewReplacer("(*", "", ")", "").Replace(stack)
 	best, bestAt := current, len(frames)
 	for _, step := range stage.Steps {
-		function := copyNumber.ReplaceAllString(path.Base(step), "")
-		at := regexp.MustCompile(`(?m)(^|/)` + regexp.QuoteMeta(function) + `[.(\[]`).FindStringIndex(frames)
+		at := regexp.MustCompile(`(?m)(^|/)` + regexp.QuoteMeta(functionOf(step)) + `[.(\[]`).FindStringIndex(frames)
 		if at != nil && (at[0] < bestAt || at[0] == bestAt && step == current) {
 			best, bestAt = step, at[0]
 		}

@@ -24,6 +24,14 @@ var building sync.Mutex
 
 // Open implements bundle.Harness. It fails if the stage uses a function or type that is not registered with Beam.
 func (InProcess) Open(stage *plan.Stage) (bundle.Processor, error) {
+	p, err := newProcessor(stage)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func newProcessor(stage *plan.Stage) (*processor, error) {
 	p := &processor{stage: stage, sinks: map[string]int{}}
 	for i := 0; stage.Descriptor.GetTransforms()[plan.SinkID(i)] != nil; i++ {
 		p.sinks[plan.SinkID(i)] = i

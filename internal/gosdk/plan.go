@@ -6,11 +6,9 @@ import (
 	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
-	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -29,49 +27,45 @@ func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the pipeline is invalid: %w", err)
 	}
-	return pipeline, natives(edges), nil
-}
-
-// natives looks at the DoFns themselves, which keeps passwords and functions out of the plan's protos.
-func natives(edges []*graph.MultiEdge) plan.Natives {
-	found := plan.Natives{}
-	for _, edge := range edges {
-		if edge.DoFn == nil {
-			continue
-		}
-		id := fmt.Sprintf("e%d", edge.ID())
-		switch fn := edge.DoFn.Recv.(type) {
-		case spec.Reader:
-			found[id] = &plan.Source{Read: fn.WeirRead()}
-		case spec.Writer:
-			if write := fn.WeirWrite(); !write.AtLeastOnce {
-				found[id] = &plan.Sink{Write: write}
-			}
-		}
+	natives, err := matchNatives(edges, pipeline)
+	if err != nil {
+		return nil, nil, err
 	}
-	return found
+	return pipeline, natives, nil
 }
 
-// Plan plans a Go pipeline, and makes sure that this process can run each of its stages.
+// Plan plans a Go pipeline. It makes sure that this process can run each of its stages,
+// and that the runner's own operators have replaced kafkaio's reads and exactly-once writes.
 func Plan(ctx context.Context, p *beam.Pipeline) (*plan.Plan, error) {
 	pipeline, natives, err := Marshal(p)
 	if err != nil {
 		return nil, err
 	}
+	return planMarshalled(ctx, pipeline, natives)
+}
+
+func planMarshalled(ctx context.Context, pipeline *pipepb.Pipeline, natives plan.Natives) (*plan.Plan, error) {
 	planned, err := plan.Build(pipeline, natives)
 	if err != nil {
 		return nil, err
 	}
+	if err := checkNativesPlanned(planned, pipeline, natives); err != nil {
+		return nil, err
+	}
 	for _, op := range planned.Ops {
 		if stage, ok := op.Spec.(*plan.Stage); ok {
-			processor, err := InProcess{}.Open(stage)
-			if err != nil {
-				return nil, err
-			}
-			if err := processor.Close(ctx); err != nil {
+			if err := checkStage(ctx, stage); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return planned, nil
+}
+
+func checkStage(ctx context.Context, stage *plan.Stage) error {
+	p, err := newProcessor(stage)
+	if err != nil {
+		return err
+	}
+	return errors.Join(p.checkNoNativeDoFn(), p.Close(ctx))
 }

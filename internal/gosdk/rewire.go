@@ -2,50 +2,25 @@ package gosdk
 
 import (
 	"errors"
-	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 )
 
-// private points to an unexported field of one of the SDK's structs, or is nil if the SDK no longer has it.
-func private[T any](owner any, name string) *T {
-	f := field(reflect.ValueOf(owner), name)
-	if !f.IsValid() || !f.CanAddr() || f.Type() != reflect.TypeFor[T]() {
-		return nil
-	}
-	return (*T)(f.Addr().UnsafePointer())
-}
-
 // rewire puts replace(n) in the place of every node n below parent. The plan must not have run.
 func rewire(parent exec.Unit, replace func(exec.Node) exec.Node) {
-	if splittable, ok := parent.(*exec.ProcessSizedElementsAndRestrictions); ok {
-		parent = splittable.PDo
-	}
-	out := field(reflect.ValueOf(parent), "Out")
-	if !out.IsValid() {
-		return
-	}
-	visit := func(n *exec.Node) {
+	for _, n := range consumersOf(parent) {
 		rewire(*n, replace)
 		*n = replace(*n)
-	}
-	switch children := out.Addr().Interface().(type) {
-	case *exec.Node:
-		visit(children)
-	case *[]exec.Node:
-		for i := range *children {
-			visit(&(*children)[i])
-		}
 	}
 }
 
 // replaceUnits replaces or wraps the units that fall short, and finds the DoFns.
 func (p *processor) replaceUnits() error {
-	root := private[*exec.DataSource](p.plan, "source") // Every unit below it is exported.
+	root := rootOf(p.plan)
 	if root == nil {
-		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know")
+		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know; " + useSupportedBeam)
 	}
-	rewire(*root, func(n exec.Node) exec.Node {
+	rewire(root, func(n exec.Node) exec.Node {
 		switch unit := n.(type) {
 		case *exec.PCollection:
 			return p.tap(unit)
@@ -74,7 +49,7 @@ func (p *processor) replaceUnits() error {
 		return n
 	})
 	if !p.stage.Splittable { // The SDK splits a restriction through its own source.
-		p.source = newSource(*root)
+		p.source = newSource(root)
 	}
 	return nil
 }

@@ -35,12 +35,12 @@ type valueState struct {
 
 // newValueState returns nil if the SDK no longer keeps the state's coders where it did.
 func newValueState(p *processor, unit *exec.ParDo) *valueState {
-	coders, input := private[map[string]*coder.Coder](unit.UState, "stateIDToCoder"), private[*coder.Coder](unit.UState, "c")
-	if coders == nil || input == nil || !coder.IsKV(coder.SkipW(*input)) {
+	input, coders, ok := stateCodersOf(unit)
+	if !ok || !coder.IsKV(coder.SkipW(input)) {
 		return nil
 	}
-	s := &valueState{processor: p, unit: unit, input: *input, keyCodec: newCodec(coder.SkipW(*input).Components[0]), codecs: map[string]codec{}}
-	for id, c := range *coders {
+	s := &valueState{processor: p, unit: unit, input: input, keyCodec: newCodec(coder.SkipW(input).Components[0]), codecs: map[string]codec{}}
+	for id, c := range coders {
 		if c != nil {
 			s.codecs[id] = newCodec(coder.SkipW(c))
 		}
