@@ -30,7 +30,8 @@ func byLocalName(collections map[string]string) []string {
 	return ids
 }
 
-// The Go SDK names the parts of an expanded CoGroupByKey after its position in the graph.
+// The Go SDK names the parts of an expanded CoGroupByKey after its position in the graph, which
+// must not reach a stored name. If it names them otherwise, the manifest refuses the stored state.
 var positionalPart = regexp.MustCompile(`(^|/)e\d+_(gbk|flatten|expand|inject\d+)$`)
 
 var reshuffles = []string{urnReshuffle, urnRedistribute, urnRedistributeByKey}

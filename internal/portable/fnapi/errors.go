@@ -10,6 +10,7 @@ import (
 )
 
 // The Fn API's errors are text. These find the step in those of the Python and Go SDKs; Java names none.
+// If an SDK changes its wording, the error keeps its whole text and names the stage's first step.
 var (
 	pythonStep = regexp.MustCompile(`\[while running '(.*)'\]`)
 	goStep     = regexp.MustCompile(`(?s)DoFn\[UID:\d+, PID:(.*?), Name: [^\n]*\] failed:\n`)
