@@ -17,10 +17,10 @@ func (t *trial) sample(ctx context.Context) (s sample, err error) {
 		return s, err
 	}
 	s.at = time.Now()
-	if s.appCPU, err = t.app.cpu(); err != nil {
+	if s.appCPU, err = t.app.pid.cpu(); err != nil {
 		return s, err
 	}
-	s.brokerCPU, err = t.broker.pid.cpu()
+	s.brokerCPU, err = t.site.broker.pid.cpu()
 	return s, err
 }
 
@@ -86,17 +86,17 @@ func (t *trial) await(ctx context.Context, p *phase) (sample, error) {
 		switch {
 		case wrong == nil && seen:
 			return end, nil
-		case t.hopeless():
+		case t.cannotMatch():
 			return sample{}, wrong
-		case line.still() > patience:
-			return sample{}, errors.Join(fmt.Errorf("no output for %v", patience), wrong)
+		case line.still() > stallLimit:
+			return sample{}, errors.Join(fmt.Errorf("no output for %v", stallLimit), wrong)
 		}
 	}
 }
 
-func (t *trial) hopeless() bool {
+func (t *trial) cannotMatch() bool {
 	for _, l := range t.outputs {
-		if l.hopeless() {
+		if l.cannotMatch() {
 			return true
 		}
 	}

@@ -114,11 +114,11 @@ func (j fileJob) measure(ctx context.Context, at site) (r run, err error) {
 	}
 	defer func() { err = app.close(err) }()
 
-	ctx, cancel := context.WithTimeout(ctx, 10*patience)
+	ctx, cancel := context.WithTimeout(ctx, 10*stallLimit)
 	defer cancel()
 	// The peak in a child's rusage can be its parent's, so it is read while the process lives.
 	for app.sleep(ctx, samplePeriod) == nil {
-		if peak, err := app.peakMB(); err == nil {
+		if peak, err := app.pid.peakMB(); err == nil {
 			r.PeakMB = peak
 		}
 	}
@@ -143,7 +143,8 @@ func (f outputFile) check(dir string) error {
 	}
 	var got digest
 	for line := range bytes.Lines(text) {
-		if line = bytes.TrimSuffix(line, []byte("\n")); f.content == nil {
+		line = bytes.TrimSuffix(line, []byte("\n"))
+		if f.content == nil {
 			got.add(nil, line)
 		} else {
 			got.add(f.content(line))

@@ -83,7 +83,7 @@ func (b *broker) createTopics(ctx context.Context, names ...string) error {
 		return err
 	}
 	// The controller answers before the broker leads the partitions.
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(stallLimit); ; time.Sleep(20 * time.Millisecond) {
 		ends, err := admin.ListEndOffsets(ctx, names...)
 		err = errors.Join(err, ends.Error())
 		if err == nil && len(ends) == len(names) {

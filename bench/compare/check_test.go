@@ -82,7 +82,8 @@ func TestEveryPartOfALetterIsChecked(t *testing.T) {
 		}
 		letter.Headers[i] = h
 	}
-	if letter.Value = nil; string(content(letter)) == want {
+	letter.Value = nil
+	if string(content(letter)) == want {
 		t.Error("a letter without its origin passed")
 	}
 }

@@ -56,7 +56,7 @@ func (l *ledger) update(r *kgo.Record) {
 	l.got.merge(digest{1, hash})
 }
 
-// hopeless reports that no further record can make the output right.
-func (l *ledger) hopeless() bool {
+// cannotMatch reports that no further record can make the output right.
+func (l *ledger) cannotMatch() bool {
 	return l.latest == nil && l.got.count >= l.want.count && l.got != l.want
 }

@@ -51,7 +51,8 @@ func newAuctionSite() *auctionSite {
 
 func (s *auctionSite) next(place int, at int64) event {
 	details := pick(s.random, s.details)
-	switch place %= 50; {
+	place %= 50
+	switch {
 	case place == 0:
 		s.people++
 		return event{kind: 'P', at: at, person: s.people, name: pick(s.random, s.names), details: details[:176]}

@@ -48,7 +48,7 @@ func (p pid) peakMB() (float64, error) {
 
 // process is an application under measurement.
 type process struct {
-	pid
+	pid   pid
 	cmd   *exec.Cmd
 	log   string
 	ended chan struct{}
@@ -95,8 +95,8 @@ func (p *process) stop(ctx context.Context) error {
 		return p.err
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(patience):
-		return fmt.Errorf("the application did not stop within %v", patience)
+	case <-time.After(stallLimit):
+		return fmt.Errorf("the application did not stop within %v", stallLimit)
 	}
 }
 

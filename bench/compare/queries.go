@@ -54,7 +54,8 @@ func hotItems(events []event) (d digest) {
 func newSellers(events []event) (d digest) {
 	names, auctions := map[[2]int64]string{}, map[[2]int64]int{}
 	for _, e := range events {
-		switch key := [2]int64{e.at - e.at%auctionWindow, e.person}; e.kind {
+		key := [2]int64{e.at - e.at%auctionWindow, e.person}
+		switch e.kind {
 		case 'P':
 			names[key] = e.name
 		case 'A':

@@ -51,7 +51,7 @@ func (t *trial) stableOffsets(ctx context.Context) (offsets, error) {
 		}
 		request.Topics = append(request.Topics, topic)
 	}
-	response, err := request.RequestWith(ctx, t.broker.client.SeedBrokers()[0])
+	response, err := request.RequestWith(ctx, t.site.broker.client.SeedBrokers()[0])
 	if err != nil {
 		return nil, err
 	}
@@ -83,13 +83,13 @@ func (t *trial) read(ctx context.Context, enough func(kgo.Fetches) bool) error {
 			from[topic][int32(partition)] = kgo.NewOffset().At(offset)
 		}
 	}
-	consumer, err := t.broker.connect(kgo.ConsumePartitions(from), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
+	consumer, err := t.site.broker.connect(kgo.ConsumePartitions(from), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
 	for fetches := kgo.Fetches(nil); !enough(fetches); {
-		waiting, cancel := context.WithTimeout(ctx, patience)
+		waiting, cancel := context.WithTimeout(ctx, stallLimit)
 		fetches = consumer.PollFetches(waiting)
 		cancel()
 		if err := fetches.Err(); err != nil {

@@ -43,27 +43,27 @@ type program struct {
 // command returns the command line of the trial's side.
 func (t *trial) command() ([]string, error) {
 	interval := cmp.Or(t.program.interval, commitInterval)
-	if t.side == streams {
+	if t.site.side == streams {
 		return t.peerCommand(interval), nil
 	}
-	config := filepath.Join(t.dir, "client.properties")
+	config := filepath.Join(t.site.dir, "client.properties")
 	if err := os.WriteFile(config, []byte("compression.type=snappy\n"), 0o666); err != nil {
 		return nil, err
 	}
 	name := t.program.name
-	if t.side == loop {
+	if t.site.side == loop {
 		name += "-loop"
 	}
 	return slices.Concat([]string{
 		workloadsBinary,
 		"--input=" + t.topic(inputTopic), "--output=" + t.topic(resultsTopic), "--letters=" + t.topic(lettersTopic),
 		"--out_of_order=" + t.program.outOfOrder.String(),
-		"--weir_bootstrap_servers=" + t.broker.address,
+		"--weir_bootstrap_servers=" + t.site.broker.address,
 		"--weir_client_config=" + config,
 		"--weir_application_id=" + t.id(),
-		"--weir_state_dir=" + filepath.Join(t.dir, "state"),
+		"--weir_state_dir=" + filepath.Join(t.site.dir, "state"),
 		"--weir_commit_interval=" + interval.String(),
-	}, t.runnerFlags(), t.profileFlags(), []string{name}), nil
+	}, t.site.runnerFlags(), t.site.profileFlags(), []string{name}), nil
 }
 
 func (t *trial) peerCommand(interval time.Duration) []string {
@@ -75,14 +75,14 @@ func (t *trial) peerCommand(interval time.Duration) []string {
 		"-Xms1g", "-Xmx1g",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dorg.slf4j.simpleLogger.log.org.apache.kafka.streams.StreamsConfig=error",
 		// Native libraries are unpacked there, and go with the run.
-		"-Djava.io.tmpdir=" + t.dir,
+		"-Djava.io.tmpdir=" + t.site.dir,
 	}, strings.Fields(*jvmFlags), []string{
 		"-cp", peerClassPath, "weir.bench.Main", t.program.name,
 		"bench.input=" + t.topic(inputTopic), "bench.output=" + t.topic(resultsTopic), "bench.letters=" + t.topic(lettersTopic),
 		fmt.Sprint("bench.grace.ms=", t.feed.span()),
-		"bootstrap.servers=" + t.broker.address,
+		"bootstrap.servers=" + t.site.broker.address,
 		"application.id=" + t.id(),
-		"state.dir=" + filepath.Join(t.dir, "state"),
+		"state.dir=" + filepath.Join(t.site.dir, "state"),
 		fmt.Sprint("commit.interval.ms=", interval.Milliseconds()),
 	}, strings.Fields(*streamsConfig))
 }

@@ -19,12 +19,12 @@ const (
 	lettersTopic = "letters"
 )
 
-// patience is how long an application may give no output before the run fails.
-const patience = time.Minute
+// stallLimit is how long an application may give no output before the run fails.
+const stallLimit = time.Minute
 
 // trial is one run of a program on Kafka, with topics of its own.
 type trial struct {
-	site
+	site    site
 	program program
 	feed    *feed
 	outputs map[string]*ledger // by topic
@@ -48,7 +48,7 @@ func onKafka(p program, generate func() feed, method func(context.Context, *tria
 			if r, err = method(ctx, t); err != nil {
 				return r, err
 			}
-			if r.PeakMB, err = t.app.peakMB(); err != nil {
+			if r.PeakMB, err = t.app.pid.peakMB(); err != nil {
 				return r, err
 			}
 			return r, t.finish(ctx)
@@ -56,16 +56,16 @@ func onKafka(p program, generate func() feed, method func(context.Context, *tria
 	}
 }
 
-func (t *trial) id() string { return filepath.Base(t.dir) }
+func (t *trial) id() string { return filepath.Base(t.site.dir) }
 
 func (t *trial) topic(name string) string { return t.id() + "-" + name }
 
 func (t *trial) open(ctx context.Context) error {
 	t.outputs = map[string]*ledger{
-		t.topic(resultsTopic): newLedger(t.program.windowed && t.side == streams, valueOf),
+		t.topic(resultsTopic): newLedger(t.program.windowed && t.site.side == streams, valueOf),
 		t.topic(lettersTopic): newLedger(false, letterContent(t.topic(""))),
 	}
-	if err := t.broker.createTopics(ctx, t.topic(inputTopic), t.topic(resultsTopic), t.topic(lettersTopic)); err != nil {
+	if err := t.site.broker.createTopics(ctx, t.topic(inputTopic), t.topic(resultsTopic), t.topic(lettersTopic)); err != nil {
 		return err
 	}
 	producer, err := t.producer()
@@ -82,7 +82,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.app, err = startProcess(t.dir, command); err != nil {
+	if t.app, err = startProcess(t.site.dir, command); err != nil {
 		return err
 	}
 	if _, err := t.await(ctx, &t.feed[0]); err != nil {
@@ -94,7 +94,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 
 // markProfile starts or ends a profile, and gives the application time to write its heap's.
 func (t *trial) markProfile(ctx context.Context, mark syscall.Signal) error {
-	if !t.profiled() {
+	if !t.site.profiled() {
 		return nil
 	}
 	if err := t.app.cmd.Process.Signal(mark); err != nil {
@@ -140,5 +140,5 @@ func (t *trial) close(ctx context.Context, failure error) error {
 	if failure != nil {
 		return failure // The broker goes next, with all its topics.
 	}
-	return t.broker.deleteTopics(ctx, t.topic(""))
+	return t.site.broker.deleteTopics(ctx, t.topic(""))
 }

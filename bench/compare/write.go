@@ -11,7 +11,7 @@ import (
 )
 
 func (t *trial) producer(options ...kgo.Opt) (*kgo.Client, error) {
-	return t.broker.connect(append(options,
+	return t.site.broker.connect(append(options,
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.SnappyCompression()),
 		kgo.ProducerBatchMaxBytes(256<<10),

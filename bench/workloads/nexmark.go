@@ -90,7 +90,8 @@ func countBid(r kafkaio.Record, skip int, emit func(int64, int64)) error {
 	for range skip {
 		f.next()
 	}
-	if key := f.number(); f.err == nil {
+	key := f.number()
+	if f.err == nil {
 		emit(key, 1)
 	}
 	return f.err
@@ -119,7 +120,8 @@ func newSellers(s beam.Scope, events beam.PCollection) beam.PCollection {
 
 func byPerson(r kafkaio.Record, emitName func(int64, string), emitAuction func(int64, int64)) error {
 	if f, ok := event(r, person); ok {
-		if id := f.number(); f.err == nil {
+		id := f.number()
+		if f.err == nil {
 			emitName(id, string(f.next()))
 		}
 		return f.err
@@ -128,7 +130,8 @@ func byPerson(r kafkaio.Record, emitName func(int64, string), emitAuction func(i
 	if !ok {
 		return nil
 	}
-	if id, seller := f.number(), f.number(); f.err == nil {
+	id, seller := f.number(), f.number()
+	if f.err == nil {
 		emitAuction(seller, id)
 	}
 	return f.err

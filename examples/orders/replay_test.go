@@ -107,7 +107,8 @@ func (b broker) count(topic string) int {
 
 // endless is a running process of the example.
 type endless struct {
-	application
+	t              *testing.T
+	app            application
 	cmd            *exec.Cmd
 	stdout, stderr strings.Builder
 	exited         context.Context
@@ -116,7 +117,7 @@ type endless struct {
 
 func (a application) start(flags ...string) *endless {
 	a.t.Helper()
-	e := &endless{application: a, cmd: exec.CommandContext(a.t.Context(), os.Args[0], a.flags(flags...)...)}
+	e := &endless{t: a.t, app: a, cmd: exec.CommandContext(a.t.Context(), os.Args[0], a.flags(flags...)...)}
 	e.cmd.Env = append(os.Environ(), asCommand+"=1")
 	e.cmd.Stdout, e.cmd.Stderr = &e.stdout, &e.stderr
 	must(a.t, e.cmd.Start())
@@ -134,8 +135,8 @@ func (a application) start(flags ...string) *endless {
 // revenue are in the shuffle topic, so its lag counts too.
 func (e *endless) stopAtZeroLag() string {
 	e.t.Helper()
-	e.awaitConsumed(e.input)
-	e.awaitConsumed(e.id + "-shuffle")
+	e.awaitConsumed(e.app.input)
+	e.awaitConsumed(e.app.id + "-shuffle")
 	must(e.t, e.cmd.Process.Signal(syscall.SIGTERM))
 	<-e.exited.Done()
 	if e.err != nil {
@@ -148,7 +149,7 @@ func (e *endless) stopAtZeroLag() string {
 // awaitConsumed waits until the application's group has committed all that is in a topic now.
 func (e *endless) awaitConsumed(topic string) {
 	e.t.Helper()
-	ends, err := e.admin.ListEndOffsets(e.t.Context(), topic)
+	ends, err := e.app.broker.admin.ListEndOffsets(e.t.Context(), topic)
 	must(e.t, err)
 	must(e.t, ends.Error())
 	behind := ends[topic]
@@ -158,7 +159,7 @@ func (e *endless) awaitConsumed(topic string) {
 			e.t.Fatalf("the example ended by itself: %v: %.4000s", e.err, &e.stderr)
 		case <-time.After(100 * time.Millisecond):
 		}
-		committed, err := e.admin.FetchOffsets(e.t.Context(), e.id)
+		committed, err := e.app.broker.admin.FetchOffsets(e.t.Context(), e.app.id)
 		if err != nil {
 			continue // the group is not there until the example has joined it
 		}

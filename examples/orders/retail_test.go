@@ -59,7 +59,8 @@ func checkOnlineRetail(t *testing.T, flags func() []string) {
 		}
 		for _, failure := range got.Failures {
 			_, origin, _ := strings.Cut(failure, ": ")
-			if unclaimed[origin]--; unclaimed[origin] < 0 {
+			unclaimed[origin]--
+			if unclaimed[origin] < 0 {
 				t.Fatalf("the origin %q has more failures than input lines", origin)
 			}
 		}

@@ -49,7 +49,8 @@ func (b broker) deleteLater(topics ...string) {
 
 // application is one id of the example, with its topics.
 type application struct {
-	broker
+	t                                *testing.T
+	broker                           broker
 	id, input, output, dead, revenue string
 }
 
@@ -57,11 +58,11 @@ func (b broker) application(input string) application {
 	b.t.Helper()
 	id := "orders-" + rand.Text()
 	b.deleteLater(id+"-shuffle", id+"-state")
-	return application{b, id, input, b.topic("valid"), b.topic("dead"), b.topic("revenue")}
+	return application{b.t, b, id, input, b.topic("valid"), b.topic("dead"), b.topic("revenue")}
 }
 
 func (a application) flags(more ...string) []string {
-	return append(more, "--weir_bootstrap_servers", a.address, "--weir_application_id", a.id, "--weir_state_dir", a.t.TempDir(),
+	return append(more, "--weir_bootstrap_servers", a.broker.address, "--weir_application_id", a.id, "--weir_state_dir", a.t.TempDir(),
 		"--input_topic", a.input, "--output_topic", a.output, "--dlq_topic", a.dead, "--revenue_topic", a.revenue)
 }
 
@@ -99,13 +100,13 @@ func (b broker) scan(topic string, visit func(*kgo.Record)) {
 func (a application) results(summary string) results {
 	a.t.Helper()
 	r := results{Counts: counts(summary)}
-	a.scan(a.output, func(order *kgo.Record) { r.Orders = append(r.Orders, string(order.Value)+"\n") })
-	a.scan(a.dead, func(letter *kgo.Record) {
+	a.broker.scan(a.output, func(order *kgo.Record) { r.Orders = append(r.Orders, string(order.Value)+"\n") })
+	a.broker.scan(a.dead, func(letter *kgo.Record) {
 		step := slices.IndexFunc(letter.Headers, func(h kgo.RecordHeader) bool { return h.Key == "__weir.errors.step" })
 		r.Failures = append(r.Failures, string(letter.Headers[step].Value)+": "+string(letter.Value))
 	})
 	var rows []string
-	a.scan(a.revenue, func(row *kgo.Record) { rows = append(rows, string(row.Value)+"\n") })
+	a.broker.scan(a.revenue, func(row *kgo.Record) { rows = append(rows, string(row.Value)+"\n") })
 	unquoted := strings.NewReplacer(`"`, "")
 	slices.SortFunc(rows, func(a, b string) int { return strings.Compare(unquoted.Replace(a), unquoted.Replace(b)) })
 	r.Revenue = "day,country,revenue\n" + strings.Join(rows, "")
