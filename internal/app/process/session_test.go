@@ -148,9 +148,9 @@ func TestARevokedSlotThatDoesNotCommitInTimeIsAbandoned(t *testing.T) {
 	play(t, func(s *scene) {
 		s.assign(0)
 		go s.session.members.revoked(context.Background(), nil, map[string][]int32{"shop-shuffle": {0}})
-		time.Sleep(revocationGrace - 1)
+		time.Sleep(revocationGrace - time.Nanosecond)
 		s.expect("start 0", "stop 0")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		s.expect("abandon 0")
 	})
 }
