@@ -80,7 +80,7 @@ func consumersOf(unit exec.Unit) []*exec.Node {
 // argumentsOf points to the context and the emitters that a ParDo passes to its DoFn. They are set once a bundle has started.
 //
 // It assumes the fields ParDo.ctx and ParDo.emitters. Without either, ok is false,
-// and the SDK calls ProcessElement and serves its state: the results are the same, but slower.
+// and the SDK calls ProcessElement and serves its state, more slowly; see stateCodersOf.
 func argumentsOf(unit *exec.ParDo) (ctx *context.Context, emitters *[]exec.ReusableEmitter, ok bool) {
 	ctx, emitters = fieldPointer[context.Context](unit, "ctx"), fieldPointer[[]exec.ReusableEmitter](unit, "emitters")
 	return ctx, emitters, ctx != nil && emitters != nil
@@ -89,7 +89,8 @@ func argumentsOf(unit *exec.ParDo) (ctx *context.Context, emitters *[]exec.Reusa
 // stateCodersOf returns the windowed coder of a stateful DoFn's input, and the coders of its states by their ids.
 //
 // It assumes the fields c and stateIDToCoder of the SDK's state adapter. Without either, ok
-// is false, and the SDK calls that DoFn and serves its state: the results are the same, but slower.
+// is false, and the SDK calls that DoFn and serves its state. That is slower, and
+// a call that finds a value absent and then writes it still reads it as absent until it returns.
 func stateCodersOf(unit *exec.ParDo) (input *coder.Coder, states map[string]*coder.Coder, ok bool) {
 	c, byID := fieldPointer[*coder.Coder](unit.UState, "c"), fieldPointer[map[string]*coder.Coder](unit.UState, "stateIDToCoder")
 	if c == nil || byID == nil {

@@ -23,8 +23,8 @@ import (
 	"github.com/weirstream/weir/kafkaio"
 )
 
-// The SDK's units give the same results as the runner's, so no other test fails if they take
-// over. These look at who does the work.
+// The SDK's units mostly give the same results as the runner's, so they could take over
+// unnoticed. These tests look at who does the work.
 
 func init() { declare(twice, sameRecord) }
 
