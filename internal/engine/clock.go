@@ -5,7 +5,8 @@ import "github.com/weirstream/weir/internal/model/window"
 // setClock takes the wall clock's time, which for a slot never goes back.
 func (s *Slot) setClock(wall window.Time) {
 	s.wall = max(s.wall, wall)
-	if s.now = s.wall; s.script != nil {
+	s.now = s.wall
+	if s.script != nil {
 		s.now = s.script.now(s.wall)
 	}
 }

@@ -5,15 +5,17 @@ import (
 
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // customMerging merges windows by a function that only the SDK has. Nothing is known
 // of which windows it may join, so it is shown all that a key has whenever one is new.
 type customMerging struct {
-	inlineStage
-	windows element.WindowCoder
-	prefix  []byte
+	fn       inlineStage
+	state    *state.View
+	operator uint32
+	windows  element.WindowCoder
 }
 
 // merge is one answer of the function: these windows become that one.
@@ -22,29 +24,19 @@ type merge struct {
 	into element.Window
 }
 
-func (m *customMerging) load(key []byte) (list []element.Window, err error) {
-	for rest := m.slot.State.Get(wire.AppendUserKey(m.prefix, key)); len(rest) > 0; {
-		var w element.Window
-		if w, rest, err = m.windows.CutAny(rest); err != nil {
-			return nil, damaged("windows", err)
-		}
-		list = append(list, w)
-	}
-	return list, nil
+func (m *customMerging) keyOf(key []byte) []byte {
+	return wire.SessionsKey{Operator: m.operator, Key: wire.UserKey{Bytes: key}}.Append(nil)
 }
 
-func (m *customMerging) encode(dst []byte, list []element.Window) []byte {
-	for _, w := range list {
-		dst = m.windows.AppendAny(dst, w)
-	}
-	return dst
+func (m *customMerging) load(key []byte) (wire.MergingWindows, error) {
+	return wire.ParseMergingWindows(m.state.Get(m.keyOf(key)), m.windows)
 }
 
-func (m *customMerging) store(key []byte, list []element.Window) {
-	if stateKey := wire.AppendUserKey(m.prefix, key); len(list) == 0 {
-		m.slot.State.Delete(stateKey)
+func (m *customMerging) store(key []byte, list wire.MergingWindows) {
+	if len(list) == 0 {
+		m.state.Delete(m.keyOf(key))
 	} else {
-		m.slot.State.Put(stateKey, m.encode(nil, list))
+		m.state.Put(m.keyOf(key), list.Append(nil, m.windows))
 	}
 }
 
@@ -60,13 +52,13 @@ func is(w window.Window) func(element.Window) bool {
 	return func(other element.Window) bool { return other.Window == w }
 }
 
-func (m *customMerging) merges(list []element.Window) ([]merge, error) {
-	answer, err := m.ask(m.encode(element.AppendCount(nil, int64(len(list))), list))
+func (m *customMerging) merges(list wire.MergingWindows) ([]merge, error) {
+	answer, err := m.fn.ask(list.Append(element.AppendCount(nil, int64(len(list))), m.windows))
 	if err != nil {
 		return nil, err
 	}
 	// The answer is the windows that stay, and then the pairs of a result and its parts.
-	halves := m.stage.Outputs[0].Coder.Parts[1].Parts
+	halves := m.fn.stage.Outputs[0].Coder.Parts[1].Parts
 	one, pair := halves[0].Parts[0], halves[1].Parts[0]
 	if _, answer, err = halves[0].Split(answer); err != nil {
 		return nil, err
@@ -122,7 +114,7 @@ func (op *grouping) mergeAsTold(key []byte, w element.Window) (*group, error) {
 		case err != nil:
 			return nil, err
 		case finished != nil && hasNew:
-			target, list = element.Window{Window: finished.window, Custom: finished.custom}, slices.DeleteFunc(list, is(w.Window))
+			target, list = element.Window{Window: finished.window, Custom: finished.Custom}, slices.DeleteFunc(list, is(w.Window))
 			continue
 		case finished != nil || len(m.from) == 0:
 			continue

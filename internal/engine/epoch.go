@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -11,13 +14,20 @@ func (s *Slot) spent() int { return s.sent + s.State.Changed() }
 const mostChanged = 5 << 20
 
 // Full reports whether the epoch has used its budget, and should be cut before more is done.
-func (s *Slot) Full() bool { return s.spent() >= s.Budget || s.State.Changed() >= mostChanged }
+func (s *Slot) Full() bool { return s.spent() >= s.cfg.Budget || s.State.Changed() >= mostChanged }
 
 // allowance returns a function that tells an operator to stop making work. It
 // grants at least half a budget, so that a busy inbox cannot starve the operator.
 func (s *Slot) allowance() func() bool {
-	limit := max(s.Budget, s.spent()+s.Budget/2)
+	limit := max(s.cfg.Budget, s.spent()+s.cfg.Budget/2)
 	return func() bool { return s.spent() >= limit }
+}
+
+// sweep runs w within the allowance. If that leaves work which is due, Advance is wanted again.
+func (s *Slot) sweep(w *stored.Sweep, through window.Time, visit func(state.Entry) (bool, error)) error {
+	interrupted, err := w.Run(through, s.allowance(), visit)
+	s.again = s.again || interrupted
+	return err
 }
 
 // Dirty reports whether the epoch has anything to commit.
@@ -51,12 +61,12 @@ func (s *Slot) Cut() (Epoch, error) {
 	for _, p := range s.peers {
 		p.out.Flush()
 	}
-	s.metrics.save(s.State)
+	added := s.metrics.Save()
 	s.save()
 	s.State.Cut()
 	s.sent, s.dirty, s.finalizers, s.finalizing = 0, false, nil, s.finalizers
 
-	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}, Report: s.report(), Tally: s.tally()}
+	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}, Report: s.report(), Tally: s.tally(added)}
 	for _, source := range s.sources {
 		epoch.Sources[source.ID] = source.positions()
 	}
@@ -77,7 +87,7 @@ func (s *Slot) Finalize() {
 	for _, f := range s.finalizing {
 		// The work is committed, so a failure can change nothing.
 		if err := f.run(); err != nil {
-			s.Log.Warn("a bundle finalizer failed", "step", f.step, "cause", err)
+			s.cfg.Log.Warn("a bundle finalizer failed", "step", f.step, "cause", err)
 		}
 	}
 	s.finalizing = nil

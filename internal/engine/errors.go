@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
-	"github.com/weirstream/weir/internal/model/element"
 )
 
 var errNoInput = errors.New("the operator has no input")
@@ -28,22 +27,7 @@ func (n *node) wrap(err error) error {
 	return &stepError{n.Step, err}
 }
 
-func (n *node) wrapIfAny(err error) error {
-	if err == nil {
-		return nil
-	}
-	return n.wrap(err)
-}
-
 func isUserError(err error) bool {
 	_, ok := errors.AsType[*bundle.Error](err)
 	return ok
-}
-
-func damaged(what string, err error) error {
-	return fmt.Errorf("the stored %s cannot be read: %w", what, err)
-}
-
-func tooLarge(what string, size int) error {
-	return fmt.Errorf("%s takes %d bytes, and the limit is %d MiB", what, size, element.MaxSize>>20)
 }

@@ -1,108 +1,102 @@
 package engine
 
 import (
-	"encoding/binary"
+	"bytes"
+	"errors"
 
+	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// group is the values of one key in one window, and how far their trigger is.
+// group is the values of one key in one window, while it is in use.
 type group struct {
+	wire.Group
 	stateKey string
 	key      []byte
 	window   window.Window
-	custom   []byte // the window's encoding, if it is a custom one
-
-	values bag
-	// pending counts the elements since the last pane, and time is the next pane's timestamp.
-	pending int64
-	time    window.Time
-	// panes counts the panes so far, and settled those that were not early.
-	panes, settled int64
-	trigger        []window.TriggerState
-
-	ended bool // the watermark has passed the window's end, and the trigger has been told
-	// onTime is set while the next pane has elements that came before the window's end.
-	onTime bool
-
-	hold   window.Time // watermark.NoHold if the group holds nothing
-	holdID uint64
-	alarm  window.Time // window.MaxTime if the trigger waits for no processing time
 
 	stored, gone, unjudged bool
 }
 
-func (g *group) closed() bool { return g.trigger[0].Finished }
+func (g *group) closed() bool { return g.Trigger[0].Finished }
 
-const (
-	groupEnded = 1 << iota
-	groupOnTime
-	groupHolds
-	groupHasAlarm
-	groupHasTrigger
-	groupIsCustom
-)
-
-func flag(set bool, bit byte) byte {
-	if set {
-		return bit
-	}
-	return 0
+func (op *grouping) keyOf(key []byte, w window.Window) wire.GroupKey {
+	return wire.GroupKey{Operator: op.ID, Window: w, Key: wire.UserKey{Bytes: key}}
 }
 
-func (g *group) encode(s *Slot) []byte {
-	hasTrigger := len(g.trigger) > 1 || g.trigger[0] != window.TriggerState{}
-	flags := flag(g.ended, groupEnded) | flag(g.onTime, groupOnTime) | flag(g.hold != watermark.NoHold, groupHolds) |
-		flag(g.alarm != window.MaxTime, groupHasAlarm) | flag(hasTrigger, groupHasTrigger) | flag(g.custom != nil, groupIsCustom)
-	b := g.values.store(s, append(make([]byte, 0, 24+min(len(g.values.tail), inlineTail)), flags), inlineTail)
-	for _, n := range [...]int64{g.pending, int64(g.window.Last() - g.time), g.panes, g.settled} {
-		b = binary.AppendVarint(b, n)
+// groupOf opens the group of a key and a window, which may be new.
+func (op *grouping) groupOf(key []byte, w window.Window) (*group, error) {
+	op.key = op.keyOf(key, w).Append(op.key[:0])
+	if g, ok := op.open[string(op.key)]; ok {
+		return g, nil
 	}
-	if flags&groupHolds != 0 {
-		b = binary.AppendUvarint(binary.AppendVarint(b, int64(g.hold)), g.holdID)
+	g := &group{stateKey: string(op.key), key: bytes.Clone(key), window: w}
+	op.open[g.stateKey], op.order = g, append(op.order, g)
+	op.openBytes += len(op.key) + len(key) + 256
+	if value := op.slot.State.Peek(op.key); value != nil {
+		return g, op.load(g, value)
 	}
-	if flags&groupHasAlarm != 0 {
-		b = binary.AppendVarint(b, int64(g.alarm))
+	g.Group = wire.NewGroup(w, op.triggerSize)
+	g.Ended, g.LongKey = op.in() >= w.End, wire.LongKey(g.key)
+	op.strategy.Trigger.Start(g.Trigger, g.Ended)
+	op.expiring.Note(w.End)
+	if !g.Ended {
+		op.ending.Note(w.End)
 	}
-	if hasTrigger {
-		for _, t := range g.trigger {
-			b = binary.AppendVarint(binary.AppendVarint(wire.AppendBool(b, t.Finished), t.Seen), int64(t.Due))
-		}
-	}
-	if g.custom != nil {
-		b = wire.AppendBytes(b, g.custom)
-	}
-	if wire.IsLong(g.key) {
-		b = append(b, g.key...)
-	}
-	return b
+	return g, nil
 }
 
-// decode fills a new group, whose window and trigger states are set, from its stored value.
-func (g *group) decode(stored []byte) error {
-	r := wire.NewReader(stored)
-	flags := r.Byte()
-	g.stored, g.ended, g.onTime, g.values = true, flags&groupEnded != 0, flags&groupOnTime != 0, readBag(&r)
-	g.pending, g.time, g.panes, g.settled = r.Varint(), g.window.Last()-window.Time(r.Varint()), r.Varint(), r.Varint()
-	if flags&groupHolds != 0 {
-		g.hold, g.holdID = window.Time(r.Varint()), r.Uvarint()
+// groupIn is groupOf for a window of any type.
+func (op *grouping) groupIn(key []byte, w element.Window) (*group, error) {
+	g, err := op.groupOf(key, w.Window)
+	switch {
+	case err != nil || w.Custom == nil:
+	case g.Custom == nil:
+		g.Custom = bytes.Clone(w.Custom)
+	case !bytes.Equal(g.Custom, w.Custom):
+		err = errors.New("two custom windows have the same end and the same digest")
 	}
-	if flags&groupHasAlarm != 0 {
-		g.alarm = window.Time(r.Varint())
+	return g, err
+}
+
+func (op *grouping) load(g *group, value []byte) (err error) {
+	g.Group, err = wire.ParseGroup(value, g.window, op.triggerSize)
+	g.stored = true
+	return err
+}
+
+// visit decodes a stored group for a sweep, which has closed all open ones.
+func (op *grouping) visit(e state.Entry) (*group, error) {
+	key, err := wire.ParseGroupKey(e.Key)
+	if err != nil {
+		return nil, err
 	}
-	for i := 0; flags&groupHasTrigger != 0 && i < len(g.trigger); i++ {
-		g.trigger[i] = window.TriggerState{Finished: r.Bool(), Seen: r.Varint(), Due: window.Time(r.Varint())}
+	g := &group{stateKey: string(e.Key), window: key.Window}
+	err = op.load(g, e.Value)
+	g.key = key.Key.Or(g.LongKey)
+	return g, err
+}
+
+func (op *grouping) store(g *group) {
+	op.slot.bags.Trim(&g.Values)
+	op.key = append(op.key[:0], g.stateKey...)
+	if g.stored {
+		op.slot.State.Put(op.key, g.Append(nil, g.window))
+	} else {
+		op.slot.State.Insert(op.key, g.Append(nil, g.window))
 	}
-	if flags&groupIsCustom != 0 {
-		g.custom = r.Bytes()
+}
+
+// remove deletes a group, but not its values.
+func (op *grouping) remove(g *group) {
+	op.setHold(g, watermark.NoHold)
+	op.setAlarm(g, window.MaxTime)
+	g.gone = true
+	if g.stored {
+		op.slot.State.Delete([]byte(g.stateKey))
 	}
-	if r.More() {
-		g.key = r.Rest()
-	}
-	if r.Err() != nil {
-		return damaged("group", r.Err())
-	}
-	return nil
+	delete(op.open, g.stateKey)
 }

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
@@ -23,7 +23,6 @@ type grouping struct {
 	// eager is set if the trigger counts elements. Any other is evaluated once for all that have arrived.
 	eager       bool
 	triggerSize int
-	prefix      []byte
 
 	// Groups in use stay decoded, so that an element costs one append.
 	open      map[string]*group
@@ -32,11 +31,11 @@ type grouping struct {
 	unjudged  []*group
 	compactor inlineStage
 	// At most one of these is set, if windows merge.
-	sessions *sessions
+	sessions *stored.Sessions
 	custom   *customMerging
 
-	ending, expiring, alarms sweep
-	holds                    holds
+	ending, expiring, alarms stored.Sweep
+	holds                    stored.Holds
 	late, closed             dropCounter
 
 	parsed   element.Windowed
@@ -44,17 +43,17 @@ type grouping struct {
 }
 
 func newGrouping(n *node, spec *plan.GroupByKey) *grouping {
-	strategy, prefix := n.Inputs[0].Windowing, wire.SpaceGroup.Prefix(n.ID)
+	in, view, groups := n.Inputs[0], n.slot.State, wire.SpaceGroup.Timeline(n.ID)
 	op := &grouping{
-		node: n, spec: spec, strategy: strategy, eager: strategy.Trigger.Counts(), triggerSize: strategy.Trigger.Size(),
-		coder: paneCoder(spec, n.Inputs[0].Coder), prefix: prefix, open: map[string]*group{}, holds: newHolds(n), closed: dropCounter{closed: true},
-		ending: newSweep(n.slot, prefix), expiring: newSweep(n.slot, prefix), alarms: newSweep(n.slot, wire.SpaceTimer.Prefix(n.ID)),
+		node: n, spec: spec, strategy: in.Windowing, eager: in.Windowing.Trigger.Counts(), triggerSize: in.Windowing.Trigger.Size(),
+		coder: paneCoder(spec, in.Coder), open: map[string]*group{}, compactor: inlineStage{slot: n.slot, stage: spec.Merge},
+		ending: stored.NewSweep(view, groups), expiring: stored.NewSweep(view, groups), alarms: stored.NewSweep(view, wire.SpaceTimer.Timeline(n.ID)),
+		holds: stored.NewHolds(view, n.ID), closed: dropCounter{closed: true},
 	}
-	op.compactor = inlineStage{slot: n.slot, stage: spec.Merge}
-	if strategy.Fn.Kind == window.SessionWindows {
-		op.sessions = newSessions(n)
+	if in.Windowing.Fn.Kind == window.SessionWindows {
+		op.sessions = stored.NewSessions(view, n.ID)
 	} else if spec.MergeWindows != nil {
-		op.custom = &customMerging{inlineStage{slot: n.slot, stage: spec.MergeWindows}, n.Inputs[0].Windows, wire.SpaceSessions.Prefix(n.ID)}
+		op.custom = &customMerging{fn: inlineStage{slot: n.slot, stage: spec.MergeWindows}, state: view, operator: n.ID, windows: in.Windows}
 	}
 	return op
 }
@@ -70,7 +69,8 @@ func (op *grouping) receive(_ int, elem []byte) (err error) {
 	for i := 0; i < len(op.parsed.Windows) && err == nil; i++ {
 		err = op.add(key, value, op.parsed.Window(i))
 	}
-	if op.slot.dirty = true; op.openBytes > openLimit && err == nil {
+	op.slot.dirty = true
+	if op.openBytes > stored.OpenLimit && err == nil {
 		err = op.judgeAll()
 		op.save()
 	}
@@ -96,7 +96,7 @@ func (op *grouping) add(key, value []byte, in element.Window) (err error) {
 		g, err = op.groupIn(key, in)
 	}
 	// The sweep may not have reached a window that has ended. Its on-time pane comes first.
-	if err == nil && !g.ended && op.in() >= g.window.End {
+	if err == nil && !g.Ended && op.in() >= g.window.End {
 		err = op.end(g, false)
 	}
 	if err != nil {
@@ -107,99 +107,31 @@ func (op *grouping) add(key, value []byte, in element.Window) (err error) {
 		return nil
 	}
 
-	op.openBytes -= len(g.values.tail)
-	g.values.add(op.slot, value, 1)
-	if op.spec.Merge != nil && g.values.count >= compactAt {
+	op.openBytes -= len(g.Values.Tail)
+	op.slot.bags.Add(&g.Values, value, 1)
+	if op.spec.Merge != nil && g.Values.Count >= compactAt {
 		if err := op.compact(g); err != nil {
 			return err
 		}
 	}
-	op.openBytes += len(g.values.tail)
+	op.openBytes += len(g.Values.Tail)
 	op.stamp(g, op.parsed.Time)
-	g.pending++
-	g.onTime = g.onTime || !g.ended
+	g.Pending++
+	g.OnTime = g.OnTime || !g.Ended
 	op.holdPane(g)
 
 	switch t := &op.strategy.Trigger; {
-	case t.Kind == window.Default && !g.ended:
+	case t.Kind == window.Default && !g.Ended:
 	case op.eager:
-		t.Add(g.trigger, op.slot.now)
+		t.Add(g.Trigger, op.slot.now)
 		return op.judge(g)
 	default:
-		if t.Add(g.trigger, op.slot.now); !g.unjudged {
+		t.Add(g.Trigger, op.slot.now)
+		if !g.unjudged {
 			g.unjudged, op.unjudged = true, append(op.unjudged, g)
 		}
 	}
 	return nil
-}
-
-func (op *grouping) newGroup(stateKey, key []byte, w window.Window) *group {
-	return &group{
-		stateKey: string(stateKey), key: key, window: w, time: w.Last(),
-		trigger: make([]window.TriggerState, op.triggerSize), hold: watermark.NoHold, alarm: window.MaxTime,
-	}
-}
-
-// groupOf opens the group of a key and a window, which may be new.
-func (op *grouping) groupOf(key []byte, w window.Window) (*group, error) {
-	op.key = wire.AppendUserKey(wire.AppendWindow(append(op.key[:0], op.prefix...), w), key)
-	if g, ok := op.open[string(op.key)]; ok {
-		return g, nil
-	}
-	g := op.newGroup(op.key, bytes.Clone(key), w)
-	op.open[g.stateKey], op.order = g, append(op.order, g)
-	op.openBytes += len(op.key) + len(key) + 256
-	if stored := op.slot.State.Peek(op.key); stored != nil {
-		return g, g.decode(stored)
-	}
-	g.ended = op.in() >= w.End
-	op.strategy.Trigger.Start(g.trigger, g.ended)
-	if op.expiring.note(w.End); !g.ended {
-		op.ending.note(w.End)
-	}
-	return g, nil
-}
-
-// groupIn is groupOf for a window of any type.
-func (op *grouping) groupIn(key []byte, w element.Window) (*group, error) {
-	g, err := op.groupOf(key, w.Window)
-	switch {
-	case err != nil || w.Custom == nil:
-	case g.custom == nil:
-		g.custom = bytes.Clone(w.Custom)
-	case !bytes.Equal(g.custom, w.Custom):
-		err = errors.New("two custom windows have the same end and the same digest")
-	}
-	return g, err
-}
-
-// visit decodes a stored group for a sweep, which has closed all open ones.
-func (op *grouping) visit(key wire.Reader, e state.Entry) (*group, error) {
-	w := key.Window()
-	userKey, _ := key.UserKey()
-	if key.Err() != nil {
-		return nil, damaged("key", key.Err())
-	}
-	g := op.newGroup(e.Key, userKey, w)
-	return g, g.decode(e.Value)
-}
-
-func (op *grouping) store(g *group) {
-	if op.key = append(op.key[:0], g.stateKey...); g.stored {
-		op.slot.State.Put(op.key, g.encode(op.slot))
-	} else {
-		op.slot.State.Insert(op.key, g.encode(op.slot))
-	}
-}
-
-// remove deletes a group, but not its values.
-func (op *grouping) remove(g *group) {
-	op.setHold(g, watermark.NoHold)
-	op.setAlarm(g, window.MaxTime)
-	if g.gone = true; g.stored {
-		op.slot.State.Delete([]byte(g.stateKey))
-	}
-	delete(op.open, g.stateKey)
 }
 
 func (op *grouping) save() {
@@ -212,7 +144,7 @@ func (op *grouping) save() {
 	clear(op.order)
 	op.order, op.openBytes = op.order[:0], 0
 	if op.sessions != nil {
-		op.sessions.save()
+		op.sessions.Save()
 	}
 }
 
@@ -223,28 +155,28 @@ func (op *grouping) advance(in watermark.Mark) (window.Time, error) {
 		return 0, err
 	}
 	if op.strategy.Lateness == 0 {
-		op.ending.next = never // Windows end as they expire.
+		op.ending.SkipAll() // Windows end as they expire.
 	}
 	expired := expiredEnd(op.strategy, in.Time)
-	if op.alarms.next <= op.slot.now || op.ending.next <= in.Time || op.expiring.next <= expired {
+	if op.alarms.Next() <= op.slot.now || op.ending.Next() <= in.Time || op.expiring.Next() <= expired {
 		if err := op.sweep(in.Time, expired); err != nil {
 			return 0, err
 		}
 	}
-	hold := min(op.holds.earliest(), op.ending.next-1)
-	if op.expiring.next != never {
-		hold = min(hold, op.strategy.Expiry(window.Window{End: op.expiring.next}))
+	hold := min(op.holds.Earliest(), op.ending.Next()-1)
+	if op.expiring.Next() != stored.Never {
+		hold = min(hold, op.strategy.Expiry(window.Window{End: op.expiring.Next()}))
 	}
 	return hold, nil
 }
 
 func (op *grouping) sweep(ended, expired window.Time) error {
 	op.save()
-	if err := op.alarms.run(op.slot.now, op.ring); err != nil {
+	if err := op.slot.sweep(&op.alarms, op.slot.now, op.ring); err != nil {
 		return err
 	}
-	err := op.expiring.run(expired, func(key wire.Reader, e state.Entry) (bool, error) {
-		g, err := op.visit(key, e)
+	err := op.slot.sweep(&op.expiring, expired, func(e state.Entry) (bool, error) {
+		g, err := op.visit(e)
 		if err == nil {
 			err = op.expire(g)
 		}
@@ -253,9 +185,9 @@ func (op *grouping) sweep(ended, expired window.Time) error {
 	if err != nil {
 		return err
 	}
-	return op.ending.run(ended, func(key wire.Reader, e state.Entry) (bool, error) {
-		g, err := op.visit(key, e)
-		if err == nil && !g.ended {
+	return op.slot.sweep(&op.ending, ended, func(e state.Entry) (bool, error) {
+		g, err := op.visit(e)
+		if err == nil && !g.Ended {
 			err = op.end(g, false)
 			op.store(g)
 		}
@@ -263,12 +195,12 @@ func (op *grouping) sweep(ended, expired window.Time) error {
 	})
 }
 
-func (op *grouping) wakeAt() window.Time { return op.alarms.next }
+func (op *grouping) wakeAt() window.Time { return op.alarms.Next() }
 
 func (op *grouping) close(ctx context.Context) error {
 	err := op.compactor.close(ctx)
 	if op.custom != nil {
-		err = errors.Join(err, op.custom.close(ctx))
+		err = errors.Join(err, op.custom.fn.close(ctx))
 	}
 	return err
 }

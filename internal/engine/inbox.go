@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -32,12 +31,12 @@ func (s *Slot) Deliver(offset int64, record []byte, now window.Time) error {
 	}
 	s.dirty, s.again = true, true
 
-	frames, err := wire.Unpack(record, s.Slots)
+	frames, err := wire.Unpack(record, s.cfg.Slots)
 	if err != nil {
 		return &RecordError{offset, err}
 	}
 	from := s.peers[frames.From]
-	from.consumed += uint64(len(record))
+	from.Consumed += uint64(len(record))
 	var f wire.Frame
 	for frames.More() {
 		if err := frames.Next(&f); err != nil {
@@ -59,10 +58,10 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 	case wire.FramePart:
 		return from.keepPart(f.Data)
 	case wire.FrameAck:
-		from.acked = f.Consumed
+		from.Acked = f.Consumed
 		return nil
 	case wire.FrameCongestion:
-		from.congested = f.Congested
+		from.Congested = f.Congested
 		return nil
 	case wire.FrameRound:
 		if s.script == nil {
@@ -81,7 +80,7 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 		case !ok:
 			return fmt.Errorf("it is for the shuffle edge %08x, which this pipeline does not have", f.Edge)
 		case f.Kind == wire.FrameMark:
-			op.report(from.index, f.Mark)
+			op.report(int(from.index), f.Mark)
 			return nil
 		}
 		elem, err := from.assemble(f.Data)
@@ -94,33 +93,33 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 
 // The parts of a large element wait in state, since an epoch may end between them.
 func (p *peer) partKey(i uint64) []byte {
-	return binary.BigEndian.AppendUint64(wire.SpacePart.Prefix(uint32(p.index)), i)
+	return wire.PartKey{Sender: p.index, Index: i}.Append(nil)
 }
 
 func (p *peer) keepPart(part []byte) error {
-	if size := int(p.parts+1) * wire.RecordSize; size > element.MaxSize {
-		return tooLarge("an element", size)
+	if size := int(p.Parts+1) * wire.RecordSize; size > element.MaxSize {
+		return element.TooLarge("an element", size)
 	}
-	p.slot.State.Insert(p.partKey(p.parts), append([]byte{}, part...))
-	p.parts++
+	p.state.Insert(p.partKey(p.Parts), append([]byte{}, part...))
+	p.Parts++
 	return nil
 }
 
-var errMissingPart = damaged("parts of a large element", errors.New("one is missing"))
+var errMissingPart = wire.Damaged("parts of a large element", errors.New("one is missing"))
 
 func (p *peer) assemble(last []byte) ([]byte, error) {
-	if p.parts == 0 {
+	if p.Parts == 0 {
 		return last, nil
 	}
-	whole := make([]byte, 0, int(p.parts)*wire.RecordSize+len(last))
-	for i := range p.parts {
-		part := p.slot.State.Peek(p.partKey(i))
+	whole := make([]byte, 0, int(p.Parts)*wire.RecordSize+len(last))
+	for i := range p.Parts {
+		part := p.state.Peek(p.partKey(i))
 		if part == nil {
 			return nil, errMissingPart
 		}
 		whole = append(whole, part...)
-		p.slot.State.Delete(p.partKey(i))
+		p.state.Delete(p.partKey(i))
 	}
-	p.parts = 0
+	p.Parts = 0
 	return append(whole, last...), nil
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // inlineStage is a stage that an operator runs for itself, on one element at a time,
@@ -21,12 +23,12 @@ type inlineStage struct {
 
 func (e *inlineStage) run(elem []byte, output func(elem []byte) error) (err error) {
 	if e.processor == nil {
-		if e.processor, err = e.slot.Harness.Open(e.stage); err != nil {
+		if e.processor, err = e.slot.cfg.Harness.Open(e.stage); err != nil {
 			return err
 		}
 	}
 	result, err := e.processor.Process(e.slot.ctx, &bundle.Bundle{
-		Data: elem, Count: 1, State: storedValues{e.slot},
+		Data: elem, Count: 1, State: storedValues{e.slot.bags},
 		Output: func(_ int, elem []byte) error { return output(elem) },
 	})
 	e.slot.countAll(result.Metrics)
@@ -60,13 +62,13 @@ func (e *inlineStage) close(ctx context.Context) error {
 }
 
 // storedValues is the bundle.State of a stage without side inputs.
-type storedValues struct{ slot *Slot }
+type storedValues struct{ bags *stored.Bags }
 
 var errNoSides = errors.New("the step has no side inputs")
 
 func (v storedValues) Iterable(token []byte) (bundle.Pages, error) {
-	values, err := parseBag(token)
-	return values.pages(v.slot), err
+	values, err := wire.ParseBag(token)
+	return v.bags.Pages(&values), err
 }
 
 func (storedValues) Side(string, []byte, []byte) (bundle.Pages, error) { return nil, errNoSides }

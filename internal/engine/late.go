@@ -31,7 +31,7 @@ func (c *dropCounter) publish(n *node) {
 	s.count(key, metric.Value{Sum: c.uncounted})
 	c.unlogged, c.uncounted = c.unlogged+c.uncounted, 0
 	if s.wall >= c.nextLog {
-		s.Log.Warn(message, "step", n.Step, "slot", s.Slot, "count", c.unlogged, "window", c.example, "watermark", n.in())
+		s.cfg.Log.Warn(message, "step", n.Step, "slot", s.cfg.Slot, "count", c.unlogged, "window", c.example, "watermark", n.in())
 		c.unlogged, c.nextLog = 0, s.wall+dropLogInterval
 	}
 }

@@ -8,17 +8,15 @@ import (
 	"github.com/weirstream/weir/internal/wire"
 )
 
-var manifestKey = []byte{byte(wire.SpaceManifest)}
-
 // checkManifest refuses a plan that would misread the slot's state.
 func (s *Slot) checkManifest() error {
-	manifest := s.Plan.Manifest(s.Slots)
-	stored := s.State.Get(manifestKey)
-	if stored == nil {
-		s.State.Put(manifestKey, manifest.Encode())
+	manifest := s.cfg.Plan.Manifest(s.cfg.Slots)
+	value := s.State.Get(wire.ManifestKey())
+	if value == nil {
+		s.State.Put(wire.ManifestKey(), manifest.Encode())
 		return s.State.Err()
 	}
-	old, err := wire.ParseManifest(stored)
+	old, err := wire.ParseManifest(value)
 	if err != nil {
 		return err
 	}
@@ -26,8 +24,8 @@ func (s *Slot) checkManifest() error {
 		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, use a new application id, or start from the beginning with `weir app reset`",
 			strings.Join(conflicts, "; "))
 	}
-	if current := manifest.Encode(); !bytes.Equal(current, stored) {
-		s.State.Put(manifestKey, current)
+	if current := manifest.Encode(); !bytes.Equal(current, value) {
+		s.State.Put(wire.ManifestKey(), current)
 	}
 	return nil
 }

@@ -8,11 +8,12 @@ import (
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // mapper asks the SDK which window of a side input a main window reads.
 type mapper struct {
-	inlineStage
+	fn    inlineStage
 	known map[window.Window]window.Window
 }
 
@@ -22,7 +23,7 @@ func newMapper(spec plan.View, from *node) *mapper {
 	if spec.Mapper == nil {
 		return nil
 	}
-	return &mapper{inlineStage: inlineStage{slot: from.slot, stage: spec.Mapper}, known: map[window.Window]window.Window{}}
+	return &mapper{fn: inlineStage{slot: from.slot, stage: spec.Mapper}, known: map[window.Window]window.Window{}}
 }
 
 // learn must come before any question about the readiness of main, which is the one window of elem.
@@ -43,9 +44,9 @@ func (op *sideInputs) learn(main window.Window, elem []byte) error {
 func (op *sideInputs) askMapping(v *view, main window.Window, elem []byte) error {
 	var e element.Windowed
 	if err := op.Inputs[0].Windows.Parse(elem, &e); err != nil || len(e.Windows) != 1 {
-		return damaged("waiting elements", element.ErrMalformed)
+		return wire.Damaged("waiting elements", element.ErrMalformed)
 	}
-	answer, err := v.mapper.ask(op.Inputs[0].Windows.AppendAny(nil, e.Window(0)))
+	answer, err := v.mapper.fn.ask(op.Inputs[0].Windows.AppendAny(nil, e.Window(0)))
 	if err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (op *sideInputs) askMapping(v *view, main window.Window, elem []byte) error
 func (op *sideInputs) close(ctx context.Context) (err error) {
 	for _, v := range op.views {
 		if v.mapper != nil {
-			err = errors.Join(err, v.mapper.close(ctx))
+			err = errors.Join(err, v.mapper.fn.close(ctx))
 		}
 	}
 	return err

@@ -55,13 +55,13 @@ type node struct {
 
 // link is the far end of a stream: a node, and the stream's place among the consumer's inputs.
 type link struct {
-	*node
+	node  *node
 	input int
 }
 
 func (s *Slot) buildGraph() error {
 	byOp := map[*plan.Op]*node{}
-	for _, op := range s.Plan.Ops {
+	for _, op := range s.cfg.Plan.Ops {
 		n := &node{Op: op, slot: s, consumers: make([][]link, len(op.Outputs)), emitted: make([]int64, len(op.Outputs)), pulled: window.MinTime}
 		for i, in := range op.Inputs {
 			from := byOp[in.From]
@@ -115,8 +115,13 @@ func (n *node) open() (err error) {
 	if !n.Stateful() {
 		return nil
 	}
-	return loadTracker(n.slot.State.Get(wire.SpaceProgress.Prefix(n.ID)), n.tracker, remote)
+	return loadTracker(n.slot.State.Get(n.progressKey()), n.tracker, remote)
 }
+
+func (n *node) progressKey() []byte { return wire.ProgressKey{Operator: n.ID}.Append(nil) }
+
+// operatorKey is the key of what little the operator remembers besides its watermarks.
+func (n *node) operatorKey() []byte { return wire.OperatorKey{Operator: n.ID}.Append(nil) }
 
 func (n *node) localTracker() *watermark.Tracker {
 	var inputs []watermark.Input
@@ -127,13 +132,13 @@ func (n *node) localTracker() *watermark.Tracker {
 }
 
 func (n *node) inputOf(from link) watermark.Input {
-	return watermark.Input{Producer: n.Inputs[from.input].Producer, Slot: n.slot.Slot}
+	return watermark.Input{Producer: n.Inputs[from.input].Producer, Slot: n.slot.cfg.Slot}
 }
 
 // listen reports the marks of the upstream nodes, which have already advanced, to t.
 func (n *node) listen(t *watermark.Tracker, upstream []link) watermark.Mark {
 	for _, from := range upstream {
-		t.Report(n.inputOf(from), from.tracker.Out())
+		t.Report(n.inputOf(from), from.node.tracker.Out())
 	}
 	return t.In()
 }
@@ -155,9 +160,9 @@ func (n *node) advance() error {
 }
 
 // home is the slot in which an operator does what only one replica may.
-func (n *node) home() int { return int(n.ID % uint32(n.slot.Slots)) }
+func (n *node) home() int { return int(n.ID % uint32(n.slot.cfg.Slots)) }
 
-func (n *node) isHome() bool { return n.home() == n.slot.Slot }
+func (n *node) isHome() bool { return n.home() == n.slot.cfg.Slot }
 
 // in is the input watermark as of the last advance.
 func (n *node) in() window.Time { return n.tracker.LastIn().Time }
@@ -179,7 +184,7 @@ func (n *node) cut() error {
 		s.save()
 	}
 	if n.unsaved {
-		n.slot.State.Put(wire.SpaceProgress.Prefix(n.ID), encodeTracker(n.tracker))
+		n.slot.State.Put(n.progressKey(), encodeTracker(n.tracker))
 		n.unsaved = false
 	}
 	return nil
@@ -189,32 +194,22 @@ func (n *node) cut() error {
 func (n *node) emit(i int, elem []byte) error {
 	n.emitted[i]++
 	for _, to := range n.consumers[i] {
-		if err := to.operator.receive(to.input, elem); err != nil {
-			return to.wrap(err)
+		if err := to.node.operator.receive(to.input, elem); err != nil {
+			return to.node.wrap(err)
 		}
 	}
 	return nil
 }
 
-func encodeTracker(t *watermark.Tracker) []byte {
-	var b []byte
-	for _, m := range t.Snapshot() {
-		b = wire.AppendMark(b, m)
-	}
-	return b
-}
+func encodeTracker(t *watermark.Tracker) []byte { return wire.Marks(t.Snapshot()).Append(nil) }
 
-func loadTracker(stored []byte, t *watermark.Tracker, withInputs bool) error {
-	if stored == nil {
+func loadTracker(value []byte, t *watermark.Tracker, withInputs bool) error {
+	if value == nil {
 		return nil
 	}
-	var marks []watermark.Mark
-	r := wire.NewReader(stored)
-	for r.More() {
-		marks = append(marks, r.Mark())
+	marks, err := wire.ParseMarks(value)
+	if err == nil && !t.Restore(marks, withInputs) {
+		err = wire.Damaged("watermarks", wire.ErrTruncated)
 	}
-	if r.Err() != nil || !t.Restore(marks, withInputs) {
-		return damaged("watermarks", wire.ErrTruncated)
-	}
-	return nil
+	return err
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
@@ -15,8 +16,8 @@ import (
 func (op *grouping) stamp(g *group, at window.Time) {
 	switch rule := op.strategy.Stamp; {
 	case rule == window.EndOfWindow:
-	case g.pending == 0 || rule == window.Earliest && at < g.time || rule == window.Latest && at > g.time:
-		g.time = min(at, g.window.Last())
+	case g.Pending == 0 || rule == window.Earliest && at < g.Time || rule == window.Latest && at > g.Time:
+		g.Time = min(at, g.window.Last())
 	}
 }
 
@@ -24,46 +25,49 @@ func (op *grouping) stamp(g *group, at window.Time) {
 // window's end the sweep does that by itself, if the pane is stamped with the end.
 func (op *grouping) holdPane(g *group) {
 	hold := watermark.NoHold
-	if g.onTime && (g.ended || g.time != g.window.Last()) {
-		hold = g.time
+	if g.OnTime && (g.Ended || g.Time != g.window.Last()) {
+		hold = g.Time
 	}
 	// An earlier hold will do, and saves moving it for every later element.
-	if hold < g.hold || hold == watermark.NoHold {
+	if hold < g.Hold || hold == watermark.NoHold {
 		op.setHold(g, hold)
 	}
 }
 
 func (op *grouping) setHold(g *group, hold window.Time) {
-	if g.hold != watermark.NoHold {
-		op.holds.release(g.hold, g.holdID)
+	if g.Hold != watermark.NoHold {
+		op.holds.Release(g.Hold, g.HoldID)
 	}
-	if g.hold = hold; hold != watermark.NoHold {
-		g.holdID = op.slot.newID()
-		op.holds.add(hold, g.holdID)
+	g.Hold = hold
+	if hold != watermark.NoHold {
+		g.HoldID = op.slot.ids.Next()
+		op.holds.Add(hold, g.HoldID)
 	}
 }
 
 func (op *grouping) setAlarm(g *group, at window.Time) {
-	key := func() []byte {
-		return append(wire.AppendTime(op.alarms.prefix, g.alarm), g.stateKey[wire.PrefixSize:]...)
-	}
-	if at == g.alarm {
+	key := func() []byte { return wire.AlarmKey{Due: g.Alarm, Group: op.keyOf(g.key, g.window)}.Append(nil) }
+	if at == g.Alarm {
 		return
 	}
-	if g.alarm != window.MaxTime {
+	if g.Alarm != window.MaxTime {
 		op.slot.State.Delete(key())
 	}
-	if g.alarm = at; at != window.MaxTime {
+	g.Alarm = at
+	if at != window.MaxTime {
 		op.slot.State.Insert(key(), nil)
-		op.alarms.note(at)
+		op.alarms.Note(at)
 	}
 }
 
 // ring evaluates the trigger of a group whose processing time has come.
-func (op *grouping) ring(key wire.Reader, _ state.Entry) (bool, error) {
-	key.Time()
-	stateKey := append(op.prefix[:wire.PrefixSize:wire.PrefixSize], key.Rest()...)
-	g, err := op.visit(wire.NewReader(stateKey[wire.PrefixSize:]), state.Entry{Key: stateKey, Value: op.slot.State.Get(stateKey)})
+func (op *grouping) ring(e state.Entry) (bool, error) {
+	alarm, err := wire.ParseAlarmKey(e.Key)
+	if err != nil {
+		return true, err
+	}
+	key := alarm.Group.Append(nil)
+	g, err := op.visit(state.Entry{Key: key, Value: op.slot.State.Get(key)})
 	if err == nil {
 		err = op.judge(g)
 		op.store(g)
@@ -73,7 +77,8 @@ func (op *grouping) ring(key wire.Reader, _ state.Entry) (bool, error) {
 
 func (op *grouping) judgeAll() (err error) {
 	for _, g := range op.unjudged {
-		if g.unjudged = false; !g.gone && !g.closed() && err == nil {
+		g.unjudged = false
+		if !g.gone && !g.closed() && err == nil {
 			err = op.judge(g)
 		}
 	}
@@ -84,21 +89,21 @@ func (op *grouping) judgeAll() (err error) {
 
 // fires moves the trigger on if it is ready, and reports whether it was.
 func (op *grouping) fires(g *group) bool {
-	t, moment := &op.strategy.Trigger, window.Moment{Now: op.slot.now, Ended: g.ended}
-	ready := !g.closed() && t.Ready(g.trigger, moment)
+	t, moment := &op.strategy.Trigger, window.Moment{Now: op.slot.now, Ended: g.Ended}
+	ready := !g.closed() && t.Ready(g.Trigger, moment)
 	if ready {
-		t.Fire(g.trigger, moment)
+		t.Fire(g.Trigger, moment)
 	}
 	alarm := window.MaxTime
 	if !g.closed() {
-		alarm = t.Alarm(g.trigger, moment.Now)
+		alarm = t.Alarm(g.Trigger, moment.Now)
 	}
 	op.setAlarm(g, alarm)
 	return ready
 }
 
 func (op *grouping) judge(g *group) error {
-	if op.fires(g) && (g.pending > 0 || g.closed() && op.strategy.EmitsEmptyLast) {
+	if op.fires(g) && (g.Pending > 0 || g.closed() && op.strategy.EmitsEmptyLast) {
 		return op.emitPane(g, g.closed())
 	}
 	return nil
@@ -106,32 +111,33 @@ func (op *grouping) judge(g *group) error {
 
 // end tells a group that the watermark has passed its window's end.
 func (op *grouping) end(g *group, expiring bool) error {
-	if g.ended = true; g.closed() {
+	g.Ended = true
+	if g.closed() {
 		return nil
 	}
 	fired := op.fires(g)
 	last := expiring || g.closed()
-	if !fired || g.pending == 0 && !op.strategy.EmitsEmptyOnTime && (!last || !op.strategy.EmitsEmptyLast) {
+	if !fired || g.Pending == 0 && !op.strategy.EmitsEmptyOnTime && (!last || !op.strategy.EmitsEmptyLast) {
 		if !expiring {
 			op.holdPane(g)
 		}
 		return nil
 	}
-	g.onTime = true
+	g.OnTime = true
 	return op.emitPane(g, last)
 }
 
 func (op *grouping) expire(g *group) (err error) {
-	if !g.ended {
+	if !g.Ended {
 		err = op.end(g, true)
 	}
-	if err == nil && !g.closed() && (g.pending > 0 || op.strategy.EmitsEmptyLast) {
+	if err == nil && !g.closed() && (g.Pending > 0 || op.strategy.EmitsEmptyLast) {
 		err = op.emitPane(g, true)
 	}
-	g.values.discard(op.slot)
+	op.slot.bags.Discard(&g.Values)
 	op.remove(g)
 	if op.sessions != nil {
-		err = errors.Join(err, op.sessions.forget(g.key, g.window))
+		err = errors.Join(err, op.sessions.Forget(g.key, g.window))
 	} else if op.custom != nil {
 		err = errors.Join(err, op.custom.forget(g.key, g.window))
 	}
@@ -139,29 +145,30 @@ func (op *grouping) expire(g *group) (err error) {
 }
 
 func (op *grouping) emitPane(g *group, last bool) error {
-	pane := window.Pane{Timing: window.Late, First: g.panes == 0, Last: last, Index: g.panes, NonSpeculativeIndex: g.settled}
+	pane := window.Pane{Timing: window.Late, First: g.Panes == 0, Last: last, Index: g.Panes, NonSpeculativeIndex: g.Settled}
 	switch {
-	case !g.ended:
+	case !g.Ended:
 		pane.Timing, pane.NonSpeculativeIndex = window.Early, -1
-	case g.onTime && g.settled == 0:
+	case g.OnTime && g.Settled == 0:
 		pane.Timing = window.OnTime
 	}
-	at := g.time
-	if g.onTime || !g.ended { // A pane that is not late must not be behind the watermark.
+	at := g.Time
+	if g.OnTime || !g.Ended { // A pane that is not late must not be behind the watermark.
 		at = min(max(at, op.tracker.Out().Time), g.window.Last())
 	}
 	if err := op.encodePane(g, at, pane); err != nil {
 		return err
 	}
 
-	if g.panes++; g.ended {
-		g.settled++
+	g.Panes++
+	if g.Ended {
+		g.Settled++
 	}
-	g.pending, g.onTime, g.time = 0, false, g.window.Last()
-	g.trigger[0].Finished = last
+	g.Pending, g.OnTime, g.Time = 0, false, g.window.Last()
+	g.Trigger[0].Finished = last
 	op.setHold(g, watermark.NoHold)
 	if last || !op.strategy.Accumulates {
-		g.values.discard(op.slot)
+		op.slot.bags.Discard(&g.Values)
 	}
 	return op.emit(0, op.out)
 }
@@ -176,25 +183,25 @@ func paneCoder(spec *plan.GroupByKey, in *element.Coder) *element.Coder {
 
 // encodePane makes op.out an element with the group's key and values.
 func (op *grouping) encodePane(g *group, at window.Time, pane window.Pane) (err error) {
-	header := op.Outputs[0].Windows.AppendAnyHeader(op.out[:0], at, element.Window{Window: g.window, Custom: g.custom}, pane)
-	if op.out, err = op.appendValues(append(header, g.key...), &g.values); err != nil {
+	header := op.Outputs[0].Windows.AppendAnyHeader(op.out[:0], at, element.Window{Window: g.window, Custom: g.Custom}, pane)
+	if op.out, err = op.appendValues(append(header, g.key...), &g.Values); err != nil {
 		return err
 	}
 	if err := op.coder.Check(op.out[len(header):]); err != nil {
-		return damaged("values", err)
+		return wire.Damaged("values", err)
 	}
 	return nil
 }
 
 // appendValues appends a small group's values, and for a large one a token with which the SDK streams them.
-func (op *grouping) appendValues(dst []byte, values *bag) ([]byte, error) {
+func (op *grouping) appendValues(dst []byte, values *wire.Bag) ([]byte, error) {
 	switch {
-	case values.size > chunkSize && !op.spec.Inline:
-		return element.AppendToken(dst, values.appendTo(nil)), nil
-	case values.size > element.MaxSize:
-		return nil, tooLarge("a pane that is sent to other slots", int(values.size))
+	case values.Size > stored.ChunkSize && !op.spec.Inline:
+		return element.AppendToken(dst, values.Append(nil)), nil
+	case values.Size > element.MaxSize:
+		return nil, element.TooLarge("a pane that is sent to other slots", int(values.Size))
 	}
-	dst = element.AppendCount(dst, values.count)
-	err := values.each(op.slot, func(page []byte) { dst = append(dst, page...) })
+	dst = element.AppendCount(dst, values.Count)
+	err := op.slot.bags.Each(values, func(page []byte) { dst = append(dst, page...) })
 	return dst, err
 }

@@ -1,9 +1,8 @@
 package engine
 
 import (
-	"encoding/binary"
-
 	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -14,44 +13,29 @@ import (
 // stuck. While any sender's backlog is over the limit, all sources pause.
 // Inboxes never pause, so the backlog can always drain.
 type peer struct {
-	slot  *Slot
-	index int
+	wire.Peer
+	index uint32
+	state *state.View
 	out   *wire.Packer
-
-	sent, acked        uint64 // bytes from this slot to the peer
-	consumed, reported uint64 // bytes from the peer to this slot
-	congested          bool
-
-	parts uint64     // of a large element that is arriving
 	final metric.Set // nil until the peer has finished
 }
 
-func newPeer(s *Slot, index int) *peer {
-	p := &peer{slot: s, index: index}
-	p.out = wire.NewPacker(s.Slot, func(record []byte) {
-		p.sent += uint64(len(record))
-		s.Outbox.Send(index, record)
+func newPeer(view *state.View, outbox Outbox, from, index int) *peer {
+	p := &peer{index: uint32(index), state: view}
+	p.out = wire.NewPacker(from, func(record []byte) {
+		p.Sent += uint64(len(record))
+		outbox.Send(index, record)
 	})
 	return p
 }
 
-func (p *peer) appendTo(b []byte) []byte {
-	for _, n := range [...]uint64{p.sent, p.acked, p.consumed, p.reported, p.parts} {
-		b = binary.AppendUvarint(b, n)
-	}
-	return wire.AppendBool(b, p.congested)
-}
-
-func (p *peer) load(r *wire.Reader) error {
-	for _, n := range [...]*uint64{&p.sent, &p.acked, &p.consumed, &p.reported, &p.parts} {
-		*n = r.Uvarint()
-	}
-	p.congested = r.Bool()
-	if p.parts > 0 && p.slot.State.Peek(p.partKey(p.parts-1)) == nil {
+func (p *peer) load(traffic wire.Peer) error {
+	p.Peer = traffic
+	if p.Parts > 0 && p.state.Peek(p.partKey(p.Parts-1)) == nil {
 		return errMissingPart
 	}
-	if stored := p.slot.State.Get(p.doneKey()); stored != nil {
-		return p.readFinal(stored)
+	if value := p.state.Get(p.doneKey()); value != nil {
+		return p.readFinal(value)
 	}
 	return nil
 }
@@ -60,14 +44,14 @@ func (p *peer) load(r *wire.Reader) error {
 const minSenderLimit = 4 << 10
 
 func (s *Slot) controlFlow() {
-	limit := uint64(max(s.InboxLimit/s.Slots, minSenderLimit))
+	limit := uint64(max(s.cfg.InboxLimit/s.cfg.Slots, minSenderLimit))
 	congested := false
 	for _, p := range s.peers {
-		if p.consumed-p.reported >= limit/4 {
-			p.out.Ack(p.consumed)
-			p.reported, s.dirty = p.consumed, true
+		if p.Consumed-p.Reported >= limit/4 {
+			p.out.Ack(p.Consumed)
+			p.Reported, s.dirty = p.Consumed, true
 		}
-		congested = congested || p.sent > p.acked+limit
+		congested = congested || p.Sent > p.Acked+limit
 	}
 	if congested != s.congested {
 		s.congested, s.dirty, s.again = congested, true, true
@@ -79,8 +63,8 @@ func (s *Slot) controlFlow() {
 
 // Paused reports whether sources must wait for some inbox to drain.
 func (s *Slot) Paused() bool {
-	for _, p := range s.peers {
-		if p.congested && p.index != s.Slot {
+	for i, p := range s.peers {
+		if p.Congested && i != s.cfg.Slot {
 			return true
 		}
 	}
@@ -89,24 +73,24 @@ func (s *Slot) Paused() bool {
 
 // announce tells every slot that this one has finished.
 func (s *Slot) announce() {
-	metrics := wire.AppendMetrics(nil, s.metrics.totals)
+	metrics := wire.Metrics(s.metrics.Totals()).Append(nil)
 	for _, p := range s.peers {
 		p.out.Done(metrics)
 	}
 	s.announced, s.dirty = true, true
 }
 
-func (p *peer) doneKey() []byte { return wire.SpaceDone.Prefix(uint32(p.index)) }
+func (p *peer) doneKey() []byte { return wire.DoneKey{Slot: p.index}.Append(nil) }
 
 func (p *peer) finish(metrics []byte) error {
-	p.slot.State.Put(p.doneKey(), append([]byte{}, metrics...))
+	p.state.Put(p.doneKey(), append([]byte{}, metrics...))
 	return p.readFinal(metrics)
 }
 
 func (p *peer) readFinal(metrics []byte) error {
-	r := wire.NewReader(metrics)
-	p.final = r.Metrics()
-	return r.Err()
+	final, err := wire.ParseMetrics(metrics)
+	p.final = metric.Set(final)
+	return err
 }
 
 // Result returns the metrics of all slots, once all have finished.

@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // A source learns about its topic from probes: which partitions there are, and
@@ -47,30 +48,30 @@ type Extent struct {
 
 // pullTo takes the time to which the source's consumers would let its idle partitions move.
 func (op *Source) pullTo(t window.Time) {
-	op.target = min(t, window.Global.Last())
-	if op.opened && !op.Read.Bounded && !slices.ContainsFunc(op.partitions, func(p *partition) bool { return p != nil }) && op.vacant < op.target {
-		op.vacant = op.target
+	op.probes.target = min(t, window.Global.Last())
+	if op.probes.opened && !op.Read.Bounded && !slices.ContainsFunc(op.partitions, func(p *partition) bool { return p != nil }) && op.vacant < op.probes.target {
+		op.vacant = op.probes.target
 		op.change()
 	}
 }
 
 func (op *Source) probeAt() window.Time {
 	switch {
-	case op.inFlight || op.opened && op.Read.Bounded:
+	case op.probes.inFlight || op.probes.opened && op.Read.Bounded:
 		return window.MaxTime
-	case !op.opened:
+	case !op.probes.opened:
 		return window.MinTime
 	}
-	at := op.lastProbe + discoveryInterval
+	at := op.probes.lastProbe + discoveryInterval
 	for _, p := range op.partitions {
 		switch {
 		case p == nil:
 		case !p.idle:
-			at = min(at, max(p.lastActive.Add(op.idleTimeout()), op.lastProbe+quietInterval))
-		case p.mark < op.target:
-			at = min(at, op.lastProbe+pullInterval)
+			at = min(at, max(p.lastActive.Add(op.idleTimeout()), op.probes.lastProbe+quietInterval))
+		case p.Watermark < op.probes.target:
+			at = min(at, op.probes.lastProbe+pullInterval)
 		case op.Read.FollowClock:
-			at = min(at, op.lastProbe+quietInterval)
+			at = min(at, op.probes.lastProbe+quietInterval)
 		}
 	}
 	return at
@@ -84,10 +85,10 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 	if op.probeAt() > now {
 		return false, false
 	}
-	op.inFlight, op.lastProbe, op.probedFor = true, now, op.target
+	op.probes.inFlight, op.probes.lastProbe, op.probes.probedFor = true, now, op.probes.target
 	// Marks are data too: they would fill the inbox of a stalled slot without end.
 	if op.Read.FollowClock && !op.slot.Paused() {
-		op.probedFor = max(op.target, now.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())))
+		op.probes.probedFor = max(op.probes.target, now.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())))
 	}
 	return true, !op.started && op.Read.Start == spec.AtTime
 }
@@ -107,15 +108,15 @@ func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err err
 		if p == nil || op.finished(p) {
 			continue
 		}
-		if isNew || !op.opened {
+		if isNew || !op.probes.opened {
 			if err := op.checkPosition(number, p, extent); err != nil {
 				return nil, op.wrap(err)
 			}
-			p.lastActive, p.opening, open = now, p.position, append(open, Position{int32(number), p.position})
+			p.lastActive, p.opening, open = now, p.Position, append(open, Position{int32(number), p.Position})
 		}
 		op.judgeIdleness(p, extent, now)
 	}
-	op.topicID, op.started, op.opened, op.inFlight, op.slot.again = probe.TopicID, true, true, false, true
+	op.topicID, op.started, op.probes.opened, op.probes.inFlight, op.slot.again = probe.TopicID, true, true, false, true
 	return open, nil
 }
 
@@ -123,43 +124,43 @@ func (op *Source) newPartition(number int, extent Extent) *partition {
 	if !op.owns(number) || op.started && op.Read.Bounded {
 		return nil
 	}
-	p := &partition{stop: extent.End, mark: max(op.vacant, op.tracker.Out().Time)}
+	p := &partition{Partition: wire.Partition{Stop: extent.End, Watermark: max(op.vacant, op.tracker.Out().Time)}}
 	switch {
 	case op.started || op.Read.Start == spec.Earliest:
-		p.position, p.earliest = extent.Start, true
+		p.Position, p.Earliest = extent.Start, true
 	case op.Read.Start == spec.Latest:
-		p.position = extent.End
+		p.Position = extent.End
 	default:
-		p.position = min(extent.AtTime, extent.End)
+		p.Position = min(extent.AtTime, extent.End)
 	}
 	return p
 }
 
 func (op *Source) checkPosition(number int, p *partition, extent Extent) error {
-	deleted := extent.Start - p.position
+	deleted := extent.Start - p.Position
 	switch {
-	case p.position > extent.End:
+	case p.Position > extent.End:
 		return fmt.Errorf("topic %s, partition %d ends at offset %d, but was read up to %d: the broker has lost records; use a new application id",
-			op.Read.Topic, number, extent.End, p.position)
+			op.Read.Topic, number, extent.End, p.Position)
 	case deleted <= 0:
 		return nil
-	case p.earliest:
+	case p.Earliest:
 	case op.Read.SkipDeleted:
-		op.slot.Log.Warn("skipping records that were deleted unread", "step", op.Step, "topic", op.Read.Topic, "partition", number, "from", p.position, "to", extent.Start)
+		op.slot.cfg.Log.Warn("skipping records that were deleted unread", "step", op.Step, "topic", op.Read.Topic, "partition", number, "from", p.Position, "to", extent.Start)
 		op.slot.count(metric.SkippedOffsets(op.Step), metric.Value{Sum: deleted})
 	default:
 		return fmt.Errorf("topic %s, partition %d: offsets %d to %d were deleted, by retention or by hand, before they were read; to go on without them, add kafkaio.SkipDeleted to the read",
-			op.Read.Topic, number, p.position, extent.Start-1)
+			op.Read.Topic, number, p.Position, extent.Start-1)
 	}
-	p.position = extent.Start
+	p.Position = extent.Start
 	op.change()
 	return nil
 }
 
 func (op *Source) judgeIdleness(p *partition, extent Extent, now window.Time) {
-	p.idle = !op.Read.Bounded && p.position >= extent.End && now >= p.lastActive.Add(op.idleTimeout())
-	if p.idle && p.mark < op.probedFor {
-		p.mark = op.probedFor
+	p.idle = !op.Read.Bounded && p.Position >= extent.End && now >= p.lastActive.Add(op.idleTimeout())
+	if p.idle && p.Watermark < op.probes.probedFor {
+		p.Watermark = op.probes.probedFor
 		op.change()
 	}
 }
@@ -176,14 +177,15 @@ func (s *Slot) pull() {
 		if in.Idle {
 			target = max(target, n.pulled)
 		}
-		if n.pulled = window.MinTime; in.Finished() {
+		n.pulled = window.MinTime
+		if in.Finished() {
 			continue
 		}
 		if source, ok := n.operator.(*Source); ok {
 			source.pullTo(target)
 		}
 		for _, from := range n.feeders {
-			from.pulled = max(from.pulled, target)
+			from.node.pulled = max(from.node.pulled, target)
 		}
 	}
 }

@@ -31,8 +31,8 @@ type Tally struct {
 	Metrics  metric.Set
 }
 
-func (s *Slot) tally() Tally {
-	t := Tally{Elements: s.elements, Metrics: s.metrics.unsaved}
+func (s *Slot) tally(added metric.Set) Tally {
+	t := Tally{Elements: s.elements, Metrics: added}
 	for _, n := range s.nodes {
 		for i, count := range n.emitted {
 			if count > 0 {
@@ -40,7 +40,7 @@ func (s *Slot) tally() Tally {
 			}
 		}
 	}
-	s.elements, s.metrics.unsaved = map[string]int64{}, metric.Set{}
+	s.elements = map[string]int64{}
 	return t
 }
 
@@ -78,5 +78,5 @@ func (s *Slot) report() wire.Report {
 		steps[i] = wire.StepMarks{Name: n.Step, In: n.in(), Out: out.Time, Idle: out.Idle}
 	}
 	slices.SortStableFunc(steps, func(a, b wire.StepMarks) int { return cmp.Compare(a.Out, b.Out) })
-	return wire.Report{Slot: s.Slot, Finished: s.announced, Paused: s.Paused(), Steps: steps}
+	return wire.Report{Slot: s.cfg.Slot, Finished: s.announced, Paused: s.Paused(), Steps: steps}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // shuffle is both ends of an edge through Kafka. It sends its input to the
@@ -29,16 +28,16 @@ func newShuffle(n *node, spec *plan.Shuffle) (*shuffle, error) {
 	if from, ok := n.Inputs[0].From.Spec.(*plan.GroupByKey); ok && from.Whole {
 		op.coder = paneCoder(from, op.coder)
 	}
-	op.nextSlot = n.slot.Slot + n.home()
+	op.nextSlot = n.slot.cfg.Slot + n.home()
 
-	senders := make([]watermark.Input, n.slot.Slots)
+	senders := make([]watermark.Input, n.slot.cfg.Slots)
 	for i := range senders {
 		senders[i] = watermark.Input{Producer: n.Name, Slot: i}
 	}
 	n.tracker, n.upstream = watermark.NewTracker(senders...), nil
 	n.slot.shuffles[n.ID] = op
 
-	err := loadTracker(n.slot.State.Get(wire.SpaceOperator.Prefix(n.ID)), op.sending, false)
+	err := loadTracker(n.slot.State.Get(n.operatorKey()), op.sending, false)
 	op.told = op.sending.Out()
 	return op, err
 }
@@ -94,7 +93,7 @@ func (op *shuffle) save() {
 		p.out.Mark(op.ID, mark)
 	}
 	op.told, op.slot.spoke = mark, true
-	op.slot.State.Put(wire.SpaceOperator.Prefix(op.ID), encodeTracker(op.sending))
+	op.slot.State.Put(op.operatorKey(), encodeTracker(op.sending))
 }
 
 // deliver passes on an element from the inbox.

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"cmp"
-	"encoding/binary"
 
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
@@ -24,15 +24,15 @@ type sideInputs struct {
 	// mapped is set if the SDK maps some view's windows.
 	mapped bool
 
-	prefix []byte
-	holds  holds
+	waiting wire.Timeline
+	holds   stored.Holds
 	// firstWaiting is never after the first stored window that has elements waiting.
 	firstWaiting window.Window
 	// due is set if some waiting elements may be ready, although the first are not.
 	due bool
 	// unordered is set if windows can become ready out of order.
 	unordered bool
-	open      map[window.Window]*batch
+	open      map[window.Window]*wire.Waiting
 	order     []window.Window
 	openBytes int
 
@@ -41,18 +41,12 @@ type sideInputs struct {
 	one    []byte
 }
 
-// batch is waiting elements of one window, each after its length.
-type batch struct {
-	earliest window.Time
-	elements []byte
-}
-
-var noneWaiting = window.Window{End: never}
+var noneWaiting = window.Window{End: stored.Never}
 
 func newSideInputs(n *node, spec *plan.SideInputs) *sideInputs {
 	op := &sideInputs{
-		node: n, grouped: spec.Grouped, prefix: wire.SpaceWaiting.Prefix(n.ID), holds: newHolds(n),
-		firstWaiting: window.Window{End: window.MinTime}, open: map[window.Window]*batch{},
+		node: n, grouped: spec.Grouped, waiting: wire.SpaceWaiting.Timeline(n.ID), holds: stored.NewHolds(n.slot.State, n.ID),
+		firstWaiting: window.Window{End: window.MinTime}, open: map[window.Window]*wire.Waiting{},
 	}
 	for i, v := range spec.Views {
 		op.views = append(op.views, newView(v, n.upstream[i+1].node))
@@ -76,6 +70,7 @@ func (op *sideInputs) ready(main window.Window) bool {
 func (op *sideInputs) receive(i int, elem []byte) error {
 	if i > 0 {
 		op.version++
+		op.slot.dirty = true
 		return op.views[i-1].receive(elem, &op.late)
 	}
 	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, op.admit)
@@ -107,54 +102,55 @@ func (op *sideInputs) admit(w window.Window, elem []byte) error {
 
 	b := op.open[w]
 	if b == nil {
-		b = &batch{earliest: window.MaxTime}
+		b = &wire.Waiting{Earliest: window.MaxTime}
 		op.open[w], op.order = b, append(op.order, w)
 	}
-	b.earliest, b.elements = min(b.earliest, op.parsed.Time), wire.AppendBytes(b.elements, elem)
+	b.Earliest = min(b.Earliest, op.parsed.Time)
+	b.Add(elem)
 	if w.End < op.firstWaiting.End {
 		op.firstWaiting = w
 	}
-	if op.openBytes += len(elem); op.openBytes >= chunkSize {
+	op.openBytes += len(elem)
+	if op.openBytes >= stored.ChunkSize {
 		op.storeBatches()
 	}
 	return nil
 }
 
 // rewriteGroup replaces the stored values that a group refers to, if it refers to any.
-func (op *sideInputs) rewriteGroup(elem []byte, replace func(bag) (bag, error)) ([]byte, error) {
+func (op *sideInputs) rewriteGroup(elem []byte, replace func(wire.Bag) (wire.Bag, error)) ([]byte, error) {
 	var e element.Windowed
 	_, iterable, err := splitKey(op.Inputs[0], elem, &e)
-	token, stored := element.Token(iterable)
-	if err != nil || !stored {
+	token, isToken := element.Token(iterable)
+	if err != nil || !isToken {
 		return elem, err
 	}
-	values, err := parseBag(token)
+	values, err := wire.ParseBag(token)
 	if err == nil {
 		values, err = replace(values)
 	}
 	head := len(elem) - len(iterable)
-	return element.AppendToken(elem[:head:head], values.appendTo(nil)), err
+	return element.AppendToken(elem[:head:head], values.Append(nil)), err
 }
 
 // copyValues gives a waiting group values of its own, since the GroupByKey is about to delete its.
-func (op *sideInputs) copyValues(values bag) (bag, error) {
-	own := bag{count: values.count}
-	err := values.each(op.slot, func(page []byte) { own.add(op.slot, page, 0) })
+func (op *sideInputs) copyValues(values wire.Bag) (wire.Bag, error) {
+	own := wire.Bag{Count: values.Count}
+	err := op.slot.bags.Each(&values, func(page []byte) { op.slot.bags.Add(&own, page, 0) })
 	return own, err
 }
 
-func (op *sideInputs) dropValues(values bag) (bag, error) {
+func (op *sideInputs) dropValues(values wire.Bag) (wire.Bag, error) {
 	own := values
-	own.discard(op.slot)
+	op.slot.bags.Discard(&own)
 	return values, nil
 }
 
 func (op *sideInputs) storeBatches() {
 	for _, w := range op.order {
-		b, id := op.open[w], op.slot.newID()
-		key := binary.BigEndian.AppendUint64(wire.AppendWindow(op.prefix, w), id)
-		op.slot.State.Insert(key, append(wire.AppendTime(nil, b.earliest), b.elements...))
-		op.holds.add(b.earliest, id)
+		b, key := op.open[w], wire.WaitingKey{Operator: op.ID, Window: w, ID: op.slot.ids.Next()}
+		op.slot.State.Insert(key.Append(nil), b.Append(nil))
+		op.holds.Add(b.Earliest, key.ID)
 	}
 	clear(op.open)
 	op.order, op.openBytes = op.order[:0], 0
@@ -164,7 +160,7 @@ func (op *sideInputs) advance(watermark.Mark) (hold window.Time, err error) {
 	op.late.publish(op.node)
 	op.storeBatches()
 	for _, v := range op.views {
-		v.bags.save()
+		v.bags.Save()
 		op.due, v.changed = op.due || v.changed, false
 		if mark := v.from.tracker.Out().Time; op.mapped && mark != v.seen {
 			op.due, v.seen = true, mark
@@ -176,33 +172,31 @@ func (op *sideInputs) advance(watermark.Mark) (hold window.Time, err error) {
 	if op.firstWaiting != noneWaiting && (op.due || op.firstWaiting.End == window.MinTime || !op.mapped && op.ready(op.firstWaiting)) {
 		err = op.release()
 	}
-	return op.holds.earliest(), err
+	return op.holds.Earliest(), err
 }
 
 // release passes on what is ready. A later main window never reads an earlier
 // side window, so unless they are unordered the ready windows are the first ones.
 func (op *sideInputs) release() (err error) {
-	from := wire.AppendTime(op.prefix, op.firstWaiting.End)
+	from, end := op.waiting.From(op.firstWaiting.End)
 	op.firstWaiting, op.due = noneWaiting, false
 	enough, released := op.slot.allowance(), 0
 	for from != nil && err == nil {
 		start := from
 		from = nil
-		op.slot.State.Each(start, wire.After(op.prefix), func(e state.Entry) bool {
-			key := wire.NewReader(e.Key[wire.PrefixSize:])
-			w, id := key.Window(), key.Uint64()
-			value := wire.NewReader(e.Value)
-			hold := value.Time()
-			first := value
-			if err = op.learn(w, first.Bytes()); err != nil {
+		op.slot.State.Each(start, end, func(e state.Entry) bool {
+			var key wire.WaitingKey
+			var batch wire.Waiting
+			if key, batch, err = op.readBatch(e); err != nil {
 				return false
 			}
+			w := key.Window
 			ready := op.ready(w)
-			if ready && !enough() && released <= 2*op.slot.Budget {
-				op.holds.release(hold, id)
+			if ready && !enough() && released <= 2*op.slot.cfg.Budget {
+				op.holds.Release(batch.Earliest, key.ID)
 				op.slot.State.Delete(e.Key)
 				released += len(e.Value)
-				err = op.emitAll(&value)
+				err = op.emitAll(batch)
 				return err == nil
 			}
 			if op.firstWaiting == noneWaiting {
@@ -211,7 +205,7 @@ func (op *sideInputs) release() (err error) {
 			if ready {
 				op.due, op.slot.again = true, true
 			} else if op.unordered {
-				from = wire.After(wire.AppendWindow(op.prefix, w))
+				_, from = op.waiting.Window(w)
 			}
 			return false
 		})
@@ -219,11 +213,25 @@ func (op *sideInputs) release() (err error) {
 	return err
 }
 
-func (op *sideInputs) emitAll(elements *wire.Reader) (err error) {
-	for elements.More() && err == nil {
-		elem := elements.Bytes()
-		if err := cmp.Or(elements.Err(), op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &op.parsed)); err != nil {
-			return damaged("waiting elements", err)
+// readBatch takes a stored batch apart, and learns which side windows its elements read.
+func (op *sideInputs) readBatch(e state.Entry) (wire.WaitingKey, wire.Waiting, error) {
+	key, keyErr := wire.ParseWaitingKey(e.Key)
+	batch, batchErr := wire.ParseWaiting(e.Value)
+	first, _, firstErr := batch.Cut()
+	if err := cmp.Or(keyErr, batchErr, firstErr); err != nil {
+		return key, batch, err
+	}
+	return key, batch, op.learn(key.Window, first)
+}
+
+func (op *sideInputs) emitAll(batch wire.Waiting) (err error) {
+	for !batch.Empty() && err == nil {
+		var elem []byte
+		if elem, batch, err = batch.Cut(); err != nil {
+			return err
+		}
+		if err := op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &op.parsed); err != nil {
+			return wire.Damaged("waiting elements", err)
 		}
 		if op.grouped {
 			if elem, err = op.rewriteGroup(elem, op.dropValues); err != nil {

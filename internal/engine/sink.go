@@ -8,7 +8,6 @@ import (
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // sink writes records to a user's topic, in the epoch's transaction.
@@ -21,15 +20,18 @@ type sink struct {
 }
 
 func newSink(n *node, spec *plan.Sink) *sink {
-	return &sink{node: n, topic: spec.Topic, limit: n.slot.RecordLimits[spec.Topic]}
+	return &sink{node: n, topic: spec.Topic, limit: n.slot.cfg.RecordLimits[spec.Topic]}
 }
 
 func (op *sink) receive(_ int, elem []byte) error {
 	if err := op.Inputs[0].Windows.Parse(elem, &op.parsed); err != nil {
 		return err
 	}
-	body := wire.NewReader(op.parsed.Body)
-	encoded, r := body.Bytes(), &op.record
+	encoded, _, err := element.CutPrefixed(op.parsed.Body)
+	if err != nil {
+		return err
+	}
+	r := &op.record
 	if err := r.Parse(encoded); err != nil {
 		return err
 	}
@@ -38,11 +40,11 @@ func (op *sink) receive(_ int, elem []byte) error {
 			size, describeOrigin(r), op.topic, op.limit)
 	}
 	// Records without a key stay together, so that those of one source partition keep their order.
-	lane := op.slot.Slot
+	lane := op.slot.cfg.Slot
 	if r.Topic != "" && r.Partition >= 0 {
 		lane = int(r.Partition)
 	}
-	op.slot.Outbox.Write(op.topic, lane, encoded)
+	op.slot.cfg.Outbox.Write(op.topic, lane, encoded)
 	op.slot.sent += len(encoded)
 	op.slot.dirty = true
 	return nil

@@ -12,12 +12,12 @@ package engine
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -57,7 +57,10 @@ type Config struct {
 
 // Slot is one replica of the operator graph. It is not safe for concurrent use.
 type Slot struct {
-	Config
+	// State is that of the Config.
+	State *state.View
+
+	cfg Config
 	ctx context.Context // for user code, which operators reach through callbacks
 	// now is the processing time. It is the wall clock's, unless a TestStream owns it.
 	now, wall window.Time
@@ -68,11 +71,12 @@ type Slot struct {
 	shuffles map[uint32]*shuffle
 	sources  []*Source
 	peers    []*peer
-	metrics  slotMetrics
+	metrics  *stored.Metrics
 	elements map[string]int64 // of the stages' tapped collections, in the open epoch
 
 	position int64
-	lastID   uint64
+	ids      stored.IDs
+	bags     *stored.Bags
 	sent     int  // bytes of the elements that this epoch sends
 	dirty    bool // something is not yet cut
 	again    bool // Advance has work to do without new input
@@ -84,54 +88,44 @@ type Slot struct {
 
 	congested bool
 	announced bool // that this slot has finished
-	garbage   []bag
 }
 
 // Open builds a slot from its state. User code will run under ctx.
 func Open(ctx context.Context, cfg Config) (*Slot, error) {
-	s := &Slot{Config: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, elements: map[string]int64{}, again: true}
+	s := &Slot{State: cfg.State, cfg: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, elements: map[string]int64{}, again: true}
+	s.bags = stored.NewBags(s.State, &s.ids)
 	if err := s.checkManifest(); err != nil {
 		return nil, err
 	}
-	for i := range s.Slots {
-		s.peers = append(s.peers, newPeer(s, i))
+	for i := range cfg.Slots {
+		s.peers = append(s.peers, newPeer(s.State, cfg.Outbox, cfg.Slot, i))
 	}
-	if err := errors.Join(s.load(), s.metrics.load(s.State), s.buildGraph()); err != nil {
+	if err := errors.Join(s.load(), s.loadMetrics(), s.buildGraph()); err != nil {
 		return nil, errors.Join(s.explain(err), s.Close(ctx))
 	}
 	s.steps = lastOfEachStep(s.nodes)
 	return s, s.State.Err()
 }
 
-var slotKey = []byte{byte(wire.SpaceSlot)}
-
 func (s *Slot) load() error {
-	stored := s.State.Get(slotKey)
-	if stored == nil {
+	value := s.State.Get(wire.SlotKey())
+	if value == nil {
 		return nil
 	}
-	r := wire.NewReader(stored)
-	s.position, s.lastID, s.congested, s.announced = r.Varint(), r.Uvarint(), r.Bool(), r.Bool()
-	var err error
-	for _, p := range s.peers {
-		err = errors.Join(err, p.load(&r))
+	slot, err := wire.ParseSlot(value, len(s.peers))
+	s.position, s.ids.Last, s.congested, s.announced = slot.Position, slot.LastID, slot.Congested, slot.Finished
+	for i, p := range s.peers {
+		err = errors.Join(err, p.load(slot.Peers[i]))
 	}
-	return errors.Join(err, r.Err())
+	return err
 }
 
 func (s *Slot) save() {
-	b := binary.AppendUvarint(binary.AppendVarint(nil, s.position), s.lastID)
-	b = wire.AppendBool(wire.AppendBool(b, s.congested), s.announced)
-	for _, p := range s.peers {
-		b = p.appendTo(b)
+	slot := wire.Slot{Position: s.position, LastID: s.ids.Last, Congested: s.congested, Finished: s.announced, Peers: make([]wire.Peer, len(s.peers))}
+	for i, p := range s.peers {
+		slot.Peers[i] = p.Peer
 	}
-	s.State.Put(slotKey, b)
-}
-
-// newID returns a number that this slot has never used.
-func (s *Slot) newID() uint64 {
-	s.lastID++
-	return s.lastID
+	s.State.Put(wire.SlotKey(), slot.Append(nil))
 }
 
 // Advance does the work that the delivered records and the time have made due,
@@ -146,12 +140,9 @@ func (s *Slot) Advance(now window.Time) error {
 		}
 		finished = finished && n.tracker.Out().Finished()
 	}
-	for _, b := range s.garbage {
-		if err := b.clear(s); err != nil {
-			return s.explain(err)
-		}
+	if err := s.bags.Collect(); err != nil {
+		return s.explain(err)
 	}
-	s.garbage = s.garbage[:0]
 
 	s.pull()
 	s.controlFlow()

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"encoding/binary"
 	"hash/crc32"
 
 	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
@@ -24,17 +24,13 @@ type Source struct {
 	vacant  window.Time
 	changed bool
 
-	probing
+	probes    probing
 	marks     []watermark.Mark
 	body, out []byte
 }
 
 type partition struct {
-	position int64
-	stop     int64 // of a bounded read
-	mark     window.Time
-	// earliest is set while the partition is to be read from wherever it starts.
-	earliest bool
+	wire.Partition
 
 	// A restart assumes that the partition is active, until it has seen otherwise.
 	idle       bool
@@ -43,30 +39,24 @@ type partition struct {
 }
 
 func newSource(n *node, spec *plan.Source) (*Source, error) {
-	op := &Source{node: n, Read: &spec.Read, vacant: window.MinTime}
-	op.target = window.MinTime
+	op := &Source{node: n, Read: &spec.Read, vacant: window.MinTime, probes: probing{target: window.MinTime}}
 	n.tracker = watermark.NewTracker(op.self())
 	n.slot.sources = append(n.slot.sources, op)
 
-	stored := n.slot.State.Get(wire.SpaceOperator.Prefix(n.ID))
-	if stored == nil {
+	value := n.slot.State.Get(n.operatorKey())
+	if value == nil {
 		return op, nil
 	}
-	r := wire.NewReader(stored)
-	copy(op.topicID[:], r.Fixed(16))
-	op.started, op.vacant = true, window.Time(r.Varint())
-	op.partitions = make([]*partition, r.Count())
-	for i := range op.partitions {
-		if r.Bool() {
-			op.partitions[i] = &partition{position: r.Varint(), stop: r.Varint(), mark: window.Time(r.Varint()), earliest: r.Bool()}
-			// A Kafka client takes a negative offset for the partition's start or end.
-			if op.partitions[i].position < 0 {
-				return nil, damaged("positions", wire.ErrTruncated)
-			}
-		}
+	read, err := wire.ParseKafkaRead(value)
+	if err != nil {
+		return nil, err
 	}
-	if r.Err() != nil {
-		return nil, damaged("positions", r.Err())
+	op.started, op.topicID, op.vacant = true, read.TopicID, read.Vacant
+	op.partitions = make([]*partition, len(read.Partitions))
+	for i, p := range read.Partitions {
+		if p != nil {
+			op.partitions[i] = &partition{Partition: *p}
+		}
 	}
 	return op, nil
 }
@@ -75,15 +65,13 @@ func (op *Source) save() {
 	if !op.changed {
 		return
 	}
-	b := binary.AppendVarint(append([]byte{}, op.topicID[:]...), int64(op.vacant))
-	b = binary.AppendUvarint(b, uint64(len(op.partitions)))
-	for _, p := range op.partitions {
-		if b = wire.AppendBool(b, p != nil); p != nil {
-			b = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(b, p.position), p.stop), int64(p.mark))
-			b = wire.AppendBool(b, p.earliest)
+	read := wire.KafkaRead{TopicID: op.topicID, Vacant: op.vacant, Partitions: make([]*wire.Partition, len(op.partitions))}
+	for i, p := range op.partitions {
+		if p != nil {
+			read.Partitions[i] = &p.Partition
 		}
 	}
-	op.slot.State.Put(wire.SpaceOperator.Prefix(op.ID), b)
+	op.slot.State.Put(op.operatorKey(), read.Append(nil))
 	op.changed = false
 }
 
@@ -93,15 +81,15 @@ func (op *Source) change() { op.changed, op.slot.dirty, op.slot.again = true, tr
 func (s *Slot) Sources() []*Source { return s.sources }
 
 func (op *Source) self() watermark.Input {
-	return watermark.Input{Producer: "topic " + op.Read.Topic, Slot: op.slot.Slot}
+	return watermark.Input{Producer: "topic " + op.Read.Topic, Slot: op.slot.cfg.Slot}
 }
 
 // owns spreads the partitions over the slots, starting at another slot for each topic.
 func (op *Source) owns(number int) bool {
-	return (uint64(number)+uint64(crc32.ChecksumIEEE([]byte(op.Read.Topic))))%uint64(op.slot.Slots) == uint64(op.slot.Slot)
+	return (uint64(number)+uint64(crc32.ChecksumIEEE([]byte(op.Read.Topic))))%uint64(op.slot.cfg.Slots) == uint64(op.slot.cfg.Slot)
 }
 
-func (op *Source) finished(p *partition) bool { return op.Read.Bounded && p.position >= p.stop }
+func (op *Source) finished(p *partition) bool { return op.Read.Bounded && p.Position >= p.Stop }
 
 // Finished reports whether a bounded read has reached the end of a partition.
 func (op *Source) Finished(number int32) bool { return op.finished(op.partitions[number]) }
@@ -115,9 +103,9 @@ func (op *Source) pass(p *partition, offset int64) bool {
 		return false
 	}
 	op.change()
-	p.position, p.earliest = offset+1, false
-	if op.Read.Bounded && offset >= p.stop {
-		p.position = p.stop
+	p.Position, p.Earliest = offset+1, false
+	if op.Read.Bounded && offset >= p.Stop {
+		p.Position = p.Stop
 		return false
 	}
 	return true
@@ -134,12 +122,12 @@ func (op *Source) Consume(r *spec.Record, now window.Time) error {
 
 	at, ok := op.eventTime(r)
 	if ok {
-		p.mark = max(p.mark, min(at.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())), window.Global.Last()))
+		p.Watermark = max(p.Watermark, min(at.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())), window.Global.Last()))
 	} else {
-		at = p.mark
+		at = p.Watermark
 	}
 	op.body = r.Append(op.body[:0])
-	op.out = wire.AppendBytes(op.Outputs[0].Windows.AppendHeader(op.out[:0], at, window.Global, window.NoFiring), op.body)
+	op.out = element.AppendPrefixed(op.Outputs[0].Windows.AppendHeader(op.out[:0], at, window.Global, window.NoFiring), op.body)
 	return op.slot.explain(op.emit(0, op.out))
 }
 
@@ -156,13 +144,13 @@ func (*Source) receive(int, []byte) error { return errNoInput }
 
 // report gives the node's tracker the combined mark of the partitions.
 func (op *Source) report() {
-	if !op.opened {
+	if !op.probes.opened {
 		return
 	}
 	op.marks = op.marks[:0]
 	for _, p := range op.partitions {
 		if p != nil && !op.finished(p) {
-			op.marks = append(op.marks, watermark.Mark{Time: p.mark, Idle: p.idle})
+			op.marks = append(op.marks, watermark.Mark{Time: p.Watermark, Idle: p.idle})
 		}
 	}
 	if len(op.marks) == 0 && !op.Read.Bounded {
@@ -174,10 +162,10 @@ func (op *Source) report() {
 func (op *Source) describe(progress *Progress) {
 	var slowest *partition
 	for i, p := range op.partitions {
-		if p != nil && op.opened && op.Read.Bounded {
-			progress.Done, progress.Total = progress.Done+float64(p.position-p.opening), progress.Total+float64(p.stop-p.opening)
+		if p != nil && op.probes.opened && op.Read.Bounded {
+			progress.Done, progress.Total = progress.Done+float64(p.Position-p.opening), progress.Total+float64(p.Stop-p.opening)
 		}
-		if p != nil && !op.finished(p) && (slowest == nil || p.mark < slowest.mark || p.mark == slowest.mark && slowest.idle) {
+		if p != nil && !op.finished(p) && (slowest == nil || p.Watermark < slowest.Watermark || p.Watermark == slowest.Watermark && slowest.idle) {
 			slowest, progress.Partition = p, i
 		}
 	}
@@ -195,7 +183,7 @@ func (op *Source) positions() []Position {
 	var all []Position
 	for i, p := range op.partitions {
 		if p != nil {
-			all = append(all, Position{int32(i), p.position})
+			all = append(all, Position{int32(i), p.Position})
 		}
 	}
 	return all

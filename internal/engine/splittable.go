@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"encoding/binary"
-	"math"
+	"cmp"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
@@ -18,8 +18,8 @@ import (
 // One that outgrows the epoch is split, and its rest goes back in the queue.
 type splittable struct {
 	*stage
-	queue  sweep
-	holds  holds
+	queue  stored.Sweep
+	holds  stored.Holds
 	one    []byte
 	parsed element.Windowed
 	// These add up the sizes that the DoFn gives its restrictions, since the slot was opened.
@@ -27,7 +27,8 @@ type splittable struct {
 }
 
 func newSplittable(s *stage) *splittable {
-	return &splittable{stage: s, queue: newSweep(s.slot, wire.SpaceWork.Prefix(s.ID)), holds: newHolds(s.node)}
+	view := s.slot.State
+	return &splittable{stage: s, queue: stored.NewSweep(view, wire.SpaceWork.Timeline(s.ID)), holds: stored.NewHolds(view, s.ID)}
 }
 
 // receive queues a restriction for each window apart, because the Go SDK loses
@@ -41,47 +42,58 @@ func (op *splittable) receive(_ int, elem []byte) error {
 }
 
 func (op *splittable) enqueue(due, hold window.Time, elem []byte) {
-	id, due := op.slot.newID(), min(due, window.MaxTime-1)
-	key := binary.BigEndian.AppendUint64(wire.AppendTime(op.queue.prefix, due), id)
-	op.slot.State.Insert(key, append(wire.AppendTime(nil, hold), elem...))
-	op.holds.add(hold, id)
-	op.queue.note(due)
+	key := wire.RestrictionKey{Operator: op.ID, Due: min(due, window.MaxTime-1), ID: op.slot.ids.Next()}
+	op.slot.State.Insert(key.Append(nil), wire.Restriction{Hold: hold, Element: elem}.Append(nil))
+	op.holds.Add(hold, key.ID)
+	op.queue.Note(key.Due)
+}
+
+// read takes an entry of the queue apart, and checks it before the SDK gets it.
+func (op *splittable) read(e state.Entry) (id uint64, work wire.Restriction, err error) {
+	key, keyErr := wire.ParseRestrictionKey(e.Key)
+	work, err = wire.ParseRestriction(e.Value)
+	switch {
+	case keyErr != nil || err != nil:
+		err = cmp.Or(keyErr, err)
+	case key.ID > op.slot.ids.Last:
+		err = wire.Damaged("restriction", wire.ErrTruncated)
+	case op.Inputs[0].Windows.ParseWhole(work.Element, op.Inputs[0].Coder, &op.parsed) != nil:
+		err = wire.Damaged("restriction", element.ErrMalformed)
+	}
+	return key.ID, work, err
 }
 
 func (op *splittable) advance(watermark.Mark) (window.Time, error) {
 	s := op.slot
 	if s.Paused() {
-		return op.holds.earliest(), nil
+		return op.holds.Earliest(), nil
 	}
 	// What is queued from here on waits for the next advance, so that no restriction starves another.
-	lastID, enough, interrupted := s.lastID, s.allowance(), false
-	err := op.queue.run(s.now, func(key wire.Reader, e state.Entry) (_ bool, err error) {
-		value := wire.NewReader(e.Value)
-		_, id, hold, elem := key.Time(), key.Uint64(), value.Time(), value.Rest()
-		switch {
-		case key.Err() != nil || value.Err() != nil || id > s.lastID:
-			return false, damaged("restriction", wire.ErrTruncated)
-		case op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &op.parsed) != nil:
-			return false, damaged("restriction", element.ErrMalformed)
-		case id > lastID || interrupted:
-			return false, nil
+	lastID, enough, interrupted := s.ids.Last, s.allowance(), false
+	err := s.sweep(&op.queue, s.now, func(e state.Entry) (bool, error) {
+		id, work, err := op.read(e)
+		if err != nil || id > lastID || interrupted {
+			return false, err
 		}
 		s.State.Delete(e.Key)
-		op.holds.release(hold, id)
-		interrupted, err = op.process(elem, hold, enough)
+		op.holds.Release(work.Hold, id)
+		interrupted, err = op.run(work.Element, work.Hold, enough)
 		return true, err
 	})
-	return op.holds.earliest(), err
+	return op.holds.Earliest(), err
 }
 
-// process gives a restriction a bundle of its own. With more elements, a
+// run gives a restriction a bundle of its own. With more elements, a
 // rounding error can make the Go SDK report a split before the one it is processing.
-func (op *splittable) process(elem []byte, hold window.Time, enough func() bool) (interrupted bool, err error) {
+func (op *splittable) run(elem []byte, hold window.Time, enough func() bool) (interrupted bool, err error) {
 	b := &bundle.Bundle{Data: elem, Count: 1, Enough: enough}
 	if op.spec.Unbounded {
-		b.TimeLimit = op.slot.SplitInterval
+		b.TimeLimit = op.slot.cfg.SplitInterval
 	}
-	result, err := op.run(b)
+	result, err := op.process(b)
+	if err == nil {
+		err = op.drain() // The size of a restriction says nothing of what it gives.
+	}
 	op.done += sizeOf(elem)
 	for _, rest := range result.Residuals {
 		op.done -= sizeOf(rest.Element)
@@ -94,10 +106,8 @@ func (op *splittable) process(elem []byte, hold window.Time, enough func() bool)
 
 // sizeOf reads the number that ends a sized restriction. It is the user's, and may be anything.
 func sizeOf(elem []byte) float64 {
-	if len(elem) >= 8 {
-		if size := math.Float64frombits(binary.BigEndian.Uint64(elem[len(elem)-8:])); size > 0 && size < 1e30 {
-			return size
-		}
+	if size := element.LastDouble(elem); size > 0 && size < 1e30 {
+		return size
 	}
 	return 0
 }
@@ -110,5 +120,5 @@ func (op *splittable) wakeAt() window.Time {
 	if op.slot.Paused() {
 		return window.MaxTime
 	}
-	return op.queue.next
+	return op.queue.Next()
 }

@@ -20,10 +20,6 @@ type stage struct {
 	spec      *plan.Stage
 	processor bundle.Processor
 	sides     *sideInputs
-	// These are nil unless the stage is stateful.
-	cells    bundle.Cells
-	prefetch *prefetch
-	setTimer func(family string, timer []byte) error
 
 	pending []byte
 	count   int
@@ -33,13 +29,13 @@ type stage struct {
 }
 
 func newStage(n *node, spec *plan.Stage) (operator, error) {
-	processor, err := n.slot.Harness.Open(spec)
+	processor, err := n.slot.cfg.Harness.Open(spec)
 	if err != nil {
 		return nil, err
 	}
 	op := &stage{node: n, spec: spec, processor: processor}
 	if spec.Sides != nil {
-		op.sides = n.upstream[0].operator.(*sideInputs)
+		op.sides = n.upstream[0].node.operator.(*sideInputs)
 		op.sides.reader = n
 	}
 	switch {
@@ -52,11 +48,27 @@ func newStage(n *node, spec *plan.Stage) (operator, error) {
 }
 
 func (op *stage) receive(_ int, elem []byte) error {
-	op.pending = append(op.pending, elem...)
-	if op.count++; op.count >= op.slot.BundleSize || len(op.pending) >= bundleBytes {
+	if op.buffer(elem) {
 		return op.flush()
 	}
 	return nil
+}
+
+// buffer adds an element to the next bundle, and reports whether that is full.
+func (op *stage) buffer(elem []byte) (full bool) {
+	op.pending = append(op.pending, elem...)
+	op.count++
+	return op.count >= op.slot.cfg.BundleSize || len(op.pending) >= bundleBytes
+}
+
+// takeBundle returns the buffered elements, which are valid until the next is buffered.
+func (op *stage) takeBundle() *bundle.Bundle {
+	b := &bundle.Bundle{Data: op.pending, Count: op.count}
+	op.pending, op.count = op.pending[:0], 0
+	if cap(op.pending) > 4*bundleBytes {
+		op.pending = nil
+	}
+	return b
 }
 
 func (op *stage) advance(watermark.Mark) (window.Time, error) { return watermark.NoHold, op.flush() }
@@ -65,21 +77,15 @@ func (op *stage) flush() error {
 	if op.count == 0 {
 		return nil
 	}
-	if op.prefetch != nil {
-		op.prefetch.run()
-		defer op.prefetch.learn()
+	if _, err := op.process(op.takeBundle()); err != nil {
+		return err
 	}
-	_, err := op.run(&bundle.Bundle{Data: op.pending, Count: op.count})
-	op.pending, op.count = op.pending[:0], 0
-	if cap(op.pending) > 4*bundleBytes {
-		op.pending = nil
-	}
-	return err
+	return op.drainIfDue()
 }
 
-// run processes a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
-func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
-	b.Output, b.State, b.Cells = op.output, op, op.cells
+// process runs a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
+func (op *stage) process(b *bundle.Bundle) (bundle.Result, error) {
+	b.Output, b.State = op.output, op
 	if op.sides != nil {
 		b.SideVersion = op.sides.version
 	}
@@ -88,18 +94,20 @@ func (op *stage) run(b *bundle.Bundle) (bundle.Result, error) {
 	for id, count := range result.Elements {
 		op.slot.elements[id] += count
 	}
-	for i := 0; i < len(result.Timers) && err == nil; i++ {
-		err = op.setTimer(result.Timers[i].Family, result.Timers[i].Data)
-	}
 	if result.Finalize != nil {
 		op.slot.finalizers = append(op.slot.finalizers, finalizer{op.Step, result.Finalize})
 	}
 	op.slot.dirty = true
-	// The size of a restriction says nothing of what it gives.
-	if op.undrained += 1 + len(b.Data); err == nil && (op.undrained >= op.drainAt || op.spec.Splittable) {
-		err = op.drain()
-	}
+	op.undrained += 1 + len(b.Data)
 	return result, err
+}
+
+// drainIfDue must follow a bundle.
+func (op *stage) drainIfDue() error {
+	if op.undrained < op.drainAt {
+		return nil
+	}
+	return op.drain()
 }
 
 // drain sends the accumulators of lifted combiners to their shuffles. Those tell
@@ -108,7 +116,7 @@ func (op *stage) drain() error {
 	if op.undrained == 0 {
 		return nil
 	}
-	before, budget := op.slot.sent, float64(op.slot.Budget)
+	before, budget := op.slot.sent, float64(op.slot.cfg.Budget)
 	err := op.processor.Drain(op.slot.ctx, op.output)
 	// Accumulators may be far larger than their input, and must fit the epoch too.
 	growth := float64(op.slot.sent-before) / float64(op.undrained)
@@ -118,20 +126,20 @@ func (op *stage) drain() error {
 
 func (op *stage) output(i int, elem []byte) error {
 	if len(elem) > element.MaxSize {
-		return &stepError{op.Outputs[i].Step, tooLarge("an output element", len(elem))}
+		return &stepError{op.Outputs[i].Step, element.TooLarge("an output element", len(elem))}
 	}
 	return op.emit(i, elem)
 }
 
 // Iterable implements bundle.State.
 func (op *stage) Iterable(token []byte) (bundle.Pages, error) {
-	return storedValues{op.slot}.Iterable(token)
+	return storedValues{op.slot.bags}.Iterable(token)
 }
 
 func (op *stage) view(id string) (*view, error) {
 	if op.sides != nil {
 		for _, v := range op.sides.views {
-			if v.ID == id {
+			if v.spec.ID == id {
 				return v, nil
 			}
 		}
@@ -154,7 +162,7 @@ func (op *stage) SideKeys(id string, window []byte) (bundle.Pages, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.keys(window)
+	return v.readKeys(window)
 }
 
 func (op *stage) close(ctx context.Context) error { return op.processor.Close(ctx) }

@@ -1,19 +1,19 @@
 package engine
 
 import (
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
-	"github.com/weirstream/weir/internal/state"
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // stateful is a stage that starts with a DoFn that has state or timers. Its input is shuffled by key.
 type stateful struct {
 	*stage
 	strategy window.Strategy
-	cells    *cells
-	timers   *timers
+	cells    *stored.Cells
+	timers   *stored.Timers
 	// The state of windows that end at or before expiredEnd is gone.
 	expiredEnd window.Time
 	late       dropCounter
@@ -23,11 +23,12 @@ type stateful struct {
 }
 
 func newStateful(s *stage) *stateful {
-	op := &stateful{stage: s, strategy: s.Inputs[0].Windowing, cells: newCells(s), expiredEnd: window.MinTime}
-	op.timers = newTimers(op)
-	s.cells, s.setTimer = op.cells, op.timers.set
-	s.prefetch = &op.cells.prefetch
-	return op
+	in, keyed := s.Inputs[0], s.spec.Keyed
+	return &stateful{
+		stage: s, strategy: in.Windowing, expiredEnd: window.MinTime,
+		cells:  stored.NewCells(s.slot.bags, stored.Step{Operator: s.ID, Windows: in.Windows, Single: keyed.Single, Blame: s.wrap}),
+		timers: stored.NewTimers(s.slot.State, &s.slot.ids, s.ID, in.Windows, keyed.TimerKey, keyed.Families),
+	}
 }
 
 func (op *stateful) receive(_ int, elem []byte) error {
@@ -41,44 +42,69 @@ func (op *stateful) receive(_ int, elem []byte) error {
 			if err != nil {
 				return err
 			}
-			op.prefetch.want(key, w)
+			op.cells.Expect(key, w)
 		}
-		return op.stage.receive(0, one)
+		if op.buffer(one) {
+			return op.runElements()
+		}
+		return nil
 	})
 }
 
+func (op *stateful) runElements() error {
+	if op.count == 0 {
+		return nil
+	}
+	op.cells.StartBundle()
+	defer op.cells.FinishBundle()
+	return op.run(op.takeBundle())
+}
+
+// run processes a bundle of elements or timers with the step's state, and sets the timers that it asks for.
+func (op *stateful) run(b *bundle.Bundle) error {
+	b.Cells = op.cells
+	result, err := op.process(b)
+	if err != nil {
+		return err
+	}
+	for _, change := range result.Timers {
+		if err := op.setTimer(change); err != nil {
+			return op.wrap(err)
+		}
+	}
+	return op.drainIfDue()
+}
+
 func (op *stateful) advance(in watermark.Mark) (window.Time, error) {
-	if err := op.flush(); err != nil {
+	if err := op.runElements(); err != nil {
 		return 0, err
 	}
-	if err := op.timers.fire(in.Time); err != nil {
+	if err := op.fireTimers(in.Time); err != nil {
 		return 0, err
 	}
 	op.late.publish(op.node)
-	hold := op.timers.hold()
+	hold := op.timers.Hold()
 
 	// State goes once no element and no timer can come for its window. That of the global window ends with the job.
 	if op.strategy.Fn.Kind == window.GlobalWindows {
 		return hold, nil
 	}
 	op.expiredEnd = max(op.expiredEnd, expiredEnd(op.strategy, max(min(in.Time, hold), op.tracker.Out().Time)))
-	if op.cells.expiring.next > op.expiredEnd {
+	if op.cells.Expiring.Next() > op.expiredEnd {
 		return hold, nil
 	}
-	op.cells.bags.save()
-	return hold, op.cells.expiring.run(op.expiredEnd, func(_ wire.Reader, e state.Entry) (bool, error) {
-		return true, deleteBag(op.slot, e)
-	})
+	op.cells.Save()
+	return hold, op.slot.expireBags(&op.cells.Expiring, op.expiredEnd)
 }
 
 func (op *stateful) wakeAt() window.Time {
-	if op.timers.paused() {
+	if op.timersPaused() {
 		return window.MaxTime
 	}
-	return op.timers.processing.next
+	return op.timers.Processing.Next()
 }
 
-func (op *stateful) save() { op.cells.bags.save() }
+func (op *stateful) save() { op.cells.Save() }
 
 // eachWindow visits an element once for each of its windows, as an element of that window alone.
 func eachWindow(coder element.WindowCoder, elem []byte, e *element.Windowed, scratch *[]byte, visit func(window.Window, []byte) error) error {

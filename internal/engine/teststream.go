@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
-
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
@@ -20,52 +18,36 @@ type testStream struct {
 	*node
 	events []plan.Event
 
-	played int
-	clock  window.Time
-	// sent and heard count rounds. A slot is at most one round ahead of another.
-	sent, heard uint64
-	rounds      [2]round
-	changed     bool
+	at      wire.TestStream
+	changed bool
 }
 
-// round is what has been heard so far in one round.
-type round struct {
-	slots int
-	busy  bool
-}
-
-func newTestStream(n *node, spec *plan.TestStream) (*testStream, error) {
-	op := &testStream{node: n, events: spec.Events, clock: window.MinTime}
+func newTestStream(n *node, spec *plan.TestStream) (_ *testStream, err error) {
+	op := &testStream{node: n, events: spec.Events, at: wire.TestStream{Clock: window.MinTime}}
 	n.slot.script = op
-	stored := n.slot.State.Get(wire.SpaceOperator.Prefix(n.ID))
-	if stored == nil {
-		return op, nil
-	}
-	r := wire.NewReader(stored)
-	op.played, op.clock, op.sent, op.heard = min(int(r.Uvarint()), len(op.events)), window.Time(r.Varint()), r.Uvarint(), r.Uvarint()
-	for i := range op.rounds {
-		op.rounds[i] = round{slots: int(r.Uvarint()), busy: r.Bool()}
-	}
-	if n.slot.spoke = r.Bool(); r.Err() != nil || op.played < 0 {
-		return nil, damaged("test stream", wire.ErrTruncated)
+	if value := n.slot.State.Get(n.operatorKey()); value != nil {
+		if op.at, err = wire.ParseTestStream(value); err != nil {
+			return nil, err
+		}
+		op.at.Played, n.slot.spoke = min(op.at.Played, len(op.events)), op.at.Busy
 	}
 	return op, nil
 }
 
-func (op *testStream) over() bool { return op.played == len(op.events) }
+func (op *testStream) over() bool { return op.at.Played == len(op.events) }
 
 // now is the processing time. After the script it follows the wall clock again, once that has caught up.
 func (op *testStream) now(wall window.Time) window.Time {
-	if op.over() || op.clock == window.MinTime {
-		return max(op.clock, wall)
+	if op.over() || op.at.Clock == window.MinTime {
+		return max(op.at.Clock, wall)
 	}
-	return op.clock
+	return op.at.Clock
 }
 
 // wallTime returns when the wall clock brings the processing time t.
 func (op *testStream) wallTime(t window.Time) window.Time {
 	switch {
-	case t <= op.clock:
+	case t <= op.at.Clock:
 		return window.MinTime
 	case op.over():
 		return t
@@ -77,17 +59,17 @@ func (*testStream) receive(int, []byte) error { return errNoInput }
 
 func (op *testStream) advance(watermark.Mark) (window.Time, error) {
 	switch {
-	case op.played == 0:
+	case op.at.Played == 0:
 		return window.MinTime, nil
 	case op.over():
 		return watermark.NoHold, nil
 	}
-	return op.events[op.played-1].Watermark, nil
+	return op.events[op.at.Played-1].Watermark, nil
 }
 
 // mustSpeak reports whether it is this slot's turn in a round.
 func (op *testStream) mustSpeak() bool {
-	return !op.over() && op.sent == op.heard && op.slot.wakeAt() > op.slot.wall
+	return !op.over() && op.at.Spoken == op.at.Heard && op.slot.wakeAt() > op.slot.wall
 }
 
 // speak follows everything else that the epoch sends.
@@ -95,39 +77,37 @@ func (op *testStream) speak() {
 	s := op.slot
 	if op.mustSpeak() {
 		for _, p := range s.peers {
-			p.out.Round(op.sent, s.spoke, s.now)
+			p.out.Round(op.at.Spoken, s.spoke, s.now)
 		}
-		op.sent, s.spoke, op.changed = op.sent+1, false, true
+		op.at.Spoken, s.spoke, op.changed = op.at.Spoken+1, false, true
 	}
 	if !op.changed && (!s.spoke || op.over()) {
 		return
 	}
-	b := binary.AppendVarint(binary.AppendUvarint(nil, uint64(op.played)), int64(op.clock))
-	b = binary.AppendUvarint(binary.AppendUvarint(b, op.sent), op.heard)
-	for _, r := range op.rounds {
-		b = wire.AppendBool(binary.AppendUvarint(b, uint64(r.slots)), r.busy)
-	}
-	s.State.Put(wire.SpaceOperator.Prefix(op.ID), wire.AppendBool(b, s.spoke))
+	op.at.Busy = s.spoke
+	s.State.Put(op.operatorKey(), op.at.Append(nil))
 	op.changed = false
 }
 
 // hear takes a slot's word. The event is played at once: the next record may be a faster slot's answer to it.
 func (op *testStream) hear(f *wire.Frame) error {
-	r := &op.rounds[f.Round%2]
-	r.slots, r.busy, op.changed = r.slots+1, r.busy || f.Busy, true
+	r := &op.at.Rounds[f.Round%2]
+	r.Slots, r.Busy, op.changed = r.Slots+1, r.Busy || f.Busy, true
 	if f.Round == 0 {
-		op.clock = max(op.clock, f.Clock)
+		op.at.Clock = max(op.at.Clock, f.Clock)
 	}
-	if r.slots < op.slot.Slots {
+	if r.Slots < op.slot.cfg.Slots {
 		return nil
 	}
-	busy := r.busy
-	if *r, op.heard = (round{}), op.heard+1; busy || op.over() {
+	busy := r.Busy
+	*r = wire.Round{}
+	op.at.Heard++
+	if busy || op.over() {
 		return nil
 	}
 
-	event := op.events[op.played]
-	op.played, op.clock = op.played+1, min(op.clock.Add(event.Elapsed), window.MaxTime-1)
+	event := op.events[op.at.Played]
+	op.at.Played, op.at.Clock = op.at.Played+1, min(op.at.Clock.Add(event.Elapsed), window.MaxTime-1)
 	op.slot.now = op.now(op.slot.wall)
 	if !op.isHome() {
 		return nil

@@ -2,27 +2,26 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
-	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // view is one side input of one step. Every slot stores all of it.
 type view struct {
-	plan.View
-	from   *node // the broadcast
-	prefix []byte
-	bags   openBags
+	spec plan.View
+	from *node // the broadcast
+	keys wire.Timeline
+	bags stored.OpenBags
 	// perKey is set if there is a bag for each key of a window, rather than one.
 	perKey bool
 	mapper *mapper // nil if the runner knows the mapping itself
 
-	expiring sweep
+	expiring stored.Sweep
 	// Windows that end at or before expiredEnd are no longer read.
 	expiredEnd window.Time
 	// fired remembers, for a triggered side input, whether windows have had a pane.
@@ -37,25 +36,17 @@ type view struct {
 }
 
 func newView(spec plan.View, from *node) *view {
-	prefix := wire.SpaceSide.Prefix(from.ID)
+	keys := wire.SpaceSide.Timeline(from.ID)
 	return &view{
-		mapper: newMapper(spec, from), View: spec, from: from, prefix: prefix, bags: newOpenBags(from.slot),
+		mapper: newMapper(spec, from), spec: spec, from: from, keys: keys, bags: stored.NewOpenBags(from.slot.bags),
 		perKey:   spec.Keyed || spec.Update == plan.ReplaceByPane && spec.Coder.Shape == element.Pair,
-		expiring: newSweep(from.slot, prefix), expiredEnd: window.MinTime, seen: window.MinTime, fired: map[window.Window]bool{},
+		expiring: stored.NewSweep(from.slot.State, keys), expiredEnd: window.MinTime, seen: window.MinTime, fired: map[window.Window]bool{},
 	}
 }
 
-func (v *view) windowRange(w window.Window) (lo, hi []byte) {
-	lo = slices.Clip(wire.AppendWindow(v.prefix, w))
-	return lo, wire.After(lo)
-}
-
-func (v *view) bagOf(w window.Window, key []byte) (*keyedBag, error) {
-	v.key = wire.AppendWindow(append(v.key[:0], v.prefix...), w)
-	if v.perKey {
-		v.key = wire.AppendUserKey(v.key, key)
-	}
-	return v.bags.get(v.key)
+func (v *view) bagOf(w window.Window, key []byte) (*stored.OpenBag, error) {
+	v.key = wire.SideKey{Operator: v.from.ID, Window: w, HasKey: v.perKey, Key: wire.UserKey{Bytes: key}}.Append(v.key[:0])
+	return v.bags.Get(v.key)
 }
 
 func (v *view) receive(elem []byte, late *dropCounter) error {
@@ -69,12 +60,13 @@ func (v *view) receive(elem []byte, late *dropCounter) error {
 			}
 			continue
 		}
-		if v.Update == plan.ReplaceWhole {
+		if v.spec.Update == plan.ReplaceWhole {
 			err = v.replace(w, e.Body)
 		} else {
 			err = v.add(w, e.Body, e.Pane.Index)
 		}
-		if v.expiring.note(w.End); v.Triggered && !v.fired[w] {
+		v.expiring.Note(w.End)
+		if v.spec.Triggered && !v.fired[w] {
 			v.remember(w, true)
 			v.changed = true
 		}
@@ -85,10 +77,10 @@ func (v *view) receive(elem []byte, late *dropCounter) error {
 func (v *view) add(w window.Window, body []byte, pane int64) (err error) {
 	key, value := []byte(nil), body
 	if v.perKey {
-		if key, value, err = v.Coder.Parts[0].Split(body); err != nil {
+		if key, value, err = v.spec.Coder.Parts[0].Split(body); err != nil {
 			return err
 		}
-		if !v.Keyed {
+		if !v.spec.Keyed {
 			value = body
 		}
 	}
@@ -96,23 +88,23 @@ func (v *view) add(w window.Window, body []byte, pane int64) (err error) {
 	if err != nil {
 		return err
 	}
-	if v.Update == plan.ReplaceByPane && pane > b.pane {
-		v.bags.clear(b)
-		b.pane = pane
+	if v.spec.Update == plan.ReplaceByPane && pane > b.Pane {
+		v.bags.Clear(b)
+		b.Pane = pane
 	}
-	v.bags.add(b, key, value)
+	v.bags.Add(b, key, value)
 	return nil
 }
 
 // replace takes a whole pane at once, so that no main element sees half of it.
 func (v *view) replace(w window.Window, pane []byte) error {
-	if len(pane) < 4 {
+	if len(pane) < element.CountSize {
 		return element.ErrMalformed
 	}
-	err := v.bags.clearRange(v.windowRange(w))
-	for rest := pane[4:]; len(rest) > 0 && err == nil; {
+	err := v.bags.ClearRange(v.keys.Window(w))
+	for rest := pane[element.CountSize:]; len(rest) > 0 && err == nil; {
 		var body []byte
-		if body, rest, err = v.Coder.Split(rest); err == nil {
+		if body, rest, err = v.spec.Coder.Split(rest); err == nil {
 			err = v.add(w, body, 0)
 		}
 	}
@@ -130,18 +122,18 @@ func (v *view) sideWindow(main window.Window) window.Window {
 	if v.mapper != nil {
 		return v.mapper.known[main]
 	}
-	return v.Mapping.SideWindow(main)
+	return v.spec.Mapping.SideWindow(main)
 }
 
 func (v *view) ready(main window.Window) bool {
 	w := v.sideWindow(main)
-	if complete := v.from.tracker.Out().Time > w.Last(); complete || !v.Triggered {
+	if complete := v.from.tracker.Out().Time > w.Last(); complete || !v.spec.Triggered {
 		return complete
 	}
 	fired, known := v.fired[w]
 	if !known {
-		v.bags.save()
-		lo, hi := v.windowRange(w)
+		v.bags.Save()
+		lo, hi := v.keys.Window(w)
 		fired = len(v.from.slot.State.Scan(lo, hi, 1)) > 0
 		v.remember(w, fired)
 	}
@@ -157,35 +149,33 @@ func (v *view) read(encodedWindow, key []byte) (bundle.Pages, error) {
 	if err != nil {
 		return nil, err
 	}
-	if v.perKey && !v.Keyed {
-		return v.bags.values(v.windowRange(w)), nil
+	if v.perKey && !v.spec.Keyed {
+		return v.bags.Values(v.keys.Window(w)), nil
 	}
 	b, err := v.bagOf(w, key)
 	if err != nil {
 		return nil, err
 	}
-	return b.pages(v.from.slot), nil
+	return v.from.slot.bags.Pages(&b.Values), nil
 }
 
-func (v *view) keys(encodedWindow []byte) (bundle.Pages, error) {
+func (v *view) readKeys(encodedWindow []byte) (bundle.Pages, error) {
 	w, err := v.from.Outputs[0].Windows.ParseWindow(encodedWindow)
 	if err != nil {
 		return nil, err
 	}
-	if !v.Keyed {
-		return nil, fmt.Errorf("the side input %q has no keys", v.ID)
+	if !v.spec.Keyed {
+		return nil, fmt.Errorf("the side input %q has no keys", v.spec.ID)
 	}
-	return v.bags.userKeys(v.windowRange(w)), nil
+	return v.bags.UserKeys(v.keys.Window(w)), nil
 }
 
 // expire deletes the windows that only expired main windows would read, given the reading stage's watermark.
 func (v *view) expire(main window.Strategy, reader window.Time) error {
 	// At the end of the job, deleting would only delay the result.
-	if v.Mapping.Kind == window.GlobalWindows || reader == window.MaxTime {
+	if v.spec.Mapping.Kind == window.GlobalWindows || reader == window.MaxTime {
 		return nil
 	}
 	v.expiredEnd = expiredEnd(main, reader)
-	return v.expiring.run(v.expiredEnd, func(_ wire.Reader, e state.Entry) (bool, error) {
-		return true, deleteBag(v.from.slot, e)
-	})
+	return v.from.slot.expireBags(&v.expiring, v.expiredEnd)
 }

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 
 	"github.com/weirstream/weir/internal/wire"
@@ -13,21 +13,19 @@ import (
 // write know whether it has pieces to remove.
 const largeValue = 512 << 10
 
-func largeKey(key []byte) []byte { return append([]byte{byte(wire.SpaceLarge)}, key...) }
+func largeKey(key []byte) []byte { return wire.LargeKey{Of: key}.Append(nil) }
 
-func pieceKey(key []byte, i int) []byte {
-	return binary.BigEndian.AppendUint32(append([]byte{byte(wire.SpaceLargePart)}, key...), uint32(i))
-}
+func pieceKey(key []byte, i int) []byte { return wire.PieceKey{Of: key, Index: uint32(i)}.Append(nil) }
 
 func (v *View) findLargeValues() {
-	prefix := largeKey(nil)
-	v.Each(prefix, wire.After(prefix), func(e Entry) bool {
-		r := wire.NewReader(e.Value)
-		key, pieces := e.Key[1:], int(r.Uint32())
-		v.fail(r.Err())
-		// The number is believed only if its last piece is there.
-		if v.piece(key, pieces-1); v.err == nil {
-			v.large[string(key)] = pieces
+	lo, hi := wire.SpaceLarge.Range()
+	v.Each(lo, hi, func(e Entry) bool {
+		key, keyErr := wire.ParseLargeKey(e.Key)
+		pieces, err := wire.ParsePieces(e.Value)
+		v.fail(cmp.Or(keyErr, err))
+		v.piece(key.Of, int(pieces)-1) // The number is believed only if its last piece is there.
+		if v.err == nil {
+			v.large[string(key.Of)] = int(pieces)
 		}
 		return v.err == nil
 	})
@@ -59,7 +57,7 @@ func (v *View) putLarge(key, value []byte) {
 		v.set(pieceKey(key, pieces), value[:n], true)
 		value = value[n:]
 	}
-	v.set(largeKey(key), binary.BigEndian.AppendUint32(nil, uint32(pieces)), true)
+	v.set(largeKey(key), wire.Pieces(pieces).Append(nil), true)
 	v.large[string(key)] = pieces
 }
 

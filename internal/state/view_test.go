@@ -73,7 +73,8 @@ func (r *rig) delete(key string) {
 
 // advance cuts the open epoch, or commits the one that was cut.
 func (r *rig) advance() {
-	if r.committing = !r.committing; r.committing {
+	r.committing = !r.committing
+	if r.committing {
 		r.view.Cut()
 		r.flight, r.open, r.cut = r.open, nil, maps.Clone(r.now)
 		return
@@ -189,7 +190,8 @@ func TestAViewBehavesLikeAMapThroughCommitsAndAborts(t *testing.T) {
 func TestEachVisitsEveryEntryWhileTheyAreDeleted(t *testing.T) {
 	r := newRig(t, 2000)
 	for i := range 3000 {
-		if r.put(fmt.Sprintf("G%04d", i*7%3000), []byte{byte(i)}); i%1000 == 500 {
+		r.put(fmt.Sprintf("G%04d", i*7%3000), []byte{byte(i)})
+		if i%1000 == 500 {
 			r.commit()
 		}
 	}
@@ -210,7 +212,8 @@ func TestAnEntryThatLivesWithinOneEpochNeverReachesTheChangelog(t *testing.T) {
 	r := newRig(t, 1<<20)
 	r.view.Insert([]byte("Ga"), make([]byte, 3*largeValue))
 	r.view.Delete([]byte("Ga"))
-	if r.commit(); len(r.changelog) > 0 {
+	r.commit()
+	if len(r.changelog) > 0 {
 		t.Errorf("the changelog has %d records", len(r.changelog))
 	}
 }
@@ -225,11 +228,13 @@ func TestAHugeEpochSpillsAndMarksTheStoreUntilItCommits(t *testing.T) {
 		t.Errorf("the view still holds %d bytes", r.view.size)
 	}
 	r.advance()
-	if r.view.Save(); r.store.Offset != Uncommitted {
+	r.view.Save()
+	if r.store.Offset != Uncommitted {
 		t.Errorf("before the commit the store claims offset %d", r.store.Offset)
 	}
 	r.advance()
-	if r.view.Save(); r.store.Offset != int64(len(r.now)) {
+	r.view.Save()
+	if r.store.Offset != int64(len(r.now)) {
 		t.Errorf("after the commit the store claims offset %d, want %d", r.store.Offset, len(r.now))
 	}
 	for key := range r.now {
@@ -246,7 +251,8 @@ type flaky struct {
 var errDisk = errors.New("disk full")
 
 func (f *flaky) Write(changes []Entry, offset int64) error {
-	if f.writes++; f.writes == 1 {
+	f.writes++
+	if f.writes == 1 {
 		return errDisk
 	}
 	return f.Memory.Write(changes, offset)
@@ -259,7 +265,7 @@ func TestAStoreThatMissedAWriteIsGivenNoLaterOffset(t *testing.T) {
 		t.Fatal(err)
 	}
 	for offset := range int64(2) {
-		view.Put(wire.SpaceGroup.Prefix(uint32(offset)), []byte("value"))
+		view.Put(wire.GroupKey{Operator: uint32(offset)}.Append(nil), []byte("value"))
 		view.Cut()
 		view.Committed(offset + 1)
 		view.Save()

@@ -1,6 +1,10 @@
 // Package wire defines the bytes that Weir stores in Kafka: the records of the
 // shuffle topic, and the keys and values of the state topic. They are a
 // compatibility promise, described in docs/formats.md.
+//
+// Each key and each value is a type with an Append method and a Parse function,
+// which need nothing of a running slot. An Append to nil allocates for the caller
+// to keep. What a Parse returns aliases its input, and its error names what is damaged.
 package wire
 
 import (
@@ -22,6 +26,11 @@ func unknownVersion(version int) error {
 // ErrTruncated reports bytes that end in the middle of a field, or a field that is out of range.
 var ErrTruncated = errors.New("a field is cut short or out of range")
 
+// Damaged reports that stored bytes of some kind cannot be read.
+func Damaged(what string, err error) error {
+	return fmt.Errorf("the stored %s cannot be read: %w", what, err)
+}
+
 // Reader decodes fields one after another. After a failure every read returns
 // zero, so a caller checks Err once, at the end.
 type Reader struct {
@@ -37,6 +46,14 @@ func NewReader(b []byte) Reader { return Reader{b: b} }
 func (r *Reader) Err() error {
 	if r.failed {
 		return ErrTruncated
+	}
+	return nil
+}
+
+// damage is Err, with the name of what was read.
+func (r *Reader) damage(what string) error {
+	if r.failed {
+		return Damaged(what, ErrTruncated)
 	}
 	return nil
 }
@@ -64,10 +81,11 @@ func (r *Reader) Fixed(n uint64) []byte {
 
 // Byte reads one byte.
 func (r *Reader) Byte() byte {
-	if b := r.Fixed(1); !r.failed {
-		return b[0]
+	b := r.Fixed(1)
+	if r.failed {
+		return 0
 	}
-	return 0
+	return b[0]
 }
 
 // Bool reads what AppendBool wrote.
@@ -75,18 +93,20 @@ func (r *Reader) Bool() bool { return r.Byte() != 0 }
 
 // Uint32 reads a big-endian number.
 func (r *Reader) Uint32() uint32 {
-	if b := r.Fixed(4); !r.failed {
-		return binary.BigEndian.Uint32(b)
+	b := r.Fixed(4)
+	if r.failed {
+		return 0
 	}
-	return 0
+	return binary.BigEndian.Uint32(b)
 }
 
 // Uint64 reads a big-endian number.
 func (r *Reader) Uint64() uint64 {
-	if b := r.Fixed(8); !r.failed {
-		return binary.BigEndian.Uint64(b)
+	b := r.Fixed(8)
+	if r.failed {
+		return 0
 	}
-	return 0
+	return binary.BigEndian.Uint64(b)
 }
 
 // Uvarint reads an unsigned variable-length number.
@@ -123,19 +143,37 @@ func (r *Reader) Count() int {
 // Bytes reads what AppendBytes wrote.
 func (r *Reader) Bytes() []byte { return r.Fixed(r.Uvarint()) }
 
-// Time reads what AppendTime wrote.
-func (r *Reader) Time() window.Time { return window.Time(r.Uint64() ^ 1<<63) }
+func (r *Reader) time() window.Time { return window.Time(r.Uint64() ^ 1<<63) }
 
-// Window reads what AppendWindow wrote.
-func (r *Reader) Window() window.Window {
-	end := r.Time()
-	return window.Window{End: end, Start: r.Time()}
+func (r *Reader) varintTime() window.Time { return window.Time(r.Varint()) }
+
+func (r *Reader) window() window.Window {
+	end := r.time()
+	return window.Window{End: end, Start: r.time()}
 }
 
-// Mark reads what AppendMark wrote.
-func (r *Reader) Mark() watermark.Mark {
-	return watermark.Mark{Time: window.Time(r.Varint()), Ahead: window.Time(r.Varint()), Idle: r.Bool()}
+func (r *Reader) mark() watermark.Mark {
+	return watermark.Mark{Time: r.varintTime(), Ahead: r.varintTime(), Idle: r.Bool()}
 }
+
+// The sizes of the fields that have a fixed one.
+const (
+	timeSize   = 8
+	windowSize = 2 * timeSize
+	idSize     = 8
+)
+
+// orNew gives an Append that starts from nil its room in one allocation.
+func orNew(dst []byte, room int) []byte {
+	if dst == nil {
+		return make([]byte, 0, room)
+	}
+	return dst
+}
+
+func appendID(dst []byte, id uint64) []byte { return binary.BigEndian.AppendUint64(dst, id) }
+
+func appendVarintTime(dst []byte, t window.Time) []byte { return binary.AppendVarint(dst, int64(t)) }
 
 // AppendBool appends 0 or 1.
 func AppendBool(dst []byte, v bool) []byte {
@@ -150,17 +188,16 @@ func AppendBytes[B []byte | string](dst []byte, b B) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
 }
 
-// AppendTime appends eight bytes that sort as the times do.
-func AppendTime(dst []byte, t window.Time) []byte {
+// appendTime appends eight bytes that sort as the times do.
+func appendTime(dst []byte, t window.Time) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(t)^1<<63)
 }
 
-// AppendWindow appends sixteen bytes that sort by the window's end, then by its start.
-func AppendWindow(dst []byte, w window.Window) []byte {
-	return AppendTime(AppendTime(dst, w.End), w.Start)
+// appendWindow appends sixteen bytes that sort by the window's end, then by its start.
+func appendWindow(dst []byte, w window.Window) []byte {
+	return appendTime(appendTime(dst, w.End), w.Start)
 }
 
-// AppendMark appends a watermark.
-func AppendMark(dst []byte, m watermark.Mark) []byte {
-	return AppendBool(binary.AppendVarint(binary.AppendVarint(dst, int64(m.Time)), int64(m.Ahead)), m.Idle)
+func appendMark(dst []byte, m watermark.Mark) []byte {
+	return AppendBool(appendVarintTime(appendVarintTime(dst, m.Time), m.Ahead), m.Idle)
 }

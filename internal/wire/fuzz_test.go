@@ -16,7 +16,8 @@ func FuzzAShuffleRecordIsReadOrRefused(f *testing.F) {
 		frames, err := Unpack(sealed(bytes.Clone(body)), 4)
 		var frame Frame
 		for count := 0; err == nil && frames.More(); count++ {
-			if err = frames.Next(&frame); count > len(body) || len(frame.Data) > len(body) {
+			err = frames.Next(&frame)
+			if count > len(body) || len(frame.Data) > len(body) {
 				t.Fatalf("%d bytes gave %d frames, the last with %d bytes", len(body), count, len(frame.Data))
 			}
 		}
@@ -37,6 +38,24 @@ func FuzzAStateRecordIsReadOrRefused(f *testing.F) {
 	})
 }
 
+func FuzzAKeyOrValueIsReadOrRefused(f *testing.F) {
+	all := layouts()
+	for i, l := range all {
+		f.Add(uint8(i), []byte(l.bytes))
+	}
+	f.Fuzz(func(t *testing.T, which uint8, stored []byte) {
+		l := all[int(which)%len(all)]
+		_, once, err := l.parse(stored)
+		if err != nil {
+			return
+		}
+		// A number may have been written with more bytes than it needs, so only the second round must change nothing.
+		if _, twice, err := l.parse(once); err != nil || !bytes.Equal(once, twice) {
+			t.Fatalf("as %s, %x was written back as %x, and that as %x (%v)", l.name, stored, once, twice, err)
+		}
+	})
+}
+
 func FuzzAManifestIsReadOrRefused(f *testing.F) {
 	f.Add([]byte(storedManifest))
 	f.Add([]byte(`{"version":1,"slots":1,"steps":{"a'1":{"kind":"stateful DoFn","cells":{"state n":"bag"}},"a":{}}}`))
@@ -53,16 +72,14 @@ func FuzzAManifestIsReadOrRefused(f *testing.F) {
 }
 
 func FuzzMetricsAreReadOrRefused(f *testing.F) {
-	f.Add(AppendMetrics(nil, metric.Set{metric.LateDrops("a"): {Sum: 3}, {Kind: metric.Gauge}: {Sum: -1, At: 1 << 60}}))
+	f.Add(Metrics{metric.LateDrops("a"): {Sum: 3}, {Kind: metric.Gauge}: {Sum: -1, At: 1 << 60}}.Append(nil))
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		r := NewReader(stored)
-		set := r.Metrics()
-		if r.Err() != nil {
+		set, err := ParseMetrics(stored)
+		if err != nil {
 			return
 		}
-		encoded := AppendMetrics(nil, set)
-		r = NewReader(encoded)
-		if again := r.Metrics(); len(encoded) > len(stored) || !maps.Equal(again, set) {
+		encoded := set.Append(nil)
+		if again, err := ParseMetrics(encoded); err != nil || len(encoded) > len(stored) || !maps.Equal(again, set) {
 			t.Fatalf("%v in %d bytes came back as %v in %d", set, len(stored), again, len(encoded))
 		}
 	})

@@ -9,6 +9,9 @@ import (
 	"slices"
 )
 
+// ManifestKey returns the key of a slot's Manifest.
+func ManifestKey() []byte { return []byte{byte(SpaceManifest)} }
+
 // Manifest describes what an application's stored bytes mean. Every slot keeps
 // a copy, and a binary that would misread them is refused.
 type Manifest struct {

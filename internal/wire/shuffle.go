@@ -88,7 +88,7 @@ func (p *Packer) data(kind FrameKind, edge uint32, b []byte) {
 
 // Mark adds a watermark, which covers the elements added before it.
 func (p *Packer) Mark(edge uint32, m watermark.Mark) {
-	p.buf = AppendMark(p.startOnEdge(FrameMark, edge), m)
+	p.buf = appendMark(p.startOnEdge(FrameMark, edge), m)
 }
 
 // Ack adds an acknowledgement of consumed bytes.
@@ -103,7 +103,7 @@ func (p *Packer) Congestion(congested bool) {
 
 // Round adds whether the sender has sent anything since its last round, and its processing time.
 func (p *Packer) Round(round uint64, busy bool, clock window.Time) {
-	p.buf = AppendTime(AppendBool(binary.AppendUvarint(append(p.start(), byte(FrameRound)), round), busy), clock)
+	p.buf = appendTime(AppendBool(binary.AppendUvarint(append(p.start(), byte(FrameRound)), round), busy), clock)
 }
 
 func (p *Packer) start() []byte {
@@ -181,13 +181,13 @@ func (u *Unpacker) Next(f *Frame) error {
 	case FrameElement, FramePart, FrameDone:
 		f.Data = u.r.Bytes()
 	case FrameMark:
-		f.Mark = u.r.Mark()
+		f.Mark = u.r.mark()
 	case FrameAck:
 		f.Consumed = u.r.Uvarint()
 	case FrameCongestion:
 		f.Congested = u.r.Bool()
 	case FrameRound:
-		f.Round, f.Busy, f.Clock = u.r.Uvarint(), u.r.Bool(), u.r.Time()
+		f.Round, f.Busy, f.Clock = u.r.Uvarint(), u.r.Bool(), u.r.time()
 	default:
 		if u.r.Err() == nil {
 			return fmt.Errorf("it has a frame of the unknown kind %d", f.Kind)

@@ -79,7 +79,8 @@ func TestFramesComeBackInOrderFromRecordsOfBoundedSize(t *testing.T) {
 		var want []Frame
 		records := pack(200, func(p *Packer) {
 			for range rapid.IntRange(0, 12).Draw(t, "frames") {
-				if want = append(want, addFrame(t, p)); rapid.IntRange(0, 5).Draw(t, "flush") == 5 {
+				want = append(want, addFrame(t, p))
+				if rapid.IntRange(0, 5).Draw(t, "flush") == 5 {
 					p.Flush()
 				}
 			}

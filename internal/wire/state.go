@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 )
@@ -38,13 +37,29 @@ const (
 // Ordered reports whether key is in a space that can be scanned.
 func Ordered[B []byte | string](key B) bool { return key[0] >= 'A' && key[0] <= 'Z' }
 
-// Prefix starts a key of an operator. Appending to it always copies.
-func (s Space) Prefix(operator uint32) []byte {
-	return binary.BigEndian.AppendUint32(append(make([]byte, 0, PrefixSize), byte(s)), operator)
+// PrefixSize is the length of the space and the operator or slot that most keys start with.
+const PrefixSize = 5
+
+// appendPrefix starts a key, of which rest bytes are still to come.
+func (s Space) appendPrefix(dst []byte, owner uint32, rest int) []byte {
+	return binary.BigEndian.AppendUint32(append(orNew(dst, PrefixSize+rest), byte(s)), owner)
 }
 
-// PrefixSize is the length of what Prefix returns.
-const PrefixSize = 5
+// space reads the first byte of a key, and fails unless it is want.
+func (r *Reader) space(want Space) {
+	if Space(r.Byte()) != want {
+		r.fail()
+	}
+}
+
+// prefix reads what appendPrefix wrote, and returns the operator or slot.
+func (r *Reader) prefix(want Space) uint32 {
+	r.space(want)
+	return r.Uint32()
+}
+
+// Range returns the bounds of all keys of the space.
+func (s Space) Range() (lo, hi []byte) { return []byte{byte(s)}, []byte{byte(s) + 1} }
 
 // After returns the first key that is greater than every key that starts with prefix.
 func After(prefix []byte) []byte {
@@ -54,31 +69,6 @@ func After(prefix []byte) []byte {
 		}
 	}
 	panic("wire: a key starts with its space, which is a letter")
-}
-
-// A user's key may be as large as an element, which a Kafka key may not.
-const longestInlineKey = 512
-
-// IsLong reports whether AppendUserKey writes a digest in place of key. The
-// entry's value must then hold the key, if it is needed again.
-func IsLong(key []byte) bool { return len(key) > longestInlineKey }
-
-// AppendUserKey appends a user's encoded key to a state key.
-func AppendUserKey(dst, key []byte) []byte {
-	if IsLong(key) {
-		digest := sha256.Sum256(key)
-		return append(append(dst, 0), digest[:]...)
-	}
-	return append(binary.AppendUvarint(dst, uint64(len(key))+1), key...)
-}
-
-// UserKey reads what AppendUserKey wrote. It returns false for a digest.
-func (r *Reader) UserKey() ([]byte, bool) {
-	if size := r.Uvarint(); size > 0 {
-		return r.Fixed(size - 1), true
-	}
-	r.Fixed(sha256.Size)
-	return nil, false
 }
 
 // AppendChange appends the value of a record of the state topic. A deletion has no value at all.

@@ -3,12 +3,11 @@ package wire
 import (
 	"bytes"
 	"cmp"
-	"maps"
+	"errors"
 	"testing"
 
 	"pgregory.net/rapid"
 
-	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/window"
 )
 
@@ -17,11 +16,11 @@ func TestStoredWindowsSortByTheirEndThenTheirStart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a := window.Window{Start: aTime.Draw(t, "start"), End: aTime.Draw(t, "end")}
 		b := window.Window{Start: aTime.Draw(t, "start"), End: rapid.OneOf(rapid.Just(a.End), aTime).Draw(t, "end")}
-		r := NewReader(AppendWindow(nil, a))
-		if got := r.Window(); got != a {
+		r := NewReader(appendWindow(nil, a))
+		if got := r.window(); got != a {
 			t.Fatalf("%v came back as %v", a, got)
 		}
-		if got := bytes.Compare(AppendWindow(nil, a), AppendWindow(nil, b)); got != cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start)) {
+		if got := bytes.Compare(appendWindow(nil, a), appendWindow(nil, b)); got != cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.Start, b.Start)) {
 			t.Fatalf("%v and %v compare as %d", a, b, got)
 		}
 	})
@@ -42,10 +41,11 @@ func TestAUserKeyIsKeptIfShortAndDigestedIfLong(t *testing.T) {
 	seen := map[string]bool{}
 	for _, size := range []int{0, 1, 512, 513, 1 << 20} {
 		key := bytes.Repeat([]byte("k"), size)
-		stored := AppendUserKey(nil, key)
+		stored := UserKey{Bytes: key}.appendTo(nil)
 		r := NewReader(stored)
-		got, inline := r.UserKey()
-		if inline != (size <= 512) || inline && !bytes.Equal(got, key) || r.Err() != nil || r.More() || len(stored) > 514 || seen[string(stored)] {
+		parsed := r.userKey()
+		got, inline := parsed.Or(LongKey(key)), !parsed.IsDigest
+		if inline != (size <= 512) || !bytes.Equal(got, key) || r.Err() != nil || r.More() || len(stored) > 514 || seen[string(stored)] {
 			t.Errorf("a key of %d bytes is stored in %d, and read as %d (in line: %t; %v)", size, len(stored), len(got), inline, r.Err())
 		}
 		seen[string(stored)] = true
@@ -69,20 +69,49 @@ func TestAForeignStateRecordIsRefused(t *testing.T) {
 	}
 }
 
-func TestMetricsComeBackWholeOrNotAtAll(t *testing.T) {
-	set := metric.Set{
-		{Kind: metric.Counter, Step: "a", Namespace: "b", Name: "c"}: {Sum: -1 << 63},
-		{Kind: metric.Distribution}:                                  {Count: 1, Sum: 2, Min: -3, Max: 4, At: 1<<63 - 1},
+func TestATimelineHasExactlyItsKeysFromATimeOn(t *testing.T) {
+	sessions := SessionsKey{op, aKey}
+	ending := func(end window.Time) window.Window { return window.Window{Start: window.MinTime, End: end} }
+	lines := map[string]struct {
+		Timeline
+		key func(window.Time) []byte
+	}{
+		"holds":        {SpaceHold.Timeline(op), func(at window.Time) []byte { return HoldKey{op, at, 7}.Append(nil) }},
+		"other holds":  {SpaceHold.Timeline(op + 1), func(at window.Time) []byte { return HoldKey{op + 1, at, 0}.Append(nil) }},
+		"groups":       {SpaceGroup.Timeline(op), func(at window.Time) []byte { return GroupKey{op, ending(at), aKey}.Append(nil) }},
+		"event time":   {EventTime.Timeline(op), func(at window.Time) []byte { return TimerKey{op, EventTime, TimerPlace{at, 7}}.Append(nil) }},
+		"the clock":    {ProcessingTime.Timeline(op), func(at window.Time) []byte { return TimerKey{op, ProcessingTime, TimerPlace{at, 7}}.Append(nil) }},
+		"old sessions": {sessions.Older(), func(at window.Time) []byte { return OlderSessionKey{sessions, ending(at)}.Append(nil) }},
 	}
-	stored := AppendMetrics(nil, set)
-	r := NewReader(stored)
-	if got := r.Metrics(); r.Err() != nil || r.More() || !maps.Equal(got, set) {
-		t.Errorf("got %v (%v), want %v", got, r.Err(), set)
+	for name, line := range lines {
+		lo, hi := line.From(0)
+		for other, keys := range lines {
+			for _, at := range []window.Time{window.MinTime, -1, 0, window.MaxTime} {
+				key := keys.key(at)
+				if inside := bytes.Compare(lo, key) <= 0 && bytes.Compare(key, hi) < 0; inside != (other == name && at >= 0) {
+					t.Errorf("the key of %s at %d is among %s from 0: %t", other, at, name, inside)
+				}
+				if got, err := keys.TimeOf(key); got != at || err != nil {
+					t.Errorf("the key of %s at %d has the time %d (%v)", other, at, got, err)
+				}
+			}
+		}
+		if _, err := line.TimeOf(lo[:len(lo)-1]); !errors.Is(err, ErrTruncated) {
+			t.Errorf("a cut key of %s gives the error %v", name, err)
+		}
 	}
-	for n := range stored {
-		r := NewReader(stored[:n])
-		if r.Metrics(); r.Err() == nil {
-			t.Errorf("the first %d of %d bytes were accepted", n, len(stored))
+}
+
+func TestTheKeysWithinAWindowOrACellContinueItsPrefixWithAUserKey(t *testing.T) {
+	side, _ := SpaceSide.Timeline(op).Window(aWindow)
+	cell := CellKey{op, window.Global, aDigest, "n", true, aKey}
+	entries, _ := cell.Entries()
+	for name, c := range map[string]struct{ prefix, key []byte }{
+		"a side input": {side, SideKey{op, aWindow, true, aKey}.Append(nil)},
+		"a map":        {entries, cell.Append(nil)},
+	} {
+		if got, err := UserKeyAfter(c.prefix, c.key); !bytes.HasPrefix(c.key, c.prefix) || string(got.Bytes) != "ab" || err != nil {
+			t.Errorf("in %s, %q has %q after %q (%v)", name, c.key, got.Bytes, c.prefix, err)
 		}
 	}
 }

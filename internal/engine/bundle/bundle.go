@@ -71,7 +71,7 @@ type Cells interface {
 	Read(Cell) (Pages, error)
 	Append(c Cell, data []byte) error
 	Clear(Cell) error
-	// Value is Read for a cell that holds one value. The result must not be changed.
+	// Value is Read for a cell that holds one value, and has no Entry. The result must not be changed.
 	Value(Cell) ([]byte, error)
 	// SetValue is Clear and then, unless the value is empty, Append.
 	SetValue(c Cell, value []byte) error

@@ -6,11 +6,18 @@ package element
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
+	"math"
 )
 
 // MaxSize is the largest encoded element or state value that may leave a fused stage.
 // It is 64 MiB with room for a key, the windows and length prefixes.
 const MaxSize = 65 << 20
+
+// TooLarge reports that something is over MaxSize.
+func TooLarge(what string, size int) error {
+	return fmt.Errorf("%s takes %d bytes, and the limit is %d MiB", what, size, MaxSize>>20)
+}
 
 // ErrMalformed reports bytes that are not in the encoding their coder promises.
 var ErrMalformed = errors.New("the bytes do not match the collection's coder")
@@ -130,6 +137,28 @@ func (c *Coder) skipN(b []byte, count uint64) ([]byte, bool) {
 		b = rest
 	}
 	return b, true
+}
+
+// AppendPrefixed appends a value of the shape Prefixed, whose content is body.
+func AppendPrefixed(dst, body []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(body))), body...)
+}
+
+// CutPrefixed takes a value of the shape Prefixed off b, and returns its content.
+func CutPrefixed(b []byte) (body, rest []byte, err error) {
+	size, b, ok := uvarint(b)
+	if !ok || size > uint64(len(b)) {
+		return nil, nil, ErrMalformed
+	}
+	return b[:size:size], b[size:], nil
+}
+
+// LastDouble reads the value of the shape Double that b ends with, or 0 if b is too short.
+func LastDouble(b []byte) float64 {
+	if len(b) < 8 {
+		return 0
+	}
+	return math.Float64frombits(binary.BigEndian.Uint64(b[len(b)-8:]))
 }
 
 func uvarint(b []byte) (uint64, []byte, bool) {

@@ -33,7 +33,8 @@ func (c WindowCoder) CutTimer(key *Coder, b []byte) (t Timer, rest []byte, err e
 	if !ok || len(windows) != 1 || len(b) == 0 {
 		return t, nil, ErrMalformed
 	}
-	if t.Window, t.Clear, b = windows[0], b[0] != 0, b[1:]; !t.Clear {
+	t.Window, t.Clear, b = windows[0], b[0] != 0, b[1:]
+	if !t.Clear {
 		// A read that fails leaves no bytes, so the last one fails too.
 		t.Fire, b, _ = ReadTime(b)
 		t.Hold, b, _ = ReadTime(b)

@@ -13,7 +13,8 @@ func TestMergeAddsCountersWidensDistributionsAndKeepsTheLatestGauge(t *testing.T
 	for _, order := range [][]Set{{a, b}, {b, a}} {
 		got := Set{}
 		got.Merge(order[0])
-		if got.Merge(order[1]); !maps.Equal(got, want) {
+		got.Merge(order[1])
+		if !maps.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}

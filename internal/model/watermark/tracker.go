@@ -29,7 +29,8 @@ func (m Mark) Reach() window.Time { return m.Time + m.Ahead }
 func Combine(marks []Mark) Mark {
 	lowest, active, idle := window.MaxTime, window.MaxTime, window.MinTime
 	for _, m := range marks {
-		if lowest = min(lowest, m.Time); m.Idle {
+		lowest = min(lowest, m.Time)
+		if m.Idle {
 			idle = max(idle, m.Reach())
 		} else {
 			active = min(active, m.Reach())

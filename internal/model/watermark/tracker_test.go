@@ -30,7 +30,8 @@ func TestInputsCombine(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tracker := NewTracker(b0, a1, a0, b0)
 			for i, r := range script {
-				if tracker.Report(r.from, r.mark); tracker.In() != r.want {
+				tracker.Report(r.from, r.mark)
+				if tracker.In() != r.want {
 					t.Fatalf("after report %d the mark is %v, want %v", i, tracker.In(), r.want)
 				}
 			}

@@ -42,7 +42,8 @@ type Shift struct {
 }
 
 func (s Shift) apply(t Time) Time {
-	if t = t.Add(s.Delay); s.Period > 0 {
+	t = t.Add(s.Delay)
+	if s.Period > 0 {
 		t = t.Add(((s.Offset-t)%s.Period + s.Period) % s.Period)
 	}
 	return min(t, MaxTime-1)
@@ -97,7 +98,8 @@ func (t *Trigger) active(s []TriggerState, visit func(*Trigger, []TriggerState))
 		if onTimeDone := s[0].Seen > 0; states[0].Finished || t.Kind == AfterEndOfWindow && onTimeDone != (i == 1) {
 			continue
 		}
-		if visit(part, states); t.Kind == AfterEach {
+		visit(part, states)
+		if t.Kind == AfterEach {
 			return
 		}
 	}
@@ -173,7 +175,8 @@ func (t *Trigger) Fire(s []TriggerState, m Moment) {
 		fallthrough
 	case Repeat:
 		t.active(s, func(part *Trigger, states []TriggerState) {
-			if part.Fire(states, m); states[0].Finished {
+			part.Fire(states, m)
+			if states[0].Finished {
 				part.Start(states, m.Ended)
 			}
 		})

@@ -1,4 +1,4 @@
-package engine
+package stored
 
 import (
 	"slices"
@@ -9,7 +9,6 @@ import (
 // prefetch reads a bundle's user state from the store in one pass, before the bundle
 // asks for it key by key. It takes the cells that the bundle before has used for a guess.
 type prefetch struct {
-	*cells
 	// The open bundle has used the cells using, and the one before it those in used.
 	used, using []string
 	keys        []byte
@@ -22,20 +21,26 @@ func (p *prefetch) note(id string) {
 	}
 }
 
-func (p *prefetch) want(key []byte, w window.Window) {
+// Expect says that the next bundle has an element of this key and window.
+func (c *Cells) Expect(key []byte, w window.Window) {
+	p := &c.prefetch
 	for _, id := range p.used {
-		start := len(p.keys)
-		p.keys = append(p.keys, p.keyOf(id, key, w, false)...)
+		start, cell := len(p.keys), c.keyOf(id, key, w)
+		p.keys = cell.Append(p.keys)
 		p.wanted = append(p.wanted, p.keys[start:])
 	}
 }
 
-// run must come just before the bundle.
-func (p *prefetch) run() {
-	p.slot.State.Prefetch(p.wanted)
+// StartBundle reads the state that is expected. It must come just before a bundle of elements.
+func (c *Cells) StartBundle() {
+	p := &c.prefetch
+	c.state.Prefetch(p.wanted)
 	clear(p.wanted)
 	p.keys, p.wanted = p.keys[:0], p.wanted[:0]
 }
 
-// learn must come after the bundle.
-func (p *prefetch) learn() { p.used, p.using = p.using, p.used[:0] }
+// FinishBundle takes the cells that the bundle has used as the guess for the next.
+func (c *Cells) FinishBundle() {
+	p := &c.prefetch
+	p.used, p.using = p.using, p.used[:0]
+}

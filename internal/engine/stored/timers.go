@@ -1,0 +1,154 @@
+package stored
+
+import (
+	"bytes"
+
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Timers is a step's user timers. Each is stored twice: in a queue by its time,
+// and under its key, window, family and tag, which leads to its place in the queue.
+type Timers struct {
+	// Event and Processing are the queues. Read takes their entries.
+	Event, Processing Sweep
+
+	state    *state.View
+	ids      *IDs
+	operator uint32
+	windows  element.WindowCoder
+	keyCoder *element.Coder
+	families map[string]bool
+	holds    Holds
+	key      []byte
+}
+
+// NewTimers opens an operator's timers. families says of each family whether it is in processing time.
+func NewTimers(view *state.View, ids *IDs, operator uint32, windows element.WindowCoder, key *element.Coder, families map[string]bool) *Timers {
+	return &Timers{
+		Event: NewSweep(view, wire.EventTime.Timeline(operator)), Processing: NewSweep(view, wire.ProcessingTime.Timeline(operator)),
+		state: view, ids: ids, operator: operator, windows: windows, keyCoder: key, families: families, holds: NewHolds(view, operator),
+	}
+}
+
+// Timer is a timer or a change to one, taken apart.
+type Timer struct {
+	element.Timer
+	Encoded wire.Timer
+	Domain  wire.TimeDomain
+
+	// These are set if it was read from a queue.
+	stateKey []byte
+	id       uint64
+}
+
+// due is when the timer fires: once the clock has reached its time, or the watermark has passed it.
+func (t *Timer) due() window.Time {
+	if t.Domain == wire.ProcessingTime {
+		return min(t.Fire, window.MaxTime-1)
+	}
+	return t.Fire.Add(1)
+}
+
+// ownHold is the hold that the timer needs of its own. The queue of event-time timers is one by itself.
+func (t *Timer) ownHold() window.Time {
+	switch inProcessingTime := t.Domain == wire.ProcessingTime; {
+	case !inProcessingTime && t.Hold >= t.Fire:
+		return watermark.NoHold
+	case inProcessingTime && t.Hold < window.MaxTime:
+		// By default the hold is the wall clock, which may be far beyond the window.
+		return min(t.Hold, t.Window.Last())
+	case inProcessingTime:
+		return window.MaxTime - 1 // It holds nothing but the job's end.
+	}
+	return t.Hold
+}
+
+// Decode takes apart a change that the SDK has reported.
+func (ts *Timers) Decode(encoded wire.Timer) (t Timer, err error) {
+	t.Encoded, t.Domain = encoded, wire.EventTime
+	if ts.families[encoded.Family] {
+		t.Domain = wire.ProcessingTime
+	}
+	t.Timer, err = ts.windows.ParseTimer(ts.keyCoder, encoded.Data)
+	return t, err
+}
+
+// Read takes apart an entry of a queue.
+func (ts *Timers) Read(e state.Entry) (Timer, error) {
+	encoded, err := wire.ParseTimer(e.Value)
+	if err != nil {
+		return Timer{}, err
+	}
+	t, err := ts.Decode(encoded)
+	if err != nil {
+		return t, wire.Damaged("timer", err)
+	}
+	key, err := wire.ParseTimerKey(e.Key)
+	t.stateKey, t.id = e.Key, key.Place.ID
+	return t, err
+}
+
+// nameOf returns a key that is valid until the next call.
+func (ts *Timers) nameOf(t *Timer) []byte {
+	name := wire.TimerNameKey{Operator: ts.operator, Window: t.Window, Key: wire.UserKey{Bytes: t.Key}, Family: t.Encoded.Family, Tag: wire.UserKey{Bytes: t.Tag}}
+	ts.key = name.Append(ts.key[:0])
+	return ts.key
+}
+
+func (ts *Timers) keyOf(t *Timer, place wire.TimerPlace) []byte {
+	return wire.TimerKey{Operator: ts.operator, Domain: t.Domain, Place: place}.Append(nil)
+}
+
+// Supersede removes the timer that a change is about, if it is set. It leaves one that
+// is already as the change wants it, and reports that there is then nothing more to do.
+func (ts *Timers) Supersede(change *Timer) (same bool, err error) {
+	stored := ts.state.Get(ts.nameOf(change))
+	if stored == nil {
+		return false, nil
+	}
+	place, err := wire.ParseTimerPlace(stored)
+	if err != nil {
+		return false, err
+	}
+	key := ts.keyOf(change, place)
+	old, err := ts.Read(state.Entry{Key: key, Value: ts.state.Get(key)})
+	if err != nil {
+		return false, err
+	}
+	if old.Encoded.Family == change.Encoded.Family && bytes.Equal(old.Encoded.Data, change.Encoded.Data) {
+		return true, nil
+	}
+	ts.Remove(&old)
+	return false, nil
+}
+
+// Add sets a timer that is not set.
+func (ts *Timers) Add(t *Timer) {
+	place := wire.TimerPlace{Due: t.due(), ID: ts.ids.Next()}
+	ts.state.Put(ts.nameOf(t), place.Append(nil))
+	ts.state.Insert(ts.keyOf(t, place), t.Encoded.Append(nil))
+	if t.Domain == wire.ProcessingTime {
+		ts.Processing.Note(place.Due)
+	} else {
+		ts.Event.Note(place.Due)
+	}
+	if hold := t.ownHold(); hold != watermark.NoHold {
+		ts.holds.Add(hold, place.ID)
+	}
+}
+
+// Remove deletes a timer that Read has returned.
+func (ts *Timers) Remove(t *Timer) {
+	ts.state.Delete(t.stateKey)
+	ts.state.Delete(ts.nameOf(t))
+	if hold := t.ownHold(); hold != watermark.NoHold {
+		ts.holds.Release(hold, t.id)
+	}
+}
+
+// Hold returns the time that the step's watermark must not pass for its timers' sake.
+func (ts *Timers) Hold() window.Time { return min(ts.holds.Earliest(), ts.Event.Next()-1) }
