@@ -16,6 +16,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/weirstream/weir/internal/state/hashlog"
 )
 
 // ErrInUse reports a state directory that another copy of the pipeline has open.
@@ -27,6 +29,8 @@ type Disk struct {
 	ID string
 	// Scratch is a directory for files that mean nothing after a restart.
 	Scratch string
+	// LogOptions is for tests, in which small limits make the rare things happen. It applies to later calls of Slot.
+	LogOptions hashlog.Options
 
 	lock  *pebble.Lock
 	path  string
@@ -88,8 +92,8 @@ func (d *Disk) readError(err error) error {
 	if cause := d.failure(); cause != nil {
 		return cause
 	}
-	if damage, ok := errors.AsType[*DamageError](err); ok {
-		return damage
+	if damage, ok := errors.AsType[hashlog.Damage](err); ok {
+		return &DamageError{damage}
 	}
 	if pebble.IsCorruptionError(err) || errors.Is(err, fs.ErrNotExist) {
 		return &DamageError{err}
@@ -139,7 +143,7 @@ func (d *Disk) options() *pebble.Options {
 		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 64,
 		FormatMajorVersion:    pebble.FormatVirtualSSTables,
-		Logger:                pebbleLog{d},
+		Logger:                pebbleLog{d.log, d.files},
 		FS:                    d.files,
 		// By default Pebble ends the process. The read that found the damage fails too, which is enough.
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
@@ -198,14 +202,17 @@ func (d *Disk) Close(keep bool) error {
 	return errors.Join(err, d.db.Close(), d.lock.Close())
 }
 
-type pebbleLog struct{ *Disk }
+type pebbleLog struct {
+	log   *slog.Logger
+	files *failStop
+}
 
 func (l pebbleLog) Infof(format string, args ...any) {
 	l.log.Debug("local store", "message", fmt.Sprintf(format, args...))
 }
 
 func (l pebbleLog) Errorf(format string, args ...any) {
-	if l.failure() == nil { // Pebble keeps complaining of the files that were lost.
+	if l.files.failure() == nil { // Pebble keeps complaining of the files that were lost.
 		l.log.Warn("local store", "message", fmt.Sprintf(format, args...))
 	}
 }

@@ -3,6 +3,8 @@ package state
 import (
 	"fmt"
 	"testing"
+
+	"github.com/weirstream/weir/internal/state/hashlog"
 )
 
 // BenchmarkLoadingAFullLog opens a log that has as many keys as it may, each written twice.
@@ -20,7 +22,7 @@ func BenchmarkLoadingAFullLog(b *testing.B) {
 		return s
 	}
 	s := load()
-	keys, changes := s.log.mostKeys, make([]Entry, 10_000)
+	keys, changes := hashlog.DefaultMostKeys, make([]Entry, 10_000)
 	for n := 0; n < 2*keys; n += len(changes) {
 		for i := range changes {
 			changes[i] = Entry{fmt.Appendf(nil, "u%015d", (n+i)%keys), make([]byte, 10)}
@@ -33,8 +35,8 @@ func BenchmarkLoadingAFullLog(b *testing.B) {
 		s.Close()
 		s = load()
 	}
-	if s.log.index.size != keys {
-		b.Errorf("the index has %d keys, want %d", s.log.index.size, keys)
+	if s.log.Len() != keys {
+		b.Errorf("the index has %d keys, want %d", s.log.Len(), keys)
 	}
 	s.Close()
 }

@@ -28,7 +28,7 @@ func (s *SlotStore) fromLog(key []byte) (value []byte, known bool, err error) {
 	if wire.Ordered(key) {
 		return nil, false, nil
 	}
-	value, err = s.log.get(key)
+	value, err = s.log.Get(key)
 	return value, value != nil || err != nil || !s.overflowed, err
 }
 
@@ -100,7 +100,7 @@ func (s *SlotStore) scan(lo, hi []byte, visit func(key, value []byte) bool) erro
 // All implements Store.
 func (s *SlotStore) All(visit func(key, value []byte) bool) error {
 	return s.read(func() error {
-		if more, err := s.log.each(visit); !more {
+		if more, err := s.log.Each(visit); !more {
 			return err
 		}
 		return s.scan([]byte{1}, []byte{0xff}, visit)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/weirstream/weir/internal/state/hashlog"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -27,7 +28,7 @@ type SlotStore struct {
 	// mu lets Close cut off a slot that is still inside user code.
 	mu        sync.Mutex
 	db        *pebble.DB
-	log       *hashLog
+	log       *hashlog.Log
 	disk      *Disk
 	prefix    []byte
 	changelog [16]byte
@@ -49,38 +50,40 @@ type Changelog struct {
 func (d *Disk) Slot(slot int) *SlotStore {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	log := newHashLog(d.files, filepath.Join(d.logs(), strconv.Itoa(slot)))
+	log := hashlog.New(logFiles{d.files}, filepath.Join(d.logs(), strconv.Itoa(slot)), d.LogOptions)
 	return &SlotStore{db: d.db, log: log, disk: d, prefix: binary.BigEndian.AppendUint32(nil, uint32(slot))}
 }
 
 // Load reads the store's log, and returns the offset from which the changelog must
 // be applied to it. A store that is not a true prefix of the changelog is emptied.
 func (s *SlotStore) Load(ctx context.Context, log Changelog) (offset int64, err error) {
-	var extent logExtent
+	var extent hashlog.Extent
 	err = s.read(func() (err error) {
 		if offset, extent, err = s.readMarker(log); err != nil {
 			return err
 		}
-		return s.log.resume(extent)
+		return s.log.Resume(extent)
 	})
 	// In parts, so that Close need not wait for all of it.
 	for done := false; !done && err == nil; {
 		if err = ctx.Err(); err == nil {
-			err = s.read(func() (err error) { done, err = s.log.load(extent); return err })
+			err = s.read(func() (err error) { done, err = s.log.Load(extent); return err })
 		}
 	}
 	return offset, err
 }
 
-func (s *SlotStore) readMarker(log Changelog) (int64, logExtent, error) {
+func (s *SlotStore) readMarker(log Changelog) (int64, hashlog.Extent, error) {
 	s.changelog = log.TopicID
 	stored, err := s.fromDatabase(nil)
 	if err != nil {
-		return 0, logExtent{}, err
+		return 0, hashlog.Extent{}, err
 	}
 	r := wire.NewReader(stored)
-	version, topicID, offset, written, extent := r.Byte(), r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint()), readLogExtent(&r)
-	if s.overflowed = r.Bool(); r.Err() == nil && version == layoutVersion && [16]byte(topicID) == log.TopicID &&
+	version, topicID, offset, written := r.Byte(), r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint())
+	extent := hashlog.Extent{Start: r.Varint(), End: r.Varint(), Live: r.Varint(), Checksum: r.Uint32()}
+	s.overflowed = r.Bool()
+	if r.Err() == nil && version == layoutVersion && [16]byte(topicID) == log.TopicID &&
 		offset != Uncommitted && offset <= log.End && time.Since(written) < log.TombstoneLife {
 		return offset, extent, nil
 	}
@@ -88,13 +91,16 @@ func (s *SlotStore) readMarker(log Changelog) (int64, logExtent, error) {
 	if err = s.db.DeleteRange(s.prefix, wire.After(s.prefix), pebble.NoSync); err == nil && stored != nil {
 		err = s.db.Flush() // The log's files go next, and a crash must bring back no marker that needs them.
 	}
-	return 0, logExtent{}, err
+	return 0, hashlog.Extent{}, err
 }
 
 func (s *SlotStore) marker(offset int64) []byte {
 	b := append([]byte{layoutVersion}, s.changelog[:]...)
-	b = binary.AppendVarint(binary.AppendVarint(b, offset), time.Now().UnixMilli())
-	return wire.AppendBool(s.log.appendTo(b), s.overflowed)
+	extent := s.log.Extent()
+	for _, n := range [...]int64{offset, time.Now().UnixMilli(), extent.Start, extent.End, extent.Live} {
+		b = binary.AppendVarint(b, n)
+	}
+	return wire.AppendBool(binary.BigEndian.AppendUint32(b, extent.Checksum), s.overflowed)
 }
 
 // read calls f unless the store is closed, and explains its error.
@@ -121,7 +127,7 @@ func (s *SlotStore) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db != nil {
-		s.log.tape.close()
+		s.log.Close()
 	}
 	s.db, s.log = nil, nil
 }

@@ -36,7 +36,8 @@ func requireEntries(t *testing.T, s *SlotStore, want ...string) {
 		got = append(got, string(key)+"="+string(value))
 		return true
 	})
-	if slices.Sort(got); err != nil || !slices.Equal(got, want) {
+	slices.Sort(got)
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("the store has %.20q (%v), want %.20q", got, err, want)
 	}
 }

@@ -28,9 +28,9 @@ func (s *SlotStore) Write(changes []Entry, offset int64) error {
 	}
 	err = s.writeDatabase(rest, offset)
 	// A crash brings back the last marker that was flushed, which must not need the files that go.
-	if err == nil && s.log.tape.hasFileBefore(s.log.start) {
+	if err == nil && s.log.CanRelease() {
 		if err = s.db.Flush(); err == nil {
-			s.log.tape.release(s.log.start)
+			s.log.Release()
 		}
 	}
 	if err != nil {
@@ -46,7 +46,7 @@ func (s *SlotStore) writeLog(changes []Entry) (rest []Entry, err error) {
 			rest = append(rest, c)
 			continue
 		}
-		switch had, has, err := s.log.set(c); {
+		switch had, has, err := s.log.Set(c.Key, c.Value); {
 		case err != nil:
 			return nil, err
 		case !has && c.Value != nil:
@@ -55,7 +55,7 @@ func (s *SlotStore) writeLog(changes []Entry) (rest []Entry, err error) {
 			rest = append(rest, Entry{Key: c.Key})
 		}
 	}
-	return rest, s.log.settle()
+	return rest, s.log.Settle()
 }
 
 // inKeyOrder returns the places of changes, of which those of one key keep their order.

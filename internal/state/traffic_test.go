@@ -81,7 +81,8 @@ func TestPrefetchedKeysAreNotReadAgain(t *testing.T) {
 
 func TestAKeyThatABundleRepeatsIsPrefetchedOnce(t *testing.T) {
 	v, store := countedView(t, 10_000, 100_000)
-	if v.Prefetch(slices.Repeat([][]byte{[]byte("u9000"), []byte("unknown")}, 50)); store.batched != 2 {
+	v.Prefetch(slices.Repeat([][]byte{[]byte("u9000"), []byte("unknown")}, 50))
+	if store.batched != 2 {
 		t.Errorf("two keys took %d reads", store.batched)
 	}
 }
@@ -89,8 +90,8 @@ func TestAKeyThatABundleRepeatsIsPrefetchedOnce(t *testing.T) {
 func TestGetAllAgreesWithGetOverFilesAndMemory(t *testing.T) {
 	d := openDisk(t, t.TempDir())
 	defer closeDisk(t, d)
+	d.LogOptions.MostKeys = 40
 	s, neighbour := openSlot(t, d, 1, changelog, 0), openSlot(t, d, 2, changelog, 0)
-	s.log.mostKeys = 40
 	key := func(i int) []byte { return fmt.Appendf(nil, "%c%03d", "Uu"[i/7%2], i) }
 	for layer, value := range [][]byte{[]byte("first"), {}, nil, []byte("last")} {
 		if err := d.db.Flush(); err != nil {

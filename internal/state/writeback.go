@@ -80,7 +80,8 @@ func (v *View) forgetIfGone(e *cached) {
 
 // Save writes what is committed to the store, so that a restart reads less of the changelog.
 func (v *View) Save() {
-	if v.save(); !v.complete && v.size < v.limit/2 {
+	v.save()
+	if !v.complete && v.size < v.limit/2 {
 		v.adopt()
 	}
 }
@@ -112,7 +113,8 @@ func (v *View) write(changes []Entry, offset int64) {
 }
 
 func (v *View) grow(bytes int) {
-	if v.size += bytes; v.size > v.trimAt {
+	v.size += bytes
+	if v.size > v.trimAt {
 		v.trim()
 	}
 }

@@ -1,4 +1,4 @@
-package state
+package hashlog
 
 import "iter"
 
@@ -72,7 +72,8 @@ func (x *keyIndex) all(start int64) iter.Seq[int64] {
 
 func (x *keyIndex) add(hash uint64, position int64) {
 	t, cell := x.locate(hash, position)
-	if t.used++; 8*t.used > 7*len(t.cells) {
+	t.used++
+	if 8*t.used > 7*len(t.cells) {
 		t.resize()
 	}
 	t.place(cell)
@@ -117,7 +118,8 @@ func (x *keyIndex) remove(hash uint64, position int64) bool {
 	}
 	t.cells[gap] = 0
 	x.size--
-	if t.used--; 4*t.used < len(t.cells) && len(t.cells) > smallestTable {
+	t.used--
+	if 4*t.used < len(t.cells) && len(t.cells) > smallestTable {
 		t.resize()
 	}
 	return true

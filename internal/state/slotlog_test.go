@@ -14,16 +14,22 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weirstream/weir/internal/state/hashlog"
 )
 
 var endless = Changelog{End: math.MaxInt64, TombstoneLife: time.Hour}
 
-// loadCramped opens a store with tiny files and limits, and a hash of three values, so that everything rare happens all the time.
+// cramped has tiny files and limits, and a hash of three values, so that everything rare happens all the time.
+var cramped = hashlog.Options{
+	SegmentSize: 700, Slack: 100, MostKeys: 8, MostLive: 4000,
+	Hash: func(key []byte) uint64 { return uint64(key[len(key)-1]%3) << 62 },
+}
+
 func loadCramped(t *testing.T, d *Disk) (*SlotStore, int64, error) {
+	d.LogOptions = cramped
 	s := d.Slot(0)
 	t.Cleanup(s.Close)
-	s.log.tape.fileSize, s.log.slack, s.log.mostKeys, s.log.mostLive = 700, 100, 8, 4000
-	s.log.hash = func(key []byte) uint64 { return uint64(key[len(key)-1]%3) << 62 }
 	offset, err := s.Load(t.Context(), endless)
 	return s, offset, err
 }
@@ -45,11 +51,13 @@ func requireState(t *testing.T, s *SlotStore, state map[string]string) {
 			}
 		}
 	}
-	if l := s.log; l.index.size > l.mostKeys || l.live > l.mostLive+2*recordHead {
-		t.Fatalf("the log has %d keys in %d bytes, which is over its limits", l.index.size, l.live)
+	const recordHead = 8
+	if keys, live := s.log.Len(), s.log.Extent().Live; keys > cramped.MostKeys || live > cramped.MostLive+2*recordHead {
+		t.Fatalf("the log has %d keys in %d bytes, which is over its limits", keys, live)
 	}
 	slices.Sort(want)
-	if requireEntries(t, s, want...); t.Failed() {
+	requireEntries(t, s, want...)
+	if t.Failed() {
 		t.FailNow()
 	}
 }
@@ -57,7 +65,7 @@ func requireState(t *testing.T, s *SlotStore, state map[string]string) {
 func TestAfterAnyStopAStoreHoldsExactlyWhatItDidAtItsOffset(t *testing.T) {
 	for seed := range uint64(8) {
 		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
-		history, setbacks := []map[string]string{{}}, 0
+		history, losses := []map[string]string{{}}, 0
 		for range 12 {
 			d := openDisk(t, dir)
 			s, offset, err := loadCramped(t, d)
@@ -65,7 +73,7 @@ func TestAfterAnyStopAStoreHoldsExactlyWhatItDidAtItsOffset(t *testing.T) {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 			if int(offset)+1 < len(history) {
-				setbacks++
+				losses++
 			}
 			// What comes next differs from what was lost, whose bytes are still in the files.
 			history = history[:offset+1]
@@ -75,7 +83,8 @@ func TestAfterAnyStopAStoreHoldsExactlyWhatItDidAtItsOffset(t *testing.T) {
 				var changes []Entry
 				for range random.IntN(8) {
 					e := Entry{Key: fmt.Append(nil, []string{"u", "u", "G"}[random.IntN(3)], random.IntN(12))}
-					if delete(state, string(e.Key)); random.IntN(4) > 0 {
+					delete(state, string(e.Key))
+					if random.IntN(4) > 0 {
 						e.Value = bytes.Repeat([]byte{byte('a' + random.IntN(26))}, []int{0, 1, 9, 30, 200, 1500}[random.IntN(6)])
 						state[string(e.Key)] = string(e.Value)
 					}
@@ -90,8 +99,8 @@ func TestAfterAnyStopAStoreHoldsExactlyWhatItDidAtItsOffset(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if setbacks == 0 || len(history) < 20 {
-			t.Errorf("seed %d lost writes %d times and kept %d, want some of each", seed, setbacks, len(history))
+		if losses == 0 || len(history) < 20 {
+			t.Errorf("seed %d lost writes %d times and kept %d, want some of each", seed, losses, len(history))
 		}
 	}
 }
@@ -99,9 +108,9 @@ func TestAfterAnyStopAStoreHoldsExactlyWhatItDidAtItsOffset(t *testing.T) {
 func TestALogTakesLittleMoreRoomThanWhatIsLive(t *testing.T) {
 	d := openDisk(t, t.TempDir())
 	defer closeDisk(t, d)
+	d.LogOptions = hashlog.Options{SegmentSize: 50_000, Slack: 1000}
 	s := d.Slot(0)
 	defer s.Close()
-	s.log.tape.fileSize, s.log.slack = 50_000, 1000
 	if _, err := s.Load(t.Context(), endless); err != nil {
 		t.Fatal(err)
 	}
@@ -112,14 +121,15 @@ func TestALogTakesLittleMoreRoomThanWhatIsLive(t *testing.T) {
 		set(i, make([]byte, size))
 	}
 	for i := range 10 * keys { // All but a few keys stay as they are, and are in compaction's way.
-		if set(i%5, make([]byte, size)); i%50 == 0 && (onDisk() < keys*size || onDisk() > 3*keys*size) {
+		set(i%5, make([]byte, size))
+		if i%50 == 0 && (onDisk() < keys*size || onDisk() > 3*keys*size) {
 			t.Fatalf("after %d updates, %d bytes of values take %d", i, keys*size, onDisk())
 		}
 	}
 	for i := range keys {
 		set(i, nil)
 	}
-	if onDisk() > 2*s.log.tape.fileSize {
+	if onDisk() > 2*d.LogOptions.SegmentSize {
 		t.Errorf("with every key deleted the log still takes %d bytes", onDisk())
 	}
 }
@@ -161,7 +171,10 @@ func TestDamageAnywhereInALogIsReported(t *testing.T) {
 		if got, err := s.Get(key); !isDamage(err) && string(got) != value {
 			t.Errorf("%s: an open store gives %.20q (%v)", name, got, err)
 		}
-		s.log.lookups.buffer = nil
+		// Settling drops the bytes that the lookup has buffered.
+		if err := s.log.Settle(); err != nil {
+			t.Fatal(err)
+		}
 	}
 	if err := os.Remove(file); err != nil {
 		t.Fatal(err)
