@@ -53,7 +53,7 @@ type footprint map[string]struct{ Entries, Bytes int }
 
 func (w world) footprint() footprint {
 	f := footprint{}
-	for slot := range w.Slots {
+	for slot := range w.Config.Slots {
 		for key, value := range w.State(slot) {
 			space := f[key[:1]]
 			space.Entries, space.Bytes = space.Entries+1, space.Bytes+len(key)+len(value)
@@ -66,14 +66,14 @@ func (w world) footprint() footprint {
 // largestFootprint plays one period, and returns the most that each space had after any commit.
 func (w world) largestFootprint() footprint {
 	largest := footprint{}
-	w.OnCommit = func(*sim.Cluster) {
+	w.Config.OnCommit = func(*sim.Cluster) {
 		for name, now := range w.footprint() {
 			now.Entries, now.Bytes = max(now.Entries, largest[name].Entries), max(now.Bytes, largest[name].Bytes)
 			largest[name] = now
 		}
 	}
 	w.ticks(period)
-	w.OnCommit = nil
+	w.Config.OnCommit = nil
 	return largest
 }
 
@@ -83,7 +83,7 @@ func (w world) wantNoGrowth(before, after footprint) {
 	for name, now := range after {
 		longer := 4
 		if name == "s" { // It has four counters of bytes for each slot.
-			longer += 4 * w.Slots
+			longer += 4 * w.Config.Slots
 		}
 		if was := before[name]; now.Entries > was.Entries || now.Bytes > was.Bytes+longer*now.Entries {
 			w.Errorf("by %d s the space %q has grown from %+v to %+v", w.Now/1000, name, was, now)
@@ -92,7 +92,7 @@ func (w world) wantNoGrowth(before, after footprint) {
 }
 
 func (w world) peakBacklog() (peak int) {
-	for slot := range w.Slots {
+	for slot := range w.Config.Slots {
 		peak = max(peak, w.PeakBacklog(slot))
 	}
 	return peak
@@ -101,7 +101,8 @@ func (w world) peakBacklog() (peak int) {
 func (w world) wantBoundedInboxes() {
 	w.Helper()
 	peak := w.peakBacklog()
-	if w.Logf("the fullest inbox had %d bytes, with a limit of %d", peak, inboxLimit); peak > inboxLimit+slack {
+	w.Logf("the fullest inbox had %d bytes, with a limit of %d", peak, inboxLimit)
+	if peak > inboxLimit+slack {
 		w.Errorf("that is more than the slack of %d bytes over", slack)
 	}
 }
@@ -163,7 +164,8 @@ func (w world) wantStandstill(stalled, seconds int) {
 	if backlog < inboxLimit/busySlots {
 		w.Fatalf("the stalled slot was sent only %d bytes", backlog)
 	}
-	if w.ticks(seconds, stalled); w.Backlog(stalled) != backlog {
+	w.ticks(seconds, stalled)
+	if w.Backlog(stalled) != backlog {
 		w.Errorf("the stalled slot's backlog went on from %d to %d bytes", backlog, w.Backlog(stalled))
 	}
 	w.wantNoGrowth(stored, w.footprint())
@@ -218,7 +220,8 @@ func TestTheClockAloneCannotFloodAStalledSlot(t *testing.T) {
 			w.ticks(5)
 			w.wantStandstill(0, 150)
 			paused := w.Sent()
-			if w.ticks(10); w.Sent() < paused+10*busySlots {
+			w.ticks(10)
+			if w.Sent() < paused+10*busySlots {
 				t.Errorf("only %d records were sent after the stall", w.Sent()-paused)
 			}
 		})

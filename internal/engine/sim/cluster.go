@@ -15,6 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/state/hashlog"
 )
 
 // Config describes a simulation. Limits that are zero get roomy defaults.
@@ -28,6 +29,11 @@ type Config struct {
 	// MaxSteps turns a job that never ends into ErrEndless.
 	MaxSteps int
 
+	// StateDir, if not empty, is an empty directory in which the slots get real local
+	// stores, whose logs have LogOptions. Otherwise their stores are in memory.
+	StateDir   string
+	LogOptions hashlog.Options
+
 	// Input is what producers write to the user's topics, in the order of time.
 	Input []Arrival
 	// OnCommit, if not nil, is called after every commit.
@@ -36,10 +42,14 @@ type Config struct {
 
 // Cluster is the slots of one application and their topics.
 type Cluster struct {
-	Config
-	Now window.Time
+	// Config has its defaults filled in, and of its Input what is still to come.
+	Config Config
+	Now    window.Time
 	// Faults counts the faults that have happened, by kind.
 	Faults [FaultKinds]int
+	// Recovered counts the starts that went on from the store of a process that had crashed,
+	// and Rebuilt those that had to read a changelog from its beginning.
+	Recovered, Rebuilt int
 
 	replicas []*replica
 	topics   map[string]*Topic
@@ -78,7 +88,7 @@ func (c *Cluster) Settle(ctx context.Context, stalled ...int) error {
 		skip[i] = true
 	}
 	c.setClock(c.Now)
-	for range c.MaxSteps {
+	for range c.Config.MaxSteps {
 		busy := false
 		for _, r := range c.replicas {
 			if skip[r.index] || r.idle() {
@@ -133,14 +143,15 @@ func (c *Cluster) Metrics() metric.Set {
 func (c *Cluster) State(slot int) map[string][]byte {
 	entries := map[string][]byte{}
 	for _, e := range c.replicas[slot].changelog {
-		if entries[string(e.Key)] = e.Value; e.Value == nil {
+		entries[string(e.Key)] = e.Value
+		if e.Value == nil {
 			delete(entries, string(e.Key))
 		}
 	}
 	return entries
 }
 
-// Close tears down the user code of all slots.
+// Close tears down the user code of all slots, and closes their stores.
 func (c *Cluster) Close(ctx context.Context) error {
 	var err error
 	for _, r := range c.replicas {

@@ -74,7 +74,8 @@ func (d damage) apply(s sim.Snapshot) (sim.Snapshot, bool) {
 		*record = binary.BigEndian.AppendUint32(body, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)))
 	}
 	if len(entries) > 0 {
-		switch e := entries[int(d.nth)%len(entries)]; d.part % parts {
+		e := entries[int(d.nth)%len(entries)]
+		switch d.part % parts {
 		case theValue:
 			e.Value = d.splice(e.Value)
 		case theKey:

@@ -29,7 +29,8 @@ const longestDelay = 8000
 func (c *Cluster) fault(ctx context.Context, r *replica) (err error) {
 	kind := Fault(c.rand.IntN(int(FaultKinds)))
 	if kind == Abort || kind == LostReply {
-		if err = r.cut(); r.inFlight == nil {
+		err = r.cut()
+		if r.inFlight == nil {
 			kind = Crash
 		}
 	}
@@ -37,26 +38,28 @@ func (c *Cluster) fault(ctx context.Context, r *replica) (err error) {
 	c.disturbed = max(c.disturbed, c.Now)
 
 	switch kind {
+	case Crash:
+		return errors.Join(err, r.crash(ctx))
 	case Abort:
 		for _, other := range c.replicas {
 			if c.rand.IntN(2) == 0 {
-				err = errors.Join(err, other.crash(ctx))
+				err = errors.Join(err, other.drop(ctx))
 			}
 		}
 	case LostReply:
 		err = errors.Join(err, r.commit(false))
 	case Move:
-		r.loseDisk()
+		return r.move(ctx)
 	case MoveBack:
-		r.swapDisk()
+		return r.moveBack(ctx)
 	case Stall:
 		r.stalledUntil = c.Now + 1 + window.Time(c.rand.IntN(longestDelay))
 		c.disturbed = max(c.disturbed, r.stalledUntil)
 		return nil
 	case SlowFetch:
-		if len(c.Input) > 0 {
+		if len(c.Config.Input) > 0 {
 			until := c.Now + window.Time(c.rand.IntN(longestDelay))
-			c.slowUntil[c.Input[c.rand.IntN(len(c.Input))].Partition], c.disturbed = until, max(c.disturbed, until)
+			c.slowUntil[c.Config.Input[c.rand.IntN(len(c.Config.Input))].Partition], c.disturbed = until, max(c.disturbed, until)
 		}
 		return nil
 	case ClockJump:
@@ -64,5 +67,5 @@ func (c *Cluster) fault(ctx context.Context, r *replica) (err error) {
 		c.disturbed = max(c.disturbed, c.Now)
 		return nil
 	}
-	return errors.Join(err, r.crash(ctx))
+	return errors.Join(err, r.drop(ctx))
 }

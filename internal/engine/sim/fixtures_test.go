@@ -64,7 +64,8 @@ func featuresOf(t testing.TB, s sim.Snapshot) string {
 			must(t, err)
 			for f := (wire.Frame{}); frames.More(); {
 				must(t, frames.Next(&f))
-				if found = append(found, '0'+byte(f.Kind)); f.Edge != 0 {
+				found = append(found, '0'+byte(f.Kind))
+				if f.Edge != 0 {
 					found = append(found, '1') // The frame that names an edge is not passed on.
 				}
 			}
@@ -92,13 +93,14 @@ func findMoment(t *testing.T, app application, needs string) sim.Snapshot {
 	cfg := app.Config
 	cfg.OnCommit = func(c *sim.Cluster) {
 		s := c.Snapshot()
-		if strings.Trim(needs, featuresOf(t, s)) == "" && len(c.Input) >= len(app.Input)/3 && variety(s) > variety(best) {
+		if strings.Trim(needs, featuresOf(t, s)) == "" && len(c.Config.Input) >= len(app.Input)/3 && variety(s) > variety(best) {
 			best = s
 		}
 	}
 	for cfg.Seed = 0; cfg.Seed < 100; cfg.Seed++ {
 		_, err := sim.New(cfg).Run(t.Context(), 40, 10)
-		if must(t, err); best.Slots != nil {
+		must(t, err)
+		if best.Slots != nil {
 			return best
 		}
 	}

@@ -139,11 +139,13 @@ func TestFlattenSendsNothingWhileItsMinimumStands(t *testing.T) {
 
 		before := w.Sent()
 		w.tick()
-		if w.wantFlatten("ab", 5); w.Sent() != before {
+		w.wantFlatten("ab", 5)
+		if w.Sent() != before {
 			t.Fatalf("%d records were sent although only the faster branch moved", w.Sent()-before)
 		}
 		w.tick()
-		if w.wantFlatten("ab", 7); w.Sent() != before+slots*slots {
+		w.wantFlatten("ab", 7)
+		if w.Sent() != before+slots*slots {
 			t.Fatalf("%d records were sent, want one from each slot to each", w.Sent()-before)
 		}
 	})

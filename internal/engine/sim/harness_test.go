@@ -194,20 +194,20 @@ func (w world) tick(stalled ...int) {
 func (w world) operator(slot int, scope, kind string) engine.Progress {
 	w.Helper()
 	var found []engine.Progress
-	for i, op := range w.Plan.Ops {
+	for i, op := range w.Config.Plan.Ops {
 		if strings.HasPrefix(op.Name, scope+"/") && op.Spec.Kind() == kind {
 			found = append(found, w.Progress(slot)[i])
 		}
 	}
 	if len(found) != 1 {
-		w.Fatalf("%d operators of the kind %q under %q in\n%v", len(found), kind, scope, w.Plan)
+		w.Fatalf("%d operators of the kind %q under %q in\n%v", len(found), kind, scope, w.Config.Plan)
 	}
 	return found[0]
 }
 
 func (w world) wantWatermark(scope, kind string, want window.Time) {
 	w.Helper()
-	for slot := range w.Slots {
+	for slot := range w.Config.Slots {
 		if got := w.operator(slot, scope, kind).Out.Time; got != want {
 			w.Fatalf("at %d ms the watermark of %s in slot %d is %d, want %d", w.Now, scope, slot, got, want)
 		}

@@ -72,7 +72,8 @@ func TestIdlePartitionsGoNoFurtherThanTheHighest(t *testing.T) {
 		w.wantSeen("groups", counts{"10:a": 1})
 
 		before := w.Sent()
-		if w.ticks(30); w.Sent() != before {
+		w.ticks(30)
+		if w.Sent() != before {
 			t.Errorf("an idle pipeline sent %d records", w.Sent()-before)
 		}
 	})

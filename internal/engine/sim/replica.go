@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -15,8 +16,8 @@ import (
 
 // replica is one slot with its partitions of the two topics.
 type replica struct {
-	*Cluster
-	index int
+	cluster *Cluster
+	index   int
 
 	// What is committed.
 	inbox     [][]byte
@@ -29,8 +30,11 @@ type replica struct {
 	told               map[route]watermark.Mark
 	unread, peakUnread int
 
-	stalledUntil    window.Time
-	disk, otherDisk *state.Memory
+	stalledUntil window.Time
+	// The slot runs on machine, and may move back to otherMachine.
+	machine, otherMachine machine
+	crashed               bool // the machine's last process did
+	saves                 int
 
 	// What a crash loses.
 	slot           *engine.Slot
@@ -55,7 +59,10 @@ type sent struct {
 }
 
 func newReplica(c *Cluster, index int) *replica {
-	return &replica{Cluster: c, index: index, disk: &state.Memory{}, otherDisk: &state.Memory{}, told: map[route]watermark.Mark{}}
+	return &replica{
+		cluster: c, index: index, told: map[route]watermark.Mark{},
+		machine: newMachine(&c.Config, index, "a"), otherMachine: newMachine(&c.Config, index, "b"),
+	}
 }
 
 // Send implements engine.Outbox.
@@ -67,22 +74,41 @@ func (r *replica) logChange(key string, value []byte) {
 	r.open.changes = append(r.open.changes, state.Entry{Key: []byte(key), Value: bytes.Clone(value)})
 }
 
+// restore brings the local store up to the end of the changelog.
+func (r *replica) restore(ctx context.Context) (*state.View, error) {
+	c, end := r.cluster, int64(len(r.changelog))
+	store, offset, err := r.machine.open(ctx, end)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case offset == 0 && end > 0:
+		c.Rebuilt++
+	case offset > 0 && r.crashed:
+		c.Recovered++
+	}
+	r.crashed = false
+	if err := store.Write(r.changelog[offset:], end); err != nil {
+		return nil, err
+	}
+	if c.Config.StateDir != "" {
+		if err := checkStore(store, c.State(r.index)); err != nil {
+			return nil, err
+		}
+	}
+	return state.NewView(store, end, c.Config.CacheBytes, r.logChange)
+}
+
 func (r *replica) start(ctx context.Context) error {
-	if r.disk.Offset == state.Uncommitted {
-		r.loseDisk()
-	}
-	end := int64(len(r.changelog))
-	if err := r.disk.Write(r.changelog[r.disk.Offset:], end); err != nil {
-		return err
-	}
-	view, err := state.NewView(r.disk, end, r.CacheBytes, r.logChange)
+	view, err := r.restore(ctx)
 	if err != nil {
 		return err
 	}
+	cfg := &r.cluster.Config
 	r.open = &effects{}
 	r.slot, err = engine.Open(ctx, engine.Config{
-		Plan: r.Plan, Slot: r.index, Slots: r.Slots, State: view, Outbox: r, Harness: r.Harness, Log: quiet,
-		Budget: r.Budget, BundleSize: r.BundleSize, InboxLimit: r.InboxLimit, RecordLimits: r.recordLimits(),
+		Plan: cfg.Plan, Slot: r.index, Slots: cfg.Slots, State: view, Outbox: r, Harness: cfg.Harness, Log: quiet,
+		Budget: cfg.Budget, BundleSize: cfg.BundleSize, InboxLimit: cfg.InboxLimit, RecordLimits: r.cluster.recordLimits(),
 	})
 	if err != nil {
 		return err
@@ -92,7 +118,7 @@ func (r *replica) start(ctx context.Context) error {
 	}
 	r.feeds, r.reached, r.metrics = nil, r.progress, maps.Clone(r.slot.Metrics())
 	for _, source := range r.slot.Sources() {
-		r.feeds = append(r.feeds, &feed{Source: source, topic: r.Topic(source.Read.Topic, 1)})
+		r.feeds = append(r.feeds, &feed{Source: source, topic: r.cluster.Topic(source.Read.Topic, 1)})
 	}
 	r.result, _ = r.slot.Result()
 	return nil
@@ -105,7 +131,7 @@ func (r *replica) idle() bool {
 		}
 	}
 	return r.slot != nil && r.inFlight == nil && !r.slot.Dirty() &&
-		r.slot.Position() == int64(len(r.inbox)) && r.slot.WakeAt() > r.Now
+		r.slot.Position() == int64(len(r.inbox)) && r.slot.WakeAt() > r.cluster.Now
 }
 
 // work delivers up to limit records from each partition, and advances.
@@ -124,11 +150,11 @@ func (r *replica) work(ctx context.Context, limit func() int) error {
 		}
 	}
 	for records := limit(); records > 0 && r.slot.Position() < int64(len(r.inbox)) && !r.slot.Full(); records-- {
-		if err := r.slot.Deliver(r.slot.Position(), r.inbox[r.slot.Position()], r.Now); err != nil {
+		if err := r.slot.Deliver(r.slot.Position(), r.inbox[r.slot.Position()], r.cluster.Now); err != nil {
 			return err
 		}
 	}
-	if err := r.slot.Advance(r.Now); err != nil {
+	if err := r.slot.Advance(r.cluster.Now); err != nil {
 		return err
 	}
 	for _, f := range r.feeds {
@@ -154,7 +180,7 @@ func (r *replica) commit(tellSlot bool) error {
 	if e == nil {
 		return nil
 	}
-	if err := r.commitWrites(e.writes); err != nil {
+	if err := r.cluster.commitWrites(e.writes); err != nil {
 		return err
 	}
 	for _, record := range r.inbox[r.position:e.Position] {
@@ -164,12 +190,12 @@ func (r *replica) commit(tellSlot bool) error {
 		if err := r.checkMarks(s); err != nil {
 			return err
 		}
-		r.replicas[s.to].receive(s.record)
+		r.cluster.replicas[s.to].receive(s.record)
 	}
 	r.changelog = append(r.changelog, e.changes...)
 	r.position, r.progress, r.metrics, r.inFlight = e.Position, e.progress, e.metrics, nil
-	if r.OnCommit != nil {
-		r.OnCommit(r.Cluster)
+	if r.cluster.Config.OnCommit != nil {
+		r.cluster.Config.OnCommit(r.cluster)
 	}
 	if !tellSlot {
 		return nil
@@ -184,21 +210,43 @@ func (r *replica) receive(record []byte) {
 	r.peakUnread = max(r.peakUnread, r.unread)
 }
 
-func (r *replica) save() {
-	if r.slot != nil {
-		r.slot.State.Save()
+// persistEvery leaves most saves in memory, where a crash loses them.
+const persistEvery = 4
+
+func (r *replica) save() error {
+	if r.slot == nil {
+		return nil
 	}
+	r.slot.State.Save()
+	r.saves++
+	if r.saves%persistEvery != 0 {
+		return nil
+	}
+	return r.machine.persist()
 }
 
-func (r *replica) loseDisk() { r.disk = &state.Memory{} }
-
-func (r *replica) swapDisk() { r.disk, r.otherDisk = r.otherDisk, r.disk }
-
-func (r *replica) crash(ctx context.Context) error {
+// drop loses what the slot has not committed. Its process goes on.
+func (r *replica) drop(ctx context.Context) error {
 	slot := r.slot
 	r.slot, r.open, r.inFlight = nil, nil, nil
+	r.machine.release()
 	if slot == nil {
 		return nil
 	}
 	return slot.Close(ctx)
+}
+
+func (r *replica) crash(ctx context.Context) error {
+	r.crashed = true
+	return errors.Join(r.drop(ctx), r.machine.exit(false))
+}
+
+// move takes the slot to a machine that has none of its state.
+func (r *replica) move(ctx context.Context) error { return errors.Join(r.drop(ctx), r.machine.erase()) }
+
+// moveBack takes the slot to its other machine, and leaves its store on this one.
+func (r *replica) moveBack(ctx context.Context) error {
+	err := errors.Join(r.drop(ctx), r.machine.exit(true))
+	r.machine, r.otherMachine, r.crashed = r.otherMachine, r.machine, false
+	return err
 }

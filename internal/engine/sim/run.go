@@ -19,15 +19,15 @@ const linger = 10_000
 func (c *Cluster) Run(ctx context.Context, faultEvery, maxFaults int) (metric.Set, error) {
 	result, err := c.run(ctx, faultEvery, maxFaults)
 	if err = errors.Join(err, c.Close(ctx)); err != nil {
-		return nil, fmt.Errorf("seed %d: %w", c.Seed, err)
+		return nil, fmt.Errorf("seed %d: %w", c.Config.Seed, err)
 	}
 	return result, nil
 }
 
 func (c *Cluster) run(ctx context.Context, faultEvery, maxFaults int) (_ metric.Set, err error) {
 	c.setClock(c.Now)
-	for range c.MaxSteps {
-		r := c.replicas[c.rand.IntN(c.Slots)]
+	for range c.Config.MaxSteps {
+		r := c.replicas[c.rand.IntN(c.Config.Slots)]
 		switch {
 		case r.result != nil:
 			return r.result, nil
@@ -38,7 +38,7 @@ func (c *Cluster) run(ctx context.Context, faultEvery, maxFaults int) (_ metric.
 			err = c.step(ctx, r)
 		case c.allWaiting():
 			next := c.nextEvent()
-			if c.Input != nil && len(c.Input) == 0 && next > c.disturbed+linger {
+			if c.Config.Input != nil && len(c.Config.Input) == 0 && next > c.disturbed+linger {
 				return c.Metrics(), nil
 			}
 			if next == window.MaxTime {
@@ -60,13 +60,12 @@ func (c *Cluster) step(ctx context.Context, r *replica) error {
 	case 2, 3:
 		return r.commit(true)
 	case 4:
-		r.save()
-		return nil
+		return r.save()
 	}
 	return r.work(ctx, func() int { return c.rand.IntN(4) })
 }
 
-func (r *replica) stalled() bool { return r.stalledUntil > r.Now }
+func (r *replica) stalled() bool { return r.stalledUntil > r.cluster.Now }
 
 func (r *replica) waiting() bool { return r.result == nil && (r.stalled() || r.idle()) }
 
@@ -82,8 +81,8 @@ func (c *Cluster) allWaiting() bool {
 // nextEvent is when the first of the waiting slots has something to do.
 func (c *Cluster) nextEvent() window.Time {
 	next := window.MaxTime
-	if len(c.Input) > 0 {
-		next = c.Input[0].At
+	if len(c.Config.Input) > 0 {
+		next = c.Config.Input[0].At
 	}
 	for _, until := range c.slowUntil {
 		if until > c.Now {

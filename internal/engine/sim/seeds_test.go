@@ -63,12 +63,12 @@ func (want outcome) mustBe(t testing.TB, got outcome) {
 	}
 }
 
-// disturb takes a job to its end with the limits, the order and the faults that the seed decides.
+// disturb takes a job to its end with the limits, the order and the faults that the seed decides. A budget of its own is the least.
 func disturb(t *testing.T, job sim.Config, seed uint64) (*sim.Cluster, outcome) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(seed, 1))
 	job.Harness, job.Seed, job.Slots, job.InboxLimit = inProcess, seed, 1+r.IntN(4), 1
-	job.Budget, job.BundleSize, job.CacheBytes = 200<<r.IntN(8), 1+r.IntN(40), 500<<r.IntN(8)
+	job.Budget, job.BundleSize, job.CacheBytes = max(job.Budget, 200<<r.IntN(8)), 1+r.IntN(40), 500<<r.IntN(8)
 	c := sim.New(job)
 	result, err := c.Run(t.Context(), 15<<r.IntN(5), 18)
 	must(t, err)
@@ -105,7 +105,7 @@ func survives(t *testing.T, job sim.Config, seeds uint64, want map[string]counts
 func underFaults(t *testing.T, pipeline *pipepb.Pipeline, seeds uint64, emptySpaces string, want map[string]counts) {
 	t.Helper()
 	survives(t, sim.Config{Plan: planOf(t, pipeline)}, seeds, want, func(t *testing.T, c *sim.Cluster) {
-		for slot := range c.Slots {
+		for slot := range c.Config.Slots {
 			for key := range c.State(slot) {
 				if strings.ContainsAny(key[:1], emptySpaces) {
 					t.Fatalf("slot %d still stores %q", slot, key)

@@ -47,8 +47,8 @@ func (c *Cluster) Snapshot() Snapshot {
 func Resume(cfg Config, s Snapshot) (*Cluster, error) {
 	cfg.Slots = len(s.Slots)
 	c := New(cfg)
-	for c.Now, c.disturbed = s.Now, s.Now; len(c.Input) > 0 && c.Input[0].At <= s.Now; {
-		c.Input = c.Input[1:]
+	for c.Now, c.disturbed = s.Now, s.Now; len(c.Config.Input) > 0 && c.Config.Input[0].At <= s.Now; {
+		c.Config.Input = c.Config.Input[1:]
 	}
 	for _, t := range s.Topics {
 		for i, records := range t.Partitions {

@@ -42,8 +42,8 @@ type Arrival struct {
 }
 
 func (c *Cluster) setClock(now window.Time) {
-	for c.Now = now; len(c.Input) > 0 && c.Input[0].At <= now; c.Input = c.Input[1:] {
-		a := c.Input[0]
+	for c.Now = now; len(c.Config.Input) > 0 && c.Config.Input[0].At <= now; c.Config.Input = c.Config.Input[1:] {
+		a := c.Config.Input[0]
 		c.topics[a.Topic].Append(int(a.Partition), a.Record)
 		c.disturbed = max(c.disturbed, now)
 	}
@@ -74,7 +74,7 @@ func (c *Cluster) commitWrites(writes []written) error {
 
 func (c *Cluster) recordLimits() map[string]int {
 	limits := map[string]int{}
-	for _, op := range c.Plan.Ops {
+	for _, op := range c.Config.Plan.Ops {
 		if sink, ok := op.Spec.(*plan.Sink); ok {
 			limits[sink.Topic] = math.MaxInt32
 		}
@@ -93,7 +93,7 @@ type feed struct {
 
 // fetch returns the records that have reached the slot from a position on.
 func (r *replica) fetch(f *feed, at engine.Position) []spec.Record {
-	if r.slowUntil[at.Partition] > r.Now {
+	if r.cluster.slowUntil[at.Partition] > r.cluster.Now {
 		return nil
 	}
 	return f.topic.Partitions[at.Partition][at.Offset:]
@@ -111,7 +111,7 @@ func (r *replica) canRead(f *feed) bool {
 // read brings the slot a probe's answer, and up to limit records of each partition.
 func (r *replica) read(f *feed, limit func() int) error {
 	if f.answer != nil && limit() > 0 {
-		opened, err := f.Probed(*f.answer, r.Now)
+		opened, err := f.Probed(*f.answer, r.cluster.Now)
 		if err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (r *replica) read(f *feed, limit func() int) error {
 			if r.slot.Paused() || r.slot.Full() {
 				return nil
 			}
-			if err := f.Consume(&record, r.Now); err != nil {
+			if err := f.Consume(&record, r.cluster.Now); err != nil {
 				return err
 			}
 			at.Offset++
@@ -134,7 +134,7 @@ func (r *replica) read(f *feed, limit func() int) error {
 }
 
 func (r *replica) probe(f *feed) {
-	if wanted, _ := f.StartProbe(r.Now); wanted {
+	if wanted, _ := f.StartProbe(r.cluster.Now); wanted {
 		f.answer = &engine.Probe{}
 		for _, records := range f.topic.Partitions {
 			f.answer.Partitions = append(f.answer.Partitions, engine.Extent{End: int64(len(records))})

@@ -28,7 +28,7 @@ type route struct {
 // checkMarks fails if a committed record breaks a promise of an earlier one.
 // The receiver would hide that, since it ignores a mark that goes back.
 func (r *replica) checkMarks(s sent) error {
-	frames, err := wire.Unpack(s.record, r.Slots)
+	frames, err := wire.Unpack(s.record, r.cluster.Config.Slots)
 	for f := (wire.Frame{}); err == nil && frames.More(); {
 		err = frames.Next(&f)
 		on := route{f.Edge, s.to}

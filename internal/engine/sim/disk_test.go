@@ -1,0 +1,37 @@
+package sim_test
+
+import (
+	"testing"
+
+	"github.com/weirstream/weir/internal/engine/sim"
+	"github.com/weirstream/weir/internal/state/hashlog"
+)
+
+func TestTheRealStoreSurvivesCrashesAndReordering(t *testing.T) {
+	apps := append(applications(t), application{name: "workload", Config: sim.Config{Plan: planOf(t, marshal(t, workload))}})
+	ran, recovered, rebuilt := 0, 0, 0
+	for _, app := range apps {
+		t.Run(app.name, func(t *testing.T) {
+			want := undisturbed(t, app.Config)
+			eachSeed(t, 3, func(t *testing.T, seed uint64) {
+				job := app.Config
+				job.StateDir = t.TempDir()
+				// Two seeds of three have logs so small that they compact, give up files and overflow into Pebble.
+				if seed%3 < 2 {
+					job.LogOptions = hashlog.Options{MostKeys: 6 << (4 * (seed % 3)), Slack: 500, SegmentSize: 2000}
+				}
+				if app.name == "large" {
+					// A split in the middle of a tick would lose the script's watermark, and so change the next elements' times.
+					job.Budget, job.LogOptions.SegmentSize = 16<<20, 256<<10
+				}
+				c, got := disturb(t, job, seed)
+				want.mustBe(t, got)
+				ran, recovered, rebuilt = ran+1, recovered+c.Recovered, rebuilt+c.Rebuilt
+			})
+		})
+	}
+	t.Logf("in %d runs, %d starts went on from the store of a crashed process, and %d rebuilt theirs", ran, recovered, rebuilt)
+	if ran >= 3*len(apps) && (recovered == 0 || rebuilt == 0) {
+		t.Error("want some of each")
+	}
+}
