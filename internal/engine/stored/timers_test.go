@@ -1,0 +1,45 @@
+package stored
+
+import (
+	"testing"
+
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+func TestATimerIsDueAndHoldsAsItsDomainSays(t *testing.T) {
+	w := window.Window{Start: 0, End: 10}
+	for name, c := range map[string]struct {
+		domain               wire.TimeDomain
+		fire, hold, due, own window.Time
+	}{
+		"event time, held where it fires":  {wire.EventTime, 5, 5, 6, watermark.NoHold},
+		"event time, held earlier":         {wire.EventTime, 5, 2, 6, 2},
+		"the clock, held in the window":    {wire.ProcessingTime, 500, 2, 500, 2},
+		"the clock, held past the window":  {wire.ProcessingTime, 500, 500, 500, 9},
+		"the clock, with no hold or limit": {wire.ProcessingTime, window.MaxTime, window.MaxTime, window.MaxTime - 1, window.MaxTime - 1},
+	} {
+		timer := Timer{Timer: element.Timer{Window: w, Fire: c.fire, Hold: c.hold}, Domain: c.domain}
+		if due, own := timer.due(), timer.ownHold(); due != c.due || own != c.own {
+			t.Errorf("%s: it is due at %d and holds %d, want %d and %d", name, due, own, c.due, c.own)
+		}
+	}
+}
+
+func TestATimerWhoseEntryInTheQueueIsLostIsNamedAsDamaged(t *testing.T) {
+	f := newFixture(t)
+	timers := NewTimers(f.view, &f.ids, operator, element.GlobalWindows, &element.Coder{Shape: element.Prefixed}, nil)
+	data := element.AppendTime(element.AppendTime([]byte("\x01k\x00\x00\x00\x00\x01\x00"), 5), 2)
+	timer, err := timers.Decode(wire.Timer{Family: "f", Data: append(data, 0x0f)})
+	must(t, err)
+	timers.Add(&timer)
+	f.wantSpaces("HTt")
+	if same, err := timers.Supersede(&timer); !same || err != nil {
+		t.Fatalf("it is the same as itself: %t (%v)", same, err)
+	}
+	f.view.Delete(timers.keyOf(&timer, wire.TimerPlace{Due: 6, ID: f.ids.Last}))
+	_, err = timers.Supersede(&timer)
+	wantError(t, err, "the stored timer cannot be read")
+}
