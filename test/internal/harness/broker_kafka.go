@@ -1,0 +1,17 @@
+//go:build kafka
+
+package harness
+
+import (
+	"os"
+	"testing"
+
+	"github.com/weirstream/weir/internal/kafka/embedded"
+)
+
+func findBroker(t *testing.T) (addr string, fake *embedded.Broker) {
+	if addr = os.Getenv("WEIR_TEST_KAFKA"); addr == "" {
+		t.Fatal("set WEIR_TEST_KAFKA to the address that `scripts/kafka start` prints")
+	}
+	return addr, nil
+}

@@ -1,0 +1,112 @@
+package operations
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"github.com/weirstream/weir/test/internal/harness"
+	"github.com/weirstream/weir/test/internal/page"
+	"github.com/weirstream/weir/test/internal/script"
+	"github.com/weirstream/weir/test/internal/steps"
+)
+
+func TestPrometheusGetsTheCountsUnderItsConventions(t *testing.T) {
+	j := harness.NewJob(t, 4)
+	w := attachMonitor(j)
+	page.CheckedNumbers(j)
+	late := j.Play(script.Arrive(1, "a", 1), script.WatermarkTo(20), script.Arrive(2, "a", 2, 3))
+	beam.GroupByKey(j.S.Scope("Late"), steps.Fixed(j.S, 10*time.Second, late))
+	steps.Tap(j.S.Scope("Own"), steps.Numbers(j.S, 4), j.Hook(func(ctx context.Context, v any) {
+		beam.NewCounter("shop", "seen \xff\n\"").Inc(ctx, 2)
+		beam.NewDistribution("shop", "size").Update(ctx, int64(v.(int)))
+		beam.NewGauge("shop", "level").Set(ctx, 7)
+	}))
+	j.Run()
+
+	got := w.series()
+	for name, want := range map[string]float64{
+		`weir_step_records_total{step="Check"}`:   20,
+		`weir_step_failures_total{step="Check"}`:  8,
+		`weir_step_late_drops_total{step="Late"}`: 2,
+		`weir_slots{state="finished"}`:            4,
+		`weir_commit_duration_seconds_count{}`:    max(got[`weir_commits_total{}`], 1),
+
+		`weir_user_increments_total{name="\"seen \\xff\\n\\\"\"",namespace="shop",step="Own/steps.tapFn"}`: 8,
+		`weir_user_observations_sum{name="size",namespace="shop",step="Own/steps.tapFn"}`:                  6,
+		`weir_user_value{name="level",namespace="shop",step="Own/steps.tapFn"}`:                            7,
+	} {
+		if got[name] != want {
+			t.Errorf("%s is %v, want %v", name, got[name], want)
+		}
+	}
+	_, body := w.get("/metrics")
+	if problems, err := promlint.New(strings.NewReader(body)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("Prometheus's linter says %v, %v", problems, err)
+	}
+}
+
+func TestUsersMetricsMakeABoundedNumberOfSeries(t *testing.T) {
+	j := harness.NewJob(t, 4)
+	w := attachMonitor(j)
+	j.ExpectAll(steps.Numbers(j.S, 1200), steps.NumberTexts(1200))
+	j.Run()
+	all, users := w.series(), 0
+	for name := range all {
+		if strings.HasPrefix(name, "weir_user_increments_total") {
+			users++
+		}
+	}
+	if omitted := all["weir_user_series_omitted{}"]; users != 1000 || omitted != 200 {
+		t.Errorf("%d series and %v omitted, want 1000 and 200", users, omitted)
+	}
+}
+
+func TestAPortAloneServesOnLoopbackReadOnlyAndOnlyWhileTheJobRuns(t *testing.T) {
+	for port, profiles := range map[string]bool{"0": false, ":0": true} {
+		j := harness.NewJob(t, 1)
+		j.Opts.HTTP, j.Opts.Pprof = port, profiles
+		var address string
+		var got []int
+		j.Tap(steps.Numbers(j.S, 1), func(context.Context, any) {
+			if m := page.Address.FindStringSubmatch(j.Log.String()); m != nil {
+				address = m[1]
+			}
+			for _, r := range [][3]string{
+				{"GET", "/", ""}, {"GET", "/metrics", "localhost"}, {"POST", "/status.json", ""}, {"GET", "/status.json", "shop.example"},
+				{"GET", "/assets/..%2fweb.go", ""}, {"GET", "/debug/pprof/heap", ""}, {"GET", "/debug/pprof/profile?seconds=0.01", ""},
+			} {
+				code, _ := page.Fetch(t, r[0], address, r[1], r[2])
+				got = append(got, code)
+			}
+		})
+		j.Run()
+		want := map[bool]string{false: "[200 200 405 421 404 404 404]", true: "[200 200 405 421 404 200 200]"}[profiles]
+		if fmt.Sprint(got) != want {
+			t.Errorf("with --weir_http %s the answers were %v, want %s", port, got, want)
+		}
+		if conn, err := net.Dial("tcp", address); err == nil {
+			t.Errorf("%s is still open (%v)", address, conn.Close())
+		}
+	}
+}
+
+func TestAnAddressThatCannotBeServedIsRefusedBeforeAnyWork(t *testing.T) {
+	j := harness.NewJob(t, 1)
+	steps.Numbers(j.S, 1)
+	for _, address := range []string{j.Broker.Addr, "99999", "nonsense"} {
+		j.Opts.HTTP = address
+		j.Fails("--weir_http", "give a free port")
+	}
+	j.Opts.HTTP, j.Opts.Pprof = "", true
+	j.Fails("--weir_pprof", "--weir_http")
+	if topics := j.Broker.Topics(j.Opts.ApplicationID); len(topics) > 0 {
+		t.Errorf("the refused job created %v", topics)
+	}
+}
