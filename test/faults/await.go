@@ -41,8 +41,8 @@ func missed(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errMissed, fmt.Sprintf(format, args...))
 }
 
-// witness waits for the evidence of a fault.
-func witness(ctx context.Context, what string, happened func() bool) error {
+// awaitEvidence waits for the evidence of a fault.
+func awaitEvidence(ctx context.Context, what string, happened func() bool) error {
 	err := await(ctx, what, 2*transactionTimeout, happened)
 	if errors.Is(err, errTimedOut) {
 		return missed("%v", err)

@@ -49,7 +49,8 @@ func (c *cluster) start(ctx context.Context, properties string) error {
 		return err
 	}
 	c.brokers = strings.Split(addresses, ",")
-	if c.client, err = c.newClient(); err == nil {
+	c.client, err = c.newClient()
+	if err == nil {
 		c.admin = kadm.NewClient(c.client)
 	}
 	return err

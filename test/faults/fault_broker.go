@@ -11,8 +11,8 @@ import (
 
 // outage is the death of a broker.
 type outage struct {
-	// newcomers is how many workers start while the cluster still lists the dead broker.
-	newcomers int
+	// newWorkers is how many workers start while the cluster still lists the dead broker.
+	newWorkers int
 	// hangsUp leaves the broker's port open, as a TCP load balancer would.
 	hangsUp bool
 }
@@ -29,7 +29,7 @@ func (o outage) inject(j *job, ctx context.Context) error {
 		return missed("a partition has no leader")
 	}
 	_, err := j.kafka.script(ctx, "", "kill", fmt.Sprint(node))
-	for i := 0; i < o.newcomers && err == nil; i++ {
+	for i := 0; i < o.newWorkers && err == nil; i++ {
 		_, err = j.start()
 	}
 	var refusing []*worker
@@ -76,7 +76,7 @@ func (j *job) moveLeaders(ctx context.Context) error {
 	if _, err := j.kafka.admin.AlterPartitionAssignments(ctx, order); err != nil || len(order) == 0 {
 		return missed("reordering the replicas: %v", err)
 	}
-	return witness(ctx, "the new leaders", func() bool {
+	return awaitEvidence(ctx, "the new leaders", func() bool {
 		_, _ = j.kafka.admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, nil) // The leaders themselves show whether it worked.
 		all := j.kafka.partitions(ctx)
 		return len(all) > 0 && !slices.ContainsFunc(all, func(p kadm.PartitionDetail) bool {

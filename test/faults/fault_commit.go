@@ -13,7 +13,7 @@ import (
 func withholdReply(ctx context.Context, w *worker, how proxy.Loss) error {
 	transactions := w.Follow()
 	w.LoseCommitReply(how)
-	return witness(ctx, "a commit", func() bool {
+	return awaitEvidence(ctx, "a commit", func() bool {
 		return slices.ContainsFunc(transactions(), func(t proxy.Transaction) bool { return t.Committed && t.ReplyLost })
 	})
 }
@@ -55,7 +55,7 @@ func (j *job) takeOverThenCommit(ctx context.Context) error {
 		return err
 	}
 	w.Hold(0)
-	return witness(ctx, "the late commit", func() bool { return held().Committed })
+	return awaitEvidence(ctx, "the late commit", func() bool { return held().Committed })
 }
 
 func (j *job) fenceOrCommit() proxy.Gate {

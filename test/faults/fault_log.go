@@ -23,7 +23,7 @@ func (j *job) compact(ctx context.Context) error {
 	if err := j.endAll(ctx, syscall.SIGTERM); err != nil {
 		return err
 	}
-	before, err := j.takeCensus(ctx)
+	before, err := j.countChangelogs(ctx)
 	if err != nil {
 		return err
 	}
@@ -37,27 +37,27 @@ func (j *job) compact(ctx context.Context) error {
 		return err
 	}
 	dirs, _ := filepath.Glob(j.stateDir("*")) // The pattern is well formed.
-	var seats []string
+	var names []string
 	for _, dir := range dirs {
-		seats = append(seats, strings.TrimPrefix(dir, j.stateDir("")))
+		names = append(names, strings.TrimPrefix(dir, j.stateDir("")))
 	}
-	if err := j.startWithoutState(ctx, seats...); err != nil {
+	if err := j.startWithoutState(ctx, names...); err != nil {
 		return err
 	}
 	return outcome
 }
 
-func (j *job) awaitCompaction(ctx context.Context, before census) error {
+func (j *job) awaitCompaction(ctx context.Context, before changelogCounts) error {
 	client, err := j.kafka.newClient(kgo.TransactionalID("filler"), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	var after census
+	var after changelogCounts
 	var failure error
-	err = witness(ctx, "compaction", func() bool {
+	err = awaitEvidence(ctx, "compaction", func() bool {
 		if failure = j.abortOnChangelogs(ctx, client); failure == nil {
-			after, failure = j.takeCensus(ctx)
+			after, failure = j.countChangelogs(ctx)
 		}
 		return failure != nil || after.shrunkFrom(before)
 	})
@@ -81,10 +81,10 @@ func (j *job) abortOnChangelogs(ctx context.Context, client *kgo.Client) error {
 	return errors.Join(client.ProduceSync(ctx, records...).FirstErr(), client.EndTransaction(ctx, kgo.TryAbort), sleep(ctx, 200*time.Millisecond))
 }
 
-// census counts the committed records of each changelog.
-type census [slots]struct{ records, tombstones, keys int }
+// changelogCounts has the numbers of committed records of each changelog.
+type changelogCounts [slots]struct{ records, tombstones, keys int }
 
-func (j *job) takeCensus(ctx context.Context) (c census, err error) {
+func (j *job) countChangelogs(ctx context.Context) (c changelogCounts, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
 	seen := map[string]bool{}
@@ -103,7 +103,7 @@ func (j *job) takeCensus(ctx context.Context) (c census, err error) {
 }
 
 // shrunkFrom also wants fewer keys, since a key goes only with the tombstone that was its last record.
-func (c census) shrunkFrom(before census) bool {
+func (c changelogCounts) shrunkFrom(before changelogCounts) bool {
 	for slot, n := range c {
 		if b := before[slot]; n.records >= b.records || n.tombstones >= b.tombstones || n.keys >= b.keys {
 			return false
@@ -112,7 +112,7 @@ func (c census) shrunkFrom(before census) bool {
 	return true
 }
 
-func (c census) String() string {
+func (c changelogCounts) String() string {
 	records, tombstones := 0, 0
 	for _, n := range c {
 		records, tombstones = records+n.records, tombstones+n.tombstones
@@ -131,7 +131,7 @@ func (j *job) outliveRetention(ctx context.Context) error {
 	if err := j.kafka.client.ProduceSync(ctx, &kgo.Record{Topic: canary, Timestamp: time.UnixMilli(at)}).FirstErr(); err != nil {
 		return missed("%v", err)
 	}
-	return witness(ctx, "retention to delete a year-old record", func() bool {
+	return awaitEvidence(ctx, "retention to delete a year-old record", func() bool {
 		start, _ := offset(ctx, j.kafka.admin.ListStartOffsets, canary, 0)
 		return start > 0
 	})

@@ -13,7 +13,7 @@ func (j *job) killAtRandom(ctx context.Context) error {
 	}
 	successor, err := j.start()
 	if err == nil {
-		err = j.dawdle(ctx, sessionTimeout*3/2)
+		err = j.sleepUpTo(ctx, sessionTimeout*3/2)
 	}
 	if err != nil {
 		return err
@@ -44,17 +44,17 @@ func (j *job) deleteState(ctx context.Context) error {
 	if err := j.end(ctx, w, how); err != nil {
 		return err
 	}
-	return j.startWithoutState(ctx, w.seat)
+	return j.startWithoutState(ctx, w.name)
 }
 
-// startWithoutState deletes the seats' state directories, and sees their new workers read the changelog from its start.
-func (j *job) startWithoutState(ctx context.Context, seats ...string) error {
+// startWithoutState deletes the named workers' state directories, and sees their successors read the changelog from its start.
+func (j *job) startWithoutState(ctx context.Context, names ...string) error {
 	var started []*worker
-	for _, seat := range seats {
-		if err := os.RemoveAll(j.stateDir(seat)); err != nil {
+	for _, name := range names {
+		if err := os.RemoveAll(j.stateDir(name)); err != nil {
 			return err
 		}
-		w, err := j.startIn(seat)
+		w, err := j.startAs(name)
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (j *job) startWithoutState(ctx context.Context, seats ...string) error {
 	err := j.scale(ctx, len(j.workers))
 	for _, w := range started {
 		if err == nil && !w.ReadFromStart(j.topic("state")) {
-			return missed("worker %s did not read the changelog from its start", w.seat)
+			return missed("worker %s did not read the changelog from its start", w.name)
 		}
 	}
 	return err

@@ -21,7 +21,7 @@ func (j *job) pauseAtRandom(ctx context.Context) error {
 	w.signal(syscall.SIGSTOP)
 	_, err := j.wakeAsZombie(ctx, w, func() error {
 		if w.InTransaction() { // The successor waits for its outcome, so the zombie wakes in the middle of the takeover.
-			return j.dawdle(ctx, 300*time.Millisecond)
+			return j.sleepUpTo(ctx, 300*time.Millisecond)
 		}
 		return j.awaitOutput(ctx)
 	}, refused)
@@ -32,7 +32,7 @@ func (j *job) pauseAtRandom(ctx context.Context) error {
 // set. Its successor fires them, and so does the zombie, with no position moved.
 func (j *job) pauseWithOnlyTimers(ctx context.Context) error {
 	w, due := j.anyWorker(), time.Now().Add(time.Duration(j.attempt)*2*sessionTimeout)
-	last := j.feed.fallSilent(due)
+	last := j.feed.setAlarmsAndPause(due)
 	// Nothing is on its way once the last lines are out and no worker has begun a transaction for a while.
 	activity, quietSince := j.followAll(), time.Now()
 	err := await(ctx, "the pipeline to come to rest", stallLimit, func() bool {
@@ -44,13 +44,14 @@ func (j *job) pauseWithOnlyTimers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.signal(syscall.SIGSTOP); time.Now().After(due) || w.InTransaction() {
+	w.signal(syscall.SIGSTOP)
+	if time.Now().After(due) || w.InTransaction() {
 		return missed("the pipeline came to rest too late")
 	}
 
 	successors := j.followAll()
 	t, err := j.wakeAsZombie(ctx, w, func() error {
-		return witness(ctx, "the successor to commit alarms in every slot", func() bool {
+		return awaitEvidence(ctx, "the successor to commit alarms in every slot", func() bool {
 			rang := map[int32]bool{}
 			for _, t := range successors() {
 				for _, slot := range t.Writes[j.topic("state")] {
@@ -83,7 +84,7 @@ func (j *job) followAll() func() []proxy.Transaction {
 // holdAt returns once a transaction of the worker waits at the gate.
 func holdAt(ctx context.Context, w *worker, gate proxy.Gate) error {
 	w.Hold(gate)
-	return witness(ctx, "a transaction to hold", w.Holding)
+	return awaitEvidence(ctx, "a transaction to hold", w.Holding)
 }
 
 func stopBetweenTransactions(ctx context.Context, w *worker) error {
@@ -106,7 +107,7 @@ func (j *job) wakeAsZombie(ctx context.Context, w *worker, meanwhile func() erro
 	w.Hold(proxy.Heartbeat)
 	w.signal(syscall.SIGCONT)
 	found := false
-	err = witness(ctx, "the zombie to try to commit", func() bool {
+	err = awaitEvidence(ctx, "the zombie to try to commit", func() bool {
 		all := transactions()
 		if i := slices.IndexFunc(all, wanted); i >= 0 {
 			t, found = all[i], true

@@ -123,9 +123,9 @@ func (f *feed) freeze(frozen bool) {
 	f.frozen = frozen
 }
 
-// fallSilent sets an alarm for each account, and then stops the input. The
+// setAlarmsAndPause sets an alarm for each account, and then stops the input. The
 // files' source rests until the alarms are due. It returns an id that the last event of each lane has reached.
-func (f *feed) fallSilent(alarm time.Time) int64 {
+func (f *feed) setAlarmsAndPause(alarm time.Time) int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.paused = true

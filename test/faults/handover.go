@@ -61,7 +61,8 @@ func (s *suite) handover(ctx context.Context) error {
 				log.Printf("%s: %v", i.name, gap)
 				gaps = append(gaps, gap)
 			}
-			if slices.Sort(gaps); len(gaps) > 0 {
+			slices.Sort(gaps)
+			if len(gaps) > 0 {
 				fmt.Fprintf(&table, row, i.name, len(gaps), gaps[len(gaps)/2], gaps[len(gaps)-1], i.target)
 			}
 		}
@@ -75,7 +76,7 @@ func (s *suite) handover(ctx context.Context) error {
 }
 
 func (j *job) measure(ctx context.Context, name string, inject func(*job, context.Context) error) (gap time.Duration, err error) {
-	err = j.insist(ctx, kind{name: name, inject: func(j *job, ctx context.Context) error {
+	err = j.injectUntilSeen(ctx, kind{name: name, inject: func(j *job, ctx context.Context) error {
 		j.output.takeGap()
 		err := inject(j, ctx)
 		if err == nil {

@@ -40,8 +40,8 @@ func (j *job) topic(name string) string { return j.app + "-" + name }
 
 func (j *job) anyWorker() *worker { return j.workers[j.random.IntN(len(j.workers))] }
 
-// runJob calls harm while the pipeline runs. It returns the checker's report even if the run has failed in another way.
-func (s *suite) runJob(ctx context.Context, app, binary string, flags []string, harm func(context.Context, *job) error) (check.Report, error) {
+// runJob calls inject while the pipeline runs. It returns the checker's report even if the run has failed in another way.
+func (s *suite) runJob(ctx context.Context, app, binary string, flags []string, inject func(context.Context, *job) error) (check.Report, error) {
 	j := &job{suite: s, app: app, dir: filepath.Join(s.dir, app), binary: binary, flags: flags, random: rand.New(rand.NewPCG(*seed, 2))}
 	var running context.Context
 	running, j.fail = context.WithCancelCause(ctx)
@@ -58,7 +58,7 @@ func (s *suite) runJob(ctx context.Context, app, binary string, flags []string, 
 	err := j.settle(running)
 	if err == nil {
 		log.Print("the pipeline is running")
-		err = harm(running, j)
+		err = inject(running, j)
 	}
 	if err != nil {
 		log.Print(err)
@@ -79,7 +79,8 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if j.feed, err = newFeed(j.kafka, j.topic("events"), j.dir); err != nil {
+	j.feed, err = newFeed(j.kafka, j.topic("events"), j.dir)
+	if err != nil {
 		return err
 	}
 	go j.feed.run(ctx)

@@ -23,8 +23,8 @@ var kinds = []kind{
 	{"SIGSTOP with only timers", 1, 10, (*job).pauseWithOnlyTimers},
 	{"scaling 1, 3, 2, 1", 1, 8, (*job).rescale},
 	{"deleted state directory", 1, 15, (*job).deleteState},
-	{"killed broker", 1, 3, outage{newcomers: 1}.inject},
-	{"killed broker behind a balancer", 0, 2, outage{newcomers: 1, hangsUp: true}.inject},
+	{"killed broker", 1, 3, outage{newWorkers: 1}.inject},
+	{"killed broker behind a balancer", 0, 2, outage{newWorkers: 1, hangsUp: true}.inject},
 	{"lost commit reply", 1, 60, (*job).loseReply},
 	{"lost commit reply, then kill -9", 0, 10, (*job).loseReplyAndDie},
 	{"lost commit reply, in silence", 0, 2, (*job).loseReplyInSilence},
@@ -68,7 +68,7 @@ func (j *job) injectAll(ctx context.Context, count func(kind) int, done tally) e
 	j.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
 	for i, k := range order {
 		started := time.Now()
-		if err := j.insist(ctx, k, done); err != nil {
+		if err := j.injectUntilSeen(ctx, k, done); err != nil {
 			return err
 		}
 		log.Printf("%d/%d %s (%.1f s)", i+1, len(order), k.name, time.Since(started).Seconds())
@@ -78,12 +78,12 @@ func (j *job) injectAll(ctx context.Context, count func(kind) int, done tally) e
 
 const attempts = 6
 
-// insist injects a fault until it has been seen to happen, and waits for the recovery from each attempt.
-func (j *job) insist(ctx context.Context, k kind, done tally) error {
+// injectUntilSeen injects a fault until it has been seen to happen, and waits for the recovery from each attempt.
+func (j *job) injectUntilSeen(ctx context.Context, k kind, done tally) error {
 	n := done[k.name]
 	defer func() { done[k.name] = n }()
 	for j.attempt = 1; ; j.attempt++ {
-		err := j.dawdle(ctx, 300*time.Millisecond)
+		err := j.sleepUpTo(ctx, 300*time.Millisecond)
 		if err == nil {
 			err = k.inject(j, ctx)
 		}
@@ -105,7 +105,7 @@ func (j *job) insist(ctx context.Context, k kind, done tally) error {
 	}
 }
 
-// dawdle waits for a random time.
-func (j *job) dawdle(ctx context.Context, most time.Duration) error {
+// sleepUpTo waits for a random time.
+func (j *job) sleepUpTo(ctx context.Context, most time.Duration) error {
 	return sleep(ctx, time.Duration(j.random.Int64N(int64(most))))
 }

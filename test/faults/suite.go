@@ -22,10 +22,12 @@ type suite struct {
 
 func newSuite() (s *suite, err error) {
 	s = &suite{}
-	if s.only, err = regexp.Compile(*only); err != nil {
+	s.only, err = regexp.Compile(*only)
+	if err != nil {
 		return nil, err
 	}
-	if s.binary, err = os.Executable(); err != nil {
+	s.binary, err = os.Executable()
+	if err != nil {
 		return nil, err
 	}
 	s.dir, err = os.MkdirTemp("", "weir-faults-")

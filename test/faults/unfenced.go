@@ -52,7 +52,7 @@ func (s *suite) runUnfenced(ctx context.Context, binary string) (check.Report, e
 		})
 		return err
 	}}
-	report, err := s.runJob(ctx, "unfenced", binary, quickWorkers, func(ctx context.Context, j *job) error { return j.insist(ctx, zombie, tally{}) })
+	report, err := s.runJob(ctx, "unfenced", binary, quickWorkers, func(ctx context.Context, j *job) error { return j.injectUntilSeen(ctx, zombie, tally{}) })
 	fmt.Printf("\nWith the fence off:\n%v\n", report)
 	return report, err
 }

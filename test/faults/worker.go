@@ -18,38 +18,39 @@ import (
 // worker is one process of the pipeline, behind a proxy of its own.
 type worker struct {
 	*proxy.Proxy
-	// seat names the state directory and the log, which a restart takes over.
-	seat   string
-	cmd    *exec.Cmd
-	doomed atomic.Bool
-	exited chan struct{}
+	// name is that of the state directory and the log, which a restart takes over.
+	name           string
+	cmd            *exec.Cmd
+	signalledToEnd atomic.Bool
+	exited         chan struct{}
 }
 
-func (j *job) stateDir(seat string) string { return filepath.Join(j.dir, "state-"+seat) }
+func (j *job) stateDir(name string) string { return filepath.Join(j.dir, "state-"+name) }
 
-// start adds a worker in the first free seat.
+// start adds a worker under the first free name.
 func (j *job) start() (*worker, error) {
-	for seat := 'a'; ; seat++ {
-		if !slices.ContainsFunc(j.workers, func(w *worker) bool { return w.seat == string(seat) }) {
-			return j.startIn(string(seat))
+	for name := 'a'; ; name++ {
+		if !slices.ContainsFunc(j.workers, func(w *worker) bool { return w.name == string(name) }) {
+			return j.startAs(string(name))
 		}
 	}
 }
 
-func (j *job) startIn(seat string) (_ *worker, err error) {
-	w := &worker{seat: seat, exited: make(chan struct{})}
-	if w.Proxy, err = proxy.Start(j.kafka.brokers); err != nil {
+func (j *job) startAs(name string) (_ *worker, err error) {
+	w := &worker{name: name, exited: make(chan struct{})}
+	w.Proxy, err = proxy.Start(j.kafka.brokers)
+	if err != nil {
 		return nil, err
 	}
 	j.proxies = append(j.proxies, w.Proxy)
-	output, err := os.OpenFile(filepath.Join(j.dir, "worker-"+seat+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	output, err := os.OpenFile(filepath.Join(j.dir, "worker-"+name+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
 	w.cmd = exec.Command(j.binary, slices.Concat(j.flags, []string{
 		"--mode=worker", "--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots),
-		"--weir_bootstrap_servers=" + strings.Join(w.Addresses, ","), "--weir_state_dir=" + j.stateDir(seat),
+		"--weir_bootstrap_servers=" + strings.Join(w.Addresses, ","), "--weir_state_dir=" + j.stateDir(name),
 	}, j.feed.paths)...)
 	w.cmd.Stdout, w.cmd.Stderr = output, output
 	if _, err := w.cmd.StdinPipe(); err != nil { // The worker ends when this closes.
@@ -60,8 +61,9 @@ func (j *job) startIn(seat string) (_ *worker, err error) {
 	}
 	go func() {
 		defer close(w.exited)
-		if err := w.cmd.Wait(); !w.doomed.Load() {
-			j.fail(errors.Join(fmt.Errorf("worker %s ended by itself; see %s", seat, output.Name()), err))
+		err := w.cmd.Wait()
+		if !w.signalledToEnd.Load() {
+			j.fail(errors.Join(fmt.Errorf("worker %s ended by itself; see %s", name, output.Name()), err))
 		}
 	}()
 	j.workers = append(j.workers, w)
@@ -73,13 +75,13 @@ func (w *worker) signal(s syscall.Signal) { _ = w.cmd.Process.Signal(s) }
 
 // end sends SIGKILL, SIGTERM or SIGQUIT, and checks that the worker ends as it should.
 func (j *job) end(ctx context.Context, w *worker, s syscall.Signal) error {
-	w.doomed.Store(true)
+	w.signalledToEnd.Store(true)
 	w.signal(s)
 	return j.reap(ctx, w, s)
 }
 
 func (j *job) reap(ctx context.Context, w *worker, s syscall.Signal) error {
-	err := await(ctx, fmt.Sprintf("worker %s to end (%v)", w.seat, s), stallLimit, func() bool {
+	err := await(ctx, fmt.Sprintf("worker %s to end (%v)", w.name, s), stallLimit, func() bool {
 		select {
 		case <-w.exited:
 			return true
@@ -93,7 +95,7 @@ func (j *job) reap(ctx context.Context, w *worker, s syscall.Signal) error {
 	j.workers = slices.DeleteFunc(j.workers, func(other *worker) bool { return other == w })
 	status := w.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	if s == syscall.SIGTERM && status.ExitStatus() != 0 || s == syscall.SIGKILL && status.Signal() != s {
-		return fmt.Errorf("worker %s was %v, and ended with %v", w.seat, s, w.cmd.ProcessState)
+		return fmt.Errorf("worker %s was %v, and ended with %v", w.name, s, w.cmd.ProcessState)
 	}
 	return nil
 }
@@ -101,7 +103,7 @@ func (j *job) reap(ctx context.Context, w *worker, s syscall.Signal) error {
 // endAll ends the workers together.
 func (j *job) endAll(ctx context.Context, s syscall.Signal) (err error) {
 	for _, w := range j.workers {
-		w.doomed.Store(true)
+		w.signalledToEnd.Store(true)
 		w.Hold(0)
 		w.signal(syscall.SIGCONT)
 		w.signal(s)

@@ -39,7 +39,8 @@ func TestFluentChain(t *testing.T) {
 	if _, err := direct.Execute(t.Context(), p); err != nil {
 		t.Fatal(err)
 	}
-	if slices.Sort(got); !slices.Equal(got, []string{"25", "Divide from 0", "Number from 4,x"}) {
+	slices.Sort(got)
+	if !slices.Equal(got, []string{"25", "Divide from 0", "Number from 4,x"}) {
 		t.Errorf("got %q", got)
 	}
 }

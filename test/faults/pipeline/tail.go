@@ -54,7 +54,8 @@ func (*tailFn) ProcessElement(mark *sdf.ManualWatermarkEstimator, rt *sdf.LockRT
 	line := make([]byte, LineSize)
 	for i := rt.GetRestriction().(offsetrange.Restriction).Start; ; i++ {
 		var e event
-		if _, err = file.ReadAt(line, i*LineSize); err == nil {
+		_, err = file.ReadAt(line, i*LineSize)
+		if err == nil {
 			e, err = parseEvent(string(line))
 		}
 		switch rest := time.Until(time.UnixMilli(e.Alarm)); {

@@ -23,7 +23,8 @@ func parseRequest(frame []byte) request {
 	r.Int32()          // correlation id
 	r.NullableString() // client id
 	req := key.Request()
-	if req.SetVersion(version); req.IsFlexible() {
+	req.SetVersion(version)
+	if req.IsFlexible() {
 		kmsg.SkipTags(&r)
 	}
 	if req.ReadFrom(r.Src) != nil {

@@ -72,8 +72,8 @@ func (t *traffic) noteReply(req request, reply kmsg.Response) {
 	case *kmsg.TxnOffsetCommitResponse:
 		for _, topic := range reply.Topics {
 			for _, p := range topic.Partitions {
-				if err := kerr.ErrorForCode(p.ErrorCode); req.of != nil && p.ErrorCode == kerr.UnknownMemberID.Code {
-					req.of.Refusal = err
+				if req.of != nil && p.ErrorCode == kerr.UnknownMemberID.Code {
+					req.of.Refusal = kerr.UnknownMemberID
 				}
 			}
 		}
