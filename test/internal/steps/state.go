@@ -8,9 +8,14 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
-func init() { Declare(everyState{}) }
+func init() {
+	Declare(everyState{})
+	// The SDK's combining state panics on a function that it can call only by reflection.
+	register.Function2x1(Add)
+}
 
 // everyState adds each value to state of every kind, and reports it all at the
 // window's end. A negative value is taken out where the kind allows; 1000 clears everything.
