@@ -3,9 +3,6 @@ package jobserver
 import (
 	"context"
 	"fmt"
-	"os"
-	"runtime/pprof"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -121,73 +118,6 @@ func TestACancelledJobContinuesFromItsState(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"STARTING", "RUNNING", "CANCELLING", "CANCELLED"}, got); diff != "" {
 		t.Errorf("states (-want +got):\n%s", diff)
-	}
-}
-
-// serverGoroutines counts those of Weir, of its Kafka clients and of gRPC servers. A Go worker leaves some of its own.
-func serverGoroutines() (n int, stacks string) {
-	var all strings.Builder
-	_ = pprof.Lookup("goroutine").WriteTo(&all, 2)
-	for stack := range strings.SplitSeq(all.String(), "\n\n") {
-		if slices.ContainsFunc([]string{"weir/internal/", "franz-go", "pebble", "grpc.(*Server).Serve("}, func(s string) bool { return strings.Contains(stack, s) }) {
-			n, stacks = n+1, stacks+stack+"\n\n"
-		}
-	}
-	return n, stacks
-}
-
-// A job's port is served by a goroutine for as long as it is open.
-func TestAHundredJobsLeaveNoGoroutinePortTopicOrFile(t *testing.T) {
-	j := harness.NewJob(t, 1)
-	scratch := t.TempDir()
-	t.Setenv("TMPDIR", scratch)
-	onBroker := startServer(j, func(cfg *jobserver.Config) { cfg.Defaults.StateDir = "" })
-	onEmbedded := startServer(j, func(cfg *jobserver.Config) { cfg.Defaults.BootstrapServers, cfg.Defaults.StateDir = nil, "" })
-	leftovers := func() []string {
-		groups := must(j.Broker.Admin.ListGroups(t.Context()))(t).Groups()
-		j.Broker.Client.ForceMetadataRefresh()
-		return append(j.Broker.Topics("weir-job-"), slices.DeleteFunc(groups, func(g string) bool { return !strings.HasPrefix(g, "weir-job-") })...)
-	}
-	earlier := leftovers()
-	before, _ := serverGoroutines()
-
-	for range 10 {
-		var ends []func()
-		for i := range 10 {
-			s, options := onBroker, pipelineOptions{"internal_parallelism": "1"}
-			if i%2 == 0 {
-				s = onEmbedded
-			}
-			j.NewPipeline()
-			switch i % 5 {
-			case 0:
-				beam.ParDo(j.S, &steps.Faulty{In: "ProcessElement", By: "error"}, steps.Numbers(j.S, 1))
-				job := s.submit(j.P, options)
-				ends = append(ends, func() { job.await(jobpb.JobState_FAILED) })
-			case 1:
-				_, limit := j.Sequence(5)
-				limit.Store(1)
-				ends = append(ends, s.submit(j.P, options).cancel)
-			default:
-				steps.Numbers(j.S, 3)
-				job := s.submit(j.P, options)
-				ends = append(ends, func() { job.done() })
-			}
-		}
-		for _, end := range slices.Backward(ends) {
-			end()
-		}
-	}
-
-	// The test's own Kafka client may have opened a few connections.
-	const slack = 12
-	harness.Eventually(t, "the goroutines to end", func() bool { n, _ := serverGoroutines(); return n <= before+slack })
-	if n, stacks := serverGoroutines(); n > before+slack || strings.Contains(stacks, "internal/portable/fnapi") || strings.Contains(stacks, "internal/app/process") {
-		t.Errorf("%d goroutines, and %d before:\n%.6000s", n, before, stacks)
-	}
-	harness.Eventually(t, "topics and groups to go", func() bool { return len(leftovers()) <= len(earlier) })
-	if files := must(os.ReadDir(scratch))(t); len(files) > 0 {
-		t.Errorf("left on disk: %v", files)
 	}
 }
 

@@ -74,7 +74,8 @@ func TestWhatCannotBeServedIsRefusedWhenItIsPrepared(t *testing.T) {
 			c.change(p)
 		}
 		_, err := s.prepare(p, c.options)
-		if harness.RequireError(t, err, c.want...); status.Code(err) != codes.InvalidArgument {
+		harness.RequireError(t, err, c.want...)
+		if status.Code(err) != codes.InvalidArgument {
 			t.Errorf("%v should be an invalid argument", err)
 		}
 	}

@@ -31,7 +31,8 @@ var (
 	aTime = rapid.Map(rapid.Int64Range(int64(window.MinTime), int64(window.MaxTime)), func(n int64) window.Time { return window.Time(n) })
 	aPane = rapid.Custom(func(t *rapid.T) window.Pane {
 		p := window.Pane{Timing: window.Timing(rapid.IntRange(0, 3).Draw(t, "timing")), Last: rapid.Bool().Draw(t, "last"), Index: rapid.Int64Range(0, 300).Draw(t, "index")}
-		switch p.First = p.Index == 0; p.Timing {
+		p.First = p.Index == 0
+		switch p.Timing {
 		case window.Unknown:
 			return window.NoFiring
 		case window.Early:

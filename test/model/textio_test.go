@@ -38,7 +38,8 @@ func TestTextioCopiesEveryLineOfEveryFile(t *testing.T) {
 		}
 		got := strings.Split(strings.TrimSuffix(string(written), "\n"), "\n")
 		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
 			t.Errorf("the %d lines written are not the %d lines read", len(got), len(want))
 		}
 	})

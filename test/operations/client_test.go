@@ -44,7 +44,11 @@ func (w monitorClient) status() (s monitor.Status) {
 // await returns the first status of which something holds.
 func (w monitorClient) await(what string, holds func(monitor.Status) bool) (s monitor.Status) {
 	w.t.Helper()
-	if harness.Eventually(w.t, what, func() bool { s = w.status(); return holds(s) }); w.t.Failed() {
+	harness.Eventually(w.t, what, func() bool {
+		s = w.status()
+		return holds(s)
+	})
+	if w.t.Failed() {
 		text, _ := json.Marshal(s)
 		w.t.Fatalf("the last status:\n%.6000s", text)
 	}
@@ -59,7 +63,8 @@ func (w monitorClient) series() map[string]float64 {
 	_, body := w.get("/metrics")
 	all := map[string]float64{}
 	for line := range strings.Lines(body) {
-		if cut := strings.LastIndexByte(line, ' '); strings.HasPrefix(line, "weir_") {
+		if strings.HasPrefix(line, "weir_") {
+			cut := strings.LastIndexByte(line, ' ')
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[cut:]), 64)
 			if err != nil {
 				w.t.Fatal(err)

@@ -147,7 +147,8 @@ func TestHealthAndReadinessFollowTheRun(t *testing.T) {
 		_, twice = runner.Run(ctx, other, runner.Options{Monitor: j.Opts.Monitor})
 	}))
 	j.Fails("out of cheese")
-	if got[2] = codes(); got != [3][2]int{{ok, not}, {ok, ok}, {not, not}} {
+	got[2] = codes()
+	if got != [3][2]int{{ok, not}, {ok, ok}, {not, not}} {
 		t.Errorf("before, during and after a failing run the checks gave %v", got)
 	}
 	if running := w.series()[`weir_slots{state="running"}`]; running != 0 {

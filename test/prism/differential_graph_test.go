@@ -293,7 +293,8 @@ func (g *randomGraph) distinct(in *vertex) *vertex {
 	}
 	v := after(in)
 	for _, r := range in.want {
-		if r.Value %= 10; !slices.Contains(v.want, r) {
+		r.Value %= 10
+		if !slices.Contains(v.want, r) {
 			v.want = append(v.want, r)
 		}
 	}

@@ -49,7 +49,8 @@ func millis(d time.Duration) beam.EventTime { return beam.EventTime(d.Millisecon
 // assignWindows returns the row once for each of its windows. Its time must not be negative.
 func assignWindows(fn window.Fn, r row) (rows []row) {
 	add := func(start, end beam.EventTime) { rows = append(rows, row{r.Key, r.Value, r.At, start, end}) }
-	switch size, period := millis(fn.Size), millis(fn.Period); fn.Kind {
+	size, period := millis(fn.Size), millis(fn.Period)
+	switch fn.Kind {
 	case window.GlobalWindows:
 		add(0, 0)
 	case window.FixedWindows:

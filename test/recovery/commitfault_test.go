@@ -131,7 +131,8 @@ func TestARefusalThatNoRetryChangesEndsTheJob(t *testing.T) {
 		failEvery(j.Broker, 1, kmsg.Produce, refuseRecords, kerr.TopicAuthorizationFailed)
 		steps.Numbers(j.S, 10)
 		_, err := j.Try(t.Context())
-		if harness.RequireError(t, err, "writing to topic "+j.Opts.ApplicationID); !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		harness.RequireError(t, err, "writing to topic "+j.Opts.ApplicationID)
+		if !errors.Is(err, kerr.TopicAuthorizationFailed) {
 			t.Errorf("got %v, want the broker's error", err)
 		}
 	})

@@ -10,7 +10,8 @@ import (
 )
 
 func findBroker(t *testing.T) (addr string, fake *embedded.Broker) {
-	if addr = os.Getenv("WEIR_TEST_KAFKA"); addr == "" {
+	addr = os.Getenv("WEIR_TEST_KAFKA")
+	if addr == "" {
 		t.Fatal("set WEIR_TEST_KAFKA to the address that `scripts/kafka start` prints")
 	}
 	return addr, nil
