@@ -42,5 +42,5 @@ func withMark(err error, m failure.Mark) error {
 	if err == nil {
 		return nil
 	}
-	return &markedError{failure.Marked{Err: err, Mark: m}}
+	return &markedError{failure.WithMark(err, m)}
 }

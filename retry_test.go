@@ -1,6 +1,7 @@
 package weir_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -133,6 +134,12 @@ func TestMarksKeepTheErrorAndLeaveNilAlone(t *testing.T) {
 		if err := mark(os.ErrClosed); !errors.Is(err, os.ErrClosed) || err.Error() != os.ErrClosed.Error() || mark(nil) != nil {
 			t.Errorf("got %v, and %v for nil", err, mark(nil))
 		}
+	}
+}
+
+func TestAMarkedErrorShowsNoFieldsToAnEncoder(t *testing.T) {
+	if got, err := json.Marshal(weir.Transient(errors.New("busy"))); err != nil || string(got) != "{}" {
+		t.Errorf("got %s and the error %v", got, err)
 	}
 }
 

@@ -11,15 +11,19 @@ const (
 	Fatal
 )
 
-// Marked is an error with a mark, and so is a type that embeds it.
+// Marked is an error with a mark, and so is a type that embeds it. Its fields
+// are private, so that a logger which encodes the error does not show them.
 type Marked struct {
-	Err  error
-	Mark Mark
+	err error
+	as  Mark
 }
 
-func (e *Marked) Error() string { return e.Err.Error() }
-func (e *Marked) Unwrap() error { return e.Err }
-func (e *Marked) mark() Mark    { return e.Mark }
+// WithMark marks an error that is not nil.
+func WithMark(err error, m Mark) Marked { return Marked{err, m} }
+
+func (e *Marked) Error() string { return e.err.Error() }
+func (e *Marked) Unwrap() error { return e.err }
+func (e *Marked) mark() Mark    { return e.as }
 
 // HasMark reports whether err, or an error that it wraps, has the mark m.
 func HasMark(err error, m Mark) bool {

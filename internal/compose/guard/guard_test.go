@@ -22,7 +22,7 @@ import (
 // its elements nor its clock.
 
 var (
-	errBusy = &failure.Marked{Err: errors.New("busy"), Mark: failure.Transient}
+	errBusy = new(failure.WithMark(errors.New("busy"), failure.Transient))
 	asItIs  = failure.Formatters.Declare("OriginFn", failure.NewFormatter(func(s string) string { return s }))
 )
 
