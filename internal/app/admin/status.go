@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -88,14 +90,28 @@ func Describe(ctx context.Context, client *kgo.Client, id string) (Status, error
 	if err := s.findSources(ctx, inv); err != nil {
 		return Status{}, err
 	}
-	everCommitted := true
-	if len(s.Processes) == 0 { // Only then does it matter.
-		if everCommitted, err = everWritten(ctx, client, inv.state.Name); err != nil {
-			return Status{}, err
-		}
+	s.State = s.judge()
+	if s.State == Stopped {
+		s.State, err = stoppedOrNeverStarted(ctx, client, inv.state.Name)
 	}
-	s.State = s.judge(everCommitted)
-	return s, nil
+	return s, err
+}
+
+// leaderTimeout is how long a status waits for a partition that has no leader.
+const leaderTimeout = 30 * time.Second
+
+func stoppedOrNeverStarted(ctx context.Context, client *kgo.Client, stateTopic string) (State, error) {
+	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
+	defer cancel()
+	var written bool
+	err := conn.Retry(ctx, func() (_ bool, err error) {
+		written, err = everWritten(ctx, client, stateTopic)
+		return err == nil || conn.IsPermanent(err), err
+	})
+	if written || err != nil {
+		return Stopped, err
+	}
+	return NeverStarted, nil
 }
 
 func (s *Status) findSlots(ctx context.Context, inv inventory) error {
@@ -157,14 +173,12 @@ func reportOf(o kadm.Offset) (wire.Report, error) {
 	return report, err
 }
 
-func (s *Status) judge(everCommitted bool) State {
+func (s *Status) judge() State {
 	switch {
 	case !slices.ContainsFunc(s.Slots, func(slot Slot) bool { return !slot.Report.Finished }):
 		return Finished
-	case len(s.Processes) == 0 && everCommitted:
-		return Stopped
 	case len(s.Processes) == 0:
-		return NeverStarted
+		return Stopped
 	case slices.ContainsFunc(s.Slots, func(slot Slot) bool { return slot.Owner == nil }):
 		return Rebalancing
 	}
