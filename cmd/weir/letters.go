@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// openTransactionPatience covers a running pipeline's commit, but not a dead one's time-out.
-	openTransactionPatience = 3 * time.Second
+	// openTransactionWait covers a running pipeline's commit, but not a dead one's time-out.
+	openTransactionWait = 3 * time.Second
 	// mostNotes is how many records of one kind of trouble are named. The rest are counted.
 	mostNotes = 5
 )
@@ -127,7 +127,7 @@ func (r *reading) records(ctx context.Context) iter.Seq2[*kgo.Record, error] {
 			}
 			return
 		}
-		snapshot, err := r.source.Snapshot(ctx, openTransactionPatience)
+		snapshot, err := r.source.Snapshot(ctx, openTransactionWait)
 		if err != nil {
 			yield(nil, err)
 			return

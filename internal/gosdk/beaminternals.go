@@ -166,7 +166,7 @@ var stepSuffix = regexp.MustCompile(`('\d+)?( \(\w+\))?$`)
 
 // functionOf returns the function or the DoFn's type that a step is named after, as "package.name".
 //
-// It assumes that a step's name is its scopes, then that, then perhaps a number.
+// It assumes that a step's name ends in "/package.name", and perhaps a number.
 // If it is not, no stack frame matches, and guessStep falls back on lastStepOf.
 func functionOf(step string) string { return stepSuffix.ReplaceAllString(path.Base(step), "") }
 

@@ -11,7 +11,7 @@ import (
 type Slot struct {
 	// Deadline is the commit interval after the last cut.
 	Deadline time.Time
-	// Dirty is set if the open epoch has anything to commit, and Full if it should take no more.
+	// Dirty is set if the open epoch has anything to commit, and Full if that is so much that it should take no more.
 	Dirty, Full bool
 	// Committing is set until the epoch that was cut last is in Kafka. A slot has only one on its way.
 	Committing bool

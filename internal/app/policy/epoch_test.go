@@ -67,7 +67,7 @@ func TestWhenAWaitEndsByItself(t *testing.T) {
 	}
 }
 
-// These hold for every combination of facts, not only for the rows above.
+// These hold for every combination of facts that a slot can have, in which a full epoch is a dirty one.
 func TestNoSlotSpinsOrLosesAnEpoch(t *testing.T) {
 	for bits := range 1 << 8 {
 		bit := func(i int) bool { return bits>>i&1 == 1 }

@@ -61,7 +61,7 @@ const (
 	Rebuild
 )
 
-// Decision is a verdict, and the number of attempts in a row that have failed.
+// Decision is a verdict, and the number of failed attempts behind it: sessions in a row, or one slot's lost harnesses.
 type Decision struct {
 	Verdict  Verdict
 	Attempts int
@@ -79,7 +79,7 @@ type Limits struct {
 // A transaction that times out may just be too large, so the next session has half the
 // budget. If that fails too, each further session has twice the time-out. But a long time-out
 // slows every hand-over from a dead process, so the configured limits return once commits have
-// succeeded for a while. That while doubles each time, in case the change is needed for good.
+// succeeded for a time, the hold. The hold doubles at each return, in case the change is needed for good.
 type Retry struct {
 	configured, limits Limits
 	hold               time.Duration

@@ -33,7 +33,7 @@ func (c clients) options() []kgo.Opt {
 	}
 }
 
-// connect is open for the first client. It asks the broker, and names the cause if it cannot.
+// connect makes a client and checks that a broker answers it, with an error that names the cause. Later clients skip the check.
 func (c clients) connect(ctx context.Context) (*kgo.Client, error) {
 	return conn.Connect(ctx, c.cluster, c.options()...)
 }

@@ -69,7 +69,8 @@ func (q *commitQueue) setReady() {
 }
 
 // take waits for an epoch, and returns it with all that follow it closely, or nil if ctx ends. It lingers
-// only while it has fewer than the process has slots. The queue is then not ready until the gap after done.
+// only while it has fewer epochs than the process has slots, which it asks after the wait, since they move.
+// The queue is then not ready until the committer has called done, and the gap has passed.
 func (q *commitQueue) take(ctx context.Context, slots func() int) (batch []*epoch) {
 	select {
 	case <-ctx.Done():

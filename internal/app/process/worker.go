@@ -24,7 +24,7 @@ import (
 
 // workerConfig is what the workers of one session have in common.
 type workerConfig struct {
-	// engine lacks what differs from slot to slot.
+	// engine is complete but for Slot, State and Outbox, which each worker sets in its own copy.
 	engine         engine.Config
 	commitInterval time.Duration
 
@@ -37,7 +37,7 @@ type workerConfig struct {
 	monitor *monitor.Monitor
 	losses  *losses
 	worked  *atomic.Bool
-	// exited is called when a worker has.
+	// exited is called when a worker's goroutine has ended.
 	exited func()
 }
 
@@ -76,7 +76,7 @@ func (c *workerConfig) start(ctx context.Context, l *lease) *worker {
 			store.revoke()
 		},
 		exited:  make(chan struct{}),
-		outcome: slotOutcome{err: errGoexit}, // Nothing else leaves it so.
+		outcome: slotOutcome{err: errGoexit}, // A return or a panic overwrites it.
 	}
 	s := &slotRun{config: c, lease: l, watch: watch, store: store, stopping: stopping, outcome: &w.outcome}
 	go func() {
@@ -104,7 +104,7 @@ type slotRun struct {
 	watch    *monitor.SlotWatch
 	store    *revocableStore
 	stopping <-chan struct{}
-	// outcome is filled in on the way, since user code can end the goroutine before anything returns.
+	// outcome is the worker's. It is not returned, because runtime.Goexit in user code skips every return.
 	outcome *slotOutcome
 }
 
@@ -147,13 +147,13 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 			s.outcome.err = cmp.Or(slot.Close(context.WithoutCancel(ctx)), errGoexit)
 		}
 	}()
-	err = s.pump(ctx, slot, view, partitions, out)
+	err = s.runSlot(ctx, slot, view, partitions, out)
 	returned = true
 	return err
 }
 
-// pump feeds a restored slot until it ends, and closes it.
-func (s *slotRun) pump(ctx context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
+// runSlot pumps a restored slot until it ends, and closes it.
+func (s *slotRun) runSlot(ctx context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
 	// The SDK repeats a DoFn's failure when it is torn down, so an earlier error stands alone.
 	defer func() { err = cmp.Or(err, slot.Close(context.WithoutCancel(ctx))) }()
 	if result, finished := slot.Result(); finished {

@@ -31,9 +31,9 @@ type cursor struct {
 	at, next, end int64
 }
 
-// Snapshot takes the partitions' high watermarks, and waits up to patience for
+// Snapshot takes the partitions' high watermarks, and waits up to timeout for
 // the transactions below them to end. A committed record can lie behind an open one.
-func (t *Topic) Snapshot(ctx context.Context, patience time.Duration) (*Snapshot, error) {
+func (t *Topic) Snapshot(ctx context.Context, timeout time.Duration) (*Snapshot, error) {
 	high, err := t.offsets(ctx, (*kadm.Client).ListEndOffsets)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (t *Topic) Snapshot(ctx context.Context, patience time.Duration) (*Snapshot
 	partitions := slices.Sorted(maps.Keys(high))
 	s := &Snapshot{topic: t}
 	var stable map[int32]int64
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(timeout); ; {
 		if stable, err = t.offsets(ctx, (*kadm.Client).ListCommittedOffsets); err != nil {
 			return nil, err
 		}

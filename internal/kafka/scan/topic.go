@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// requestPatience is how long a request is retried while its error may pass.
-	requestPatience = 30 * time.Second
-	retryPause      = 100 * time.Millisecond
+	// requestTimeout is how long a request is retried while its error may pass.
+	requestTimeout = 30 * time.Second
+	retryPause     = 100 * time.Millisecond
 )
 
 // Topic is a topic to read from. It is not safe for concurrent use.
@@ -76,7 +76,7 @@ func (t *Topic) locate(ctx context.Context) error {
 
 // retry repeats a request, finding the leaders anew, until it succeeds or the broker refuses it for good.
 func (t *Topic) retry(ctx context.Context, request func() error) error {
-	for deadline := time.Now().Add(requestPatience); ; {
+	for deadline := time.Now().Add(requestTimeout); ; {
 		err := request()
 		if err == nil || isFinal(err) || time.Now().After(deadline) {
 			return err

@@ -76,11 +76,11 @@ func createLedger(ctx context.Context, client *kgo.Client, name string) (*scan.T
 // part of them, unless it is only asked for an estimate.
 func readLedger(ctx context.Context, ledger *scan.Topic, estimate bool, progress func(done, total int64)) (map[string]bool, error) {
 	// The broker ends any replay's transaction by then. It looks for expired ones every ten seconds.
-	patience := transactionTimeout + 15*time.Second
+	timeout := transactionTimeout + 15*time.Second
 	if estimate {
-		patience = 3 * time.Second
+		timeout = 3 * time.Second
 	}
-	snapshot, err := ledger.Snapshot(ctx, patience)
+	snapshot, err := ledger.Snapshot(ctx, timeout)
 	if err != nil {
 		return nil, err
 	}

@@ -108,8 +108,8 @@ func (s *Server) Close() {
 	if s.stopPages != nil {
 		s.stopPages()
 	}
-	impatience := time.AfterFunc(time.Second, s.grpc.Stop)
-	defer impatience.Stop()
+	forceStop := time.AfterFunc(time.Second, s.grpc.Stop)
+	defer forceStop.Stop()
 	s.grpc.GracefulStop()
 }
 
