@@ -1,8 +1,25 @@
-.PHONY: test test-runners test-stripped test-asgarde test-sinks test-browser test-fluent test-kafka test-release test-python test-java test-flink conformance conformance-python faults faults-short handover lint vet simulate fuzz race race-build example
+.PHONY: test check test-quick help test-runners test-stripped test-asgarde test-sinks test-browser test-fluent \
+	test-kafka test-release api-check test-python test-java test-flink conformance conformance-python \
+	faults faults-short handover lint vet simulate fuzz race race-build example
 
-# Needs only Go.
+# All the tests that need only Go.
 test:
 	go test ./...
+
+# What to run before a commit. It takes a few minutes.
+check: vet lint test-quick
+
+# These packages mostly link Prism or start processes. Any new package counts as quick.
+SLOW_PACKAGES = ./cmd/weir ./dlq ./kafkaio ./examples/orders ./examples/sessions ./examples/timers \
+	./test/jobserver ./test/operations ./test/prism
+
+# The tests of all but the slow packages.
+test-quick:
+	@go test -vet=off $(filter-out $(shell go list $(SLOW_PACKAGES)),$(shell go list -e ./...))
+
+# This list, from the comment above each target.
+help:
+	@awk -F: '/^[a-z-]+:/ && above ~ /^# / { printf "%-19s%s\n", $$1, substr(above, 3) } { above = $$0 }' $(MAKEFILE_LIST)
 
 # The composer's tests, on each runner.
 test-runners:
@@ -18,7 +35,7 @@ test-fluent:
 test-stripped:
 	scripts/test-stripped
 
-# Needs Python 3.10 or later.
+# The comparison with Asgarde. Needs Python 3.10 or later.
 test-asgarde:
 	go test -tags asgarde -count=1 -run Asgarde .
 
@@ -28,7 +45,7 @@ test-sinks:
 
 # The status page. Needs Chromium.
 test-browser:
-	go test -tags browser -count=1 -run Page ./test
+	go test -tags browser -count=1 -run Page ./test/operations ./test/jobserver
 
 # The slots under crashes and reordering, with thousands of seeds. A failure prints its seed.
 simulate:
@@ -38,15 +55,19 @@ simulate:
 fuzz:
 	scripts/fuzz $(ARGS)
 
-# Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
+# The tests on Apache Kafka. Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:
-	go test -tags kafka -count=1 ./test/...
+	go test -tags kafka -count=1 -p 1 ./test/...
 	go test -tags kafka -count=1 ./kafkaio ./dlq ./cmd/weir
 	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders
 
 # The checkout resumes what the last release stored. On Apache Kafka if WEIR_TEST_KAFKA is set.
 test-release:
 	go test -tags release -count=1 ./test/release
+
+# The public API against the last release's.
+api-check:
+	scripts/api-check
 
 # Beam's own suite, with one slot and with four.
 conformance:
@@ -56,14 +77,15 @@ conformance:
 conformance-python:
 	scripts/conformance-python
 
-# Needs WEIR_TEST_KAFKA.
+# Python pipelines on weir serve. Needs WEIR_TEST_KAFKA.
 test-python:
 	scripts/test-python
 
-# These two need a JDK and Maven.
+# Java pipelines on weir serve. Needs a JDK and Maven.
 test-java:
 	scripts/test-java
 
+# The orders example on Flink. Needs a JDK and Maven.
 test-flink:
 	scripts/test-flink
 
@@ -71,29 +93,38 @@ test-flink:
 faults:
 	go run ./test/faults -mode long $(ARGS)
 
+# A short run of the same faults.
 faults-short:
 	go run ./test/faults -mode short -seed 1 $(ARGS)
 
+# How long slots take to move between processes.
 handover:
 	go run ./test/faults -mode handover $(ARGS)
 
+# golangci-lint and mypy, which are installed if need be.
 lint:
 	scripts/lint
 	cd test/sinks && ../../scripts/lint
 	scripts/python -m mypy $$(git ls-files '*.py')
 
+# go vet, with every build tag.
 vet:
 	go vet -tags kafka,asgarde,browser,release ./...
 	go vet -C test/sinks .
 
-# The tests in which goroutines meet: several copies, failed commits, stops, sources and splits.
+# The other packages of test/ link Prism or the SDK's harness, which would double the time of the build.
+RACE_PIPELINES = ./test/model ./test/recovery ./test/operations
+RACE_UNITS = ./internal/state/... ./internal/app/process
+
+# The race detector where goroutines meet: several copies, failed commits, stops, sources and splits.
 race:
-	go test -race ./internal/state
-	go test -race -run 'Cop(y|ies)|Commit|Stop|Goroutine|Finaliz|Yields|Partition|OverAStream' ./test
+	go test -race $(RACE_UNITS)
+	go test -race -run 'Cop(y|ies)|Commit|Stop|Goroutine|Finaliz|Yields|Partition|OverAStream' $(RACE_PIPELINES)
 
 race-build:
-	go test -race -c -o /dev/null ./test
+	go test -race -c -o /dev/null $(RACE_UNITS) $(RACE_PIPELINES)
 
+# The orders example. ARGS are its flags.
 example:
 	go run ./examples/orders $(ARGS)
 

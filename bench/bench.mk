@@ -3,9 +3,11 @@
 #   make bench ARGS='-workloads sum -sides weir -repeats 1 -profile'
 .PHONY: bench bench-quick bench-check bench-build
 
+# The comparison with Kafka Streams and Prism.
 bench: bench-build
 	bench/out/bin/compare $(ARGS)
 
+# The main workloads of the comparison, once and on a tenth of the input.
 bench-quick: bench-build
 	bench/out/bin/compare -repeats 1 -scale 0.1 -warmup 0.25 -workloads 'orders,sum,state,q*,latency-100ms,bounded-*' $(ARGS)
 
