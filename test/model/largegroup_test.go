@@ -74,7 +74,7 @@ func TestALargeGroupOutlastsTheWaitForASideInput(t *testing.T) {
 
 func TestAGroupLargerThanAnyElementIsNotHeldInMemory(t *testing.T) {
 	const values, size = 2000, 100_000
-	j := harness.NewJob(t, 4)
+	j := harness.NewJobOnDisk(t, 4)
 	var live uint64
 	weigh := j.Hook(func(_ context.Context, read any) {
 		if read == values*size/2 {

@@ -80,7 +80,7 @@ func TestASourceThatNeverYieldsIsSplitForCommitsAndForAStop(t *testing.T) {
 	for name, silent := range map[string]bool{"emitting": false, "silent": true} {
 		t.Run(name, func(t *testing.T) {
 			harness.EachParallelism(t, func(t *testing.T, j *harness.Job) {
-				// Until it hurries, the source would take longer than hangLimit.
+				// Until it hurries, the source would take longer than harness.HangLimit.
 				const n = 20_000
 				var hurry atomic.Bool
 				starts := j.Trace()

@@ -34,7 +34,7 @@ type appCommand struct {
 // TestTheAppCommand has subtests so that the command is built once.
 func TestTheAppCommand(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "weir")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../cmd/weir").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd/weir").CombinedOutput(); err != nil {
 		t.Fatalf("building the command: %v\n%s", err, output)
 	}
 	for _, c := range []struct {

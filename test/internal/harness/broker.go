@@ -22,9 +22,9 @@ type Broker struct {
 	Fake *embedded.Broker
 }
 
-func newBroker(t *testing.T) *Broker {
+func newBroker(t *testing.T, dir string) *Broker {
 	b := &Broker{t: t}
-	b.Addr, b.Fake = findBroker(t)
+	b.Addr, b.Fake = findBroker(t, dir)
 	client, err := kgo.NewClient(kgo.SeedBrokers(b.Addr), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	if err != nil {
 		t.Fatal(err)

@@ -8,8 +8,9 @@ import (
 	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
-func findBroker(t *testing.T) (addr string, fake *embedded.Broker) {
-	fake, err := embedded.Start(t.TempDir(), 0)
+// findBroker starts a broker that keeps its records under dir, or in memory if that is empty.
+func findBroker(t *testing.T, dir string) (addr string, fake *embedded.Broker) {
+	fake, err := embedded.Start(dir, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
-func findBroker(t *testing.T) (addr string, fake *embedded.Broker) {
+func findBroker(t *testing.T, _ string) (addr string, fake *embedded.Broker) {
 	addr = os.Getenv("WEIR_TEST_KAFKA")
 	if addr == "" {
 		t.Fatal("set WEIR_TEST_KAFKA to the address that `scripts/kafka start` prints")

@@ -29,8 +29,14 @@ type Job struct {
 }
 
 // NewJob returns a job with an empty pipeline. If the test fails, it shows the runner's log.
-func NewJob(t *testing.T, slots int) *Job {
-	j := &Job{T: t, Broker: newBroker(t)}
+// An embedded broker keeps its records in memory: syncing its files takes longer than most tests.
+func NewJob(t *testing.T, slots int) *Job { return newJob(t, slots, newBroker(t, "")) }
+
+// NewJobOnDisk is NewJob for a test whose records must stay out of the heap.
+func NewJobOnDisk(t *testing.T, slots int) *Job { return newJob(t, slots, newBroker(t, t.TempDir())) }
+
+func newJob(t *testing.T, slots int, broker *Broker) *Job {
+	j := &Job{T: t, Broker: broker}
 	j.P, j.S = beam.NewPipelineWithRoot()
 	j.Opts = runner.Options{
 		BootstrapServers: []string{j.Broker.Addr},
