@@ -15,13 +15,24 @@ import (
 type group struct {
 	wire.Group
 	stateKey string
-	key      []byte
 	window   window.Window
 
 	stored, gone, unjudged bool
 }
 
 func (g *group) closed() bool { return g.Trigger[0].Finished }
+
+func (g *group) load(value []byte) error {
+	g.stored = true
+	return g.Parse(value, g.window)
+}
+
+func (op *grouping) newGroup(stateKey, key []byte, w window.Window) *group {
+	g := &group{stateKey: string(stateKey), window: w}
+	g.Init(w, op.triggerSize)
+	g.Key = key
+	return g
+}
 
 func (op *grouping) keyOf(key []byte, w window.Window) wire.GroupKey {
 	return wire.GroupKey{Operator: op.ID, Window: w, Key: wire.UserKey{Bytes: key}}
@@ -33,14 +44,13 @@ func (op *grouping) groupOf(key []byte, w window.Window) (*group, error) {
 	if g, ok := op.open[string(op.key)]; ok {
 		return g, nil
 	}
-	g := &group{stateKey: string(op.key), key: bytes.Clone(key), window: w}
+	g := op.newGroup(op.key, bytes.Clone(key), w)
 	op.open[g.stateKey], op.order = g, append(op.order, g)
 	op.openBytes += len(op.key) + len(key) + 256
 	if value := op.slot.State.Peek(op.key); value != nil {
-		return g, op.load(g, value)
+		return g, g.load(value)
 	}
-	g.Group = wire.NewGroup(w, op.triggerSize)
-	g.Ended, g.LongKey = op.in() >= w.End, wire.LongKey(g.key)
+	g.Ended = op.in() >= w.End
 	op.strategy.Trigger.Start(g.Trigger, g.Ended)
 	op.expiring.Note(w.End)
 	if !g.Ended {
@@ -62,22 +72,14 @@ func (op *grouping) groupIn(key []byte, w element.Window) (*group, error) {
 	return g, err
 }
 
-func (op *grouping) load(g *group, value []byte) (err error) {
-	g.Group, err = wire.ParseGroup(value, g.window, op.triggerSize)
-	g.stored = true
-	return err
-}
-
 // visit decodes a stored group for a sweep, which has closed all open ones.
 func (op *grouping) visit(e state.Entry) (*group, error) {
 	key, err := wire.ParseGroupKey(e.Key)
 	if err != nil {
 		return nil, err
 	}
-	g := &group{stateKey: string(e.Key), window: key.Window}
-	err = op.load(g, e.Value)
-	g.key = key.Key.Or(g.LongKey)
-	return g, err
+	g := op.newGroup(e.Key, key.Key.Or(nil), key.Window) // A long key comes with the value.
+	return g, g.load(e.Value)
 }
 
 func (op *grouping) store(g *group) {

@@ -46,7 +46,7 @@ func (op *grouping) setHold(g *group, hold window.Time) {
 }
 
 func (op *grouping) setAlarm(g *group, at window.Time) {
-	key := func() []byte { return wire.AlarmKey{Due: g.Alarm, Group: op.keyOf(g.key, g.window)}.Append(nil) }
+	key := func() []byte { return wire.AlarmKey{Due: g.Alarm, Group: op.keyOf(g.Key, g.window)}.Append(nil) }
 	if at == g.Alarm {
 		return
 	}
@@ -137,9 +137,9 @@ func (op *grouping) expire(g *group) (err error) {
 	op.slot.bags.Discard(&g.Values)
 	op.remove(g)
 	if op.sessions != nil {
-		err = errors.Join(err, op.sessions.Forget(g.key, g.window))
+		err = errors.Join(err, op.sessions.Forget(g.Key, g.window))
 	} else if op.custom != nil {
-		err = errors.Join(err, op.custom.forget(g.key, g.window))
+		err = errors.Join(err, op.custom.forget(g.Key, g.window))
 	}
 	return err
 }
@@ -184,7 +184,7 @@ func paneCoder(spec *plan.GroupByKey, in *element.Coder) *element.Coder {
 // encodePane makes op.out an element with the group's key and values.
 func (op *grouping) encodePane(g *group, at window.Time, pane window.Pane) (err error) {
 	header := op.Outputs[0].Windows.AppendAnyHeader(op.out[:0], at, element.Window{Window: g.window, Custom: g.Custom}, pane)
-	if op.out, err = op.appendValues(append(header, g.key...), &g.Values); err != nil {
+	if op.out, err = op.appendValues(append(header, g.Key...), &g.Values); err != nil {
 		return err
 	}
 	if err := op.coder.Check(op.out[len(header):]); err != nil {

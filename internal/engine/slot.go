@@ -57,7 +57,7 @@ type Config struct {
 
 // Slot is one replica of the operator graph. It is not safe for concurrent use.
 type Slot struct {
-	// State is that of the Config.
+	// State is Config.State, which the slot's caller saves to the local store from time to time.
 	State *state.View
 
 	cfg Config
@@ -71,12 +71,12 @@ type Slot struct {
 	shuffles map[uint32]*shuffle
 	sources  []*Source
 	peers    []*peer
+	ids      stored.IDs
+	bags     *stored.Bags
 	metrics  *stored.Metrics
 	elements map[string]int64 // of the stages' tapped collections, in the open epoch
 
 	position int64
-	ids      stored.IDs
-	bags     *stored.Bags
 	sent     int  // bytes of the elements that this epoch sends
 	dirty    bool // something is not yet cut
 	again    bool // Advance has work to do without new input

@@ -54,3 +54,16 @@ func ParseCellKey(key []byte) (CellKey, error) {
 	}
 	return k, r.damage("key")
 }
+
+// SortKey is the entry of an ordered list, whose bytes sort as the numbers do.
+type SortKey int64
+
+// Append appends the entry's bytes.
+func (k SortKey) Append(dst []byte) []byte { return appendTime(dst, window.Time(k)) }
+
+// ParseSortKey reads a SortKey.
+func ParseSortKey(entry []byte) (SortKey, error) {
+	r := NewReader(entry)
+	k := SortKey(r.time())
+	return k, r.damage("sort key")
+}

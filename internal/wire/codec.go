@@ -2,7 +2,7 @@
 // shuffle topic, and the keys and values of the state topic. They are a
 // compatibility promise, described in docs/formats.md.
 //
-// Each key and each value is a type with an Append method and a Parse function,
+// Each key and each value is a type with an Append and a Parse,
 // which need nothing of a running slot. An Append to nil allocates for the caller
 // to keep. What a Parse returns aliases its input, and its error names what is damaged.
 package wire

@@ -50,13 +50,14 @@ type Group struct {
 
 	// Custom is the window's encoding, if it is a custom one.
 	Custom []byte
-	// LongKey is the user's key, if the state key has only its digest.
-	LongKey []byte
+	// Key is the user's key. The value has it only if the state key has just its digest.
+	Key []byte
 }
 
-// NewGroup returns an empty group of the window w, whose trigger needs the given number of states.
-func NewGroup(w window.Window, triggerSize int) Group {
-	return Group{Time: w.Last(), Hold: watermark.NoHold, Alarm: window.MaxTime, Trigger: make([]window.TriggerState, triggerSize)}
+// Init makes a zero Group an empty one of the window w, whose trigger needs the given number of states.
+// Like Parse it works in place, because a group is too large to copy for each element.
+func (g *Group) Init(w window.Window, triggerSize int) {
+	g.Time, g.Hold, g.Alarm, g.Trigger = w.Last(), watermark.NoHold, window.MaxTime, make([]window.TriggerState, triggerSize)
 }
 
 const (
@@ -98,12 +99,12 @@ func (g *Group) Append(dst []byte, w window.Window) []byte {
 	if g.Custom != nil {
 		dst = AppendBytes(dst, g.Custom)
 	}
-	return append(dst, g.LongKey...)
+	return append(dst, LongKey(g.Key)...)
 }
 
-// ParseGroup reads a Group. It needs what NewGroup does, which the value does not repeat.
-func ParseGroup(value []byte, w window.Window, triggerSize int) (Group, error) {
-	g, r := NewGroup(w, triggerSize), NewReader(value)
+// Parse reads a value into a group on which Init has been called, since the value does not repeat what that is told.
+func (g *Group) Parse(value []byte, w window.Window) error {
+	r := NewReader(value)
 	bits := r.Byte()
 	g.Ended, g.OnTime, g.Values = bits&groupEnded != 0, bits&groupOnTime != 0, r.bag()
 	g.Pending, g.Time, g.Panes, g.Settled = r.Varint(), w.Last()-r.varintTime(), r.Varint(), r.Varint()
@@ -122,9 +123,9 @@ func ParseGroup(value []byte, w window.Window, triggerSize int) (Group, error) {
 		g.Custom = r.Bytes()
 	}
 	if r.More() {
-		g.LongKey = r.Rest()
+		g.Key = r.Rest()
 	}
-	return g, r.damage("group")
+	return r.damage("group")
 }
 
 // AlarmKey says that a group's trigger waits for a processing time. It has no value.

@@ -65,10 +65,18 @@ func layouts() []layout {
 	digestBytes := "\x00" + strings.Repeat("#", 32)
 	group := func(name string, g Group, bytes string, shorter ...int) layout {
 		return laidOut(name, g, func(g Group, dst []byte) []byte { return g.Append(dst, aWindow) },
-			func(b []byte) (Group, error) { return ParseGroup(b, aWindow, len(g.Trigger)) }, "group", bytes, shorter...)
+			func(b []byte) (got Group, err error) {
+				got.Init(aWindow, len(g.Trigger))
+				err = got.Parse(b, aWindow)
+				return got, err
+			}, "group", bytes, shorter...)
 	}
-	plainGroup := NewGroup(aWindow, 1)
-	plainGroup.Values, plainGroup.Pending = aBag, 3
+	plainGroup := Group{Values: aBag, Pending: 3}
+	plainGroup.Init(aWindow, 1)
+	longKey, inLongKey := strings.Repeat("k", 513), make([]int, 513)
+	for i := range inLongKey {
+		inLongKey[i] = 26 + i
+	}
 	cell := func(k CellKey, dst []byte) []byte { return k.Append(dst) }
 	waiting := Waiting{Earliest: 5}
 	waiting.Add([]byte("x"))
@@ -111,8 +119,8 @@ func layouts() []layout {
 			"\x1a"+bagBytes+"\x00\x00\x00\x00"+"\x10"+"\x00\x02\x00"),
 		group("group with the other options", Group{
 			Ended: true, Values: aBag, Pending: 1, Time: 15, Panes: 3, Settled: 2, Hold: 5, HoldID: 7, Alarm: window.MaxTime,
-			Trigger: []window.TriggerState{{Finished: true}, {Seen: 2, Due: 3}}, Custom: []byte("w"), LongKey: []byte("k"),
-		}, "\x35"+bagBytes+"\x02\x08\x06\x04"+"\x0a\x07"+"\x01\x00\x00\x00\x04\x06"+"\x01w"+"k", 26),
+			Trigger: []window.TriggerState{{Finished: true}, {Seen: 2, Due: 3}}, Custom: []byte("w"), Key: []byte(longKey),
+		}, "\x35"+bagBytes+"\x02\x08\x06\x04"+"\x0a\x07"+"\x01\x00\x00\x00\x04\x06"+"\x01w"+longKey, inLongKey...),
 		laidOut("alarm key", AlarmKey{5, GroupKey{op, aWindow, aKey}}, AlarmKey.Append, ParseAlarmKey, "key", "T"+opBytes+time5+wBytes+keyBytes),
 		laidOut("sessions key", SessionsKey{op, aKey}, SessionsKey.Append, ParseSessionsKey, "key", "a"+opBytes+keyBytes),
 		laidOut("sessions", Sessions{2, -11, []window.Window{aWindow}}, Sessions.Append, ParseSessions, "sessions", "\x04\x15"+wBytes, 2),
@@ -127,6 +135,7 @@ func layouts() []layout {
 			"U"+opBytes+wBytes+keyBytes+"\x01n"),
 		laidOut("entry in the global window", CellKey{op, window.Global, aKey, "n", true, aDigest}, cell, ParseCellKey, "key",
 			"U"+opBytes+globalBytes+keyBytes+"\x01n"+digestBytes, 26),
+		laidOut("sort key", SortKey(-2), SortKey.Append, ParseSortKey, "sort key", "\x7f\xff\xff\xff\xff\xff\xff\xfe"),
 		laidOut("key of an event-time timer", TimerKey{op, EventTime, TimerPlace{5, 7}}, TimerKey.Append, ParseTimerKey, "key", "T"+opBytes+"e"+time5+id7),
 		laidOut("key of a processing-time timer", TimerKey{op, ProcessingTime, TimerPlace{5, 7}}, TimerKey.Append, ParseTimerKey, "key", "T"+opBytes+"p"+time5+id7),
 		laidOut("timer", Timer{"fam", []byte("xy")}, Timer.Append, ParseTimer, "timer", "\x03famxy", 4, 5),
@@ -207,7 +216,7 @@ func TestAFieldOutOfRangeIsRefused(t *testing.T) {
 }
 
 func TestAppendingToABufferWithRoomAllocatesNothing(t *testing.T) {
-	buffer := make([]byte, 0, 100)
+	buffer := make([]byte, 0, 1000)
 	for _, l := range layouts() {
 		if l.name == "final metrics" { // They are sorted first, once in a job.
 			continue

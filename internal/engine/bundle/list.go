@@ -1,20 +1,19 @@
 package bundle
 
 import (
-	"encoding/binary"
-
 	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // SortKey names an entry of an ordered list, by bytes that sort as the keys do.
-func SortKey(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)^1<<63) }
+func SortKey(n int64) []byte { return wire.SortKey(n).Append(nil) }
 
 // Insert adds one item, which starts with its sort key, to the ordered list c.
 func Insert(cells Cells, c Cell, item []byte) error {
-	n, size := binary.Uvarint(item)
-	if size <= 0 {
-		return element.ErrMalformed
+	n, _, err := element.CutVarint(item)
+	if err != nil {
+		return err
 	}
-	c.Entry = SortKey(int64(n))
+	c.Entry = SortKey(n)
 	return cells.Append(c, item)
 }

@@ -153,6 +153,15 @@ func CutPrefixed(b []byte) (body, rest []byte, err error) {
 	return b[:size:size], b[size:], nil
 }
 
+// CutVarint takes a value of the shape Varint off b.
+func CutVarint(b []byte) (n int64, rest []byte, err error) {
+	u, rest, ok := uvarint(b)
+	if !ok {
+		return 0, nil, ErrMalformed
+	}
+	return int64(u), rest, nil
+}
+
 // LastDouble reads the value of the shape Double that b ends with, or 0 if b is too short.
 func LastDouble(b []byte) float64 {
 	if len(b) < 8 {

@@ -152,7 +152,8 @@ func (l *Log) Set(key, value []byte) (had, has bool, err error) {
 	if l.index.size >= l.opts.MostKeys || l.extent.Live-old.size+int64(len(key)+len(value)) > l.opts.MostLive {
 		value = nil
 	}
-	if has = value != nil; had || has {
+	has = value != nil
+	if had || has {
 		l.credit += compactionPace * (old.size + l.replace(old, key, value, hash))
 	}
 	return had, has, nil
