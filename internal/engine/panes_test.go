@@ -19,7 +19,7 @@ import (
 func (r *rig) grouped(strategy window.Strategy) (in, out *plan.Stream) {
 	in = r.edge("in", strategy)
 	panes := in.Encoding
-	panes.Coder = &element.Coder{Shape: element.Pair, Parts: []*element.Coder{text, {Shape: element.Iterable, Parts: []*element.Coder{text}}}}
+	panes.Coder = pairOf(text, iterableOf(text))
 	out = r.add("group", &plan.GroupByKey{}, panes, in)
 	r.stage("watch", &plan.Stage{}, out, func(c *call, e element.Windowed) {
 		key, iterable := cutText(e.Body)

@@ -31,10 +31,18 @@ func must(t *testing.T, err error) {
 // The tests' elements are pairs of strings in interval windows.
 var (
 	text  = &element.Coder{Shape: element.Prefixed}
-	pairs = &element.Coder{Shape: element.Pair, Parts: []*element.Coder{text, text}}
+	pairs = pairOf(text, text)
 )
 
 const intervals = element.IntervalWindows
+
+func pairOf(key, value *element.Coder) *element.Coder {
+	return &element.Coder{Shape: element.Pair, Parts: []*element.Coder{key, value}}
+}
+
+func iterableOf(item *element.Coder) *element.Coder {
+	return &element.Coder{Shape: element.Iterable, Parts: []*element.Coder{item}}
+}
 
 func prefixed(s string) []byte { return element.AppendPrefixed(nil, []byte(s)) }
 
