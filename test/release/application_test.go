@@ -89,7 +89,7 @@ func (a *application) settle() {
 func (a *application) requireOutput() {
 	a.t.Helper()
 	if missing, surplus := a.compareOutput(); len(missing)+len(surplus) > 0 {
-		a.t.Fatalf("at second %d the output lacks:\n%s\nand should not have:\n%s", a.model.now, strings.Join(missing, "\n"), strings.Join(surplus, "\n"))
+		a.t.Fatalf("at second %d the output should not have:\n%s\nand lacks:\n%s", a.model.now, strings.Join(surplus, "\n"), strings.Join(missing, "\n"))
 	}
 }
 
