@@ -194,7 +194,7 @@ func TestAKeyOrValueThatIsCutShortIsNamedAsDamaged(t *testing.T) {
 
 func TestAKeyOfAnotherSpaceIsRefused(t *testing.T) {
 	for _, l := range layouts() {
-		if l.damage != "key" {
+		if l.damage != "key" && !strings.HasPrefix(l.name, "metric key") && l.name != "restriction key" {
 			continue
 		}
 		if _, _, err := l.parse([]byte("z" + l.bytes[1:])); !errors.Is(err, ErrTruncated) {
