@@ -16,7 +16,7 @@ func TestTheRealStoreSurvivesCrashesAndReordering(t *testing.T) {
 			eachSeed(t, 3, func(t *testing.T, seed uint64) {
 				job := app.Config
 				job.StateDir = t.TempDir()
-				// Two seeds of three have logs so small that they compact, give up files and overflow into Pebble.
+				// Two seeds of three lower the limits at which a log compacts, starts a file and overflows into Pebble.
 				if seed%3 < 2 {
 					job.LogOptions = hashlog.Options{MostKeys: 6 << (4 * (seed % 3)), Slack: 500, SegmentSize: 2000}
 				}
