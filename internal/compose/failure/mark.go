@@ -28,7 +28,7 @@ func (e *Marked) mark() Mark    { return e.as }
 // HasMark reports whether err, or an error that it wraps, has the mark m.
 func HasMark(err error, m Mark) bool {
 	return slices.ContainsFunc(causes(err), func(cause error) bool {
-		marked, ok := cause.(interface{ mark() Mark }) //nolint:errorlint // causes has unwrapped it
+		marked, ok := cause.(interface{ mark() Mark })
 		return ok && marked.mark() == m
 	})
 }
