@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 
@@ -43,6 +44,7 @@ func (v *View) isLarge(key []byte) bool { return len(v.large) > 0 && v.large[str
 
 func (v *View) getLarge(key []byte) []byte {
 	pieces := v.large[string(key)]
+	v.Reserve(pieces * largeValue)
 	value := make([]byte, 0, pieces*largeValue)
 	for i := range pieces {
 		value = append(value, v.piece(key, i)...)
@@ -54,7 +56,8 @@ func (v *View) putLarge(key, value []byte) {
 	pieces := 0
 	for ; len(value) > 0; pieces++ {
 		n := min(len(value), largeValue)
-		v.set(pieceKey(key, pieces), value[:n], true)
+		// A piece that pointed into the value would keep all of it in memory, uncounted.
+		v.set(pieceKey(key, pieces), bytes.Clone(value[:n]), true)
 		value = value[n:]
 	}
 	v.set(largeKey(key), wire.Pieces(pieces).Append(nil), true)

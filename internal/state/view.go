@@ -75,6 +75,9 @@ type View struct {
 	changed      []*cached
 	changedBytes int
 	writeBack
+
+	room     Room // nil if the view has its memory to itself
+	reserved bool
 }
 
 // NewView opens a view of a store that holds the changelog up to offset. It

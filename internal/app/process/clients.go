@@ -19,6 +19,8 @@ type clients struct {
 	// cluster is the one with the internal topics. A source may be on another.
 	cluster       spec.Cluster
 	applicationID string
+	// failed ends the run.
+	failed func(error)
 }
 
 func (c clients) options() []kgo.Opt {
@@ -46,4 +48,9 @@ func (c clients) openOn(cluster spec.Cluster, opts ...kgo.Opt) (*kgo.Client, err
 		return nil, err
 	}
 	return kgo.NewClient(slices.Concat(connection, c.options(), opts)...)
+}
+
+// closeWith closes a client when ctx ends.
+func (c clients) closeWith(ctx context.Context, client *kgo.Client) {
+	context.AfterFunc(ctx, func() { reportPanic("closing a Kafka client", c.failed, client.Close) })
 }

@@ -26,10 +26,12 @@ type lease struct {
 	revoking chan struct{}
 	released chan struct{}
 	release  func()
+	// reshared has a value when the slot's share of the memory has shrunk, so that an idle slot gives that up too.
+	reshared chan struct{}
 }
 
 func newLease(slot int, member string) *lease {
-	l := &lease{slot: slot, member: member, revoking: make(chan struct{}), released: make(chan struct{})}
+	l := &lease{slot: slot, member: member, revoking: make(chan struct{}), released: make(chan struct{}), reshared: make(chan struct{}, 1)}
 	l.release = sync.OnceFunc(func() { close(l.released) })
 	return l
 }
@@ -89,10 +91,15 @@ func join(clients clients, topics admin.Topics, balancer kgo.GroupBalancer, sess
 // OnGroupManageError implements kgo.HookGroupManageError.
 func (m *membership) OnGroupManageError(err error) {
 	if conn.IsPermanent(err) {
-		select {
-		case m.failed <- explainGroupError(m.group, err):
-		default:
-		}
+		m.fail(explainGroupError(m.group, err))
+	}
+}
+
+// fail ends the run, unless another failure is about to.
+func (m *membership) fail(err error) {
+	select {
+	case m.failed <- err:
+	default:
 	}
 }
 
@@ -111,6 +118,12 @@ func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[
 	m.watcher.Assigned(m.slots, slotsOf(topics))
 	for _, slot := range slotsOf(topics) {
 		m.leases[int(slot)] = newLease(int(slot), member)
+	}
+	for _, l := range m.leases {
+		select {
+		case l.reshared <- struct{}{}:
+		default:
+		}
 	}
 	m.notify()
 }

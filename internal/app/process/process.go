@@ -64,7 +64,7 @@ type process struct {
 // Run takes part in an application until its job finishes or fails, or until ctx
 // ends, upon which it commits what it has and leaves the group. The options must be complete.
 func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster, disk *state.Disk) (Outcome, error) {
-	p := &process{job: job, opts: opts, log: opts.Logger, disk: disk, clients: clients{cluster, opts.ApplicationID}, stopped: metric.Set{}}
+	p := &process{job: job, opts: opts, log: opts.Logger, disk: disk, clients: clients{cluster: cluster, applicationID: opts.ApplicationID}, stopped: metric.Set{}}
 	var err error
 	if p.client, err = p.clients.connect(ctx); err == nil {
 		defer p.client.Close()
@@ -79,6 +79,7 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 	if p.members, err = join(p.clients, p.topics, balancer, opts.SessionTimeout, job.Monitor); err != nil {
 		return Outcome{}, err
 	}
+	p.clients.failed = p.members.fail
 	p.trimmer = newTrimmer(p.client, p.topics.Shuffle.Name, p.log)
 	endChores := p.startChores(ctx)
 
