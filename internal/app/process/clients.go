@@ -19,8 +19,6 @@ type clients struct {
 	// cluster is the one with the internal topics. A source may be on another.
 	cluster       spec.Cluster
 	applicationID string
-	// failed ends the run.
-	failed func(error)
 }
 
 func (c clients) options() []kgo.Opt {
@@ -50,7 +48,7 @@ func (c clients) openOn(cluster spec.Cluster, opts ...kgo.Opt) (*kgo.Client, err
 	return kgo.NewClient(slices.Concat(connection, c.options(), opts)...)
 }
 
-// closeWith closes a client when ctx ends.
-func (c clients) closeWith(ctx context.Context, client *kgo.Client) {
-	context.AfterFunc(ctx, func() { reportPanic("closing a Kafka client", c.failed, client.Close) })
+// closeWith closes a slot's client when ctx ends. The slot has ended by then, so a panic has nothing left to stop.
+func (clients) closeWith(ctx context.Context, client *kgo.Client) {
+	context.AfterFunc(ctx, func() { reportPanic("closing a Kafka client", func(error) {}, client.Close) })
 }
