@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // fetcher sends its own fetch requests, because a consumer hides two things that a
@@ -37,10 +39,7 @@ const (
 	readCommittedOnly = 1
 )
 
-var (
-	decompressor = kgo.DefaultDecompressor()
-	errRecreated = errors.New("it was deleted and created again, so this job's offsets do not apply to it")
-)
+var errRecreated = errors.New("it was deleted and created again, so this job's offsets do not apply to it")
 
 func (f *fetcher) findLeaders(ctx context.Context) error {
 	req := kmsg.NewPtrMetadataRequest()
@@ -127,10 +126,9 @@ func (f *fetcher) fetchFrom(ctx context.Context, leader int32, cursors []cursor,
 	batches := map[int32]batch{}
 	for _, topic := range resp.Topics {
 		for i, p := range topic.Partitions {
-			opts := kgo.ProcessFetchPartitionOpts{Topic: f.topic, Partition: p.Partition, Offset: offsets[p.Partition], IsolationLevel: kgo.ReadCommitted()}
-			fetched, next := kgo.ProcessFetchPartition(opts, &topic.Partitions[i], decompressor, nil)
+			fetched, next := conn.DecodeFetch(f.topic, offsets[p.Partition], &topic.Partitions[i])
 			if fetched.Err != nil && !errors.Is(fetched.Err, kerr.OffsetOutOfRange) {
-				return nil, fmt.Errorf("partition %d at offset %d: %w", p.Partition, opts.Offset, fetched.Err)
+				return nil, fmt.Errorf("partition %d at offset %d: %w", p.Partition, offsets[p.Partition], fetched.Err)
 			}
 			batches[p.Partition] = batch{fetched, next}
 		}

@@ -28,7 +28,8 @@ func FromKgo(from *kgo.Record, to *spec.Record) {
 		Topic: from.Topic, Partition: from.Partition, Offset: from.Offset,
 		Timestamp: from.Timestamp.UnixMilli(), Key: from.Key, Value: from.Value,
 	}
-	if to.Timestamp == -1 || from.Timestamp.IsZero() { // Kafka writes -1 for none.
+	// Kafka writes -1 for none. A time that has wrapped around, and was not restored, is unknown.
+	if to.Timestamp == -1 || from.Timestamp.IsZero() || HasWrapped(from) {
 		to.Timestamp = spec.NoTimestamp
 	}
 	if len(from.Headers) > 0 {
@@ -41,6 +42,7 @@ func FromKgo(from *kgo.Record, to *spec.Record) {
 
 // ToKgo returns a record for topic whose key and values alias those of from. The
 // caller chooses its partition. Without a timestamp, it gets the wall clock's when it is produced.
+// With one, it must have passed spec.Record.CheckTimestamp.
 func ToKgo(from *spec.Record, topic string) *kgo.Record {
 	return FillKgo(&kgo.Record{Topic: topic}, from)
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // fetchBytes bounds what is held for each partition, before decompression. A larger batch still comes whole.
@@ -20,11 +22,19 @@ var ErrNoRecord = errors.New("there is no committed record at that offset")
 var (
 	errUndecodable = errors.New("the records cannot be decoded")
 	errWithheld    = errors.New("the broker sends no records from there, though the partition goes on")
-	decompressor   = kgo.DefaultDecompressor()
 )
 
 // Record returns the committed record at an offset, or an error that wraps ErrNoRecord.
 func (t *Topic) Record(ctx context.Context, partition int32, offset int64) (*kgo.Record, error) {
+	records, err := t.RecordsFrom(ctx, partition, offset)
+	if err != nil {
+		return nil, err
+	}
+	return records[0], nil
+}
+
+// RecordsFrom is Record with those after it that the same fetch brings.
+func (t *Topic) RecordsFrom(ctx context.Context, partition int32, offset int64) ([]*kgo.Record, error) {
 	if _, ok := t.leaders[partition]; !ok {
 		return nil, fmt.Errorf("topic %s has no partition %d: %w", t.name, partition, ErrNoRecord)
 	}
@@ -35,7 +45,7 @@ func (t *Topic) Record(ctx context.Context, partition int32, offset int64) (*kgo
 	if err != nil {
 		return nil, t.at(partition, offset, err)
 	}
-	return records[0], nil
+	return records, nil
 }
 
 func (t *Topic) at(partition int32, offset int64, err error) error {
@@ -51,9 +61,7 @@ func (t *Topic) fetch(ctx context.Context, partition int32, offset int64) (recor
 		if err != nil {
 			return err
 		}
-		got, next = kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-			Topic: t.name, Partition: partition, Offset: offset, IsolationLevel: kgo.ReadCommitted(),
-		}, answer, decompressor, nil)
+		got, next = conn.DecodeFetch(t.name, offset, answer)
 		switch {
 		case got.Err != nil:
 			return fmt.Errorf("%w: %w", errUndecodable, got.Err)
