@@ -22,7 +22,7 @@ type progressBar struct {
 func showProgress(m *monitor.Monitor, bar terminal.Bar, label string) *progressBar {
 	const steps = 1000
 	p := &progressBar{bar: bar}
-	p.stopDrawing = launch.Every(250*time.Millisecond, func(time.Time) {
+	p.stopDrawing = launch.Every(250*time.Millisecond, "the progress bar", slog.Default(), func(time.Time) {
 		done := int64(m.Progress() * steps)
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -36,15 +37,32 @@ type Disk struct {
 	path  string
 	files *failStop
 	log   *slog.Logger
+	// memory is what the database may take for its cache and its memory tables.
+	memory int
 
-	mu sync.Mutex // guards db, which a rebuild replaces
-	db *pebble.DB
+	// removing keeps a rebuild from closing the database under Remove, which must not hold mu for long.
+	removing sync.Mutex
+
+	mu sync.Mutex
+	db *pebble.DB // A rebuild replaces it.
+	// inUse counts each slot's open stores, and suspended has the logs that SlotStore.Suspend has left.
+	inUse     map[int]int
+	suspended map[int]*hashlog.Log
 }
 
-// OpenDisk locks and opens a state directory, creating it if need be.
-func OpenDisk(dir string, log *slog.Logger) (*Disk, error) { return openDiskOn(vfs.Default, dir, log) }
+const usualMemory = 56 << 20
 
-func openDiskOn(files vfs.FS, dir string, log *slog.Logger) (*Disk, error) {
+// OpenDisk locks and opens a state directory, creating it if need be.
+func OpenDisk(dir string, log *slog.Logger) (*Disk, error) {
+	return OpenDiskWithin(usualMemory, dir, log)
+}
+
+// OpenDiskWithin is OpenDisk for a database that takes so many bytes of memory.
+func OpenDiskWithin(memory int, dir string, log *slog.Logger) (*Disk, error) {
+	return openDiskOn(vfs.Default, memory, dir, log)
+}
+
+func openDiskOn(files vfs.FS, memory int, dir string, log *slog.Logger) (*Disk, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("state directory: %w", err)
 	}
@@ -54,7 +72,10 @@ func openDiskOn(files vfs.FS, dir string, log *slog.Logger) (*Disk, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("state directory %s: %w (%w)", dir, ErrInUse, err)
 	}
-	d := &Disk{lock: lock, files: &failStop{FS: files}, Scratch: filepath.Join(dir, "scratch")}
+	d := &Disk{
+		lock: lock, files: &failStop{FS: files}, Scratch: filepath.Join(dir, "scratch"), memory: memory,
+		inUse: map[int]int{}, suspended: map[int]*hashlog.Log{},
+	}
 	if err := d.open(dir, log); err != nil {
 		return nil, errors.Join(fmt.Errorf("state directory %s: %w", dir, err), d.Close(false))
 	}
@@ -103,8 +124,11 @@ func (d *Disk) readError(err error) error {
 
 // Discard empties a database that is damaged, so that its slots are restored from their changelogs. Their stores must be closed.
 func (d *Disk) Discard(cause error) error {
+	d.removing.Lock()
+	defer d.removing.Unlock()
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.closeSuspended()
 	d.log.Warn("the local store is damaged, and will be rebuilt from the changelog", "directory", d.path, "cause", cause)
 	if d.db != nil {
 		_ = d.db.Close() // It may well report the damage again.
@@ -115,6 +139,13 @@ func (d *Disk) Discard(cause error) error {
 		d.db, err = pebble.Open(d.path, d.options())
 	}
 	return cmp.Or(d.failure(), err)
+}
+
+func (d *Disk) closeSuspended() {
+	for _, log := range d.suspended {
+		log.Close()
+	}
+	clear(d.suspended)
 }
 
 var errNoDatabase = errors.New("the local store could not be rebuilt")
@@ -138,8 +169,8 @@ func (d *Disk) options() *pebble.Options {
 		// whole and in order, and with them the offsets that they recorded.
 		DisableWAL: true,
 		// Pebble takes the memory tables out of the cache. The rest must hold the filters and indexes, or every read fetches them again.
-		CacheSize:             56 << 20,
-		MemTableSize:          12 << 20,
+		CacheSize:             int64(d.memory),
+		MemTableSize:          uint64(min(d.memory, usualMemory) / 14 * 3),
 		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 64,
 		FormatMajorVersion:    pebble.FormatVirtualSSTables,
@@ -171,6 +202,8 @@ func (d *Disk) Persist() error {
 // logs is the directory of the slots' logs. It is inside the database's, and goes with it.
 func (d *Disk) logs() string { return filepath.Join(d.path, "logs") }
 
+func (d *Disk) logOf(slot int) string { return filepath.Join(d.logs(), strconv.Itoa(slot)) }
+
 // Size is the room that the stores take on disk.
 func (d *Disk) Size() int64 {
 	d.mu.Lock()
@@ -192,6 +225,9 @@ func (d *Disk) Size() int64 {
 // Close releases the directory, whose slots' stores must be closed. Unless keep
 // is set, the latest writes are lost, which is quicker.
 func (d *Disk) Close(keep bool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closeSuspended()
 	if d.db == nil {
 		return d.lock.Close()
 	}

@@ -34,7 +34,7 @@ func numbered(space string, i int64) Entry {
 
 // fill writes and flushes an entry of each kind for each offset until the disk refuses.
 func fill(t *testing.T, files vfs.FS, dir string) error {
-	d, err := openDiskOn(files, dir, quiet)
+	d, err := openDiskOn(files, usualMemory, dir, quiet)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
@@ -30,12 +28,15 @@ type SlotStore struct {
 	db        *pebble.DB
 	log       *hashlog.Log
 	disk      *Disk
+	slot      int
 	prefix    []byte
 	changelog [16]byte
 	empty     bool // the database has no key of the slot
 	// overflowed is set once the database has taken a key of a space that is not ordered.
 	overflowed bool
 	key        []byte
+	// indexed is set if the log has been read through, by this store or by one that was suspended.
+	indexed bool
 }
 
 // Changelog describes the partition that a slot's store is a cache of.
@@ -50,24 +51,49 @@ type Changelog struct {
 func (d *Disk) Slot(slot int) *SlotStore {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	log := hashlog.New(logFiles{d.files}, filepath.Join(d.logs(), strconv.Itoa(slot)), d.LogOptions)
-	return &SlotStore{db: d.db, log: log, disk: d, prefix: binary.BigEndian.AppendUint32(nil, uint32(slot))}
+	s := &SlotStore{db: d.db, disk: d, slot: slot, prefix: slotPrefix(slot)}
+	if s.log, s.indexed = d.suspended[slot]; !s.indexed {
+		s.log = d.newLog(slot)
+	}
+	delete(d.suspended, slot)
+	d.inUse[slot]++
+	return s
 }
+
+func (d *Disk) newLog(slot int) *hashlog.Log {
+	return hashlog.New(logFiles{d.files}, d.logOf(slot), d.LogOptions)
+}
+
+func slotPrefix(slot int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(slot)) }
 
 // Load reads the store's log, and returns the offset from which the changelog must
 // be applied to it. A store that is not a true prefix of the changelog is emptied.
 func (s *SlotStore) Load(ctx context.Context, log Changelog) (offset int64, err error) {
 	var extent hashlog.Extent
+	done := false
 	err = s.read(func() (err error) {
 		if offset, extent, err = s.readMarker(log); err != nil {
 			return err
 		}
+		// A write that failed half-way has left the log ahead of its marker.
+		if done = s.indexed && !s.empty && s.log.Extent() == extent; done {
+			return nil
+		}
+		if extent.End > extent.Start {
+			s.disk.log.Debug("reading the local log", "slot", s.slot, "bytes", extent.End-extent.Start)
+		}
+		s.log.Close()
+		s.log, s.indexed = s.disk.newLog(s.slot), false
 		return s.log.Resume(extent)
 	})
 	// In parts, so that Close need not wait for all of it.
-	for done := false; !done && err == nil; {
+	for !done && err == nil {
 		if err = ctx.Err(); err == nil {
-			err = s.read(func() (err error) { done, err = s.log.Load(extent); return err })
+			err = s.read(func() (err error) {
+				done, err = s.log.Load(extent)
+				s.indexed = done
+				return err
+			})
 		}
 	}
 	return offset, err
@@ -123,10 +149,25 @@ func (s *SlotStore) full(key []byte) []byte {
 }
 
 // Close makes every later call fail. It may be called from any goroutine.
-func (s *SlotStore) Close() {
+func (s *SlotStore) Close() { s.close(false) }
+
+// Suspend is Close for a slot that may well start again in this process, as after a failed commit.
+// The log's index stays in memory, so that the slot's next store need not read the log through.
+func (s *SlotStore) Suspend() { s.close(true) }
+
+func (s *SlotStore) close(keepIndex bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.db != nil {
+	if s.log == nil {
+		return
+	}
+	d := s.disk
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.inUse[s.slot]--
+	if keepIndex && s.indexed && s.db == d.db {
+		d.suspended[s.slot] = s.log
+	} else {
 		s.log.Close()
 	}
 	s.db, s.log = nil, nil

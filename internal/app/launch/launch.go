@@ -23,30 +23,11 @@ func Run(ctx context.Context, job process.Job, opts config.Options) (process.Out
 	if err := job.Monitor.Begin(opts.ApplicationID, admin.Self().String(), job.Plan, opts.Logger, time.Now()); err != nil {
 		return process.Outcome{}, err
 	}
-	stopTicks := Every(monitor.TickInterval, job.Monitor.Tick)
+	stopTicks := Every(monitor.TickInterval, "the monitor", opts.Logger, job.Monitor.Tick)
 	outcome, err := run(ctx, job, opts)
 	stopTicks()
 	job.Monitor.End(outcome.Finished, err)
 	return outcome, err
-}
-
-// Every calls f at an interval. Once stop has returned, it does so no more.
-func Every(interval time.Duration, f func(now time.Time)) (stop func()) {
-	ticker, stopping := time.NewTicker(interval), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case now := <-ticker.C:
-				f(now)
-			case <-stopping:
-				return
-			}
-		}
-	}()
-	return func() {
-		stopping <- struct{}{}
-		ticker.Stop()
-	}
 }
 
 func run(ctx context.Context, job process.Job, opts config.Options) (_ process.Outcome, err error) {

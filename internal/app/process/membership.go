@@ -57,6 +57,8 @@ type membership struct {
 
 	mu     sync.Mutex
 	leases map[int]*lease
+	// joined is set from an assignment, even an empty one, until an eviction.
+	joined bool
 }
 
 func newMembership(group string, slots int, watcher membershipWatcher) *membership {
@@ -76,9 +78,9 @@ func join(clients clients, topics admin.Topics, balancer kgo.GroupBalancer, sess
 		kgo.RebalanceTimeout(max(sessionTimeout, 5*revocationGrace)),
 		// Members hear of a rebalance only through a heartbeat.
 		kgo.HeartbeatInterval(min(sessionTimeout/4, 400*time.Millisecond)),
-		kgo.OnPartitionsAssigned(m.assigned),
-		kgo.OnPartitionsRevoked(m.revoked),
-		kgo.OnPartitionsLost(m.evicted),
+		kgo.OnPartitionsAssigned(m.guard(m.assigned)),
+		kgo.OnPartitionsRevoked(m.guard(m.revoked)),
+		kgo.OnPartitionsLost(m.guard(m.evicted)),
 		kgo.WithHooks(m),
 	)
 	if err != nil {
@@ -86,6 +88,15 @@ func join(clients clients, topics admin.Topics, balancer kgo.GroupBalancer, sess
 	}
 	m.client = client
 	return m, nil
+}
+
+type rebalanceCallback = func(context.Context, *kgo.Client, map[string][]int32)
+
+// guard is for a callback, which runs on a goroutine of the client's.
+func (m *membership) guard(callback rebalanceCallback) rebalanceCallback {
+	return func(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+		reportPanic("a rebalance", m.fail, func() { callback(ctx, client, topics) })
+	}
 }
 
 // OnGroupManageError implements kgo.HookGroupManageError.
@@ -115,6 +126,7 @@ func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[
 	member, _ := client.GroupMetadata()
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.joined = true
 	m.watcher.Assigned(m.slots, slotsOf(topics))
 	for _, slot := range slotsOf(topics) {
 		m.leases[int(slot)] = newLease(int(slot), member)
@@ -150,18 +162,21 @@ func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map
 }
 
 func (m *membership) evicted(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+	m.mu.Lock()
+	m.joined = false
+	m.mu.Unlock()
+	defer m.lost(ctx, client, topics)
 	m.watcher.Evicted()
-	m.lost(ctx, client, topics)
 }
 
 func (m *membership) lost(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.watcher.Lost(slotsOf(topics))
 	for _, slot := range slotsOf(topics) {
 		delete(m.leases, int(slot))
 	}
 	m.notify()
+	m.watcher.Lost(slotsOf(topics)) // Last, so that the leases end even if it panics.
 }
 
 // slotsOf takes an assignment, whose only topic is the shuffle.
@@ -173,6 +188,12 @@ func (m *membership) current() []*lease {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Values(m.leases))
+}
+
+func (m *membership) owned() (slots []int, joined bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.leases)), m.joined
 }
 
 func (m *membership) count() int {

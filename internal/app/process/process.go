@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -87,6 +88,11 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 
 	endChores()
 	p.leave(ctx)
+	if len(p.members.failed) > 0 && err == nil {
+		if panicked, ok := errors.AsType[*panicError](<-p.members.failed); ok {
+			err = panicked // No session was left to hear of it.
+		}
+	}
 	if metrics == nil {
 		return Outcome{Worked: p.worked.Load(), Metrics: p.stopped}, err
 	}
@@ -108,9 +114,13 @@ func (p *process) findTopics(ctx context.Context) (err error) {
 func (p *process) startChores(ctx context.Context) (end func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var chores sync.WaitGroup
-	chores.Go(func() { keepHouse(ctx, p.trimmer, p.disk, p.log) })
+	start := func(name string, chore func()) { chores.Go(func() { reportPanic(name, p.members.fail, chore) }) }
+	start("the housekeeping", func() { keepHouse(ctx, p.trimmer, p.disk, p.log) })
+	start("the removal of moved slots", func() {
+		keepRemovingUnowned(ctx, p.members, p.disk, policy.UnownedGrace(p.opts.SessionTimeout), p.log)
+	})
 	if p.job.Monitor.Watched() {
-		chores.Go(func() { keepSurveying(ctx, p.client, p.opts.ApplicationID, p.job.Monitor, p.disk, p.log) })
+		start("the survey of lag", func() { keepSurveying(ctx, p.client, p.opts.ApplicationID, p.job.Monitor, p.disk, p.log) })
 	}
 	return func() {
 		cancel()
@@ -123,7 +133,7 @@ func (p *process) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revocationGrace)
 	defer cancel()
 	var trimming sync.WaitGroup
-	trimming.Go(func() { p.trimmer.trim(ctx) })
+	trimming.Go(func() { reportPanic("the housekeeping", p.members.fail, func() { p.trimmer.trim(ctx) }) })
 	p.members.leave()
 	trimming.Wait()
 }

@@ -66,9 +66,13 @@ type fetched struct {
 // feedFrom polls until ctx ends, one poll ahead of the receiver.
 func feedFrom[Event any](ctx context.Context, r *reader, to chan<- Event, event func(fetched) Event) {
 	for {
-		records, err := r.poll(ctx)
+		var got fetched
+		got.err = guarded("the reader of topic "+r.topic, func() (err error) {
+			got.records, err = r.poll(ctx)
+			return err
+		})
 		select {
-		case to <- event(fetched{records, err}):
+		case to <- event(got):
 		case <-ctx.Done():
 			return
 		}

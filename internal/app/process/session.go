@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -34,12 +35,18 @@ func (s *session) run(ctx context.Context, commit func(context.Context) error) (
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	commitErr := make(chan error, 1)
 	var committing sync.WaitGroup
-	committing.Go(func() { commitErr <- commit(work) })
+	committing.Go(func() { commitErr <- guarded("the committer", func() error { return commit(work) }) })
 
 	err := s.supervise(work, ctx.Done(), commitErr)
 	cancel()
 	s.abandonAll()
 	committing.Wait()
+	if len(commitErr) > 0 {
+		// Cancelling makes a commit fail, which is no news. A panic is.
+		if panicked, ok := errors.AsType[*panicError](<-commitErr); ok {
+			return s.result, panicked
+		}
+	}
 	if _, retriable := err.(*retriableError); retriable && s.result != nil { //nolint:errorlint // A wrapped one comes with a worse error.
 		err = nil // The job's end is committed, whatever became of the other slots' last epochs.
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -83,13 +82,7 @@ func (c *workerConfig) start(ctx context.Context, l *lease) *worker {
 		defer c.exited()
 		defer close(w.exited)
 		defer w.abandon()
-		// The process may serve other jobs, or be a service that only embeds the runner.
-		defer func() {
-			if cause := recover(); cause != nil {
-				w.outcome.err = fmt.Errorf("slot %d panicked outside any step; what was committed stands: %v\n\n%s", l.slot, cause, debug.Stack())
-			}
-		}()
-		w.outcome.err = s.run(ctx)
+		w.outcome.err = guarded(fmt.Sprintf("slot %d, outside any step,", l.slot), func() error { return s.run(ctx) })
 		if errors.Is(w.outcome.err, bundle.ErrLost) {
 			c.losses.add(l.slot)
 		}
@@ -204,6 +197,6 @@ func (r *revocableStore) revoke() {
 	defer r.mu.Unlock()
 	r.revoked = true
 	if r.store != nil {
-		r.store.Close()
+		r.store.Suspend()
 	}
 }

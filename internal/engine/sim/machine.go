@@ -72,7 +72,7 @@ func (m *onDisk) persist() error { return m.disk.Persist() }
 
 func (m *onDisk) release() {
 	if m.store != nil {
-		m.store.Close()
+		m.store.Suspend()
 		m.store = nil
 	}
 }

@@ -63,7 +63,15 @@ func (r *run) tickAt(now time.Time) tick {
 
 // Tick takes a sample for the rates and the charts, and logs the watermarks that have got stuck.
 func (m *Monitor) Tick(now time.Time) {
+	log, warnings := m.advance(now)
+	for _, warn := range warnings { // A slow handler must not hold the slots up.
+		warn(log)
+	}
+}
+
+func (m *Monitor) advance(now time.Time) (*slog.Logger, []func(*slog.Logger)) {
 	m.mu.Lock()
+	defer m.mu.Unlock() // The run outlives a panic here.
 	last, next := m.ticks[len(m.ticks)-1], m.tickAt(now)
 	m.ticks = append(m.ticks[max(len(m.ticks)-rateTicks, 0):], next)
 	if m.watched {
@@ -72,11 +80,7 @@ func (m *Monitor) Tick(now time.Time) {
 	if !slices.Equal(last.records, next.records) {
 		m.flowedAt = now
 	}
-	log, warnings := m.log, m.findStuck(now)
-	m.mu.Unlock()
-	for _, warn := range warnings { // A slow handler must not hold the slots up.
-		warn(log)
-	}
+	return m.log, m.findStuck(now)
 }
 
 // sample takes the rate from the Kafka sources or, if there are none, from the busiest step.
