@@ -82,7 +82,7 @@ func (c *workerConfig) start(ctx context.Context, l *lease) *worker {
 		defer c.exited()
 		defer close(w.exited)
 		defer w.abandon()
-		w.outcome.err = guarded(fmt.Sprintf("slot %d, outside any step,", l.slot), func() error { return s.run(ctx) })
+		w.outcome.err = guarded(fmt.Sprintf("slot %d", l.slot), func() error { return s.run(ctx) })
 		if errors.Is(w.outcome.err, bundle.ErrLost) {
 			c.losses.add(l.slot)
 		}
