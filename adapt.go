@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/compose"
 	"github.com/weirstream/weir/internal/compose/hosted"
 	"github.com/weirstream/weir/internal/compose/registry"
+	"github.com/weirstream/weir/internal/compose/typecheck"
 )
 
 // AdaptFn declares a step that runs fn, a function written for [beam.ParDo]. An
@@ -55,6 +56,8 @@ func Transform[In, Out any](expand func(s beam.Scope, name string, in beam.PColl
 	if expand == nil {
 		return Step[In, Out]{compose.RefusedStep(registry.NilFunction("Transform"))}
 	}
+	typecheck.Declare(reflect.TypeFor[In]())
+	typecheck.Declare(reflect.TypeFor[Out]())
 	return Step[In, Out]{compose.TransformStep(func(s beam.Scope, name string, in beam.PCollection) compose.Result {
 		return compose.Result(expand(s, name, in))
 	})}

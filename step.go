@@ -64,7 +64,8 @@ func FilterFn[T any](fn func(T) (bool, error)) Step[T, T] {
 }
 
 func newStep[In, Out any](constructor string, isNil bool, process guard.Processor) Step[In, Out] {
-	d := declare(guard.Processors, constructor, isNil, process, reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	in := reflect.TypeFor[In]()
+	d := declare(guard.Functions, constructor, isNil, guard.Function{In: in, Process: process}, in, reflect.TypeFor[Out]())
 	return Step[In, Out]{compose.FunctionStep(d)}
 }
 

@@ -91,7 +91,7 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 
 	var entry dofn.OriginEntry
 	if c.copyOrigin {
-		entry.Copy = &beam.EncodedType{T: in}
+		entry.Copy = guard.TypeInConfig(in)
 	}
 	doFn, demand, err := c.doFn(config, entry, step)
 	if err != nil {
@@ -145,6 +145,7 @@ func (c Chain) input() beam.PCollection {
 func (c Chain) Reshuffle(name string) Chain {
 	refuseStep(name, c.checkName(name))
 	s := c.scope.Scope(name)
+	refuseStep(name, typecheck.Shuffled(c.input().Type()))
 	shuffled, err := beam.TryReshuffle(s, c.input())
 	refuseStep(name, err)
 	c.tip = c.tip.after(name, shuffled, beam.PCollection{})

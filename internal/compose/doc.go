@@ -9,4 +9,5 @@
 //	failure, typecheck  the record of a failure; the types that Beam can carry
 //	registry, kv        how a worker finds a function; weir.KV by reflection
 //	initpos, witness    the key of a declaration; how a runner sees failures
+//	exact               what Beam's coders would lose of an element
 package compose

@@ -16,14 +16,14 @@ import (
 type Step struct {
 	declaration registry.Declaration
 
-	hosted bool               // The key is one of hosted.Blueprints, not of guard.Processors.
+	hosted bool               // The key is one of hosted.Blueprints, not of guard.Functions.
 	fields json.RawMessage    // the configuration of a hosted struct
 	sides  []beam.PCollection // the side inputs of a hosted step
 
 	transform func(beam.Scope, string, beam.PCollection) Result
 }
 
-// FunctionStep returns the step that runs a declared guard.Processor.
+// FunctionStep returns the step that runs a declared guard.Function.
 func FunctionStep(d registry.Declaration) Step { return Step{declaration: d} }
 
 // HostedStep returns the step that runs a declared blueprint with no configuration.

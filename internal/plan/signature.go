@@ -11,6 +11,10 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
+// exactJSON is the encoder that the composer puts in the place of Beam's JSON coder.
+// It reads all that Beam's has written, so it is described as that one.
+const exactJSON = "github.com/weirstream/weir/internal/compose/exact.encodeJSON"
+
 // signature describes a coder so that a person can read it, and so that it
 // changes when the meaning of the bytes does and not when ids shift.
 func (b *builder) signature(id string, depth int) (string, error) {
@@ -36,6 +40,9 @@ func (b *builder) signature(id string, depth int) (string, error) {
 	case urn == urnRowCoder && proto.Unmarshal(payload, &schema) == nil:
 		return rowSignature(&schema), nil
 	case urn == urnGoCustomCoder && protox.DecodeBase64(string(payload), &custom) == nil:
+		if custom.GetEnc().GetName() == exactJSON {
+			custom.Name = "json"
+		}
 		return custom.GetName() + "<" + goTypeName(custom.GetType()) + ">", nil
 	case len(payload) > 0 && !b.portable:
 		// Other SDKs serialize their own coders with random ids, so the same coder would look new at every start.

@@ -3,6 +3,7 @@ package dofn
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -12,8 +13,9 @@ import (
 	"github.com/weirstream/weir/internal/compose/hosted"
 )
 
-var keepAll = guard.Processors.Declare("FilterFn", func(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
-	return append(out, in), nil
+var keepAll = guard.Functions.Declare("FilterFn", guard.Function{
+	In:      reflect.TypeFor[string](),
+	Process: func(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) { return append(out, in), nil },
 })
 
 func wantNoDeclaration(t *testing.T, fn DoFn) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/weirstream/weir/internal/compose/exact"
 	"github.com/weirstream/weir/internal/compose/guard"
 )
 
@@ -15,23 +16,27 @@ type OriginEntry struct {
 	Copy *beam.EncodedType `json:",omitempty"` // the origin's type, if the step gets a copy
 }
 
-// wrap returns the processor to run. The step gets the copy and the original stays
+// wrap returns the function to run. The step gets the copy and the original stays
 // the origin, so each retry starts afresh and a failure shows the input unchanged.
-func (e OriginEntry) wrap(process guard.Processor) guard.Processor {
+func (e OriginEntry) wrap(fn guard.Function) guard.Function {
 	if e.Copy == nil {
-		return process
+		return fn
 	}
-	encoder, decoder := beam.NewElementEncoder(e.Copy.T), beam.NewElementDecoder(e.Copy.T)
+	encoder, decoder := exact.NewEncoder(fn.In), exact.NewDecoder(fn.In)
 	var buffer bytes.Buffer
-	return func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
+	onCopy := func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
 		buffer.Reset()
 		if err := encoder.Encode(in, &buffer); err != nil {
 			return out, fmt.Errorf("copying the origin: %w", err)
 		}
 		copied, err := decoder.Decode(&buffer)
+		if err == nil {
+			copied, err = exact.Restore(copied, fn.In)
+		}
 		if err != nil {
 			return out, fmt.Errorf("copying the origin: %w", err)
 		}
-		return process(ctx, copied, out)
+		return fn.Process(ctx, copied, out)
 	}
+	return guard.Function{In: fn.In, Process: onCopy}
 }

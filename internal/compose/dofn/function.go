@@ -88,11 +88,11 @@ type function struct {
 func (f *function) methods(config guard.StepConfig, entry OriginEntry, failures FailureEmitter, processElement reflectx.Func) map[string]reflectx.Func {
 	f.failures = failures
 	setup := func(context.Context, []any) error {
-		process, err := guard.Processors.Lookup(config.Step)
+		fn, err := guard.Functions.Lookup(config.Step)
 		if err != nil {
 			return config.Named(err)
 		}
-		return f.guard.Setup(config, entry.wrap(process))
+		return f.guard.Setup(config, entry.wrap(fn))
 	}
 	return map[string]reflectx.Func{
 		hosted.SetupMethod:   method{name: hosted.SetupMethod, run: setup},

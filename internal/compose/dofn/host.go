@@ -91,7 +91,7 @@ func (fn *Host) setup(ctx context.Context, _ []any) error {
 	if err != nil {
 		return fn.Config.Named(err)
 	}
-	if err := fn.guard.Setup(fn.Config, fn.Entry.wrap(opened.Process)); err != nil {
+	if err := fn.guard.Setup(fn.Config, fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: opened.Process})); err != nil {
 		return err
 	}
 	fn.instance = opened

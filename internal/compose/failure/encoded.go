@@ -7,6 +7,8 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose/exact"
 )
 
 const beamCoderPrefix = "beam:"
@@ -23,7 +25,7 @@ func beamEncoder(t reflect.Type) *encoder {
 	var coder beam.ElementEncoder // made on first use, where its panic is caught
 	return &encoder{name: beamCoderName(t), encode: func(element beam.T) ([]byte, error) {
 		if coder == nil {
-			coder = beam.NewElementEncoder(t)
+			coder = exact.NewEncoder(t)
 		}
 		var data bytes.Buffer
 		err := coder.Encode(element, &data)
@@ -40,7 +42,7 @@ func Decode(t reflect.Type, coder string, data []byte) (element beam.T, err erro
 		return nil, fmt.Errorf("it was encoded as %q", coder)
 	}
 	unread := bytes.NewReader(data)
-	if panicked := try(func() { element, err = beam.NewElementDecoder(t).Decode(unread) }); panicked != nil {
+	if panicked := try(func() { element, err = exact.NewDecoder(t).Decode(unread) }); panicked != nil {
 		return nil, fmt.Errorf("its coder %w", panicked)
 	}
 	if err != nil {

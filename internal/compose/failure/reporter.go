@@ -3,11 +3,13 @@ package failure
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
+	"github.com/weirstream/weir/internal/compose/exact"
 	"github.com/weirstream/weir/internal/compose/witness"
 )
 
@@ -41,7 +43,7 @@ type Reporter struct {
 // NewReporter returns the reporter of a step. The keys input and origin are those of
 // its formatters, and are empty if it has none. If its elements are to be encoded,
 // encoded is the type of its input.
-func NewReporter(step, input, origin string, encoded *beam.EncodedType) (r Reporter, err error) {
+func NewReporter(step, input, origin string, encoded reflect.Type) (r Reporter, err error) {
 	r = Reporter{step: step, counter: failureCounter(step)}
 	r.input.format = func(element beam.T) string { return formatElement(element) }
 	if input != "" {
@@ -55,7 +57,7 @@ func NewReporter(step, input, origin string, encoded *beam.EncodedType) (r Repor
 		}
 	}
 	if encoded != nil {
-		r.input.encoder = beamEncoder(encoded.T)
+		r.input.encoder = beamEncoder(encoded)
 		if origin != "" && r.origin.encoder == nil {
 			r.origin.encoder = beamEncoder(r.origin.elementType)
 		}
@@ -65,6 +67,10 @@ func NewReporter(step, input, origin string, encoded *beam.EncodedType) (r Repor
 
 // Report returns the record of err, and counts it.
 func (r *Reporter) Report(ctx context.Context, origin beam.X, in beam.T, err error) Record {
+	if r.origin.format != nil {
+		// An origin that stays of another type is reported as unavailable.
+		origin, _ = exact.Restore(origin, r.origin.elementType)
+	}
 	// The bytes come first, since a formatter may mask its element in place.
 	inputBytes, inputCoder := r.encode(ctx, "input", r.input.encoder, in)
 	originBytes, originCoder := r.encode(ctx, "origin", r.origin.encoder, origin)

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 
 	"github.com/weirstream/weir/internal/compose/registry"
 )
@@ -13,13 +14,22 @@ import (
 // StepConfig is what a worker is told about a step. Beam sends it as JSON.
 type StepConfig struct {
 	Name   string
-	Step   string // key in Processors, or in hosted.Blueprints
+	Step   string // key in Functions, or in hosted.Blueprints
 	Origin string // key in failure.Formatters; empty if untracked
 
 	Input  string            // key in failure.Formatters; empty for the default
 	Encode *beam.EncodedType // the input's type; nil unless elements are encoded
 	Retry  retryPolicy
 	Limit  failureLimit
+}
+
+// TypeInConfig returns t for a DoFn's configuration, or a stand-in if Beam cannot write t
+// there, as for an unnamed struct with a map. A worker takes the type from the step's declaration.
+func TypeInConfig(t reflect.Type) *beam.EncodedType {
+	if _, err := graphx.EncodeType(t); err != nil {
+		t = reflect.TypeFor[struct{}]()
+	}
+	return &beam.EncodedType{T: t}
 }
 
 // Named returns err with the step's name before it.
@@ -81,7 +91,7 @@ func DefaultInput() Option {
 // EncodeElements is weir.EncodeElements.
 func EncodeElements() Option {
 	return func(step *draft) error {
-		step.config.Encode = &beam.EncodedType{T: step.in}
+		step.config.Encode = TypeInConfig(step.in)
 		return nil
 	}
 }

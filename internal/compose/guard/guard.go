@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/weirstream/weir/internal/compose/exact"
 	"github.com/weirstream/weir/internal/compose/failure"
 	"github.com/weirstream/weir/internal/compose/kv"
 	"github.com/weirstream/weir/internal/compose/registry"
@@ -20,8 +21,14 @@ import (
 // which lets a panic be pinned on the step and on nothing downstream of it.
 type Processor func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error)
 
-// Processors holds what weir.MapFn, weir.FlatMapFn and weir.FilterFn have declared.
-var Processors = registry.Table[Processor]{}
+// Function is a Processor, and the type of the elements that it takes.
+type Function struct {
+	In      reflect.Type
+	Process Processor
+}
+
+// Functions holds what weir.MapFn, weir.FlatMapFn and weir.FilterFn have declared.
+var Functions = registry.Table[Function]{}
 
 // Guard runs one step's function and turns what goes wrong in it into a Failure.
 //
@@ -30,6 +37,7 @@ var Processors = registry.Table[Processor]{}
 // step for another's error and let the job succeed with data lost.
 type Guard struct {
 	process Processor
+	in      reflect.Type  // nil if it is an interface
 	outputs []beam.U      // reused, so that success allocates nothing
 	streak  *atomic.Int64 // consecutive failures; nil without a limit
 	unkeyed reflect.Type  // the last struct type of an output that was not a KV
@@ -40,12 +48,19 @@ type Guard struct {
 	reporter failure.Reporter
 }
 
-// Setup prepares the guard for process, which a retry calls again with the same
+// Setup prepares the guard for fn, which a retry calls again with the same
 // element.
-func (g *Guard) Setup(config StepConfig, process Processor) (err error) {
-	g.name, g.process, g.retry = config.Name, process, config.Retry
+func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
+	g.name, g.process, g.retry = config.Name, fn.Process, config.Retry
+	if fn.In.Kind() != reflect.Interface {
+		g.in = fn.In
+	}
 	g.limit, g.streak = config.Limit.Max, config.Limit.streak(config.Name)
-	if g.reporter, err = failure.NewReporter(config.Name, config.Input, config.Origin, config.Encode); err != nil {
+	var encoded reflect.Type
+	if config.Encode != nil {
+		encoded = fn.In
+	}
+	if g.reporter, err = failure.NewReporter(config.Name, config.Input, config.Origin, encoded); err != nil {
 		return config.Named(err)
 	}
 	return nil
@@ -54,6 +69,13 @@ func (g *Guard) Setup(config StepConfig, process Processor) (err error) {
 // Run returns the outputs for in, which are valid until the next call, or reports
 // a failure and returns none. An error must stop the job; it names the step.
 func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(failure.Record)) ([]beam.U, error) {
+	if g.in != nil && reflect.TypeOf(in) != g.in {
+		var err error
+		if in, err = exact.Restore(in, g.in); err != nil {
+			// Every element would fail, through no fault of its own.
+			return nil, fmt.Errorf("weir: step %q: %w", g.name, err)
+		}
+	}
 	if err := g.call(ctx, in); err != nil {
 		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {
 			return nil, stop

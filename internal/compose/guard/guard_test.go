@@ -30,6 +30,8 @@ func keepText(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
 	return append(out, in.(string)), nil
 }
 
+func ofText(process Processor) Function { return Function{reflect.TypeFor[string](), process} }
+
 func configWith(t *testing.T, options ...Option) StepConfig {
 	t.Helper()
 	config := StepConfig{Name: "Call"}
@@ -43,7 +45,7 @@ func configWith(t *testing.T, options ...Option) StepConfig {
 func attempt(ctx context.Context, t *testing.T, config StepConfig, outcome func() error) (failures int, stop error) {
 	t.Helper()
 	var g Guard
-	if err := g.Setup(config, func(_ context.Context, _ beam.T, out []beam.U) ([]beam.U, error) { return out, outcome() }); err != nil {
+	if err := g.Setup(config, ofText(func(_ context.Context, _ beam.T, out []beam.U) ([]beam.U, error) { return out, outcome() })); err != nil {
 		t.Fatal(err)
 	}
 	_, stop = g.Run(ctx, nil, nil, func(failure.Record) { failures++ })
@@ -105,7 +107,7 @@ func TestNilElementIsAFailureUnderEveryOption(t *testing.T) {
 		t.Fatal(err)
 	}
 	var g Guard
-	if err := g.Setup(config, keepText); err != nil {
+	if err := g.Setup(config, ofText(keepText)); err != nil {
 		t.Fatal(err)
 	}
 	var f failure.Record
@@ -114,12 +116,23 @@ func TestNilElementIsAFailureUnderEveryOption(t *testing.T) {
 	}
 }
 
+func TestAnElementOfAnotherTypeStopsTheJobAndIsNoFailure(t *testing.T) {
+	var g Guard
+	if err := g.Setup(StepConfig{Name: "Keep"}, ofText(keepText)); err != nil {
+		t.Fatal(err)
+	}
+	_, stop := g.Run(t.Context(), nil, time.Time{}, func(f failure.Record) { t.Errorf("got the failure %+v", f) })
+	if stop == nil || !strings.Contains(stop.Error(), `step "Keep": Beam has decoded a string as a time.Time`) {
+		t.Errorf("got %v", stop)
+	}
+}
+
 func TestGoexitEndsTheWorkerInsteadOfHangingTheJob(t *testing.T) {
 	const child = "WEIR_TEST_GOEXIT"
 	if os.Getenv(child) != "" {
 		var g Guard
 		quit := func(context.Context, beam.T, []beam.U) ([]beam.U, error) { runtime.Goexit(); return nil, nil }
-		if err := g.Setup(StepConfig{Name: "Quit"}, quit); err != nil {
+		if err := g.Setup(StepConfig{Name: "Quit"}, ofText(quit)); err != nil {
 			t.Fatal(err)
 		}
 		go func() { _, _ = g.Run(t.Context(), nil, "x", func(failure.Record) {}) }()

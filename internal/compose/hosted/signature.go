@@ -142,7 +142,7 @@ func checkOutput(shape *funcx.Fn, out reflect.Type) error {
 func fits(own, t reflect.Type) bool { return own == t || typex.IsUniversal(own) }
 
 func (s *signature) blueprint() *Blueprint {
-	b := &Blueprint{ElementTypes: s.elementTypes()}
+	b := &Blueprint{In: s.in, ElementTypes: s.elementTypes()}
 	_, b.Window = s.Window()
 	for _, side := range s.sides {
 		if side.Kind == funcx.FnIter {

@@ -23,7 +23,7 @@ func Struct(t, in, out reflect.Type, sideTypes SideTypes, bind Bind) (*Blueprint
 			return nil, fmt.Errorf("%v.%s is a %v; make it a func(context.Context) error", t, name, m.Type())
 		}
 	}
-	b := &Blueprint{Window: true, BundleMethods: []string{StartBundleMethod, FinishBundleMethod}, ElementTypes: []reflect.Type{in, out}}
+	b := &Blueprint{In: in, Window: true, BundleMethods: []string{StartBundleMethod, FinishBundleMethod}, ElementTypes: []reflect.Type{in, out}}
 	for _, side := range sideFields(reflect.New(t), sideTypes) {
 		b.Sides = append(b.Sides, side.Param)
 		b.ElementTypes = append(b.ElementTypes, side.ElementTypes...)

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose/exact"
 )
 
 type coder struct {
@@ -21,7 +23,7 @@ func coderFor(t reflect.Type) *coder {
 	}
 	c := new(coder)
 	for i := range 2 {
-		c.encoders[i], c.decoders[i] = beam.NewElementEncoder(t.Field(i).Type), beam.NewElementDecoder(t.Field(i).Type)
+		c.encoders[i], c.decoders[i] = exact.NewEncoder(t.Field(i).Type), exact.NewDecoder(t.Field(i).Type)
 	}
 	coders.Store(t, c)
 	return c
@@ -42,14 +44,14 @@ func Encode(kv beam.T) ([]byte, error) {
 
 // Decode reads the KV of type t that [Encode] wrote.
 func Decode(t reflect.Type, data []byte) (beam.T, error) {
-	var fields [2]reflect.Value
+	var fields [2]beam.T
 	reader := bytes.NewBuffer(data)
 	for i, decoder := range coderFor(t).decoders {
 		field, err := decoder.Decode(reader)
 		if err != nil {
 			return nil, err
 		}
-		fields[i] = reflect.ValueOf(field)
+		fields[i] = field
 	}
-	return newKV(t, fields[0], fields[1]), nil
+	return Join(t, fields[0], fields[1]), nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose/exact"
 )
 
 // rootPackage is the import path of the package that declares KV.
@@ -18,16 +20,20 @@ func Is(t reflect.Type) bool {
 
 // Join returns the KV of type t that holds key and value.
 func Join(t reflect.Type, key beam.X, value beam.Y) beam.U {
-	return newKV(t, reflect.ValueOf(key), reflect.ValueOf(value))
+	kv := reflect.New(t).Elem()
+	kv.Field(0).Set(as(kv.Field(0).Type(), key))
+	kv.Field(1).Set(as(kv.Field(1).Type(), value))
+	return kv.Interface()
 }
 
 // Group returns the KV of type t that holds key and a slice of all that next gives.
 func Group(t reflect.Type, key beam.X, next func(*beam.Y) bool) beam.U {
 	values := reflect.Zero(t.Field(1).Type)
+	item := values.Type().Elem()
 	for value := beam.Y(nil); next(&value); {
-		values = reflect.Append(values, reflect.ValueOf(value))
+		values = reflect.Append(values, as(item, value))
 	}
-	return newKV(t, reflect.ValueOf(key), values)
+	return Join(t, key, values.Interface())
 }
 
 // Split returns the key and the value of a KV.
@@ -36,9 +42,11 @@ func Split(kv beam.T) (beam.X, beam.Y) {
 	return fields.Field(0).Interface(), fields.Field(1).Interface()
 }
 
-func newKV(t reflect.Type, key, value reflect.Value) beam.U {
-	kv := reflect.New(t).Elem()
-	kv.Field(0).Set(key)
-	kv.Field(1).Set(value)
-	return kv.Interface()
+// as returns what Beam has decoded as a value of the type t. Its panic fails the bundle.
+func as(t reflect.Type, decoded beam.T) reflect.Value {
+	restored, err := exact.Restore(decoded, t)
+	if err != nil {
+		panic(err)
+	}
+	return reflect.ValueOf(restored)
 }

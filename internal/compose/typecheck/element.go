@@ -9,18 +9,37 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/schema"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
+	"github.com/weirstream/weir/internal/compose/exact"
 	"github.com/weirstream/weir/internal/compose/kv"
 )
 
 // Element returns the rest of a sentence about t, unless Beam can send
 // its values between workers and get them back whole.
 func Element(t reflect.Type) error {
-	if err := checkCoded(t, nil); err != nil {
+	err := checkCoded(t, nil)
+	if err == nil {
+		err = checkPointer(t)
+	}
+	if err != nil {
 		return fmt.Errorf("%v does not suit Beam: %w", t, err)
+	}
+	return nil
+}
+
+// checkPointer refuses a pointer whose type Beam cannot write into a pipeline. It need not for one within a row or a KV.
+func checkPointer(t reflect.Type) error {
+	for t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Pointer || exact.IsRow(t) {
+		return nil
+	}
+	if _, err := graphx.EncodeType(t); err != nil {
+		return errors.New("a pointer to a bare map or array cannot be an element; make it a field of a struct")
 	}
 	return nil
 }
@@ -34,7 +53,7 @@ func checkCoded(t reflect.Type, within []reflect.Type) error {
 		return fmt.Errorf("%w; use a type that is plain data", err)
 	}
 	within = append(within, t)
-	hasCoder := coder.LookupCustomCoder(t) != nil
+	hasCoder := exact.HasOtherCoder(t)
 	switch {
 	case t.Kind() == reflect.Slice: // Beam ignores a coder for the slice itself.
 		return checkCoded(t.Elem(), within)

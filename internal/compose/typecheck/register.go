@@ -18,6 +18,7 @@ type KVCoder struct {
 // Register makes a worker decode elements as t. Beam would otherwise decode
 // them as an unnamed look-alike, which the step's function cannot accept.
 func Register(t reflect.Type, kvCoder KVCoder) {
+	Declare(t)
 	switch {
 	case t.Kind() == reflect.Interface:
 		// Beam needs a coder for it, and registering that registers the type.

@@ -15,7 +15,7 @@ import (
 var (
 	describeSum      = weir.AdaptFn[weir.KV[string, int], string](sumLine)
 	describeRecords  = weir.AdaptFn[weir.KV[string, []kafkaio.Record], string](recordsLine)
-	describeSession  = weir.AdaptFn[weir.KV[string, []entry], string](sessionLine)
+	describeSession  = weir.AdaptFn[weir.KV[userName, []entry], string](sessionLine)
 	describeFailures = weir.AdaptFn[weir.KV[string, []weir.Failure], string](failuresLine)
 	describeLetter   = weir.MapFn(func(f weir.Failure) (string, error) { return "letter " + failureText(f), nil })
 )
@@ -28,7 +28,7 @@ func recordsLine(w beam.Window, user string, next func(*kafkaio.Record) bool) st
 	return fmt.Sprintf("records %s until %d: %v", user, endSecond(w), sorted(collect(next), recordText))
 }
 
-func sessionLine(w beam.Window, user string, next func(*entry) bool) string {
+func sessionLine(w beam.Window, user userName, next func(*entry) bool) string {
 	return fmt.Sprintf("session %s until %d: %v", user, endSecond(w), sorted(collect(next), entryText))
 }
 
@@ -38,7 +38,7 @@ func failuresLine(w beam.Window, step string, next func(*weir.Failure) bool) str
 
 func endSecond(w beam.Window) int64 { return (w.MaxTimestamp().Milliseconds() + 1) / 1000 }
 
-func entryText(e entry) string { return fmt.Sprintf("%d,%d", e.Key, e.Value) }
+func entryText(e entry) string { return fmt.Sprintf("%d,%.0f", e.Key, e.Value) }
 
 func recordText(r kafkaio.Record) string {
 	text := fmt.Sprintf("%d@%d/%s/%s", r.Partition, r.Offset, r.Key, r.Value)

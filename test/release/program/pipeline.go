@@ -64,7 +64,7 @@ func build(s beam.Scope, cluster kafkaio.Cluster) {
 	branch("Sessions", func(s beam.Scope) beam.PCollection {
 		entries := weir.ResultKV(weir.Apply(weir.Of[payment](s, payments), "EntryByUser", entryByUser)).Output
 		groups := beam.GroupByKey(s, beam.WindowInto(s, window.NewSessions(sessionGap), entries))
-		return weir.Apply(weir.OfGroups[string, entry](s, groups), "Describe", describeSession).Result().Output
+		return weir.Apply(weir.OfGroups[userName, entry](s, groups), "Describe", describeSession).Result().Output
 	})
 	branch("FailureGroups", func(s beam.Scope) beam.PCollection {
 		groups := weir.OfGroups[string, weir.Failure](s, beam.GroupByKey(s, failures))

@@ -24,7 +24,13 @@ type payment struct {
 }
 
 // entry is a payment's second and amount.
-type entry = weir.KV[int, int]
+type entry = weir.KV[int, money]
+
+// Beam's own coder for these two is JSON.
+type (
+	userName string
+	money    float64
+)
 
 var (
 	paymentCount = beam.NewCounter("program", "payments")
@@ -45,8 +51,8 @@ var (
 	paymentByUser = weir.MapFn(func(p payment) (weir.KV[string, payment], error) {
 		return weir.KV[string, payment]{Key: p.User, Value: p}, nil
 	})
-	entryByUser = weir.MapFn(func(p payment) (weir.KV[string, entry], error) {
-		return weir.KV[string, entry]{Key: p.User, Value: entry{Key: p.Second, Value: p.Amount}}, nil
+	entryByUser = weir.MapFn(func(p payment) (weir.KV[userName, entry], error) {
+		return weir.KV[userName, entry]{Key: userName(p.User), Value: entry{Key: p.Second, Value: money(p.Amount)}}, nil
 	})
 )
 
