@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
@@ -51,10 +52,13 @@ type group struct {
 }
 
 func newPrecombine(lifted *exec.LiftedCombine) *precombine {
-	return &precombine{
+	p := &precombine{
 		LiftedCombine: lifted, combiner: newCombiner(lifted.Fn, lifted.UsesKey),
 		keyCodec: newCodec(lifted.KeyCoder), tables: map[typex.Window]*table{},
 	}
+	// The SDK's unit sets up a cache that is never used, and panics unless it can hash the keys. It cannot hash a bool, a float64 or a slice.
+	lifted.KeyCoder = coder.NewBytes()
+	return p
 }
 
 func (p *precombine) StartBundle(ctx context.Context, id string, data exec.DataContext) error {

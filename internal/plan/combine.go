@@ -21,6 +21,16 @@ func (b *builder) liftable(s step) bool {
 	return err == nil && !strategy.Trigger.Counts() && strategy.Stamp == window.EndOfWindow && !strategy.Fn.Merges()
 }
 
+// goCanHash reports whether the Go SDK's harness can add up values under keys of this coder. It panics at
+// any other, such as a bool's. Each value then crosses the shuffle as an accumulator of its own.
+func (b *builder) goCanHash(coderID string) bool {
+	switch b.components.Coders[coderID].GetSpec().GetUrn() {
+	case urnBytesCoder, urnStringCoder, urnVarintCoder, urnRowCoder, urnLengthPrefixCoder:
+		return true
+	}
+	return false
+}
+
 // addCombine plans a lifted combiner: accumulators, not values, are shuffled and stored.
 func (b *builder) addCombine(s step, in, out *collection) error {
 	payload := &pipepb.CombinePayload{}
@@ -34,7 +44,11 @@ func (b *builder) addCombine(s step, in, out *collection) error {
 	key, accumulator := pair.GetComponentCoderIds()[0], payload.GetAccumulatorCoderId()
 	keyed := b.addCoder(urnKVCoder, key, accumulator)
 
-	partial, err := b.phase(s, " (precombine)", urnPrecombine, "i0", in, keyed)
+	precombine := urnPrecombine
+	if b.portable && payload.GetCombineFn().GetUrn() == urnGoDoFn && !b.goCanHash(key) {
+		precombine = urnConvertToAccumulators
+	}
+	partial, err := b.phase(s, " (precombine)", precombine, "i0", in, keyed)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ const (
 	urnSource = "beam:runner:source:v1"
 	urnSink   = "beam:runner:sink:v1"
 
+	urnGoDoFn          = "beam:go:transform:dofn:v1"
 	urnGoExpand        = "beam:go:transform:expand:v1"
 	urnPythonComposite = "beam:transform:generic_composite:v1"
 	urnPythonPickled   = "beam:transform:pickled_python:v1"
