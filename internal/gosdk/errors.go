@@ -2,6 +2,7 @@ package gosdk
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"runtime/debug"
 	"strings"
@@ -27,13 +28,26 @@ func (p *processor) userError(store *metrics.Store, err error) error {
 
 // exitError describes a call of runtime.Goexit. It must be called while the goroutine's deferred functions run.
 func (p *processor) exitError(store *metrics.Store) error {
-	_, stack, _ := strings.Cut(string(debug.Stack()), "\nruntime.Goexit()\n")
-	_, stack, _ = strings.Cut(stack, "\n")
-	stack = ownFrames(stack)
-	return &bundle.Error{
-		Step:    p.blame(store, stack),
-		Message: strings.TrimSpace("it called runtime.Goexit, as testing.T.Fatal does\n" + stack),
+	if p.current != nil && p.current.splitter.failed.Load() {
+		return p.current.splitter.err // A split may come while a later step is emitting.
 	}
+	message := describeUnwinding(nil)
+	_, stack, _ := strings.Cut(message, "\n")
+	return &bundle.Error{Step: p.blame(store, stack), Message: message}
+}
+
+// describeUnwinding says why a call has not returned, with the user's frames. It must be called
+// from a deferred function, with the result of recover, which is nil after runtime.Goexit.
+func describeUnwinding(recovered any) string {
+	message, frame := "it called runtime.Goexit, as testing.T.Fatal does", "\nruntime.Goexit("
+	if recovered != nil {
+		message, frame = fmt.Sprintf("panic: %v", recovered), "\npanic("
+	}
+	_, stack, _ := strings.Cut(string(debug.Stack()), frame)
+	for range 2 { // the rest of that frame, and its file
+		_, stack, _ = strings.Cut(stack, "\n")
+	}
+	return strings.TrimSpace(message + "\n" + ownFrames(stack))
 }
 
 // ownFrames cuts a stack where the runner called the SDK. The frames beyond are those of earlier stages.

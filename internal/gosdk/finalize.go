@@ -23,12 +23,17 @@ func (p *processor) newFinalizer(ctx context.Context) (func() error, error) {
 		return nil, err
 	}
 	finalize := func() (err error) {
+		returned := false
 		defer func() {
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("panic: %v; the bundle's later callbacks were skipped\n\n%s", cause, debug.Stack())
+			} else if !returned {
+				p.exit = p.exitError(nil)
 			}
 		}()
-		return plan.Finalize()
+		err = plan.Finalize()
+		returned = true
+		return err
 	}
 	return finalize, plan.Execute(ctx, "", exec.DataContext{})
 }

@@ -3,8 +3,8 @@ package gosdk
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
@@ -27,6 +27,8 @@ type splitter struct {
 
 	started, deadline time.Time
 	timer             *time.Timer // nil if there is no time limit
+
+	failed atomic.Bool // err is set, and will not change.
 
 	mu        sync.Mutex
 	split     bool
@@ -61,6 +63,7 @@ func (s *splitter) stopClock(input []byte) (early bool) {
 	return s.split && len(s.residuals) == 1 && bytes.Equal(s.residuals[0].Element, input)
 }
 
+// splitIfDue must be called inside the DoFn's emit call.
 func (s *splitter) splitIfDue() {
 	if s.timer != nil && s.deadline.IsZero() {
 		// A DoFn that is slow to resume, such as one that rereads a file, gets as long again to work.
@@ -70,6 +73,10 @@ func (s *splitter) splitIfDue() {
 	}
 	if s.enough != nil && (s.enough() || s.timer != nil && time.Now().After(s.deadline)) {
 		s.splitNow()
+	}
+	if s.failed.Load() {
+		// Nothing else would stop an endless restriction. It is how the SDK's emitters, too, report an error to a DoFn.
+		panic(s.err)
 	}
 }
 
@@ -84,11 +91,24 @@ func (s *splitter) splitNow() {
 		return
 	}
 	s.split = true
+	// A split calls the user's tracker, estimator and coders, perhaps on the timer's goroutine, where a panic would end the process.
+	returned := false
+	defer func() {
+		if !returned {
+			s.fail(describeUnwinding(recover()))
+		}
+	}()
 	result, err := s.plan.Split(s.ctx, exec.SplitPoints{BufSize: 1})
+	returned = true
 	if err != nil {
-		s.err = &bundle.Error{Step: s.step, Message: fmt.Sprintf("splitting a restriction: %v", err)}
+		s.fail(err.Error())
 	}
 	s.keepResiduals(result, 0)
+}
+
+func (s *splitter) fail(cause string) {
+	s.err = &bundle.Error{Step: s.step, Message: "splitting a restriction: " + cause}
+	s.failed.Store(true)
 }
 
 func (s *splitter) keepResiduals(result exec.SplitResult, delay time.Duration) {
