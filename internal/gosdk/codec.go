@@ -68,8 +68,9 @@ type recordCodec struct {
 }
 
 func (c *recordCodec) append(dst []byte, v typex.T) ([]byte, error) {
-	c.body = spec.Element.Append(reuse(c.body), v)
-	return wire.AppendBytes(dst, c.body), nil
+	c.body = spec.Element.Append(c.body[:0], v)
+	dst, c.body = wire.AppendBytes(dst, c.body), reuse(c.body)
+	return dst, nil
 }
 
 func (c *recordCodec) read(src []byte) (typex.T, []byte, error) {
@@ -79,12 +80,19 @@ func (c *recordCodec) read(src []byte) (typex.T, []byte, error) {
 		return nil, nil, element.ErrMalformed
 	}
 	err := c.record.Parse(bytes.Clone(body))
-	return spec.Element.Of(&c.record), r.Rest(), err
+	v := spec.Element.Of(&c.record)
+	if len(body) > mostReused {
+		c.record = spec.Record{} // It would keep the large record in memory.
+	}
+	return v, r.Rest(), err
 }
+
+// mostReused is the size of the largest buffer that is kept for the next element.
+const mostReused = 1 << 20
 
 // reuse empties a buffer, unless one large element has grown it.
 func reuse(b []byte) []byte {
-	if cap(b) > 1<<20 {
+	if cap(b) > mostReused {
 		return nil
 	}
 	return b[:0]

@@ -20,10 +20,12 @@ func (*sink) StartBundle(context.Context, string, exec.DataContext) error { retu
 func (*sink) FinishBundle(context.Context) error                          { return nil }
 
 func (s *sink) ProcessElement(_ context.Context, e *exec.FullValue, _ ...exec.ReStream) (err error) {
-	if s.encoded, err = s.codec.append(reuse(s.encoded), e); err != nil {
+	if s.encoded, err = s.codec.append(s.encoded[:0], e); err != nil {
 		return fmt.Errorf("encoding an element of type %T: %w", e.Elm, err)
 	}
-	return s.processor.current.output(s.index, s.encoded)
+	err = s.processor.current.output(s.index, s.encoded)
+	s.encoded = reuse(s.encoded)
+	return err
 }
 
 func (r *run) output(i int, elem []byte) error {
