@@ -84,6 +84,14 @@ func TestTheFirstPipelinePrintsWhatTheManualSays(t *testing.T) {
 	}
 }
 
+// Beam takes over the standard logger, where an error would be one quoted line at level INFO.
+func TestTheFirstPipelinePrintsAnErrorAsItIs(t *testing.T) {
+	out, err := exec.Command("go", "run", "../examples/first", "--weir_parallelism=-1").CombinedOutput()
+	if err == nil || !strings.HasPrefix(string(out), "weir: ") {
+		t.Errorf("it printed (%v):\n%s", err, out)
+	}
+}
+
 var (
 	fenced      = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)

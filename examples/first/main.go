@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"os/signal"
 	"strconv"
@@ -69,6 +68,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if _, err := runner.Run(ctx, p, runner.FlagOptions()); err != nil {
-		log.Fatal(err)
+		// Not log.Fatal: after beam.Init it prints at level INFO, with a stack on one line.
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
 }

@@ -52,6 +52,19 @@ func TestPrometheusGetsTheCountsUnderItsConventions(t *testing.T) {
 	}
 }
 
+func TestABeamCounterCanGoDownAndSoIsNoPrometheusCounter(t *testing.T) {
+	j := harness.NewJob(t, 1)
+	w := attachMonitor(j)
+	steps.Tap(j.S.Scope("Own"), steps.Numbers(j.S, 4), j.Hook(func(ctx context.Context, _ any) { beam.NewCounter("shop", "stock").Dec(ctx, 2) }))
+	j.Run()
+
+	_, body := w.get("/metrics")
+	got := w.series()[`weir_user_increments_total{name="stock",namespace="shop",step="Own/steps.tapFn"}`]
+	if got != -8 || !strings.Contains(body, "# TYPE weir_user_increments_total untyped\n") {
+		t.Errorf("got %v, want -8 without a type:\n%s", got, body)
+	}
+}
+
 func TestUsersMetricsMakeABoundedNumberOfSeries(t *testing.T) {
 	j := harness.NewJob(t, 4)
 	w := attachMonitor(j)

@@ -131,7 +131,8 @@ func (s series) users(totals monitor.Totals) {
 		labels := []string{"step", key.Step, "namespace", key.Namespace, "name", key.Name}
 		switch key.Kind {
 		case metric.Counter:
-			s.counter("user_increments_total", "A Beam counter.", v.Sum, labels...)
+			// A Beam counter can go down, so it is no Prometheus counter. Nor may a gauge have this name, which users' queries rely on.
+			s.out <- prometheus.MustNewConstMetric(s.describe("user_increments_total", "A Beam counter, which can go down.", labels...), prometheus.UntypedValue, float64(v.Sum))
 		case metric.Gauge:
 			s.gauge("user_value", "A Beam gauge.", float64(v.Sum), labels...)
 		case metric.Distribution:
