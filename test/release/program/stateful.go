@@ -69,7 +69,7 @@ func (f *accountFn) ProcessElement(sp state.Provider, tp timers.Provider, _ stri
 	count, _, countErr := f.PerMinute.Get(sp, p.Second/60)
 	return errors.Join(firstErr, countErr,
 		f.First.Write(sp, first),
-		f.Entries.Add(sp, entry{Key: p.Second, Value: p.Amount}),
+		f.Entries.Add(sp, entry{Key: p.Second, Value: money(p.Amount)}),
 		f.PerMinute.Put(sp, p.Second/60, count+1),
 		f.Amounts.Add(sp, p.Amount),
 		f.Total.Add(sp, p.Amount))
