@@ -24,7 +24,7 @@ var KafkaOrigin = weir.
 
 // KafkaRecord returns the origin of a failure from a chain with [KafkaOrigin], or
 // from a dead letter of Kafka Streams or Kafka Connect. It fails for any other
-// origin, and for one of which [Write] could keep only the coordinates.
+// origin, and for one of which [Write] or Kafka Streams kept only the coordinates.
 func KafkaRecord(f weir.Failure) (kafkaio.Record, error) {
 	if !hasKafkaOrigin(f) {
 		return kafkaio.Record{}, fmt.Errorf("dlq: a failure of step %q has no Kafka record; give its chain dlq.KafkaOrigin", f.PipelineStep)
@@ -34,7 +34,7 @@ func KafkaRecord(f weir.Failure) (kafkaio.Record, error) {
 		return kafkaio.Record{}, fmt.Errorf("dlq: the origin of a failure of step %q: %w", f.PipelineStep, err)
 	}
 	if f.OriginElementCoder == coordinatesCoder {
-		return kafkaio.Record{}, fmt.Errorf("dlq: the origin of a failure of step %q was too large for its dead letter; read it from topic %q, partition %d, offset %d",
+		return kafkaio.Record{}, fmt.Errorf("dlq: the origin of a failure of step %q is not in its dead letter, being too large or left out by Kafka Streams; read it from topic %q, partition %d, offset %d",
 			f.PipelineStep, r.Topic, r.Partition, r.Offset)
 	}
 	return r, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/internal/status/terminal"
 )
 
@@ -90,6 +91,8 @@ func (l letter) text(width int) string {
 
 func (l letter) originText() string {
 	switch {
+	case l.Omitted && l.Format == format.Streams:
+		return "(not kept by Kafka Streams; replay fetches it from the source)"
 	case l.Omitted:
 		return "(too large to keep; replay fetches it from the source)"
 	case !l.HasOrigin:

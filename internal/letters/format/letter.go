@@ -52,9 +52,9 @@ type Letter struct {
 
 	// Source is the origin without the diagnosis, or nil if the origin is not a Kafka record.
 	Source *spec.Record
-	// Omitted says that the key, value and headers of Source were left out to fit
-	// the topic. To replay such a letter, fetch the record at its coordinates,
-	// make it the Source and clear Omitted.
+	// Omitted says that the key, value and headers of Source were left out: by Weir to
+	// fit the topic, or by Kafka Streams after it had sent an output. To replay such a
+	// letter, fetch the record at its coordinates and give it to [Letter.WithSource].
 	Omitted bool
 
 	// Replays is how often the origin had been replayed when it failed.

@@ -22,6 +22,12 @@ func Parse(r *spec.Record) (l Letter, err error) {
 	case Streams:
 		l = Letter{Format: Streams, ErrorType: hs.text(exceptionHeader), Message: hs.text(messageHeader), StackTrace: hs.text(stackHeader)}
 		err = l.readForeignSource(r, streamsPrefix)
+		// Kafka Streams lets go of a record's bytes when it first sends an output for it, so a letter for a failed write
+		// has none. Its timestamp and headers are those of the record as the topology had left it, and not the origin's.
+		if l.Source != nil && r.Key == nil && r.Value == nil {
+			l = l.withoutPayload()
+			l.Source.Timestamp = spec.NoTimestamp
+		}
 	case Connect:
 		l = Letter{
 			Format:     Connect,
@@ -37,7 +43,8 @@ func Parse(r *spec.Record) (l Letter, err error) {
 	if err != nil {
 		return Letter{}, err
 	}
-	if l.Time.IsZero() && r.Timestamp != spec.NoTimestamp {
+	// A timestamp in the wrong unit gives a year that JSON cannot hold, so its time stays unknown.
+	if l.Time.IsZero() && r.Timestamp != spec.NoTimestamp && !spec.Wraps(r.Timestamp) {
 		l.Time = time.UnixMilli(r.Timestamp).UTC()
 	}
 	l.Replays, l.First = l.history()

@@ -9,7 +9,7 @@ import (
 // The reasons why [Letter.Replay] refuses a letter.
 var (
 	ErrNoSource = errors.New("its origin is not a record of a Kafka topic; only a chain with dlq.KafkaOrigin keeps one")
-	ErrOmitted  = errors.New("its origin was too large for the dead-letter topic, and only its topic, partition and offset were kept")
+	ErrOmitted  = errors.New("it has only the topic, partition and offset of its origin")
 )
 
 // Replay returns the origin as it is to be sent again, with its topic, partition
