@@ -67,7 +67,7 @@ func (d *dlq) read(ctx context.Context, ids []string) (_ *reading, err error) {
 	if r.client, err = d.kafka.connect(ctx); err != nil {
 		return nil, err
 	}
-	if r.source, err = scan.Open(ctx, r.client, d.topic); err != nil {
+	if r.source, err = scan.Find(ctx, r.client, d.topic); err != nil {
 		r.client.Close()
 		return nil, err
 	}

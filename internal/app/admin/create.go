@@ -49,7 +49,9 @@ func EnsureTopics(ctx context.Context, client *kgo.Client, id string, slots, rep
 		return t, fmt.Errorf("topic %s has %d partitions and topic %s has %d, but both must have one for each slot; use a new application id",
 			t.Shuffle.Name, t.Shuffle.Partitions, t.State.Name, t.State.Partitions)
 	}
-	return t, errors.Join(state.checkSettings(ctx, client), shuffle.checkSettings(ctx, client))
+	stateHas, stateErr := state.checkSettings(ctx, client)
+	shuffleHas, shuffleErr := shuffle.checkSettings(ctx, client)
+	return Topics{Shuffle: t.Shuffle.WithLimits(shuffleHas), State: t.State.WithLimits(stateHas)}, errors.Join(stateErr, shuffleErr)
 }
 
 // newTopic is an internal topic as Weir would create it.
@@ -91,22 +93,25 @@ func (t newTopic) create(ctx context.Context, client *kgo.Client) error {
 	return fmt.Errorf("creating it: %w %s", err, resp.ErrMessage)
 }
 
-// checkSettings refuses an internal topic on which the broker could delete what is still needed.
-func (t newTopic) checkSettings(ctx context.Context, client *kgo.Client) error {
-	have, err := conn.TopicSettings(ctx, client, t.name)
+// checkSettings refuses an internal topic on which the broker could delete what is still needed, and returns its settings.
+func (t newTopic) checkSettings(ctx context.Context, client *kgo.Client) (have map[string]string, err error) {
+	err = conn.AllowForNewTopic(ctx, func() (err error) {
+		have, err = conn.TopicSettings(ctx, client, t.name)
+		return err
+	})
 	switch {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
-		return nil // It was created a moment ago, and this broker has not heard yet.
+		return nil, nil // It was created a moment ago, and this broker has not heard yet.
 	case err != nil:
-		return fmt.Errorf("internal topic %s: reading its settings: %w", t.name, err)
+		return nil, fmt.Errorf("internal topic %s: reading its settings: %w", t.name, err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
 		if value, ok := have[key]; ok && slices.Contains(essentialSettings, key) && value != t.settings[key] {
-			return fmt.Errorf("internal topic %s has %s=%s, and needs %s to lose no records; change that setting, or use a new application id",
+			return nil, fmt.Errorf("internal topic %s has %s=%s, and needs %s to lose no records; change that setting, or use a new application id",
 				t.name, key, value, t.settings[key])
 		}
 	}
-	return nil
+	return have, nil
 }
 
 // checkNothingIsMissing refuses to create an internal topic for an application that has committed before.
@@ -117,14 +122,20 @@ func checkNothingIsMissing(ctx context.Context, client *kgo.Client, id string) e
 	offsets, _ := kadm.NewClient(client).FetchOffsets(ctx, id)
 	// Records are asked for before the other topic is: a copy that is starting beside this one writes only after it has created both.
 	shuffle, state := ShuffleTopic(id), StateTopic(id)
-	hasShuffled, _ := everWritten(ctx, client, shuffle)
-	hasState, stateErr := everWritten(ctx, client, state)
 	missing := func(name string) bool {
-		_, err := conn.LookUpTopic(ctx, client, name)
+		_, err := conn.FindTopic(ctx, client, name)
 		return errors.Is(err, kerr.UnknownTopicOrPartition)
 	}
+	hasShuffled, _ := everWritten(ctx, client, shuffle)
+	hasState, stateErr := everWritten(ctx, client, state)
+	stateIsMissing := false
+	if !hasState && (hasShuffled || len(offsets) > 0) {
+		// It should be there. If it is new, a broker may not have known it at first.
+		stateIsMissing = missing(state)
+		hasState, stateErr = everWritten(ctx, client, state)
+	}
 	switch {
-	case hasShuffled && missing(state):
+	case hasShuffled && stateIsMissing:
 		return fmt.Errorf("internal topic %s is missing, although %s has records; %s", state, shuffle, LostTopicAdvice)
 	case hasState && missing(shuffle):
 		return fmt.Errorf("internal topic %s is missing, although %s has records; %s", shuffle, state, LostTopicAdvice)

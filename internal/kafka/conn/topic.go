@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,9 +20,55 @@ type Topic struct {
 	ID [16]byte
 	// MaxMessageBytes limits a batch, and so the Size of a record.
 	Partitions, MaxMessageBytes int
+	// Recompressed is set if the broker compresses batches itself, and checks their size again afterwards.
+	Recompressed bool
 }
 
 const defaultMaxMessageBytes = 1<<20 + 12
+
+// Room is the largest size of a batch that should fit whatever it holds. Compression makes random bytes a little longer.
+func (t Topic) Room() int {
+	if t.Recompressed {
+		return max(t.MaxMessageBytes-t.MaxMessageBytes/512-32, 1)
+	}
+	return t.MaxMessageBytes
+}
+
+// WithLimits adds what a topic's settings say of the size of its batches. What they do not say is Kafka's default.
+func (t Topic) WithLimits(settings map[string]string) Topic {
+	t.MaxMessageBytes, t.Recompressed = defaultMaxMessageBytes, recompresses(settings["compression.type"])
+	if limit, err := strconv.Atoi(settings["max.message.bytes"]); err == nil {
+		t.MaxMessageBytes = limit
+	}
+	return t
+}
+
+func recompresses(codec string) bool {
+	return codec != "" && codec != "producer" && codec != "uncompressed"
+}
+
+// newTopicGrace is how long after its creation a topic may still be unknown to some broker.
+const newTopicGrace = 3 * time.Second
+
+// AllowForNewTopic asks a question about a topic that should exist. It
+// believes that the topic is missing only when that stays the answer for a few seconds.
+func AllowForNewTopic(ctx context.Context, ask func() error) error {
+	deadline := time.Now().Add(newTopicGrace)
+	return Retry(ctx, func() (bool, error) {
+		last := time.Now().After(deadline)
+		err := ask()
+		return last || !errors.Is(err, kerr.UnknownTopicOrPartition) && !errors.Is(err, kerr.LeaderNotAvailable), err
+	})
+}
+
+// FindTopic is LookUpTopic for a topic that should exist, and may have been created a moment ago.
+func FindTopic(ctx context.Context, client *kgo.Client, name string) (t Topic, err error) {
+	err = AllowForNewTopic(ctx, func() (err error) {
+		t, err = LookUpTopic(ctx, client, name)
+		return err
+	})
+	return t, err
+}
 
 // LookUpTopic asks a broker, not the client's cache, about a topic, which it never
 // creates. It leaves MaxMessageBytes zero, and returns the broker's error as it is.
@@ -44,40 +91,27 @@ func Metadata(ctx context.Context, client *kgo.Client, name string) (t kmsg.Meta
 	return resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 }
 
-// DescribeTopic is LookUpTopic with the topic's limit, and with errors that name their
+// DescribeTopic is FindTopic with the topic's limit, and with errors that name their
 // cause. If the topic's configuration may not be described, the limit is Kafka's default.
 func DescribeTopic(ctx context.Context, client *kgo.Client, name string) (Topic, error) {
-	t, err := LookUpTopic(ctx, client, name)
-	if err != nil {
-		return Topic{}, TopicError("describing", name, err)
-	}
-	if t.MaxMessageBytes, err = maxMessageBytes(ctx, client, name); err != nil {
-		return Topic{}, TopicError("reading the configuration of", name, err)
-	}
-	return t, nil
+	t, _, err := DescribeSettings(ctx, client, name)
+	return t, err
 }
 
-func maxMessageBytes(ctx context.Context, client *kgo.Client, topic string) (int, error) {
-	const setting = "max.message.bytes"
-	req := kmsg.NewPtrDescribeConfigsRequest()
-	req.Resources = []kmsg.DescribeConfigsRequestResource{
-		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{setting}},
+// DescribeSettings is DescribeTopic with the topic's configuration, which is nil if it may not be described.
+func DescribeSettings(ctx context.Context, client *kgo.Client, name string) (t Topic, settings map[string]string, err error) {
+	if t, err = FindTopic(ctx, client, name); err != nil {
+		return Topic{}, nil, TopicError("describing", name, err)
 	}
-	resp, err := req.RequestWith(ctx, client)
-	if err != nil {
-		return 0, err
+	// Another broker may answer this.
+	err = AllowForNewTopic(ctx, func() (err error) {
+		settings, err = TopicSettings(ctx, client, name)
+		return err
+	})
+	if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return Topic{}, nil, TopicError("reading the configuration of", name, err)
 	}
-	for _, resource := range resp.Resources {
-		if err := kerr.ErrorForCode(resource.ErrorCode); err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
-			return 0, err
-		}
-		for _, config := range resource.Configs {
-			if config.Name == setting && config.Value != nil {
-				return strconv.Atoi(*config.Value)
-			}
-		}
-	}
-	return defaultMaxMessageBytes, nil
+	return t.WithLimits(settings), settings, nil
 }
 
 // TopicSettings returns a topic's configuration, and the broker's error as it is.

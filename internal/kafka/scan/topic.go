@@ -43,6 +43,15 @@ func Open(ctx context.Context, client *kgo.Client, name string) (*Topic, error) 
 	return t, nil
 }
 
+// Find is Open for a topic that should exist, and may have been created a moment ago.
+func Find(ctx context.Context, client *kgo.Client, name string) (t *Topic, err error) {
+	err = conn.AllowForNewTopic(ctx, func() (err error) {
+		t, err = Open(ctx, client, name)
+		return err
+	})
+	return t, err
+}
+
 // Await is Open for a topic that has just been created, which not every broker knows yet.
 func Await(ctx context.Context, client *kgo.Client, name string) (*Topic, error) {
 	t := &Topic{client: client, name: name}
