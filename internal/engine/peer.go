@@ -20,12 +20,21 @@ type peer struct {
 	final metric.Set // nil until the peer has finished
 }
 
+// LimitedOutbox is an Outbox whose inboxes may take only small records.
+type LimitedOutbox interface {
+	// InboxRecordLimit is the size of the largest record that Send should get.
+	InboxRecordLimit() int
+}
+
 func newPeer(view *state.View, outbox Outbox, from, index int) *peer {
 	p := &peer{index: uint32(index), state: view}
 	p.out = wire.NewPacker(from, func(record []byte) {
 		p.Sent += uint64(len(record))
 		outbox.Send(index, record)
 	})
+	if limited, ok := outbox.(LimitedOutbox); ok {
+		p.out.Limit = limited.InboxRecordLimit()
+	}
 	return p
 }
 

@@ -60,6 +60,9 @@ type Frame struct {
 
 // Packer gathers one slot's frames for another into records.
 type Packer struct {
+	// Limit, if not zero, is a size that a record passes only for a single frame that needs it.
+	Limit int
+
 	from    int
 	send    func(record []byte)
 	buf     []byte
@@ -81,9 +84,20 @@ func (p *Packer) Done(metrics []byte) { p.data(FrameDone, 0, metrics) }
 
 func (p *Packer) data(kind FrameKind, edge uint32, b []byte) {
 	for ; len(b) > RecordSize; b = b[RecordSize:] {
+		p.makeRoom(RecordSize)
 		p.buf = AppendBytes(p.startOnEdge(FramePart, edge), b[:RecordSize])
 	}
+	p.makeRoom(len(b))
 	p.buf = AppendBytes(p.startOnEdge(kind, edge), b)
+}
+
+// frameOverhead is more than any frame takes beside its data, with its edge and the record's checksum.
+const frameOverhead = 48
+
+func (p *Packer) makeRoom(data int) {
+	if p.Limit > 0 && len(p.buf)+frameOverhead+data > p.Limit {
+		p.Flush()
+	}
 }
 
 // Mark adds a watermark, which covers the elements added before it.
@@ -110,6 +124,7 @@ func (p *Packer) start() []byte {
 	if len(p.buf) >= RecordSize {
 		p.Flush()
 	}
+	p.makeRoom(0)
 	if len(p.buf) == 0 {
 		return binary.AppendUvarint(append(p.buf, shuffleMagic, Version), uint64(p.from))
 	}
