@@ -157,6 +157,7 @@ var refusalTexts = map[replay.Reason]string{
 	replay.AttemptLimit: "replayed too often; see --max-attempts",
 	replay.TooLarge:     "too large for the destination",
 	replay.KeyRequired:  "no key, and the destination is compacted",
+	replay.BadTimestamp: "a timestamp that cannot be written; see --keep-timestamps",
 }
 
 func (r replayReport) text() string {

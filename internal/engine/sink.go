@@ -35,6 +35,9 @@ func (op *sink) receive(_ int, elem []byte) error {
 	if err := r.Parse(encoded); err != nil {
 		return err
 	}
+	if err := r.CheckTimestamp(); err != nil {
+		return fmt.Errorf("a record%s cannot be written to topic %s: %w; correct its Timestamp, or clear it to use the wall clock", describeOrigin(r), op.topic, err)
+	}
 	if size := r.Size(); size > op.limit {
 		return fmt.Errorf("a record of %d bytes%s is too large for topic %s, whose max.message.bytes is %d; raise that, or make an earlier step fail on such records",
 			size, describeOrigin(r), op.topic, op.limit)

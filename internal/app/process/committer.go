@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -33,18 +32,26 @@ type committer struct {
 	// committed is called after each transaction that has succeeded.
 	committed func(batch []*epoch, took time.Duration)
 
-	client *kgo.Client
+	clients clients
+	client  *kgo.Client
+	// written has the bytes that each slot has committed.
+	written map[int]int
 	// implicitAdd is set if the broker adds the group to a transaction by itself (KIP-890).
 	implicitAdd bool
 }
 
-// connect takes the transactional id over, which ends any transaction that an earlier start left open.
-func (c *committer) connect(ctx context.Context, clients clients) (err error) {
-	c.client, err = clients.open(
+// internalBatch bounds a batch for an internal topic, which its readers must hold whole.
+const internalBatch = 1 << 20
+
+// connect takes the transactional id over, which ends any transaction that an earlier start or client left open.
+func (c *committer) connect(ctx context.Context, clients clients) error {
+	c.users.batching.Add(c.topics.Shuffle, internalBatch)
+	c.users.batching.Add(c.topics.State, internalBatch)
+	client, err := clients.open(
 		kgo.TransactionalID(c.transactionID),
 		kgo.TransactionTimeout(c.timeout),
 		kgo.RecordPartitioner(c.users.partitioner()),
-		kgo.ProducerBatchMaxBytesFn(c.users.batchLimit),
+		c.users.batching.Option(),
 		kgo.ProducerLinger(50*time.Millisecond), // Flush ends the wait.
 		kgo.MaxBufferedBytes(c.users.bufferLimit()),
 		kgo.MaxBufferedRecords(16_000),
@@ -54,13 +61,17 @@ func (c *committer) connect(ctx context.Context, clients clients) (err error) {
 		return err
 	}
 	var versions *kmsg.ApiVersionsResponse
-	if _, _, err = c.client.ProducerID(ctx); err == nil {
-		versions, err = kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, c.client)
+	if _, _, err = client.ProducerID(ctx); err == nil {
+		versions, err = kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client)
 	}
 	if err != nil {
-		c.client.Close()
+		client.Close()
 		return fromKafka(fmt.Errorf("taking the transactional id %q: %w", c.transactionID, err))
 	}
+	if c.client != nil {
+		c.client.Close()
+	}
+	c.clients, c.client = clients, client
 	c.implicitAdd = slices.ContainsFunc(versions.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
 		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
 	})
@@ -69,13 +80,14 @@ func (c *committer) connect(ctx context.Context, clients clients) (err error) {
 
 // run commits epochs until ctx ends or a commit fails.
 func (c *committer) run(ctx context.Context) error {
-	defer c.client.Close()
+	defer func() { c.client.Close() }()
+	c.written = map[int]int{}
 	for started := time.Now(); ; {
 		batch := c.queue.take(ctx, c.members.count)
 		if batch == nil {
 			return nil
 		}
-		err := c.commitOwned(ctx, batch)
+		err := c.commitFitted(ctx, batch)
 		c.queue.done()
 		for _, e := range batch {
 			err = errors.Join(err, e.records.close())
@@ -89,6 +101,21 @@ func (c *committer) run(ctx context.Context) error {
 	}
 }
 
+// commitFitted commits the epochs, in smaller batches if it must. A transaction with a refused
+// batch was never asked to commit, so the same epochs can go into another, and no work is done again.
+func (c *committer) commitFitted(ctx context.Context, batch []*epoch) error {
+	for {
+		err := c.commitOwned(ctx, batch)
+		if !errors.Is(err, conn.ErrResend) {
+			return err
+		}
+		c.log.Info("writing a transaction again", "cause", err)
+		if err := c.connect(ctx, c.clients); err != nil {
+			return err
+		}
+	}
+}
+
 func (c *committer) commitOwned(ctx context.Context, batch []*epoch) error {
 	batch = slices.DeleteFunc(slices.Clone(batch), func(e *epoch) bool { return !c.members.holds(e.lease) })
 	if len(batch) == 0 {
@@ -97,27 +124,30 @@ func (c *committer) commitOwned(ctx context.Context, batch []*epoch) error {
 	started := time.Now()
 	bounded, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	ends, err := c.commit(bounded, batch)
+	sizes := map[int]int{}
+	ends, err := c.commit(bounded, batch, sizes)
 	if err != nil {
 		c.abort(ctx)
-		if conn.IsPermanent(err) {
+		if conn.IsPermanent(err) || errors.Is(err, conn.ErrResend) {
 			return err
 		}
-		return &retriableError{error: fmt.Errorf("committing: %w", err), timedOut: time.Since(started) >= c.timeout}
+		return &retriableError{error: fmt.Errorf("committing: %w", err), timedOut: time.Since(started) >= c.timeout, written: c.written, unwritten: sizes}
 	}
 	c.committed(batch, time.Since(started))
 	for _, e := range batch {
+		c.written[e.lease.slot] += sizes[e.lease.slot]
 		e.records.recycle()
 		e.committed <- ends[int32(e.lease.slot)]
 	}
 	return nil
 }
 
-func (c *committer) commit(ctx context.Context, batch []*epoch) (changelogEnds map[int32]int64, err error) {
+// commit notes in sizes how many bytes each slot has in the transaction.
+func (c *committer) commit(ctx context.Context, batch []*epoch, sizes map[int]int) (changelogEnds map[int32]int64, err error) {
 	if err := c.client.BeginTransaction(); err != nil {
 		return nil, err
 	}
-	if changelogEnds, err = c.produce(ctx, batch); err != nil {
+	if changelogEnds, err = c.produce(ctx, batch, sizes); err != nil {
 		return nil, err
 	}
 	if err := c.fence(ctx, batch); err != nil {
@@ -128,40 +158,40 @@ func (c *committer) commit(ctx context.Context, batch []*epoch) (changelogEnds m
 
 // produce writes the records of the epochs. Each has at least one, its slot's
 // position, without which franz-go would not send the commit.
-func (c *committer) produce(ctx context.Context, batch []*epoch) (map[int32]int64, error) {
-	var mu sync.Mutex
-	var failure error
+func (c *committer) produce(ctx context.Context, batch []*epoch, sizes map[int]int) (map[int32]int64, error) {
+	// The client reports the records that it has written one at a time, and all before a flush succeeds.
 	ends := map[int32]int64{}
-	written := func(r *kgo.Record, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		switch {
-		case err != nil && failure == nil:
-			failure = fmt.Errorf("writing to topic %s, partition %d: %w", r.Topic, r.Partition, err)
-		case r.Topic == c.topics.State.Name:
+	sender := c.users.batching.NewSender(ctx, c.client, func() error { return c.client.Flush(ctx) }, func(r *kgo.Record, err error) {
+		if err != nil {
+			return
+		}
+		if r.Topic == c.topics.State.Name {
 			ends[r.Partition] = r.Offset + 1
 		}
-		if err == nil {
-			freeRecord(r)
-		}
-	}
+		freeRecord(r)
+	})
 	// Records carry the wall clock unless the user set a time. An old event time would let retention delete them unread.
 	now := time.Now()
 	for _, e := range batch {
+		size := 0
 		err := e.records.each(func(r *kgo.Record) {
 			if r.Timestamp.IsZero() {
 				r.Timestamp = now
 			}
-			c.client.Produce(ctx, r, written)
+			size += sender.Send(r)
 		})
 		if err != nil {
 			return nil, err
 		}
+		sizes[e.lease.slot] = size
 	}
-	err := c.client.Flush(ctx)
-	mu.Lock()
-	defer mu.Unlock()
-	return ends, errors.Join(failure, err)
+	err := sender.Finish(ctx)
+	if refusal, ok := errors.AsType[*conn.Refusal](err); ok {
+		return nil, c.users.explain(refusal)
+	} else if err != nil {
+		return nil, err
+	}
+	return ends, nil
 }
 
 // abort spares readers the wait for the transaction's time-out. If it fails, the next producer or that time-out ends the transaction.

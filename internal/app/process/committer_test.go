@@ -14,6 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/embedded"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -37,7 +38,7 @@ func startCommitter(t *testing.T, hold time.Duration) *committing {
 	broker, err := embedded.Start(t.TempDir(), 0)
 	must(err)
 	t.Cleanup(broker.Close)
-	clients, c := clients{broker.Spec(), "shop"}, &committing{t: t, ended: make(chan error, 1)}
+	clients, c := clients{cluster: broker.Spec(), applicationID: "shop"}, &committing{t: t, ended: make(chan error, 1)}
 	c.client, err = clients.connect(t.Context())
 	must(err)
 	t.Cleanup(c.client.Close)
@@ -52,6 +53,7 @@ func startCommitter(t *testing.T, hold time.Duration) *committing {
 	c.leases = slices.SortedFunc(slices.Values(members.current()), func(a, b *lease) int { return a.slot - b.slot })
 	c.committer = &committer{
 		group: "shop", transactionID: "shop-test", timeout: time.Minute, hold: hold, topics: topics, members: members,
+		users: userTopics{batching: new(conn.Batching)},
 		queue: newCommitQueue(2, 0), log: slog.New(slog.DiscardHandler), committed: func([]*epoch, time.Duration) {},
 	}
 	must(c.committer.connect(t.Context(), clients))

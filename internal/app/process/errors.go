@@ -14,6 +14,8 @@ type retriableError struct {
 	error
 	// timedOut is set if a transaction took longer than its time-out.
 	timedOut bool
+	// After a failed transaction these have bytes by slot: what the session had committed, and what was in that transaction.
+	written, unwritten map[int]int
 }
 
 func (e *retriableError) Unwrap() error { return e.error }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -19,13 +22,19 @@ import (
 type userTopics struct {
 	// local has, by operator, the source topics on the runner's own cluster, whose positions the group also gets.
 	local map[uint32]conn.Topic
+	// hidden has the source topics that the runner's own credentials may not describe.
+	hidden []string
 	// limits has the max.message.bytes of the topics that sinks write.
 	limits map[string]int
+	// writers has the steps that write each of them.
+	writers map[string][]string
+	// batching starts with the sinks' topics, and keeps what any session learns of those and of the internal ones.
+	batching *conn.Batching
 }
 
 // inspectUserTopics checks, before any work, that every source and sink can be reached.
 func inspectUserTopics(ctx context.Context, client *kgo.Client, runner clients, p *plan.Plan) (userTopics, error) {
-	found := userTopics{local: map[uint32]conn.Topic{}, limits: map[string]int{}}
+	found := userTopics{local: map[uint32]conn.Topic{}, limits: map[string]int{}, writers: map[string][]string{}, batching: new(conn.Batching)}
 	for _, op := range p.Ops {
 		var t conn.Topic
 		var local bool
@@ -34,10 +43,15 @@ func inspectUserTopics(ctx context.Context, client *kgo.Client, runner clients, 
 		case *plan.Source:
 			if t, local, err = inspectTopic(ctx, client, runner.applicationID, step.Cluster, step.Topic); local {
 				found.local[op.ID] = t
+			} else if t.Name != "" && errors.Is(err, kerr.TopicAuthorizationFailed) {
+				// The step's own credentials have described the topic, and only the runner's were denied.
+				found.hidden, err = append(found.hidden, step.Topic), nil
 			}
 		case *plan.Sink:
 			t, local, err = inspectTopic(ctx, client, runner.applicationID, step.Cluster, step.Topic)
 			found.limits[step.Topic] = t.MaxMessageBytes
+			found.writers[step.Topic] = append(found.writers[step.Topic], strconv.Quote(op.Step))
+			found.batching.Add(t, t.MaxMessageBytes)
 			if err == nil && !local {
 				err = fmt.Errorf("topic %s is on the cluster at %v, and the runner's transactions cannot reach beyond its own at %v; "+
 					"run on that cluster (--weir_bootstrap_servers), or accept duplicates with kafkaio.AtLeastOnce", step.Topic, step.Cluster, runner.cluster)
@@ -72,13 +86,19 @@ func inspectTopic(ctx context.Context, own *kgo.Client, applicationID string, cl
 		return t, false, err
 	}
 	// Cluster ids are chosen by people, and may be the same twice. A topic's id is random.
-	same, err := conn.LookUpTopic(ctx, own, name)
+	same, err := conn.FindTopic(ctx, own, name)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return t, false, nil
 	} else if err != nil {
 		return t, false, fmt.Errorf("topic %s, with the runner's credentials: %w", name, err)
 	}
 	return t, same.ID == t.ID, nil
+}
+
+func (u userTopics) warnOfHidden(log *slog.Logger) {
+	for _, topic := range u.hidden {
+		log.Warn("lag tools will not see how far a topic has been read; for that, give the runner's principal Read on it and restart", "topic", topic)
+	}
 }
 
 // partitioner leaves the records of internal topics where they are addressed.
@@ -98,22 +118,29 @@ func (u userTopics) partitioner() kgo.Partitioner {
 	})
 }
 
-// largestBatch is within what a broker takes in one request by default.
-const largestBatch = 96 << 20
-
-func (u userTopics) batchLimit(topic string) int32 {
-	if limit, ok := u.limits[topic]; ok {
-		return int32(min(max(limit, 512), largestBatch))
-	}
-	return 1 << 20
-}
-
+// bufferLimit leaves room for two of the largest batches.
 func (u userTopics) bufferLimit() int {
 	limit := 16 << 20
-	for topic := range u.limits {
-		limit = max(limit, 2*int(u.batchLimit(topic)))
+	for _, most := range u.limits {
+		limit = max(limit, 2*min(most, conn.LargestBatch))
 	}
 	return limit
+}
+
+// internalRemedies are for the topics that only Weir writes.
+var internalRemedies = conn.Remedies{Timestamp: "set this machine's clock right"}
+
+// explain says who wrote a record that was refused, which rule it broke, and what to do.
+func (u userTopics) explain(r *conn.Refusal) error {
+	place := fmt.Sprintf("writing to topic %s, partition %d", r.Topic, r.Partition)
+	steps, isUsers := u.writers[r.Topic]
+	switch {
+	case !isUsers && errors.Is(r, kerr.MessageTooLarge):
+		return fmt.Errorf("%s, an internal topic, for which 2 MiB is always enough: %w", place, r.Explain(internalRemedies))
+	case !isUsers:
+		return fmt.Errorf("%s: %w", place, r.Explain(internalRemedies))
+	}
+	return fmt.Errorf("step %s: %s: %w", strings.Join(steps, " or "), place, r.Explain(conn.WriteRemedies))
 }
 
 // checkSinks tells a topic that has gone from a failure that a retry may overcome.

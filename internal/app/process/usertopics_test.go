@@ -29,11 +29,10 @@ func TestOnlyAKeyInAUsersTopicIsHashed(t *testing.T) {
 	}
 }
 
-func TestBatchesFitTheirTopicAndTheProducersBuffer(t *testing.T) {
-	u := userTopics{limits: map[string]int{"tiny": 100, "usual": 1<<20 + 12, "huge": 1 << 30}}
-	for topic, want := range map[string]int32{"tiny": 512, "usual": 1<<20 + 12, "huge": 96 << 20, "shop-shuffle": 1 << 20} {
-		if got := u.batchLimit(topic); got != want || int(got) > u.bufferLimit()/2 {
-			t.Errorf("a batch for %s may take %d bytes of a buffer of %d, want %d", topic, got, u.bufferLimit(), want)
+func TestTwoOfTheLargestBatchesFitTheProducersBuffer(t *testing.T) {
+	for limit, want := range map[int]int{100: 16 << 20, 1<<20 + 12: 16 << 20, 20 << 20: 40 << 20, 1 << 30: 2 * conn.LargestBatch} {
+		if got := (userTopics{limits: map[string]int{"out": limit}}).bufferLimit(); got != want {
+			t.Errorf("for a topic that takes %d bytes the buffer has %d, want %d", limit, got, want)
 		}
 	}
 }

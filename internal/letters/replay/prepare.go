@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -52,6 +51,9 @@ func (r *Replay) prepare(ctx context.Context, l format.Letter) (_ *kgo.Record, a
 	if !r.KeepTimestamps {
 		origin.Timestamp = spec.NoTimestamp
 	}
+	if err := origin.CheckTimestamp(); err != nil {
+		return nil, 0, Refusal{BadTimestamp, fmt.Errorf("%w; replay it without --keep-timestamps", err)}
+	}
 	record := conn.ToKgo(origin, to.Name)
 	record.Partition = to.partition(origin)
 	return record, l.Replays + 1, nil
@@ -75,35 +77,15 @@ func (r *Replay) destination(ctx context.Context, name string) (destination, err
 	if name == r.Ledger {
 		return destination{}, fmt.Errorf("topic %s is the ledger, and no place to replay to", name)
 	}
-	described, err := conn.DescribeTopic(ctx, r.client, name)
-	if err != nil {
-		return destination{}, err
-	}
-	topic, err := r.open(ctx, name)
+	described, settings, err := conn.DescribeSettings(ctx, r.client, name)
 	if err != nil {
 		return destination{}, err
 	}
 	// Without leave to ask, a keyless record for a compacted topic is left for the broker to refuse.
-	policy, err := topic.CleanupPolicy(ctx)
-	if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return destination{}, err
-	}
-	d := destination{described, slices.Contains(policy, "compact")}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	d := destination{described, conn.Compacts(settings)}
+	r.batching.Add(described, described.MaxMessageBytes)
 	r.destinations[name] = d
 	return d, nil
-}
-
-// batchLimit is called by the client's goroutines.
-func (r *Replay) batchLimit(topic string) int32 {
-	const ledgerBatch, least, most = 64 << 10, 512, 64 << 20 // The bounds are franz-go's.
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if d, ok := r.destinations[topic]; ok {
-		return int32(min(max(d.MaxMessageBytes, least), most))
-	}
-	return ledgerBatch
 }
 
 // complete fetches the origin of a letter that kept only its coordinates.
@@ -122,7 +104,8 @@ func (r *Replay) complete(ctx context.Context, l format.Letter) (format.Letter, 
 	}
 	var source spec.Record
 	conn.FromKgo(fetched, &source)
-	if was := l.Source.Timestamp; was != spec.NoTimestamp && was != source.Timestamp {
+	// The letters of an earlier release have a timestamp after 2262 wrapped around.
+	if was := l.Source.Timestamp; was != spec.NoTimestamp && was != source.Timestamp && was != spec.Wrapped(source.Timestamp) {
 		return l, gone // This is another record, in a new topic of the same name.
 	}
 	return l.WithSource(&source), nil

@@ -10,6 +10,7 @@ const (
 	AttemptLimit Reason = "attempt_limit"
 	TooLarge     Reason = "too_large"
 	KeyRequired  Reason = "key_required"
+	BadTimestamp Reason = "bad_timestamp"
 )
 
 // Refusal is the error for one letter that cannot be replayed. The replay can go on with the next.

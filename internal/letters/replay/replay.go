@@ -10,10 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/internal/letters/format"
 )
@@ -23,6 +25,9 @@ const (
 	transactionOrigins = 2000
 	transactionBytes   = 4 << 20
 )
+
+// ledgerBatch is a guess that spares asking for the ledger's limit.
+const ledgerBatch = 64 << 10
 
 // Connect makes a client with further options.
 type Connect func(context.Context, ...kgo.Opt) (*kgo.Client, error)
@@ -63,8 +68,8 @@ type Replay struct {
 	connect Connect
 	topics  map[string]*scan.Topic
 
-	mu           sync.Mutex // guards writes to destinations, and reads by other goroutines
 	destinations map[string]destination
+	batching     conn.Batching
 
 	sender *sender
 	// origins has the ledger's keys: true if an earlier replay wrote one. It is nil until the ledger is read.
@@ -147,7 +152,8 @@ func (r *Replay) begin(ctx context.Context) error {
 		return nil
 	}
 	if !r.DryRun {
-		if r.sender, err = takeID(ctx, r.connect, r.Ledger, r.batchLimit); err != nil {
+		r.batching.Add(conn.Topic{Name: r.Ledger, MaxMessageBytes: ledgerBatch}, ledgerBatch)
+		if r.sender, err = takeID(ctx, r.connect, r.Ledger, &r.batching); err != nil {
 			return err
 		}
 	}
@@ -155,11 +161,39 @@ func (r *Replay) begin(ctx context.Context) error {
 	return err
 }
 
+// beginAgain takes the id with a new client. Another replay may have had it in between,
+// so the ledger is read again, and what that replay has sent is no longer pending.
+func (r *Replay) beginAgain(ctx context.Context) error {
+	r.sender.close()
+	known := r.origins
+	if err := r.begin(ctx); err != nil {
+		return err
+	}
+	var pending, entries []*kgo.Record
+	for i, proof := range r.entries {
+		if key := string(proof.Key); r.origins[key] {
+			delete(known, key)
+			r.Tally.Earlier++
+		} else {
+			pending, entries = append(pending, r.pending[i]), append(entries, proof)
+		}
+	}
+	r.pending, r.entries = pending, entries
+	maps.Copy(r.origins, known)
+	return nil
+}
+
 // Flush commits the origins that have been offered and not yet sent.
 func (r *Replay) Flush(ctx context.Context) error {
-	if len(r.pending) > 0 && !r.DryRun {
-		if err := r.sender.commit(ctx, append(r.pending, r.entries...)); err != nil {
+	for len(r.pending) > 0 && !r.DryRun {
+		err := r.sender.commit(ctx, slices.Concat(r.pending, r.entries))
+		if err == nil {
+			break
+		} else if !errors.Is(err, conn.ErrResend) {
 			return err
+		}
+		if err := r.beginAgain(ctx); err != nil {
+			return fmt.Errorf("the ledger %s: %w", r.Ledger, err)
 		}
 	}
 	for _, record := range r.pending {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // transactionTimeout is also how long a killed replay can hold up the readers of its destinations.
@@ -20,15 +22,22 @@ var ErrFenced = errors.New("another replay with the same ledger has started, or 
 // sender holds the transactional id. After its first error it must not be used,
 // for the client would take the id back without the ledger being read again.
 type sender struct {
-	client *kgo.Client
-	close  func()
+	client   *kgo.Client
+	batching *conn.Batching
+	close    func()
+}
+
+var remedies = conn.Remedies{
+	NullKey:   "choose another with --to",
+	Timestamp: "leave --keep-timestamps out",
+	Size:      "choose another topic with --to",
 }
 
 // takeID fences every earlier holder of the id, and has the broker settle its last transaction.
-func takeID(ctx context.Context, connect Connect, id string, batchLimit func(topic string) int32) (*sender, error) {
+func takeID(ctx context.Context, connect Connect, id string, batching *conn.Batching) (*sender, error) {
 	client, err := connect(ctx,
 		kgo.TransactionalID(id), kgo.TransactionTimeout(transactionTimeout),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytesFn(batchLimit),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), batching.Option(),
 	)
 	if err != nil {
 		return nil, err
@@ -37,7 +46,7 @@ func takeID(ctx context.Context, connect Connect, id string, batchLimit func(top
 		client.Close()
 		return nil, fmt.Errorf("taking the transactional id %s: %w", id, explain(err))
 	}
-	return &sender{client, sync.OnceFunc(client.Close)}, nil
+	return &sender{client, batching, sync.OnceFunc(client.Close)}, nil
 }
 
 // commit writes the records in one transaction. It outlives ctx, so that an
@@ -51,15 +60,19 @@ func (s *sender) commit(ctx context.Context, records []*kgo.Record) error {
 	if err := s.client.BeginTransaction(); err != nil {
 		return fmt.Errorf("beginning a transaction: %w", explain(err))
 	}
-	for _, result := range s.client.ProduceSync(ctx, records...) {
-		if result.Err != nil {
-			err := explain(result.Err)
-			if !errors.Is(err, ErrFenced) {
-				// This only spares readers the time-out, so its own failure changes nothing.
-				_ = s.client.EndTransaction(ctx, kgo.TryAbort)
-			}
-			return fmt.Errorf("writing to topic %s: %w", result.Record.Topic, err)
+	attempt := s.batching.NewSender(ctx, s.client, func() error { return s.client.Flush(ctx) }, func(*kgo.Record, error) {})
+	for _, r := range records {
+		attempt.Send(r)
+	}
+	if err := attempt.Finish(ctx); err != nil {
+		if !errors.Is(explain(err), ErrFenced) {
+			// This only spares readers the time-out, so its own failure changes nothing.
+			_ = s.client.EndTransaction(ctx, kgo.TryAbort)
 		}
+		if refusal, ok := errors.AsType[*conn.Refusal](err); ok {
+			return fmt.Errorf("writing to topic %s: %w", refusal.Topic, explain(refusal.Explain(remedies)))
+		}
+		return fmt.Errorf("writing a transaction: %w", explain(err))
 	}
 	if err := s.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return fmt.Errorf("committing a transaction: %w", explain(err))
