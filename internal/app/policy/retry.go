@@ -10,6 +10,9 @@ const (
 	// longestTimeout is the longest transaction time-out that a broker allows by default.
 	longestTimeout = 15 * time.Minute
 
+	// mostSlotFailures is how many of a slot's transactions may fail, over more than giveUpAfter, while it gets no further.
+	mostSlotFailures = 10
+
 	// mostLosses is how often a slot may lose its harness without making progress. User code is probably the cause then.
 	mostLosses = 4
 	// ProgressCommits is how many commits show that a slot has made progress. One would not: a
@@ -44,6 +47,9 @@ type Failure struct {
 	Committed bool
 	// Losses is the most harnesses that one slot has lost since it last made progress.
 	Losses int
+	// If a transaction has failed, Unwritten has the bytes that each slot had in it,
+	// and Written those that each slot had committed in the session.
+	Written, Unwritten map[int]int
 }
 
 // Verdict is what the process does about a Failure.
@@ -61,7 +67,7 @@ const (
 	Rebuild
 )
 
-// Decision is a verdict, and the number of failed attempts behind it: sessions in a row, or one slot's lost harnesses.
+// Decision is a verdict, and the number of failed attempts behind it: sessions in a row, or one slot's transactions or lost harnesses.
 type Decision struct {
 	Verdict  Verdict
 	Attempts int
@@ -77,8 +83,8 @@ type Limits struct {
 // Retry is what a process remembers from one session to the next.
 //
 // A transaction that times out may just be too large, so the next session has half the
-// budget. If that fails too, each further session has twice the time-out. But a long time-out
-// slows every hand-over from a dead process, so the configured limits return once commits have
+// budget. If the same slot times out again, each further session has twice the time-out. But a long
+// time-out slows every hand-over from a dead process, so the configured limits return once commits have
 // succeeded for a time, the hold. The hold doubles at each return, in case the change is needed for good.
 type Retry struct {
 	configured, limits Limits
@@ -87,6 +93,7 @@ type Retry struct {
 	// failures counts the sessions in a row that have failed, the first of them at since.
 	failures int
 	since    time.Time
+	stalls   stalls
 	rebuilt  bool
 }
 
@@ -116,23 +123,28 @@ func (r Retry) After(f Failure) (Retry, Decision) {
 		return r, Decision{Verdict: Rebuild}
 	}
 	r.failures++
+	var slotTimeOuts, hopeless int
+	r.stalls, slotTimeOuts, hopeless = r.stalls.after(f)
+	attempts := max(r.failures, slotTimeOuts)
 
 	switch {
 	case f.Cause == Fatal, f.Cause == StoreDamaged: // A disk that damages the new store too is no place to go on.
 		return r, Decision{Fail, r.failures}
 	case f.Cause == HarnessLost && f.Losses >= mostLosses:
 		return r, Decision{GiveUp, mostLosses}
-	case f.Cause == TimedOut && r.failures == 1:
+	case f.Cause == TimedOut && attempts == 1:
 		r.limits.Budget = max(r.limits.Budget/2, min(r.limits.Budget, smallestBudget))
 	case f.Cause == TimedOut && r.limits.Timeout < longestTimeout:
 		r.limits.Timeout = min(2*r.limits.Timeout, longestTimeout)
 	case f.Cause == TimedOut:
-		return r, Decision{GiveUp, r.failures}
+		return r, Decision{GiveUp, attempts}
+	case f.Cause == Retriable && hopeless >= mostSlotFailures:
+		return r, Decision{GiveUp, hopeless}
 	case f.Cause == HoldOver:
-		r.limits, r.hold = r.configured, 2*r.hold
+		r.limits, r.hold, r.stalls = r.configured, 2*r.hold, nil
 	}
 	if f.Ended.Sub(r.since) > giveUpAfter+2*r.limits.Timeout {
 		return r, Decision{GiveUp, r.failures}
 	}
-	return r, Decision{Restart, r.failures}
+	return r, Decision{Restart, attempts}
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
@@ -13,6 +14,8 @@ type session struct {
 	committed bool
 	cause     Cause
 	losses    int
+	// These have bytes by slot.
+	written, unwritten map[int]int
 
 	want   Decision
 	limits Limits
@@ -56,6 +59,34 @@ func TestWhatFollowsAFailedSession(t *testing.T) {
 			{committed: true, cause: TimedOut, want: Decision{Restart, 1}, limits: Limits{mib, time.Second}, hold: 5 * time.Minute},
 			{committed: true, cause: TimedOut, want: Decision{Restart, 1}, limits: Limits{mib, time.Second}, hold: 5 * time.Minute},
 		}},
+		{"a slot that keeps timing out gets more time, whatever the others and its own small epochs commit", usual, []session{
+			{committed: true, cause: TimedOut, unwritten: map[int]int{0: 90 * mib, 1: 50}, want: Decision{Restart, 1}, limits: halved, hold: 5 * time.Minute},
+			{committed: true, cause: TimedOut, written: map[int]int{0: 900, 1: 99 * mib}, unwritten: map[int]int{0: 90 * mib},
+				want: Decision{Restart, 2}, limits: Limits{8 * mib, 20 * time.Second}, hold: 5 * time.Minute},
+			{committed: true, cause: Retriable, written: map[int]int{1: 50}, want: Decision{Restart, 1}, limits: Limits{8 * mib, 20 * time.Second}, hold: 5 * time.Minute},
+			{lasts: 6 * time.Minute, committed: true, cause: TimedOut, unwritten: map[int]int{0: 90 * mib},
+				want: Decision{Restart, 3}, limits: Limits{8 * mib, 40 * time.Second}, hold: 5 * time.Minute},
+		}},
+		{"a slot that has got past its epoch, or another slot, starts the count again", usual, []session{
+			{committed: true, cause: TimedOut, unwritten: map[int]int{0: 16 * mib}, want: Decision{Restart, 1}, limits: halved, hold: 5 * time.Minute},
+			{committed: true, cause: TimedOut, written: map[int]int{0: 15 * mib}, unwritten: map[int]int{0: 8 * mib},
+				want: Decision{Restart, 1}, limits: Limits{4 * mib, 10 * time.Second}, hold: 5 * time.Minute},
+			{committed: true, cause: TimedOut, unwritten: map[int]int{1: 4 * mib}, want: Decision{Restart, 1}, limits: Limits{2 * mib, 10 * time.Second}, hold: 5 * time.Minute},
+		}},
+		{"a slot that times out at the longest time-out ends the run", Limits{mib, 15 * time.Minute}, []session{
+			{committed: true, cause: TimedOut, unwritten: map[int]int{0: mib}, want: Decision{Restart, 1}, limits: Limits{mib, 15 * time.Minute}},
+			{committed: true, cause: TimedOut, unwritten: map[int]int{0: mib}, want: Decision{GiveUp, 2}, limits: Limits{mib, 15 * time.Minute}},
+		}},
+		{"a slot whose transactions fail in another way for five minutes ends it too", usual, append(
+			slices.Repeat([]session{{lasts: 30 * time.Second, committed: true, cause: Retriable, unwritten: map[int]int{0: 500}, want: Decision{Restart, 1}, limits: usual}}, 11),
+			session{lasts: time.Second, committed: true, cause: Retriable, unwritten: map[int]int{0: 500}, want: Decision{GiveUp, 12}, limits: usual},
+		)},
+		{"but not if it gets further between them", usual, slices.Repeat([]session{
+			{lasts: time.Minute, committed: true, cause: Retriable, written: map[int]int{0: 400}, unwritten: map[int]int{0: 500}, want: Decision{Restart, 1}, limits: usual},
+		}, 20)},
+		{"or if they are far apart", usual, slices.Repeat([]session{
+			{lasts: time.Hour, committed: true, cause: Retriable, unwritten: map[int]int{0: 500}, want: Decision{Restart, 1}, limits: usual},
+		}, 20)},
 		{"the time-out stops at what a broker allows", Limits{mib, 10 * time.Minute}, []session{
 			{cause: TimedOut, want: Decision{Restart, 1}, limits: Limits{mib, 10 * time.Minute}},
 			{cause: TimedOut, want: Decision{Restart, 2}, limits: Limits{mib, 15 * time.Minute}, hold: 5 * time.Minute},
@@ -89,7 +120,7 @@ func TestWhatFollowsAFailedSession(t *testing.T) {
 			}
 			for i, s := range c.history {
 				var got Decision
-				retry, got = retry.After(Failure{Cause: s.cause, Started: now, Ended: now.Add(s.lasts), Committed: s.committed, Losses: s.losses})
+				retry, got = retry.After(Failure{Cause: s.cause, Started: now, Ended: now.Add(s.lasts), Committed: s.committed, Losses: s.losses, Written: s.written, Unwritten: s.unwritten})
 				now = now.Add(s.lasts)
 				if got != s.want || retry.Limits() != s.limits || retry.Hold() != s.hold {
 					t.Fatalf("after session %d: %+v with the limits %v for %v, want %+v with %v for %v", i+1, got, retry.Limits(), retry.Hold(), s.want, s.limits, s.hold)

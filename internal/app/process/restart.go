@@ -14,6 +14,7 @@ import (
 
 // runSessions returns the job's metrics if it has finished, and nil if ctx has stopped it.
 func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
+	p.users.warnOfHidden(p.log)
 	retry := policy.NewRetry(policy.Limits{Budget: policy.EpochBudget(p.topics.Slots()), Timeout: p.opts.TransactionTimeout})
 	for {
 		commits, started := p.commits.Load(), time.Now()
@@ -21,10 +22,14 @@ func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
 		if err == nil {
 			return metrics, nil
 		}
-		var decision policy.Decision
-		retry, decision = retry.After(policy.Failure{
+		failure := policy.Failure{
 			Cause: causeOf(err), Started: started, Ended: time.Now(), Committed: p.commits.Load() > commits, Losses: p.losses.most(),
-		})
+		}
+		if commit, ok := errors.AsType[*retriableError](err); ok {
+			failure.Written, failure.Unwritten = commit.written, commit.unwritten
+		}
+		var decision policy.Decision
+		retry, decision = retry.After(failure)
 		switch decision.Verdict {
 		case policy.Fail:
 			return metrics, err
