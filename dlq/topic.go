@@ -25,13 +25,17 @@ func init() {
 // outputs. They have the wall clock's timestamp, so that retention counts from
 // the failure.
 //
+// A letter has the key of its source record, or none. So a topic in which compaction
+// could drop a letter for a later one with the same key is refused: on Weir at the
+// start, and on other runners before the first letter is written.
+//
 // A letter over the topic's max.message.bytes has its diagnosis cut. If that is not
 // enough, it keeps only the coordinates of its origin, and counts in the counter
 // omitted_origins of the namespace weir.dlq.
 func Write(s beam.Scope, cluster kafkaio.Cluster, topic string, failures beam.PCollection, opts ...Option) {
 	s = s.Scope("dlq.Write")
 	o := collect(opts)
-	var write []kafkaio.WriteOption
+	write := []kafkaio.WriteOption{spec.DeadLetters.(kafkaio.WriteOption)}
 	if o.atLeastOnce {
 		write = append(write, kafkaio.AtLeastOnce())
 	}

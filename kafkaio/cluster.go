@@ -51,7 +51,10 @@ func (c Cluster) LogValue() slog.Value { return slog.StringValue(c.String()) }
 
 // MaxRecordSize asks the cluster for the topic's max.message.bytes, or returns
 // Kafka's default if this client may not describe the topic's configuration.
-// [Write] stops at a record whose [Record.Size] is greater.
+// [Write] stops at a record whose [Record.Size] is over that setting.
+//
+// For a topic with a compression.type of its own the result is 0.2% and 32 bytes
+// less, since the broker's compression makes a record of random bytes longer.
 func MaxRecordSize(ctx context.Context, cluster Cluster, topic string) (int, error) {
 	client, err := cluster.connect(ctx)
 	if err != nil {
@@ -59,7 +62,7 @@ func MaxRecordSize(ctx context.Context, cluster Cluster, topic string) (int, err
 	}
 	defer client.Close()
 	described, err := conn.DescribeTopic(ctx, client, topic)
-	return described.MaxMessageBytes, err
+	return described.Room(), err
 }
 
 func (c Cluster) connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error) {

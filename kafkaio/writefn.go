@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
-	"sync/atomic"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,11 +23,14 @@ type writeFn struct {
 	Cluster     Cluster
 	Topic       string
 	AtLeastOnce bool
+	DeadLetters bool `json:",omitempty"`
 
 	// resolved is set only in the process that builds the pipeline.
 	resolved spec.Cluster
 
-	conn keptClient
+	checked  bool
+	conn     keptClient
+	batching *conn.Batching
 	// producer is set from a bundle's start to its end.
 	producer *producer
 	limit    int
@@ -35,21 +38,7 @@ type writeFn struct {
 	home int32
 }
 
-// producer is a client in use by one bundle.
-type producer struct {
-	*kgo.Client
-	failure atomic.Pointer[error]
-	// unflushed is the size of the records since the last flush.
-	unflushed int
-	// unwatch keeps the client open when the bundle's context ends.
-	unwatch func() bool
-}
-
-const (
-	// These are the batch sizes that franz-go accepts under its default request size.
-	smallestBatch, largestBatch = 512, 96 << 20
-	bufferBytes                 = 8 << 20
-)
+const bufferBytes = 8 << 20
 
 func (fn *writeFn) WeirWrite() spec.Write {
 	return spec.Write{Cluster: fn.resolved, Topic: fn.Topic, AtLeastOnce: fn.AtLeastOnce}
@@ -67,21 +56,39 @@ func (fn *writeFn) StartBundle(ctx context.Context) error {
 			return err
 		}
 	}
-	// A bundle that another step fails is never finished.
-	fn.producer = &producer{Client: client, unwatch: context.AfterFunc(ctx, client.Close)}
+	fn.producer = newProducer(ctx, client, fn.batching)
 	return nil
 }
 
 func (fn *writeFn) connect(ctx context.Context) (*kgo.Client, error) {
-	limit, err := MaxRecordSize(ctx, fn.Cluster, fn.Topic)
+	if !fn.checked {
+		if err := fn.WeirCheck(ctx, slog.Default()); err != nil {
+			return nil, err
+		}
+		fn.checked = true
+	}
+	client, err := fn.newClient(ctx)
 	if err != nil {
 		return nil, err
 	}
-	fn.limit = min(limit, largestBatch)
+	topic, err := conn.DescribeTopic(ctx, client, fn.Topic)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	fn.limit = min(topic.MaxMessageBytes, conn.LargestBatch)
+	fn.batching.Add(topic, fn.limit)
+	return client, nil
+}
+
+func (fn *writeFn) newClient(ctx context.Context) (*kgo.Client, error) {
+	if fn.batching == nil {
+		fn.batching = new(conn.Batching)
+	}
 	return fn.Cluster.connect(ctx,
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int { return partitionOf })),
-		kgo.ProducerBatchMaxBytes(int32(max(fn.limit, smallestBatch))),
-		// Only flush ever waits for the brokers.
+		fn.batching.Option(),
+		// Only a flush ever waits for the brokers.
 		kgo.MaxBufferedRecords(math.MaxInt32),
 	)
 }
@@ -95,6 +102,9 @@ func partitionOf(r *kgo.Record, partitions int) int {
 
 func (fn *writeFn) ProcessElement(ctx context.Context, r Record) error {
 	spec := r.spec()
+	if err := spec.CheckTimestamp(); err != nil {
+		return fn.fail(fmt.Errorf("%s: %w; correct its Timestamp, or clear it to use the wall clock", r.describe(), err))
+	}
 	size := spec.Size()
 	if size > fn.limit {
 		return fn.fail(fmt.Errorf("%s takes %d bytes, over the topic's limit of %d; raise its max.message.bytes, or filter such records out: %w",
@@ -105,12 +115,10 @@ func (fn *writeFn) ProcessElement(ctx context.Context, r Record) error {
 	if r.Topic == "" {
 		record.Partition = fn.home
 	}
-	fn.producer.Produce(ctx, record, fn.producer.acknowledged)
+	fn.producer.send(record)
 	fn.producer.unflushed += size
 	if fn.producer.unflushed >= bufferBytes {
-		if err := fn.producer.flush(ctx); err != nil {
-			return fn.fail(err)
-		}
+		return fn.flush(ctx)
 	}
 	return nil
 }
@@ -122,34 +130,33 @@ func (r Record) describe() string {
 	return fmt.Sprintf("the record from offset %d of partition %d of topic %q", r.Offset, r.Partition, r.Topic)
 }
 
-func (p *producer) acknowledged(_ *kgo.Record, err error) {
-	if err != nil {
-		failure := err
-		p.failure.CompareAndSwap(nil, &failure)
+// flush waits until all the records so far are written.
+func (fn *writeFn) flush(ctx context.Context) error {
+	for {
+		unwritten, err := fn.producer.finish(ctx)
+		if err == nil {
+			return nil
+		} else if !errors.Is(err, conn.ErrResend) {
+			return fn.fail(err)
+		}
+		fn.abandon()
+		client, err := fn.newClient(ctx)
+		if err != nil {
+			return fn.fail(err)
+		}
+		fn.producer = newProducer(ctx, client, fn.batching)
+		for _, r := range unwritten {
+			fn.producer.send(r)
+		}
 	}
-}
-
-// flush has its own time-out, because franz-go's delivery time-out counts from a
-// record's timestamp, and so fails an old record at once.
-func (p *producer) flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, outageTimeout, fmt.Errorf("a broker has been unreachable or unready for %v", outageTimeout))
-	defer cancel()
-	p.unflushed = 0
-	if p.Flush(ctx) != nil {
-		return context.Cause(ctx)
-	}
-	if failure := p.failure.Load(); failure != nil {
-		return *failure
-	}
-	return nil
 }
 
 func (fn *writeFn) FinishBundle(ctx context.Context) error {
-	if err := fn.producer.flush(ctx); err != nil {
-		return fn.fail(err)
+	if err := fn.flush(ctx); err != nil {
+		return err
 	}
 	if fn.producer.unwatch() {
-		fn.conn.keep(fn.producer.Client)
+		fn.conn.keep(fn.producer.client)
 	}
 	fn.producer = nil
 	return nil
@@ -162,6 +169,9 @@ func (fn *writeFn) Teardown() {
 
 func (fn *writeFn) fail(err error) error {
 	fn.abandon()
+	if refusal, ok := errors.AsType[*conn.Refusal](err); ok {
+		err = refusal.Explain(conn.WriteRemedies)
+	}
 	if errors.Is(err, kerr.ClusterAuthorizationFailed) { // A client that may write to no topic gets no producer id.
 		err = fmt.Errorf("access is denied; check the ACLs of this client's principal: %w", err)
 	}
@@ -171,7 +181,7 @@ func (fn *writeFn) fail(err error) error {
 // abandon drops the records of a failed bundle.
 func (fn *writeFn) abandon() {
 	if fn.producer != nil && fn.producer.unwatch() {
-		fn.producer.Close()
+		fn.producer.client.Close()
 	}
 	fn.producer = nil
 }

@@ -54,6 +54,10 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 	if err != nil {
 		return nil, err
 	}
+	// A stop during the check is no failure, and the launch sees it too.
+	if err := gosdk.CheckTopics(ctx, p, opts.Logger); err != nil && ctx.Err() == nil {
+		return nil, err
+	}
 	watcher, stopServing, err := given.watch(opts.Logger)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,15 @@
+package spec
+
+import (
+	"context"
+	"log/slog"
+)
+
+// Checker is a DoFn with something to ask Kafka before the runner does any work. An error refuses the job.
+type Checker interface {
+	WeirCheck(context.Context, *slog.Logger) error
+}
+
+// DeadLetters is the kafkaio.WriteOption with which package dlq says that no record may be lost to compaction.
+// Package kafkaio sets it when it is initialised, and so need not export it.
+var DeadLetters any
