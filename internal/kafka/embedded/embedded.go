@@ -20,6 +20,9 @@ type Broker struct {
 
 // Start runs a broker that keeps its records under dir rather than in memory. Port 0 picks a free one.
 func Start(dir string, port int) (*Broker, error) {
+	if err := keepEmptiedOffsets(dir); err != nil {
+		return nil, fmt.Errorf("opening the embedded broker's data: %w", err)
+	}
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1),
 		kfake.Ports(port),
