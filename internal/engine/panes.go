@@ -68,6 +68,9 @@ func (op *grouping) ring(e state.Entry) (bool, error) {
 	}
 	key := alarm.Group.Append(nil)
 	g, err := op.visit(state.Entry{Key: key, Value: op.slot.State.Get(key)})
+	if err == nil && op.slot.now >= g.sendAt() {
+		err = op.sendUnsent(g)
+	}
 	if err == nil {
 		err = op.judge(g)
 		op.store(g)
@@ -98,7 +101,7 @@ func (op *grouping) fires(g *group) bool {
 	if !g.closed() {
 		alarm = t.Alarm(g.Trigger, moment.Now)
 	}
-	op.setAlarm(g, alarm)
+	op.setAlarm(g, min(alarm, g.sendAt()))
 	return ready
 }
 
@@ -112,8 +115,8 @@ func (op *grouping) judge(g *group) error {
 // end tells a group that the watermark has passed its window's end.
 func (op *grouping) end(g *group, expiring bool) error {
 	g.Ended = true
-	if g.closed() {
-		return nil
+	if err := op.sendUnsent(g); err != nil || g.closed() {
+		return err
 	}
 	fired := op.fires(g)
 	last := expiring || g.closed()
@@ -128,7 +131,9 @@ func (op *grouping) end(g *group, expiring bool) error {
 }
 
 func (op *grouping) expire(g *group) (err error) {
-	if !g.Ended {
+	if g.Ended {
+		err = op.sendUnsent(g)
+	} else {
 		err = op.end(g, true)
 	}
 	if err == nil && !g.closed() && (g.Pending > 0 || op.strategy.EmitsEmptyLast) {
@@ -156,8 +161,11 @@ func (op *grouping) emitPane(g *group, last bool) error {
 	if g.OnTime || !g.Ended { // A pane that is not late must not be behind the watermark.
 		at = min(max(at, op.tracker.Out().Time), g.window.Last())
 	}
-	if err := op.encodePane(g, at, pane); err != nil {
-		return err
+	g.Unsent = op.paced() && !last && pane.Timing != window.OnTime
+	if !g.Unsent {
+		if err := op.encodePane(g, at, pane); err != nil {
+			return err
+		}
 	}
 
 	g.Panes++
@@ -169,6 +177,10 @@ func (op *grouping) emitPane(g *group, last bool) error {
 	op.setHold(g, watermark.NoHold)
 	if last || !op.strategy.Accumulates {
 		op.slot.bags.Discard(&g.Values)
+	}
+	if g.Unsent {
+		op.setAlarm(g, min(g.Alarm, g.sendAt()))
+		return nil
 	}
 	return op.emit(0, op.out)
 }

@@ -32,6 +32,8 @@ type Group struct {
 	Ended bool
 	// OnTime is set while the next pane has elements that came before the window's end.
 	OnTime bool
+	// Unsent is set while the last pane of a side input has fired, but has not been sent to the slots.
+	Unsent bool
 
 	Values Bag
 	// Pending counts the elements since the last pane, and Time is the next pane's timestamp.
@@ -67,6 +69,7 @@ const (
 	groupHasAlarm
 	groupHasTrigger
 	groupIsCustom
+	groupUnsent
 )
 
 func bitIf(set bool, bit byte) byte {
@@ -79,7 +82,7 @@ func bitIf(set bool, bit byte) byte {
 // Append appends the value of a group of the window w.
 func (g *Group) Append(dst []byte, w window.Window) []byte {
 	hasTrigger := len(g.Trigger) > 1 || g.Trigger[0] != window.TriggerState{}
-	bits := bitIf(g.Ended, groupEnded) | bitIf(g.OnTime, groupOnTime) | bitIf(g.Hold != watermark.NoHold, groupHolds) |
+	bits := bitIf(g.Ended, groupEnded) | bitIf(g.OnTime, groupOnTime) | bitIf(g.Unsent, groupUnsent) | bitIf(g.Hold != watermark.NoHold, groupHolds) |
 		bitIf(g.Alarm != window.MaxTime, groupHasAlarm) | bitIf(hasTrigger, groupHasTrigger) | bitIf(g.Custom != nil, groupIsCustom)
 	dst = g.Values.Append(append(orNew(dst, 24+len(g.Values.Tail)), bits))
 	for _, n := range [...]int64{g.Pending, int64(w.Last() - g.Time), g.Panes, g.Settled} {
@@ -106,7 +109,7 @@ func (g *Group) Append(dst []byte, w window.Window) []byte {
 func (g *Group) Parse(value []byte, w window.Window) error {
 	r := NewReader(value)
 	bits := r.Byte()
-	g.Ended, g.OnTime, g.Values = bits&groupEnded != 0, bits&groupOnTime != 0, r.bag()
+	g.Ended, g.OnTime, g.Unsent, g.Values = bits&groupEnded != 0, bits&groupOnTime != 0, bits&groupUnsent != 0, r.bag()
 	g.Pending, g.Time, g.Panes, g.Settled = r.Varint(), w.Last()-r.varintTime(), r.Varint(), r.Varint()
 	if bits&groupHolds != 0 {
 		g.Hold, g.HoldID = r.varintTime(), r.Uvarint()
