@@ -36,6 +36,9 @@ type sideInputs struct {
 	order     []window.Window
 	openBytes int
 
+	// tags is nil unless the main input is on its way from a grouping to another step's side input.
+	tags *waitingTags
+
 	late   dropCounter
 	parsed element.Windowed
 	one    []byte
@@ -50,6 +53,9 @@ func newSideInputs(n *node, spec *plan.SideInputs) *sideInputs {
 	}
 	for i, v := range spec.Views {
 		op.views = append(op.views, newView(v, n.upstream[i+1].node))
+		if v.Update == plan.ReplaceByGroup {
+			tagBroadcast(n.upstream[i+1].node)
+		}
 		op.mapped = op.mapped || v.Mapper != nil
 		op.unordered = op.unordered || v.Triggered || op.mapped
 	}
@@ -96,6 +102,12 @@ func (op *sideInputs) admit(w window.Window, elem []byte) error {
 	if op.grouped {
 		var err error
 		if elem, err = op.rewriteGroup(elem, op.copyValues); err != nil {
+			return err
+		}
+	}
+
+	if op.tags != nil {
+		if err := op.tags.parked.Park(elem, op.tags.tag); err != nil {
 			return err
 		}
 	}
@@ -175,6 +187,16 @@ func (op *sideInputs) advance(watermark.Mark) (hold window.Time, err error) {
 	return op.holds.Earliest(), err
 }
 
+// drain has the views store what they have put off.
+func (op *sideInputs) drain() error {
+	for _, v := range op.views {
+		if err := v.removeReplaced(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // release passes on what is ready. A later main window never reads an earlier
 // side window, so unless they are unordered the ready windows are the first ones.
 func (op *sideInputs) release() (err error) {
@@ -232,6 +254,11 @@ func (op *sideInputs) emitAll(batch wire.Waiting) (err error) {
 		}
 		if err := op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &op.parsed); err != nil {
 			return wire.Damaged("waiting elements", err)
+		}
+		if op.tags != nil {
+			if op.tags.tag, err = op.tags.parked.Claim(elem); err != nil {
+				return err
+			}
 		}
 		if op.grouped {
 			if elem, err = op.rewriteGroup(elem, op.dropValues); err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
@@ -30,6 +31,10 @@ type view struct {
 	changed bool
 	// seen is the watermark when the waiting elements were last looked at.
 	seen window.Time
+	// replaced has the values that later panes have replaced, and that are still in their bags.
+	replaced replacedValues
+	// stored remembers, if each whole pane starts with the one before, how many bytes of a window's are stored.
+	stored map[window.Window]int
 
 	parsed element.Windowed
 	key    []byte
@@ -39,14 +44,20 @@ func newView(spec plan.View, from *node) *view {
 	keys := wire.SpaceSide.Timeline(from.ID)
 	return &view{
 		mapper: newMapper(spec, from), spec: spec, from: from, keys: keys, bags: stored.NewOpenBags(from.slot.bags),
-		perKey:   spec.Keyed || spec.Update == plan.ReplaceByPane && spec.Coder.Shape == element.Pair,
+		perKey:   spec.Keyed || (spec.Update == plan.ReplaceByPane || spec.Update == plan.ReplaceByGroup) && spec.Coder.Shape == element.Pair,
+		replaced: replacedValues{}, stored: map[window.Window]int{},
 		expiring: stored.NewSweep(from.slot.State, keys), expiredEnd: window.MinTime, seen: window.MinTime, fired: map[window.Window]bool{},
 	}
 }
 
-func (v *view) bagOf(w window.Window, key []byte) (*stored.OpenBag, error) {
+// bagKey returns a state key that is valid until the next call.
+func (v *view) bagKey(w window.Window, key []byte) []byte {
 	v.key = wire.SideKey{Operator: v.from.ID, Window: w, HasKey: v.perKey, Key: wire.UserKey{Bytes: key}}.Append(v.key[:0])
-	return v.bags.Get(v.key)
+	return v.key
+}
+
+func (v *view) bagOf(w window.Window, key []byte) (*stored.OpenBag, error) {
+	return v.bags.Get(v.bagKey(w, key))
 }
 
 func (v *view) receive(elem []byte, late *dropCounter) error {
@@ -60,9 +71,12 @@ func (v *view) receive(elem []byte, late *dropCounter) error {
 			}
 			continue
 		}
-		if v.spec.Update == plan.ReplaceWhole {
+		switch v.spec.Update {
+		case plan.ReplaceWhole:
 			err = v.replace(w, e.Body)
-		} else {
+		case plan.ReplaceByGroup:
+			err = v.addToShare(w, e)
+		default:
 			err = v.add(w, e.Body, e.Pane.Index)
 		}
 		v.expiring.Note(w.End)
@@ -74,21 +88,32 @@ func (v *view) receive(elem []byte, late *dropCounter) error {
 	return err
 }
 
-func (v *view) add(w window.Window, body []byte, pane int64) (err error) {
-	key, value := []byte(nil), body
-	if v.perKey {
-		if key, value, err = v.spec.Coder.Parts[0].Split(body); err != nil {
-			return err
-		}
-		if !v.spec.Keyed {
-			value = body
-		}
+// split returns the key of an element's bag, and what that bag keeps of it.
+func (v *view) split(body []byte) (key, value []byte, err error) {
+	if !v.perKey {
+		return nil, body, nil
+	}
+	key, value, err = v.spec.Coder.Parts[0].Split(body)
+	if !v.spec.Keyed {
+		value = body
+	}
+	return key, value, err
+}
+
+func (v *view) add(w window.Window, body []byte, pane int64) error {
+	key, value, err := v.split(body)
+	if err != nil {
+		return err
 	}
 	b, err := v.bagOf(w, key)
 	if err != nil {
 		return err
 	}
-	if v.spec.Update == plan.ReplaceByPane && pane > b.Pane {
+	switch {
+	case v.spec.Update != plan.ReplaceByPane:
+	case pane < b.Pane: // A later pane has overtaken it in a Reshuffle.
+		return nil
+	case pane > b.Pane:
 		v.bags.Clear(b)
 		b.Pane = pane
 	}
@@ -97,12 +122,25 @@ func (v *view) add(w window.Window, body []byte, pane int64) (err error) {
 }
 
 // replace takes a whole pane at once, so that no main element sees half of it.
-func (v *view) replace(w window.Window, pane []byte) error {
+// Of an accumulating pane it stores only what is new.
+func (v *view) replace(w window.Window, pane []byte) (err error) {
 	if len(pane) < element.CountSize {
 		return element.ErrMalformed
 	}
-	err := v.bags.ClearRange(v.keys.Window(w))
-	for rest := pane[element.CountSize:]; len(rest) > 0 && err == nil; {
+	rest := pane[element.CountSize:]
+	have, grown := v.stored[w]
+	if strategy := v.from.Outputs[0].Windowing; strategy.Accumulates && !strategy.Fn.Merges() {
+		if len(v.stored) > rememberedWindows {
+			clear(v.stored)
+		}
+		v.stored[w] = len(rest)
+	}
+	if grown && have <= len(rest) {
+		rest = rest[have:]
+	} else {
+		err = v.bags.ClearRange(v.keys.Window(w))
+	}
+	for len(rest) > 0 && err == nil {
 		var body []byte
 		if body, rest, err = v.spec.Coder.Split(rest); err == nil {
 			err = v.add(w, body, 0)
@@ -111,8 +149,11 @@ func (v *view) replace(w window.Window, pane []byte) error {
 	return err
 }
 
+// rememberedWindows bounds what a view keeps in memory to save work.
+const rememberedWindows = 4096
+
 func (v *view) remember(w window.Window, fired bool) {
-	if len(v.fired) > 4096 {
+	if len(v.fired) > rememberedWindows {
 		clear(v.fired)
 	}
 	v.fired[w] = fired
@@ -146,7 +187,7 @@ func (v *view) expired(main window.Window) bool {
 
 func (v *view) read(encodedWindow, key []byte) (bundle.Pages, error) {
 	w, err := v.from.Outputs[0].Windows.ParseWindow(encodedWindow)
-	if err != nil {
+	if err = cmp.Or(err, v.removeReplaced()); err != nil {
 		return nil, err
 	}
 	if v.perKey && !v.spec.Keyed {
@@ -161,7 +202,7 @@ func (v *view) read(encodedWindow, key []byte) (bundle.Pages, error) {
 
 func (v *view) readKeys(encodedWindow []byte) (bundle.Pages, error) {
 	w, err := v.from.Outputs[0].Windows.ParseWindow(encodedWindow)
-	if err != nil {
+	if err = cmp.Or(err, v.removeReplaced()); err != nil {
 		return nil, err
 	}
 	if !v.spec.Keyed {

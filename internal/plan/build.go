@@ -105,14 +105,6 @@ func (b *builder) add(s step) error {
 	return unsupported("the transform " + s.urn())
 }
 
-func (b *builder) followPanes(s step) {
-	inputs := s.inputs()
-	inPanes := s.urn() == urnGroupByKey || s.urn() == urnCombine || len(inputs) > 0 && b.collections[inputs[0]].inPanes
-	for _, id := range s.outputs() {
-		b.collections[id].inPanes = inPanes
-	}
-}
-
 func (b *builder) withOneInput(s step, add func(in, out *collection) error) error {
 	if len(s.GetInputs()) != 1 || len(s.GetOutputs()) != 1 {
 		return fmt.Errorf("it has %d inputs and %d outputs, and must have one of each", len(s.GetInputs()), len(s.GetOutputs()))

@@ -21,6 +21,9 @@ type collection struct {
 	expand *step
 	// inPanes is set if the elements come from a GroupByKey, and have not been windowed anew.
 	inPanes bool
+	keys    paneKeys
+	// oneKey is set if the elements are pairs that all have the same key.
+	oneKey bool
 	// environment is one that knows the collection's coder.
 	environment string
 	node        *Node // that produces it, unless it exists only in the plan

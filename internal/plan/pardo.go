@@ -163,12 +163,9 @@ func (b *builder) addSideInputs(s step, payload *pipepb.ParDoPayload, in *collec
 			return nil, err
 		}
 		name, stream := s.name+" (side input "+local, b.streamOf(side)
-		switch {
-		case side.inPanes && (view.Triggered || side.Windowing.Lateness > 0):
-			view.Update = ReplaceByPane
-		case view.Triggered:
+		if view.Update = updateOf(side); view.Update == ReplaceWhole {
 			// One slot evaluates the trigger, so that all see the same panes.
-			view.Update, stream = ReplaceWhole, b.shuffle(name+", gathered)", s.name, stream, Gather)
+			stream = b.shuffle(name+", gathered)", s.name, stream, Gather)
 			merger, err := b.windowMerger(name+")", side)
 			if err != nil {
 				return nil, err
