@@ -90,6 +90,7 @@ func (m *Monitor) Begin(applicationID, self string, p *plan.Plan, log *slog.Logg
 		m.opAt[op] = i
 	}
 	m.ticks = []tick{m.tickAt(now)}
+	p.WarnOfEndlessWaits(log)
 	return nil
 }
 
