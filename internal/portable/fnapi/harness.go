@@ -26,6 +26,7 @@ import (
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/portable/artifact"
+	"github.com/weirstream/weir/internal/portable/panics"
 )
 
 // Config describes the workers of one job.
@@ -43,7 +44,7 @@ type Config struct {
 
 // Timeouts say when a worker counts as hanging. Zero means never.
 type Timeouts struct {
-	// Answer is how long a worker that has a bundle may leave a question unanswered.
+	// Answer is how long a worker that has a bundle may leave a question unanswered, or go on with a bundle that it was asked to give up.
 	Answer time.Duration
 	// Bundle is how long a bundle may go without an element passing a step, a use of state or its end.
 	Bundle time.Duration
@@ -74,9 +75,10 @@ type place struct {
 // largestMessage lets an element well over the limit arrive, so that the error can name its step.
 const largestMessage = 256 << 20
 
-// NewServer returns a gRPC server with the settings that Beam's SDKs need.
-func NewServer() *grpc.Server {
+// NewServer returns a gRPC server with the settings that Beam's SDKs need. A handler that panics fails its call, and is logged.
+func NewServer(log *slog.Logger) *grpc.Server {
 	return grpc.NewServer(grpc.MaxRecvMsgSize(largestMessage), grpc.WaitForHandlers(true),
+		grpc.UnaryInterceptor(panics.Unary(log)), grpc.StreamInterceptor(panics.Stream(log)),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}))
 }
 
@@ -87,7 +89,7 @@ func Start(cfg Config) (*Harness, error) {
 		return nil, fmt.Errorf("opening a port for SDK harnesses: %w", err)
 	}
 	h := &Harness{
-		config: cfg, server: NewServer(), endpoint: &pipepb.ApiServiceDescriptor{Url: listener.Addr().String()},
+		config: cfg, server: NewServer(cfg.Log), endpoint: &pipepb.ApiServiceDescriptor{Url: listener.Addr().String()},
 		places: map[place]*worker{}, workers: map[string]*worker{},
 		descriptors: map[string]*fnpb.ProcessBundleDescriptor{}, opened: map[*plan.Stage]int{},
 	}
@@ -98,7 +100,8 @@ func Start(cfg Config) (*Harness, error) {
 	fnpb.RegisterBeamFnLoggingServer(h.server, s)
 	fnpb.RegisterProvisionServiceServer(h.server, s)
 	jobpb.RegisterArtifactRetrievalServiceServer(h.server, cfg.Artifacts)
-	go func() { _ = h.server.Serve(listener) }() // If it fails, no worker connects, and that is reported.
+	// If it fails, no worker connects, and that is reported.
+	go panics.Log(cfg.Log, "the port for SDK harnesses", func() { _ = h.server.Serve(listener) })
 	return h, nil
 }
 
@@ -128,11 +131,11 @@ func (h *Harness) workerAt(ctx context.Context, at place) (*worker, error) {
 		h.mu.Unlock()
 		return nil, context.Canceled
 	}
-	if w == nil || w.ctx.Err() != nil {
+	if w == nil || w.ctx.Err() != nil || w.retired.Load() {
 		w = newWorker(h, at.launcher, w != nil)
 		h.places[at], h.workers[w.id] = w, w
 		h.running.Go(func() {
-			w.live()
+			w.guard(w.live)
 			h.mu.Lock()
 			defer h.mu.Unlock()
 			delete(h.workers, w.id)
@@ -162,7 +165,7 @@ func (h *Harness) Close() {
 		w.end(errDismissed)
 	}
 	h.running.Wait()
-	forceStop := time.AfterFunc(shutdownGrace, h.server.Stop)
+	forceStop := time.AfterFunc(shutdownGrace, func() { panics.Log(h.config.Log, "closing the port for SDK harnesses", h.server.Stop) })
 	defer forceStop.Stop()
 	h.server.GracefulStop()
 }

@@ -27,6 +27,7 @@ type mailbox struct {
 	file     *os.File
 	fileSize int64
 	err      error
+	closed   bool
 }
 
 // output is a piece of what a bundle writes to a sink or a timer family.
@@ -48,11 +49,16 @@ func (m *mailbox) ring() {
 	}
 }
 
-func (m *mailbox) putRequest(request *fnpb.StateRequest) {
+// putRequest reports false if the mailbox is closed.
+func (m *mailbox) putRequest(request *fnpb.StateRequest) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.closed {
+		return false
+	}
 	m.requests = append(m.requests, request)
 	m.ring()
+	return true
 }
 
 func (m *mailbox) takeRequests() (requests []*fnpb.StateRequest) {
@@ -98,11 +104,13 @@ func (m *mailbox) takeOutput() (o output, ok bool, err error) {
 	return o, ok, nil
 }
 
-func (m *mailbox) close() {
+// close returns the requests that were never taken.
+func (m *mailbox) close() []*fnpb.StateRequest {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.err = os.ErrClosed
+	m.err, m.closed = os.ErrClosed, true
 	if m.file != nil {
 		_ = errors.Join(m.file.Close(), os.Remove(m.file.Name())) // Nothing depends on it any more.
 	}
+	return m.requests
 }

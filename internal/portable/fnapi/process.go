@@ -24,19 +24,21 @@ func (w *worker) spawn() (stop func(), err error) {
 	for name, value := range spec.GetEnv() {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	printed := &lineWriter{line: func(text string) { w.harness.config.Log.Info(text, "from", "the SDK harness's output") }}
+	printed := &lineWriter{line: func(text string) {
+		w.guard(func() { w.harness.config.Log.Info(text, "from", "the SDK harness's output") }) // It runs on a goroutine of the command.
+	}}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = printed, printed, time.Second
 	isolate(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("running the environment's command: %w", err), os.RemoveAll(dir))
 	}
 	exited := make(chan struct{})
-	go func() {
+	go w.guard(func() {
 		defer close(exited)
 		_ = cmd.Wait() // The state says how it ended.
 		printed.flush()
 		w.lose(fmt.Errorf("its process ended with %v%s", cmd.ProcessState, printed.lastWords()))
-	}()
+	})
 	return func() {
 		if errors.Is(context.Cause(w.ctx), errDismissed) && w.hasConnected() {
 			select {

@@ -3,7 +3,6 @@ package fnapi
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -56,6 +55,8 @@ type run struct {
 	worker    *worker
 	mail      *mailbox
 
+	// running is set from when the SDK has the request until it has answered, well or not.
+	running  bool
 	answer   <-chan *fnpb.InstructionResponse
 	response *fnpb.ProcessBundleResponse // nil until the SDK has finished
 	result   bundle.Result
@@ -81,9 +82,9 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	if err = r.start(); err == nil {
 		err = r.follow()
 	}
-	if (ctx.Err() != nil || errors.Is(err, bundle.ErrLost)) && r.response == nil {
-		// The Fn API cannot cancel a bundle, and this one might run for ever.
-		w.lose(errors.New("it was stopped, to end a bundle whose work no longer counts"))
+	if r.running {
+		id, count, answer := r.id, b.Count, r.answer
+		go w.guard(func() { w.windDown(id, count, answer) })
 	}
 	if err != nil {
 		return bundle.Result{}, err
@@ -125,8 +126,12 @@ func (r *run) follow() (err error) {
 }
 
 func (r *run) serve() error {
-	for _, request := range r.mail.takeRequests() {
+	requests := r.mail.takeRequests()
+	for i, request := range requests {
 		if err := r.answerState(request); err != nil {
+			for _, left := range requests[i+1:] {
+				r.mail.putRequest(left) // It is refused when the mailbox closes.
+			}
 			return err
 		}
 	}
@@ -143,6 +148,7 @@ func (r *run) serve() error {
 }
 
 func (r *run) ended(answer *fnpb.InstructionResponse) error {
+	r.running = false
 	if answer.GetError() != "" {
 		return userError(r.stage, answer.GetError())
 	}

@@ -14,8 +14,11 @@ func (r *run) start() (err error) {
 		ProcessBundle: &fnpb.ProcessBundleRequest{ProcessBundleDescriptorId: r.stage.Descriptor.GetId(), CacheTokens: r.cacheTokens()},
 	}})
 	if err == nil {
+		r.running = true
 		// The SDK may want state before it reads on. If this fails, follow learns why.
-		go func(input *fnpb.Elements) { _ = send(r.ctx, r.worker, r.worker.elements, input) }(r.input())
+		// Even a bundle that is given up needs its input, or it would never end.
+		w, input := r.worker, r.input()
+		go w.guard(func() { _ = send(w.ctx, w, w.elements, input) })
 	}
 	return err
 }

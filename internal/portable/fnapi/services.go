@@ -55,7 +55,7 @@ func exchange[Out, In any](w *worker, name string, stream duplex[Out, In], outgo
 		}
 	}
 	// A frozen worker blocks both of these, until the return below cancels the stream.
-	go func() {
+	go w.guard(func() {
 		for {
 			message, err := stream.Recv()
 			if err != nil {
@@ -64,8 +64,8 @@ func exchange[Out, In any](w *worker, name string, stream duplex[Out, In], outgo
 			}
 			receive(message)
 		}
-	}()
-	go func() {
+	})
+	go w.guard(func() {
 		for {
 			select {
 			case message := <-outgoing:
@@ -77,7 +77,7 @@ func exchange[Out, In any](w *worker, name string, stream duplex[Out, In], outgo
 				return
 			}
 		}
-	}()
+	})
 	<-w.ctx.Done()
 	return nil
 }
@@ -128,10 +128,8 @@ func (s *services) State(stream fnpb.BeamFnState_StateServer) error {
 		return err
 	}
 	return exchange(w, "state", stream, w.states, func(request *fnpb.StateRequest) {
-		if m := w.mailboxOf(request.GetInstructionId()); m != nil {
-			m.putRequest(request)
-		} else {
-			_ = send(w.ctx, w, w.states, &fnpb.StateResponse{Id: request.GetId(), Error: "the bundle is over"}) // So may the worker be.
+		if m := w.mailboxOf(request.GetInstructionId()); m == nil || !m.putRequest(request) {
+			w.refuse(request)
 		}
 	})
 }

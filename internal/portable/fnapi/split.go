@@ -43,13 +43,18 @@ func (r *run) askToSplit() (err error) {
 	if r.response != nil {
 		return nil
 	}
-	r.split.answer, err = r.worker.instruct(r.ctx, &fnpb.InstructionRequest{Request: &fnpb.InstructionRequest_ProcessBundleSplit{
-		ProcessBundleSplit: &fnpb.ProcessBundleSplitRequest{
-			InstructionId: r.id,
-			DesiredSplits: map[string]*fnpb.ProcessBundleSplitRequest_DesiredSplit{plan.SourceID: {EstimatedInputElements: 1}},
-		},
-	}})
+	r.split.answer, err = r.worker.instruct(r.ctx, stopOf(r.id, 1))
 	return err
+}
+
+// stopOf asks a bundle of count elements to keep as little of its work as it can.
+func stopOf(bundleID string, count int) *fnpb.InstructionRequest {
+	return &fnpb.InstructionRequest{Request: &fnpb.InstructionRequest_ProcessBundleSplit{
+		ProcessBundleSplit: &fnpb.ProcessBundleSplitRequest{
+			InstructionId: bundleID,
+			DesiredSplits: map[string]*fnpb.ProcessBundleSplitRequest_DesiredSplit{plan.SourceID: {EstimatedInputElements: int64(count)}},
+		},
+	}}
 }
 
 func (r *run) splitDone(answer *fnpb.InstructionResponse) error {

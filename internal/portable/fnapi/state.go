@@ -27,7 +27,8 @@ func (r *run) answerState(request *fnpb.StateRequest) error {
 	if err != nil {
 		response = &fnpb.StateResponse{Id: request.GetId(), Error: err.Error()}
 	}
-	return cmp.Or(err, send(r.ctx, r.worker, r.worker.states, response))
+	// The answer is due even if the slot has been revoked meanwhile.
+	return cmp.Or(err, send(r.worker.ctx, r.worker, r.worker.states, response))
 }
 
 func (r *run) apply(request *fnpb.StateRequest, response *fnpb.StateResponse) error {

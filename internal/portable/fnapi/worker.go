@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/portable/panics"
 )
 
 // worker is one SDK harness, from its start until it is lost or dismissed.
@@ -21,6 +23,8 @@ type worker struct {
 	id string
 	// replaces is set if an earlier worker had this one's place.
 	replaces bool
+	// retired is set once the worker takes no more bundles.
+	retired atomic.Bool
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -63,14 +67,34 @@ func (w *worker) lose(cause error) {
 	}
 }
 
+// guard runs one of the worker's goroutines. A panic ends the worker, and fails the job if it has a bundle there.
+func (w *worker) guard(f func()) {
+	if err := panics.Catch("serving an SDK harness", f); err != nil {
+		w.end(err)
+		panics.Report(w.harness.config.Log, err)
+	}
+}
+
+// loseAfter loses the worker after a time, unless the timer is stopped or the cause is then nil.
+func (w *worker) loseAfter(d time.Duration, cause func() error) *time.Timer {
+	return time.AfterFunc(d, func() {
+		w.guard(func() {
+			if err := cause(); err != nil {
+				w.lose(err)
+			}
+		})
+	})
+}
+
 func (w *worker) hasConnected() bool { return w.connected.Err() != nil }
 
 // live starts the worker, watches it until it ends, and cleans up after it.
 func (w *worker) live() {
-	late := time.AfterFunc(connectTimeout, func() {
-		if !w.hasConnected() {
-			w.lose(fmt.Errorf("it has not connected in %v", connectTimeout))
+	late := w.loseAfter(connectTimeout, func() error {
+		if w.hasConnected() {
+			return nil
 		}
+		return fmt.Errorf("it has not connected in %v", connectTimeout)
 	})
 	defer late.Stop()
 	start := w.borrow
@@ -102,18 +126,23 @@ func (w *worker) pause(d time.Duration) (alive bool) {
 
 // probe asks after some running bundle. Any answer shows that the worker lives, however slow the user's code.
 func (w *worker) probe(limit time.Duration) {
-	var id string
-	w.mu.Lock()
-	for id = range w.bundles {
-		break
-	}
-	w.mu.Unlock()
+	id := w.anyBundle()
 	if id == "" {
 		return
 	}
-	silence := time.AfterFunc(limit, func() { w.lose(fmt.Errorf("it has not answered for %v", limit)) })
+	silence := w.loseAfter(limit, func() error { return fmt.Errorf("it has not answered for %v", limit) })
 	defer silence.Stop()
 	_, _ = w.call(w.ctx, progressOf(id))
+}
+
+// anyBundle returns the id of a bundle that a slot is waiting for, or nothing.
+func (w *worker) anyBundle() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for id := range w.bundles {
+		return id
+	}
+	return ""
 }
 
 // instruct sends a request, and returns where its one answer will come.
@@ -173,7 +202,16 @@ func (w *worker) openMailbox(id string) (_ *mailbox, closeIt func()) {
 		w.mu.Lock()
 		delete(w.bundles, id)
 		w.mu.Unlock()
-		m.close()
+		if unanswered := m.close(); len(unanswered) > 0 {
+			go w.guard(func() { w.refuse(unanswered...) })
+		}
+	}
+}
+
+// refuse answers requests for the state of a bundle that is over. The SDK would otherwise wait for ever.
+func (w *worker) refuse(requests ...*fnpb.StateRequest) {
+	for _, request := range requests {
+		_ = send(w.ctx, w, w.states, &fnpb.StateResponse{Id: request.GetId(), Error: "the bundle is over"}) // So may the worker be.
 	}
 }
 

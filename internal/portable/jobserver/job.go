@@ -18,6 +18,7 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/portable/artifact"
 	"github.com/weirstream/weir/internal/portable/fnapi"
+	"github.com/weirstream/weir/internal/portable/panics"
 	"github.com/weirstream/weir/internal/status/monitor"
 )
 
@@ -78,9 +79,24 @@ func newJob(cfg *Config, request *jobpb.PrepareJobRequest) (_ *job, err error) {
 	return j, err
 }
 
-// run enters the last state only when all that the job held is free again.
+// run fails the job if it panics, and leaves the server's other jobs alone.
 func (j *job) run(ctx context.Context) {
 	defer j.stop()
+	err := panics.Catch("running "+j.id, func() { j.runToEnd(ctx) })
+	if err == nil {
+		return
+	}
+	panics.Report(j.config.Log, err)
+	panics.Log(j.config.Log, "cleaning up after "+j.id, func() {
+		j.monitor.End(false, err)
+		j.removeArtifacts()
+	})
+	j.history.say(slog.LevelError, "weir: "+err.Error())
+	j.history.enter(jobpb.JobState_FAILED)
+}
+
+// runToEnd enters the last state only when all that the job held is free again.
+func (j *job) runToEnd(ctx context.Context) {
 	log := j.config.Log.With("job", j.id)
 	log.Info("job started", "name", j.name, "application", j.options.ApplicationID)
 	outcome, err := j.execute(ctx)

@@ -24,6 +24,7 @@ import (
 	"github.com/weirstream/weir/internal/app/config"
 	"github.com/weirstream/weir/internal/portable/artifact"
 	"github.com/weirstream/weir/internal/portable/fnapi"
+	"github.com/weirstream/weir/internal/portable/panics"
 	"github.com/weirstream/weir/internal/status/web"
 )
 
@@ -74,7 +75,7 @@ func Start(cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the job port: %w", err)
 	}
-	s := &Server{config: cfg, grpc: fnapi.NewServer(), address: listener.Addr().String(), prepared: map[string]*job{}}
+	s := &Server{config: cfg, grpc: fnapi.NewServer(cfg.Log), address: listener.Addr().String(), prepared: map[string]*job{}}
 	if cfg.HTTP != "" {
 		if s.stopPages, err = web.Serve(cfg.HTTP, web.JobServer(s.describeJobs), cfg.Pprof, cfg.Log); err != nil {
 			return nil, errors.Join(fmt.Errorf("the status pages (--http): %w", err), listener.Close())
@@ -82,11 +83,11 @@ func Start(cfg Config) (*Server, error) {
 	}
 	jobpb.RegisterJobServiceServer(s.grpc, &service{Server: s})
 	jobpb.RegisterArtifactStagingServiceServer(s.grpc, &service{Server: s})
-	go func() {
+	go panics.Log(cfg.Log, "the job port", func() {
 		if err := s.grpc.Serve(listener); err != nil {
 			cfg.Log.Error("the job port takes no more clients", "cause", err)
 		}
-	}()
+	})
 	return s, nil
 }
 
@@ -108,7 +109,7 @@ func (s *Server) Close() {
 	if s.stopPages != nil {
 		s.stopPages()
 	}
-	forceStop := time.AfterFunc(time.Second, s.grpc.Stop)
+	forceStop := time.AfterFunc(time.Second, func() { panics.Log(s.config.Log, "closing the job port", s.grpc.Stop) })
 	defer forceStop.Stop()
 	s.grpc.GracefulStop()
 }
@@ -131,7 +132,9 @@ func (s *Server) admit(j *job) error {
 		return status.Errorf(codes.ResourceExhausted, "the job server has %d jobs that are prepared or running, which is its limit", open)
 	}
 	s.prepared[j.preparation] = j
-	j.expiry = time.AfterFunc(preparedLife, func() { s.forgetPrepared(j.preparation) })
+	j.expiry = time.AfterFunc(preparedLife, func() {
+		panics.Log(s.config.Log, "forgetting a prepared job", func() { s.forgetPrepared(j.preparation) })
+	})
 	return nil
 }
 
