@@ -15,6 +15,8 @@ type Manifest struct {
 	Slots   int `json:"slots"`
 	// Steps has the steps that store anything, by name.
 	Steps map[string]Step `json:"steps"`
+	// TypeNames has the Go names of the structs in the steps' coders, by their descriptions. It is for messages, and is not stored.
+	TypeNames map[string]string `json:"-"`
 }
 
 // Step is what must stay the same about a stateful step.
