@@ -111,7 +111,9 @@ func (p *peer) assemble(last []byte) ([]byte, error) {
 	if p.Parts == 0 {
 		return last, nil
 	}
-	whole := make([]byte, 0, int(p.Parts)*wire.RecordSize+len(last))
+	size := int(p.Parts)*wire.RecordSize + len(last)
+	p.state.Reserve(size)
+	whole := make([]byte, 0, size)
 	for i := range p.Parts {
 		part := p.state.Peek(p.partKey(i))
 		if part == nil {

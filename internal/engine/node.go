@@ -192,6 +192,7 @@ func (n *node) cut() error {
 
 // emit passes an element of the node's i-th output to its consumers.
 func (n *node) emit(i int, elem []byte) error {
+	n.slot.State.Reserve(len(elem))
 	n.emitted[i]++
 	for _, to := range n.consumers[i] {
 		if err := to.node.operator.receive(to.input, elem); err != nil {

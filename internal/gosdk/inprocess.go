@@ -86,7 +86,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	r.states = &stateReader{run: r}
 	r.splitter = splitter{ctx: r.ctx, plan: p.plan, step: p.stage.Steps[0], enough: b.Enough, limit: b.TimeLimit}
 	p.current = r
-	defer func() { p.current = nil }()
+	defer func() { p.current, r.bundle = nil, nil }() // The SDK keeps r until the next bundle.
 
 	var finalize func() error
 	if p.stage.Finalizes {

@@ -32,14 +32,14 @@ type intake struct {
 // startIntake starts reading. Everything stops when ctx ends.
 func startIntake(ctx context.Context, slot *engine.Slot, inbox *reader, clients clients) (*intake, error) {
 	in := &intake{slot: slot, fetches: make(chan fetched), polls: make(chan sourceEvent), probes: make(chan sourceEvent), quota: policy.FirstQuota}
-	context.AfterFunc(ctx, inbox.client.Close)
+	clients.closeWith(ctx, inbox.client)
 	go feedFrom(ctx, inbox, in.fetches, func(got fetched) fetched { return got })
 	for _, source := range slot.Sources() {
 		f, err := newFeed(clients, source)
 		if err != nil {
 			return nil, err
 		}
-		context.AfterFunc(ctx, f.client.Close)
+		clients.closeWith(ctx, f.client)
 		in.feeds = append(in.feeds, f)
 	}
 	return in, nil
@@ -115,6 +115,7 @@ func (in *intake) consume(now window.Time) (taken int, err error) {
 		}
 		r.Recycle()
 	}
+	in.record = spec.Record{} // It would keep the last batch in memory.
 	clear(from.records[:taken])
 	from.records = from.records[taken:]
 	return taken, err

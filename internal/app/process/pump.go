@@ -50,6 +50,7 @@ func (p *pump) run(ctx context.Context) error {
 	defer alarm.Stop()
 
 	for p.result == nil {
+		p.slot.Rest()
 		now, slot := time.Now(), p.observe()
 		var err error
 		switch slot.Next(now) {
@@ -186,6 +187,7 @@ func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, slot policy.Slo
 		return p.in.probed(ctx, e)
 	case offset := <-p.commitOutcome():
 		return p.committed(offset)
+	case <-p.lease.reshared:
 	case <-stop:
 	case <-ready:
 	case <-alarm:
