@@ -37,10 +37,13 @@ func (v *view) addToShare(w window.Window, e *element.Windowed) error {
 	if tag.Index > b.Pane && v.replacesBag(b, w, tag, tagged) {
 		v.bags.Clear(b)
 		delete(v.replaced, string(v.key))
+		if tag.Known() && !v.perKey && w == window.Global {
+			return v.refillGlobal(tag.Index)
+		}
 	}
 	switch {
 	case tagged && b.Values.Count == 0:
-		b.Values.Runs = []wire.Run{onlyTagged, {ID: v.from.slot.ids.Next()}}
+		v.startTagged(b)
 	case !tagged && hasOnlyTagged(b):
 		b.Values.Runs = b.Values.Runs[1:]
 	}
@@ -52,6 +55,10 @@ func (v *view) addToShare(w window.Window, e *element.Windowed) error {
 // onlyTagged is an empty run that comes first in a bag whose values all came with tags.
 // A copy that knows no tags reads past it, and drops it when it replaces the values.
 var onlyTagged wire.Run
+
+func (v *view) startTagged(b *stored.OpenBag) {
+	b.Values.Runs = []wire.Run{onlyTagged, {ID: v.from.slot.ids.Next()}}
+}
 
 func hasOnlyTagged(b *stored.OpenBag) bool {
 	return len(b.Values.Runs) > 0 && b.Values.Runs[0] == onlyTagged
@@ -69,6 +76,43 @@ func (v *view) replacesBag(b *stored.OpenBag, w window.Window, tag wire.PaneTag,
 	}
 	// What such a copy has left in the global window would otherwise stay for ever.
 	return !hasOnlyTagged(b) && (alone || v.perKey || w == window.Global)
+}
+
+// refillGlobal gives the global window's one bag, which has just been cleared, the values of all shares again.
+func (v *view) refillGlobal(pane int64) error {
+	pages := v.bags.Values(v.keys.Window(wire.ShareKey(v.from.ID, window.Global, wire.GroupDigest{}, nil).Window))
+	b, err := v.bagOf(window.Global, nil) // To scan has closed it.
+	if err != nil {
+		return err
+	}
+	b.Pane = pane
+	v.startTagged(b)
+	for {
+		page, err := pages()
+		if page == nil {
+			return err
+		}
+		if err := v.eachElement(page, func(_, value []byte) { v.bags.Add(b, nil, value) }); err != nil {
+			return err
+		}
+	}
+}
+
+// eachElement visits a page of a share, as split takes its elements apart.
+func (v *view) eachElement(page []byte, visit func(key, value []byte)) error {
+	for len(page) > 0 {
+		body, rest, err := v.spec.Coder.Split(page)
+		if err != nil || len(body) == 0 {
+			return wire.Damaged("values", cmp.Or(err, element.ErrMalformed))
+		}
+		key, value, err := v.split(body)
+		if err != nil {
+			return err
+		}
+		visit(key, value)
+		page = rest
+	}
+	return nil
 }
 
 // joinShare adds an element to its group's share. It reports false if a later pane has overtaken the element.
@@ -96,23 +140,13 @@ func (v *view) joinShare(w window.Window, tag wire.PaneTag, key, body []byte) (c
 
 // noteReplaced puts off the removal of some elements, so that one pass over a bag serves many panes.
 func (v *view) noteReplaced(w window.Window, elements []byte) error {
-	for len(elements) > 0 {
-		body, rest, err := v.spec.Coder.Split(elements)
-		if err != nil || len(body) == 0 {
-			return wire.Damaged("values", cmp.Or(err, element.ErrMalformed))
-		}
-		key, value, err := v.split(body)
-		if err != nil {
-			return err
-		}
+	return v.eachElement(elements, func(key, value []byte) {
 		bag := string(v.bagKey(w, key))
 		if v.replaced[bag] == nil {
 			v.replaced[bag] = map[string]int{}
 		}
 		v.replaced[bag][string(value)]++
-		elements = rest
-	}
-	return nil
+	})
 }
 
 // removeReplaced must come before the view is read, and before the epoch ends.

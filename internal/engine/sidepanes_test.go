@@ -14,12 +14,16 @@ import (
 
 // withValues adds a stage that notes the sorted values of a side input, which the test sends as a broadcast would.
 func (r *rig) withValues(update plan.Update) (main, side *plan.Stream) {
-	main, side = r.edge("main", window.Strategy{Fn: tens}), r.edge("side", window.Strategy{Fn: tens})
+	return r.withValuesIn(tens, update)
+}
+
+func (r *rig) withValuesIn(fn window.Fn, update plan.Update) (main, side *plan.Stream) {
+	main, side = r.edge("main", window.Strategy{Fn: tens}), r.edge("side", window.Strategy{Fn: fn})
 	side.Coder, side.From.Inputs[0].Coder = text, text
-	view := plan.View{ID: "side", Mapping: tens, Coder: text, Triggered: true, Update: update}
+	view := plan.View{ID: "side", Mapping: fn, Coder: text, Triggered: true, Update: update}
 	ready := r.add("wait", &plan.SideInputs{Views: []plan.View{view}}, main.Encoding, main, side)
 	r.stage("read", &plan.Stage{Sides: ready.From}, ready, func(c *call, e element.Windowed) {
-		values := texts(r.readAll(c.State.Side("side", intervals.AppendWindow(nil, e.Windows[0]), nil)))
+		values := texts(r.readAll(c.State.Side("side", intervals.AppendWindow(nil, fn.SideWindow(e.Windows[0])), nil)))
 		r.note("%s", slices.Sorted(slices.Values(values)))
 	}, nil)
 	return main, side
@@ -38,7 +42,7 @@ func (r *rig) sendPane(side *plan.Stream, group string, index int64, values ...s
 	}
 	r.hear(0, func(p *wire.Packer) {
 		for _, v := range values {
-			p.Element(side.From.ID, append(intervals.AppendHeader(nil, at, firstTen, pane), prefixed(v)...))
+			p.Element(side.From.ID, append(intervals.AppendHeader(nil, at, side.Windowing.Fn.SideWindow(firstTen), pane), prefixed(v)...))
 		}
 	})
 }
@@ -85,6 +89,19 @@ func TestValuesWithoutTagsAreReplacedOnlyIfTheyCannotBeOtherKeys(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestValuesWithoutTagsLeaveTheGlobalWindowOnceAndTakeNoOthersAlong(t *testing.T) {
+	bothWays(t, func(_ *testing.T, r *rig) {
+		main, side := r.withValuesIn(window.Fn{}, plan.ReplaceByGroup)
+		r.start()
+		r.sendPane(side, "", 0, "1", "2")
+		r.sendPane(side, "c", 0, "300")
+		r.sendPane(side, "a", 1, "5")
+		r.wantSide(main, "[300 5]")
+		r.sendPane(side, "c", 7, "301")
+		r.wantSide(main, "[301 5]")
+	})
 }
 
 func TestAViewThatKnowsNoSharesReadsTheSameValues(t *testing.T) {
