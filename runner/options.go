@@ -60,6 +60,14 @@ type Options struct {
 	// first free numbered directory under weir in the user's cache directory.
 	StateDir string
 
+	// MemoryBudget is the memory, in bytes, that the run may add to the process for
+	// records and state, with the room that Go's collector takes at its default setting.
+	// It should be 40 times the largest element or more. A larger one caches more state, and lets
+	// more slots work on large elements at once. It does not cover what DoFns allocate, or the index
+	// of large state. The least is 256 MiB. The default is 512 MiB, or 48 MiB for each
+	// slot that the process owns if that is more. The flag takes a unit, as in 2GiB.
+	MemoryBudget int64
+
 	// HTTP is the address at which the run serves its status page, metrics and health
 	// checks; see [Monitor]. A port alone, as "8080" or ":8080", is on loopback. The page
 	// shows failed records to whoever can reach it. The default is to serve nothing.
@@ -81,6 +89,7 @@ func (o Options) config() (config.Options, error) {
 		BootstrapServers: o.BootstrapServers, ClientConfig: o.ClientConfig, ApplicationID: o.ApplicationID,
 		Parallelism: o.Parallelism, ReplicationFactor: o.ReplicationFactor,
 		CommitInterval: o.CommitInterval, CommitGap: o.CommitGap, MaxBundleSize: o.MaxBundleSize,
-		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir, Logger: o.Logger,
+		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir,
+		MemoryBudget: o.MemoryBudget, Logger: o.Logger,
 	}.Complete()
 }

@@ -47,6 +47,11 @@ func (a *assigner) ProcessElement(ctx context.Context, e *exec.FullValue, values
 	return a.next.ProcessElement(ctx, &a.out, values...)
 }
 
+func (a *assigner) FinishBundle(ctx context.Context) error {
+	a.out.Elm, a.out.Elm2 = nil, nil // They may be large.
+	return a.WindowInto.FinishBundle(ctx)
+}
+
 // assigned takes the answer of the SDK's unit.
 type assigned struct {
 	exec.Node

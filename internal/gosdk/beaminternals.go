@@ -86,6 +86,13 @@ func argumentsOf(unit *exec.ParDo) (ctx *context.Context, emitters *[]exec.Reusa
 	return ctx, emitters, ctx != nil && emitters != nil
 }
 
+// lastEmittedBy points to where an emitter keeps the last element that it was given.
+//
+// It assumes the field value. Without it the result is nil, and that element stays in memory until the next.
+func lastEmittedBy(emitter exec.ReusableEmitter) *exec.FullValue {
+	return fieldPointer[exec.FullValue](emitter, "value")
+}
+
 // stateCodersOf returns the windowed coder of a stateful DoFn's input, and the coders of its states by their ids.
 //
 // It assumes the fields c and stateIDToCoder of the SDK's state adapter. Without either, ok

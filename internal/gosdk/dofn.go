@@ -30,6 +30,8 @@ type doFn struct {
 	// The SDK's own, so that the DoFn's metrics stay in one place and its emitters keep their types.
 	sdkContext  *context.Context
 	sdkEmitters *[]exec.ReusableEmitter
+	// emitted has the emitters' last elements, which may be large, and must not outlast their bundle.
+	emitted []*exec.FullValue
 
 	state *valueState
 	out   exec.FullValue
@@ -80,6 +82,9 @@ func (d *doFn) StartBundle(ctx context.Context, id string, data exec.DataContext
 	for i, at := range d.fn.Params(funcx.FnEmit) {
 		d.args[at] = (*d.sdkEmitters)[i].Value()
 	}
+	for _, emitter := range (*d.sdkEmitters)[len(d.emitted):] {
+		d.emitted = append(d.emitted, lastEmittedBy(emitter))
+	}
 	return nil
 }
 
@@ -89,7 +94,13 @@ func (d *doFn) FinishBundle(ctx context.Context) error {
 	}
 	clear(d.results)
 	d.out, d.windows = exec.FullValue{}, nil
-	return d.ParDo.FinishBundle(ctx)
+	err := d.ParDo.FinishBundle(ctx)
+	for _, last := range d.emitted {
+		if last != nil {
+			*last = exec.FullValue{}
+		}
+	}
+	return err
 }
 
 func (d *doFn) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) (err error) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
 )
@@ -27,6 +28,7 @@ type Options struct {
 	SessionTimeout     time.Duration
 	TransactionTimeout time.Duration
 	StateDir           string
+	MemoryBudget       int64
 	Logger             *slog.Logger
 
 	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
@@ -64,6 +66,8 @@ func (o Options) Complete() (Options, error) {
 		return o, fmt.Errorf("the session time-out (--weir_session_timeout) must be at least 100ms, not %v", o.SessionTimeout)
 	case o.TransactionTimeout != 0 && o.TransactionTimeout < 100*time.Millisecond:
 		return o, fmt.Errorf("the transaction time-out (--weir_transaction_timeout) must be at least 100ms, not %v", o.TransactionTimeout)
+	case o.MemoryBudget != 0 && o.MemoryBudget < policy.LeastMemory:
+		return o, fmt.Errorf("the memory budget (--weir_memory_budget) must be at least %dMiB, not %d bytes", policy.LeastMemory>>20, o.MemoryBudget)
 	}
 	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
 	o.CommitInterval = cmp.Or(o.CommitInterval, defaultCommitInterval)

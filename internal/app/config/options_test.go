@@ -27,6 +27,7 @@ func TestABadOptionIsRefusedByItsFlag(t *testing.T) {
 		"--weir_commit_interval":     {CommitInterval: -1},
 		"--weir_commit_gap":          {CommitInterval: time.Second, CommitGap: time.Second + 1},
 		"--weir_max_bundle_size":     {MaxBundleSize: -1},
+		"--weir_memory_budget":       {MemoryBudget: 512},
 		"--weir_session_timeout":     {SessionTimeout: time.Millisecond},
 		"--weir_transaction_timeout": {TransactionTimeout: time.Millisecond},
 	} {

@@ -7,19 +7,21 @@ import (
 
 	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/app/config"
+	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/state"
 )
 
 func openStateDir(opts config.Options) (*state.Disk, error) {
+	memory := policy.Memory(opts.MemoryBudget).Divide(1, 1).Store
 	if opts.StateDir != "" {
-		disk, err := state.OpenDisk(admin.StateDir(opts.StateDir, opts.ApplicationID), opts.Logger)
+		disk, err := state.OpenDiskWithin(memory, admin.StateDir(opts.StateDir, opts.ApplicationID), opts.Logger)
 		if errors.Is(err, state.ErrInUse) {
 			err = fmt.Errorf("%w; give each process its own --weir_state_dir, and each job of a job server its own stateDir", err)
 		}
 		return disk, err
 	}
 	for n := 0; ; n++ {
-		disk, err := state.OpenDisk(admin.DefaultStateDir(opts.ApplicationID, n), opts.Logger)
+		disk, err := state.OpenDiskWithin(memory, admin.DefaultStateDir(opts.ApplicationID, n), opts.Logger)
 		if !errors.Is(err, state.ErrInUse) || n == config.MaxParallelism {
 			return disk, err
 		}

@@ -13,10 +13,17 @@ func TestTheFetchLimitFollowsTheMemoryOfTheLastPoll(t *testing.T) {
 		{"it stops at a MiB", mib, 600 * kib, mib},
 		{"a poll of middling size keeps it", 256 * kib, 2 * mib, 256 * kib},
 		{"a poll that unpacks to more than 2 MiB halves it", 256 * kib, 2*mib + 1, 128 * kib},
-		{"it stops at 64 KiB", 64 * kib, 50 * mib, 64 * kib},
+		{"it goes below the first limit for input that is packed tightly", 64 * kib, 50 * mib, 32 * kib},
+		{"it stops at 256 bytes", 256, 50 * mib, 256},
 	} {
-		if got := NextFetch(c.limit, c.memory); got != c.want {
+		if got := NextFetch(c.limit, c.memory, 2*mib); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
 		}
+	}
+}
+
+func TestTheFetchLimitFollowsAShareThatShrinks(t *testing.T) {
+	if got := NextFetch(mib, 0, 300_000); got != 200_000 {
+		t.Errorf("got %d, want two thirds of the share, so that no ordinary answer counts as large", got)
 	}
 }

@@ -19,6 +19,8 @@ type clients struct {
 	// cluster is the one with the internal topics. A source may be on another.
 	cluster       spec.Cluster
 	applicationID string
+	// memory bounds what the readers fetch.
+	memory *memory
 }
 
 func (c clients) options() []kgo.Opt {
@@ -38,14 +40,35 @@ func (c clients) connect(ctx context.Context) (*kgo.Client, error) {
 	return conn.Connect(ctx, c.cluster, c.options()...)
 }
 
-func (c clients) open(opts ...kgo.Opt) (*kgo.Client, error) { return c.openOn(c.cluster, opts...) }
-
-func (c clients) openOn(cluster spec.Cluster, opts ...kgo.Opt) (*kgo.Client, error) {
-	connection, err := conn.Options(cluster)
+func (c clients) open(opts ...kgo.Opt) (*kgo.Client, error) {
+	connection, err := conn.Options(c.cluster)
 	if err != nil {
 		return nil, err
 	}
 	return kgo.NewClient(slices.Concat(connection, c.options(), opts)...)
+}
+
+// openOn makes the client for a source's reader, whose large batches wait for room.
+func (c clients) openOn(cluster spec.Cluster, opts ...kgo.Opt) (*kgo.Client, error) {
+	return c.openMetered(cluster, newFetchMeter(c.memory, &c.memory.fetched), opts)
+}
+
+// openInternal makes the client for the reader of an inbox or a changelog. Its batches are small, and
+// never wait for room: that may be taken by sources which are paused until the inbox has drained.
+func (c clients) openInternal(opts ...kgo.Opt) (*kgo.Client, error) {
+	return c.openMetered(c.cluster, newFetchMeter(c.memory, nil), opts)
+}
+
+func (c clients) openMetered(cluster spec.Cluster, meter *fetchMeter, opts []kgo.Opt) (*kgo.Client, error) {
+	connection, err := conn.Options(cluster)
+	if err != nil {
+		return nil, err
+	}
+	metering, err := meter.options(connection)
+	if err != nil {
+		return nil, err
+	}
+	return kgo.NewClient(slices.Concat(connection, c.options(), opts, metering)...)
 }
 
 // closeWith closes a slot's client when ctx ends. The slot has ended by then, so a panic has nothing left to stop.

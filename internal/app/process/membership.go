@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -59,6 +60,8 @@ type membership struct {
 	leases map[int]*lease
 	// joined is set from an assignment, even an empty one, until an eviction.
 	joined bool
+	// leased is the number of leases, which every slot asks for in every round.
+	leased atomic.Int32
 }
 
 func newMembership(group string, slots int, watcher membershipWatcher) *membership {
@@ -131,6 +134,7 @@ func (m *membership) assigned(_ context.Context, client *kgo.Client, topics map[
 	for _, slot := range slotsOf(topics) {
 		m.leases[int(slot)] = newLease(int(slot), member)
 	}
+	m.leased.Store(int32(len(m.leases)))
 	for _, l := range m.leases {
 		select {
 		case l.reshared <- struct{}{}:
@@ -175,6 +179,7 @@ func (m *membership) lost(_ context.Context, _ *kgo.Client, topics map[string][]
 	for _, slot := range slotsOf(topics) {
 		delete(m.leases, int(slot))
 	}
+	m.leased.Store(int32(len(m.leases)))
 	m.notify()
 	m.watcher.Lost(slotsOf(topics)) // Last, so that the leases end even if it panics.
 }
@@ -196,11 +201,7 @@ func (m *membership) owned() (slots []int, joined bool) {
 	return slices.Collect(maps.Keys(m.leases)), m.joined
 }
 
-func (m *membership) count() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return len(m.leases)
-}
+func (m *membership) count() int { return int(m.leased.Load()) }
 
 func (m *membership) holds(l *lease) bool {
 	m.mu.Lock()

@@ -12,7 +12,10 @@ type outbox struct {
 	slot   int
 	topics admin.Topics
 	// sent is set by the first record for any inbox.
-	sent    *atomic.Bool
+	sent *atomic.Bool
+	// dir takes the records for which memory has no room.
+	dir     string
+	memory  *memory
 	records *spool
 }
 
@@ -39,4 +42,4 @@ func (o *outbox) logChange(key string, value []byte) {
 }
 
 // startEpoch leaves the records so far to whoever has taken them.
-func (o *outbox) startEpoch() { o.records = &spool{dir: o.records.dir} }
+func (o *outbox) startEpoch() { o.records = &spool{dir: o.dir, limit: o.memory.shares().Spool} }

@@ -53,7 +53,7 @@ func TestAPanicInARebalanceEndsTheRunAndStillEndsTheLeases(t *testing.T) {
 	m.leases[0] = newLease(0, "member")
 	m.guard(m.evicted)(t.Context(), nil, map[string][]int32{"shop-shuffle": {0}})
 	requirePanicError(t, <-m.failed, "a rebalance")
-	if m.count() > 0 {
+	if len(m.current()) > 0 {
 		t.Error("the process could still commit for the slot that it has lost")
 	}
 }

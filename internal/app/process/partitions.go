@@ -45,8 +45,11 @@ func (p slotPartitions) openInbox(ctx context.Context, position int64) (*reader,
 }
 
 func (p slotPartitions) read(topic string, offset int64) (*reader, error) {
-	client, err := p.clients.open(consumerOptions(map[string]map[int32]kgo.Offset{topic: {int32(p.slot): kgo.NewOffset().At(offset)}})...)
-	return newReader(client, topic), err
+	client, err := p.clients.openInternal(consumerOptions(map[string]map[int32]kgo.Offset{topic: {int32(p.slot): kgo.NewOffset().At(offset)}})...)
+	if err != nil {
+		return nil, err
+	}
+	return newReader(client, topic), nil
 }
 
 // offset asks for one end of the slot's partition of a topic, with one of kadm's methods.

@@ -1,7 +1,6 @@
 package process
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"sync"
 
@@ -35,32 +34,12 @@ func freeRecord(r *kgo.Record) {
 	produced.Put(r)
 }
 
-// fetchPool reuses the memory of fetched records and of their decompressed
+// These reuse the memory of fetched records and of their decompressed
 // batches. Whoever calls Recycle on a record must keep no part of it.
-type fetchPool struct {
-	records slicePool[kgo.Record]
-	bytes   slicePool[byte]
-}
-
-var fetchedMemory fetchPool
-
-// GetRecords implements kgo.PoolRecords.
-func (p *fetchPool) GetRecords(n int) []kgo.Record { return p.records.get(n) }
-
-// PutRecords implements kgo.PoolRecords.
-func (p *fetchPool) PutRecords(records []kgo.Record) { p.records.put(records) }
-
-// GetDecompressBytes implements kgo.PoolDecompressBytes.
-func (p *fetchPool) GetDecompressBytes(compressed []byte, codec kgo.CompressionCodecType) []byte {
-	size := 4 * len(compressed)
-	if n, read := binary.Uvarint(compressed); codec == kgo.CodecSnappy && read > 0 && n > uint64(len(compressed)) && n < uint64(32*len(compressed)) {
-		size = int(n) // A plain Snappy block starts with its length.
-	}
-	return p.bytes.get(size)
-}
-
-// PutDecompressBytes implements kgo.PoolDecompressBytes.
-func (p *fetchPool) PutDecompressBytes(b []byte) { p.bytes.put(b) }
+var (
+	fetchedRecords slicePool[kgo.Record]
+	unpackedBytes  slicePool[byte]
+)
 
 // slicePool keeps slices by capacity, in four classes for each power of two.
 type slicePool[T any] [4 * 64]sync.Pool

@@ -80,6 +80,7 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 	if p.members, err = join(p.clients, p.topics, balancer, opts.SessionTimeout, job.Monitor); err != nil {
 		return Outcome{}, err
 	}
+	p.clients.memory = newMemory(policy.Memory(opts.MemoryBudget), job.Plan, p.members.count, p.log)
 	p.trimmer = newTrimmer(p.client, p.topics.Shuffle.Name, p.log)
 	endChores := p.startChores(ctx)
 

@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -20,10 +21,12 @@ type reader struct {
 	client *kgo.Client
 	topic  string
 	limit  int // of a fetch
+	meter  *fetchMeter
 }
 
+// newReader takes a client from clients.openOn or clients.openInternal.
 func newReader(client *kgo.Client, topic string) *reader {
-	return &reader{client: client, topic: topic, limit: policy.FirstFetch}
+	return &reader{client: client, topic: topic, limit: policy.FirstFetch, meter: client.OptValue(kgo.WithDecompressor).(*fetchMeter)}
 }
 
 func consumerOptions(partitions map[string]map[int32]kgo.Offset) []kgo.Opt {
@@ -34,25 +37,36 @@ func consumerOptions(partitions map[string]map[int32]kgo.Offset) []kgo.Opt {
 		kgo.KeepControlRecords(),
 		kgo.FetchMaxPartitionBytes(policy.FirstFetch),
 		kgo.FetchMaxBytes(policy.FirstFetch),
-		kgo.WithPools(&fetchedMemory),
 	}
 }
 
 func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
 	fetches := r.client.PollFetches(ctx)
-	if failed := fetches.Errors(); len(failed) > 0 {
-		return nil, fromKafka(conn.TopicError(fmt.Sprintf("reading partition %d of", failed[0].Partition), r.topic, failed[0].Err))
+	for _, failed := range fetches.Errors() {
+		if !errors.Is(failed.Err, errPostponed) {
+			return nil, fromKafka(conn.TopicError(fmt.Sprintf("reading partition %d of", failed.Partition), r.topic, failed.Err))
+		}
 	}
 	records := fetches.Records()
-	r.limit = policy.NextFetch(r.limit, memoryOf(records))
+	memory := memoryOf(records)
+	r.meter.polled(records, memory)
+	r.limit = policy.NextFetch(r.limit, memory, r.meter.memory.shares().Poll)
 	r.client.UpdateFetchMaxBytes(int32(r.limit), int32(r.limit))
 	return records, nil
 }
 
+const (
+	recordMemory = int(unsafe.Sizeof(kgo.Record{}))
+	headerMemory = int(unsafe.Sizeof(kgo.RecordHeader{}))
+)
+
 func memoryOf(records []*kgo.Record) int {
-	memory := len(records) * int(unsafe.Sizeof(kgo.Record{}))
+	memory := len(records) * recordMemory
 	for _, record := range records {
 		memory += len(record.Key) + len(record.Value)
+		for _, h := range record.Headers {
+			memory += headerMemory + len(h.Key) + len(h.Value)
+		}
 	}
 	return memory
 }

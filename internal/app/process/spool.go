@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -15,13 +16,15 @@ import (
 
 const (
 	blockSize = 256 << 10
-	// spoolMemory is what one epoch keeps in memory. The rest of its records wait in a file.
+	// spoolMemory is the limit of a spool that is given none.
 	spoolMemory = 8 << 20
 )
 
 // spool holds the records of an epoch until its transaction, so that slow user code keeps no transaction open.
 type spool struct {
-	dir    string
+	dir string
+	// limit is what the epoch keeps in memory. The rest of its records wait in a file.
+	limit  int
 	topics []spooledTopic
 
 	blocks  [][]byte // No record spans two.
@@ -52,13 +55,23 @@ func (s *spool) keep(topic spooledTopic, partition int, key string, value [][]by
 	for _, part := range value {
 		size += len(part)
 	}
-	b := s.reserve(len(key) + size + 4*binary.MaxVarintLen64)
+	kept, tooLarge := size, size > s.most()/2
+	if tooLarge {
+		kept = 0
+	}
+	b := s.reserve(len(key) + kept + 4*binary.MaxVarintLen64)
 	*b = binary.AppendUvarint(binary.AppendUvarint(*b, s.topicIndex(topic)), uint64(partition))
 	*b = binary.AppendUvarint(wire.AppendBytes(*b, key), uint64(size))
+	if tooLarge {
+		s.spill(value...)
+		return
+	}
 	for _, part := range value {
 		*b = append(*b, part...)
 	}
 }
+
+func (s *spool) most() int { return cmp.Or(s.limit, spoolMemory) }
 
 func (s *spool) topicIndex(topic spooledTopic) uint64 {
 	for i, known := range s.topics {
@@ -74,7 +87,7 @@ func (s *spool) reserve(size int) *[]byte {
 	if n := len(s.blocks); n > 0 && cap(s.blocks[n-1])-len(s.blocks[n-1]) >= size {
 		return &s.blocks[n-1]
 	}
-	if s.memory >= spoolMemory {
+	if s.memory >= s.most() {
 		s.spill()
 	}
 	block := newBlock(size)
@@ -82,17 +95,26 @@ func (s *spool) reserve(size int) *[]byte {
 	return &s.blocks[len(s.blocks)-1]
 }
 
-func (s *spool) spill() {
+// spill moves the blocks to the file. The parts of tail continue the last one.
+func (s *spool) spill(tail ...[]byte) {
 	if s.file == nil && s.err == nil {
 		s.file, s.err = os.CreateTemp(s.dir, "epoch")
 	}
 	for _, b := range s.blocks {
-		if s.err == nil {
-			_, s.err = s.file.Write(b)
-		}
+		s.write(b)
 		s.spilled = append(s.spilled, len(b))
 	}
+	for _, part := range tail {
+		s.write(part)
+		s.spilled[len(s.spilled)-1] += len(part)
+	}
 	s.recycle()
+}
+
+func (s *spool) write(b []byte) {
+	if s.err == nil {
+		_, s.err = s.file.Write(b)
+	}
 }
 
 // recycle frees the blocks in memory for later epochs. Nothing may still point into them.
@@ -104,7 +126,7 @@ func (s *spool) recycle() {
 }
 
 // large reports whether the epoch should take no more input, so that it stays in memory.
-func (s *spool) large() bool { return s.memory >= spoolMemory/2 || s.file != nil }
+func (s *spool) large() bool { return s.memory >= s.most()/2 || s.file != nil }
 
 // Err reports a record that could not be kept.
 func (s *spool) Err() error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,5 +73,22 @@ func TestAnEpochThatCannotBeKeptIsAnError(t *testing.T) {
 	}
 	if err := s.Err(); err == nil || !strings.Contains(err.Error(), "missing") {
 		t.Errorf("got the error %v", err)
+	}
+}
+
+func TestALargeRecordGoesStraightToDisk(t *testing.T) {
+	s := &spool{dir: t.TempDir(), limit: 1 << 20}
+	defer s.close()
+	large := valueOf(7)
+	s.add("shuffle", 0, "", []byte("before"))
+	s.add("state", 0, "key", large, large, large)
+	if s.memory > 0 || !s.large() {
+		t.Errorf("%d bytes are in memory", s.memory)
+	}
+	s.add("shuffle", 0, "", []byte("after"))
+	var got []string
+	err := s.each(func(r *kgo.Record) { got = append(got, string(r.Key)+string(r.Value)) })
+	if want := []string{"before", "key" + strings.Repeat(string(large), 3), "after"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %.10q and the error %v", got, err)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/app/admin"
-	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/compose/witness"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/bundle"
@@ -121,14 +120,18 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 		return err
 	}
 
-	out := &outbox{slot: s.lease.slot, topics: c.topics, sent: c.worked, records: &spool{dir: c.disk.Scratch}}
+	out := &outbox{slot: s.lease.slot, topics: c.topics, sent: c.worked, dir: c.disk.Scratch, memory: c.clients.memory}
+	out.startEpoch()
 	defer func() { err = errors.Join(err, out.records.close()) }()
-	view, err := state.NewView(store, offset, policy.CacheBytes(c.topics.Slots()), out.logChange)
+	room := c.clients.memory.roomFor(ctx)
+	view, err := state.NewView(store, offset, room.CacheBytes(), out.logChange)
 	if err != nil {
 		return err
 	}
+	view.Share(room)
 	config := c.engine
 	config.Slot, config.State, config.Outbox = s.lease.slot, view, out
+	config.Budget = c.clients.memory.shares().Fit(config.Budget, config.Slots)
 	slot, err := engine.Open(ctx, config)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/weirstream/weir/internal/app/config"
+	"github.com/weirstream/weir/internal/app/policy"
 )
 
 // options are the pipeline options that the runner reads.
@@ -54,6 +55,8 @@ var known = []option{
 		least: 100, most: math.MaxInt32, number: func(o *options, n int) { o.SessionTimeout = millis(n) }},
 	{camel: "stateDir", snake: "state_dir", help: "directory for the local copy of the state (default: the job server's)",
 		text: func(o *options, dir string) { o.StateDir = dir }},
+	{camel: "memoryBudgetMib", snake: "memory_budget_mib", help: "memory that the job may take in the job server, in MiB (default: 512, or 48 a slot if that is more)",
+		least: policy.LeastMemory >> 20, most: math.MaxInt32, number: func(o *options, n int) { o.MemoryBudget = int64(n) << 20 }},
 
 	{camel: "jobName", snake: "job_name", standard: true, text: func(o *options, name string) { o.jobName = name }},
 	{camel: "sdkWorkerParallelism", snake: "sdk_worker_parallelism", standard: true, most: 256, number: (*options).setWorkers},

@@ -1,0 +1,150 @@
+package process
+
+import (
+	"encoding/binary"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// gatedConn is a reader's connection to a broker. Each answer starts with its size, for which the client
+// then allocates. So the size of a large answer to a fetch is held back until the gate has room,
+// and the records wait on the broker. If that outlasts the client's time-out, it fetches again.
+type gatedConn struct {
+	net.Conn
+	meter *fetchMeter
+	// fetching is set if the last request was a fetch.
+	fetching atomic.Bool
+
+	// Only Read uses these. unread is the rest of the answer's size, and remaining counts that of its body.
+	size      [4]byte
+	unread    []byte
+	remaining int
+
+	mu sync.Mutex
+	// entered is what the answer that is being read has inside the gate.
+	entered  int
+	deadline time.Time
+	closed   bool
+	// changed has a value when deadline or closed has changed.
+	changed chan struct{}
+}
+
+// largestAnswer is the most that the client reads. It explains a larger size, which may not be Kafka's at all.
+const largestAnswer = 100 << 20
+
+func newGatedConn(conn net.Conn, meter *fetchMeter) *gatedConn {
+	return &gatedConn{Conn: conn, meter: meter, changed: make(chan struct{}, 1)}
+}
+
+// Write takes a whole request, whose kind follows its size.
+func (c *gatedConn) Write(request []byte) (int, error) {
+	c.fetching.Store(len(request) >= 6 && int16(binary.BigEndian.Uint16(request[4:])) == kmsg.Fetch.Int16())
+	return c.Conn.Write(request)
+}
+
+func (c *gatedConn) Read(p []byte) (n int, err error) {
+	if len(c.unread) == 0 && c.remaining == 0 {
+		// The client closes a connection after any failed read.
+		if _, err := io.ReadFull(c.Conn, c.size[:]); err != nil {
+			return 0, err
+		}
+		c.unread, c.remaining = c.size[:], max(int(int32(binary.BigEndian.Uint32(c.size[:]))), 0)
+		if c.fetching.Load() && c.remaining > c.meter.memory.shares().Poll && c.remaining <= largestAnswer {
+			if err := c.enter(c.remaining); err != nil {
+				return 0, err
+			}
+		}
+	}
+	if len(c.unread) > 0 {
+		n = copy(p, c.unread)
+		c.unread = c.unread[n:]
+		return n, nil
+	}
+	n, err = c.Conn.Read(p[:min(len(p), c.remaining)])
+	if c.remaining -= n; c.remaining == 0 {
+		c.handOver()
+	}
+	return n, err
+}
+
+// enter waits for the gate as a read waits for data: until the deadline, which is also how the client cancels, or Close.
+func (c *gatedConn) enter(size int) error {
+	t := c.meter.gate.ask(size)
+	for {
+		entered, deadline, err := c.look(t)
+		if err != nil {
+			c.meter.gate.giveUp(t)
+		}
+		if entered || err != nil {
+			return err
+		}
+		var expired <-chan time.Time
+		if !deadline.IsZero() {
+			expired = time.After(time.Until(deadline))
+		}
+		select {
+		case <-t.entered:
+		case <-c.changed:
+		case <-expired:
+		}
+	}
+}
+
+// look tells how a wait stands, and takes over the bytes of a turn that has come.
+func (c *gatedConn) look(t *turn) (entered bool, deadline time.Time, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.closed:
+		err = net.ErrClosed
+	case closed(t.entered):
+		c.entered = t.size
+	case !c.deadline.IsZero() && !time.Now().Before(c.deadline):
+		err = os.ErrDeadlineExceeded
+	}
+	return c.entered > 0, c.deadline, err
+}
+
+// handOver leaves an answer that has been read to the meter.
+func (c *gatedConn) handOver() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entered > 0 {
+		c.meter.arrived(c.entered)
+		c.entered = 0
+	}
+}
+
+func (c *gatedConn) SetDeadline(t time.Time) error {
+	c.change(func() { c.deadline = t })
+	return c.Conn.SetDeadline(t)
+}
+
+func (c *gatedConn) SetReadDeadline(t time.Time) error {
+	c.change(func() { c.deadline = t })
+	return c.Conn.SetReadDeadline(t)
+}
+
+func (c *gatedConn) Close() error {
+	c.change(func() {
+		c.meter.gate.leave(c.entered)
+		c.entered, c.closed = 0, true
+	})
+	return c.Conn.Close()
+}
+
+func (c *gatedConn) change(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+	select {
+	case c.changed <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,103 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/plan"
+)
+
+// memory is the process's budget at work. Ordinary records and state stay within each slot's
+// own shares, with no waiting. What is too large for those passes a gate that all slots have in common.
+type memory struct {
+	budget  policy.Memory
+	owned   func() int
+	readers int // of one slot
+	log     *slog.Logger
+
+	// A slot that is inside work waits for nothing but its user's code, so the two gates cannot block each other.
+	fetched, work gate
+
+	warnOfSize, warnOfSlots sync.Once
+}
+
+func newMemory(budget policy.Memory, p *plan.Plan, owned func() int, log *slog.Logger) *memory {
+	m := &memory{budget: budget, owned: owned, readers: 1, log: log}
+	for _, op := range p.Ops {
+		if _, ok := op.Spec.(*plan.Source); ok {
+			m.readers++
+		}
+	}
+	m.fetched.capacity = func() int { return m.shares().Fetched }
+	m.work.capacity = func() int { return m.shares().Work }
+	return m
+}
+
+// shares follow the slots that the process owns now.
+func (m *memory) shares() policy.Shares { return m.budget.Divide(m.owned(), m.readers) }
+
+// check warns once if the budget is less than what is needed for a reason.
+func (m *memory) check(once *sync.Once, reason string, needed int64) {
+	if total := m.budget.Total(m.owned()); needed > total {
+		once.Do(func() {
+			m.log.Warn("the process may exceed its memory budget; raise it with --weir_memory_budget, or a served job's memoryBudgetMib",
+				"reason", reason, "budget", fmt.Sprint(total>>20, "MiB"), "needed", fmt.Sprint((needed+1<<20-1)>>20, "MiB"))
+		})
+	}
+}
+
+// roomFor returns the room of a slot that runs until ctx ends.
+func (m *memory) roomFor(ctx context.Context) *slotRoom {
+	m.check(&m.warnOfSlots, "it owns many slots", int64(m.owned())*policy.LeastPerSlot)
+	r := &slotRoom{memory: m, ended: ctx.Done()}
+	context.AfterFunc(ctx, r.Release) // An abandoned slot may be stuck in user code, and must hold up no other.
+	return r
+}
+
+// slotRoom is the state.Room of one slot.
+type slotRoom struct {
+	memory *memory
+	ended  <-chan struct{}
+
+	mu       sync.Mutex
+	reserved int
+}
+
+// CacheBytes implements state.Room.
+func (r *slotRoom) CacheBytes() int { return r.memory.shares().Cache }
+
+// Reserve implements state.Room. A slot has room for one element at a time, so only a larger one adds to its reservation.
+func (r *slotRoom) Reserve(size int) {
+	m := r.memory
+	if size <= m.shares().Poll {
+		return
+	}
+	m.check(&m.warnOfSize, "an element is large", policy.Needed(size))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch needed := size * policy.ElementCopies; {
+	case needed <= r.reserved || closed(r.ended):
+	case r.reserved > 0:
+		m.work.force(needed - r.reserved) // Two slots that waited here could be waiting for each other.
+		r.reserved = needed
+	default:
+		t := m.work.ask(needed)
+		select {
+		case <-t.entered:
+			r.reserved = needed
+		case <-r.ended:
+			m.work.giveUp(t)
+		}
+	}
+}
+
+// Release implements state.Room.
+func (r *slotRoom) Release() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.memory.work.leave(r.reserved)
+	r.reserved = 0
+}
