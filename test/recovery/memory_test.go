@@ -3,6 +3,7 @@ package recovery
 import (
 	"context"
 	"crypto/rand"
+	"math"
 	"runtime"
 	"sync"
 	"testing"
@@ -19,12 +20,16 @@ func init() { steps.Declare(emitRecord) }
 
 func emitRecord(r kafkaio.Record, emit func(kafkaio.Record)) { emit(r) }
 
+// liveHeap collects several times. That empties the pools, and what other goroutines allocate meanwhile counts for one collection only.
 func liveHeap() int64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC() // The second empties the pools.
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
+	least := int64(math.MaxInt64)
+	for range 3 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		least = min(least, int64(stats.HeapAlloc))
+	}
+	return least
 }
 
 func TestLargeRecordsAndTightlyPackedInputStayWithinTheMemoryBudget(t *testing.T) {
