@@ -60,6 +60,10 @@ func (s *source) firstCursors(ctx context.Context, admin *kadm.Client, partition
 		if !hasStart || !hasEnd {
 			return nil, fmt.Errorf("the brokers left partition %d out: %w", i, kerr.LeaderNotAvailable)
 		}
+		if s.Start == spec.AtTime {
+			// For a time that no record has, the client gives the high watermark, which may be inside a transaction.
+			start.Offset = min(start.Offset, end.Offset)
+		}
 		cursors[i] = newCursor(i, start.Offset, noEnd)
 		cursors[i].Backlog = max(end.Offset-start.Offset, 0)
 		if s.Bounded {

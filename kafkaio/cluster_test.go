@@ -55,6 +55,8 @@ func TestMistakesAreRefusedWhileThePipelineIsBuilt(t *testing.T) {
 		"more than one of StartAt":  read(plain(), "t", kafkaio.StartAtLatest(), kafkaio.StartAt(base)),
 		"OutOfOrder(-1s)":           read(plain(), "t", kafkaio.OutOfOrder(-time.Second)),
 		"IdleTimeout(0s)":           read(plain(), "t", kafkaio.IdleTimeout(0)),
+		"MaxAhead(0s)":              read(plain(), "t", kafkaio.MaxAhead(0)),
+		"MaxJump(-1s)":              read(plain(), "t", kafkaio.MaxJump(-time.Second)),
 		"nil function":              read(plain(), "t", kafkaio.EventTime(nil)),
 		"an option is a zero value": read(plain(), "t", kafkaio.ReadOption{}),
 		"not kafkaio.Record":        func(s beam.Scope) { kafkaio.Write(s, plain(), "t", beam.Create(s, "text")) },

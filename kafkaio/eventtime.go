@@ -3,6 +3,7 @@ package kafkaio
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
@@ -62,9 +63,10 @@ func declaredEventTime(key string) (eventTimeFunc, error) {
 	}
 }
 
-var earliestTime, latestTime = mtime.MinTimestamp.ToTime(), mtime.EndOfGlobalWindowTime.ToTime()
+var earliestTime, latestTime = mtime.MinTimestamp.ToTime(), time.UnixMilli(math.MaxInt64)
 
-// guarded also rejects a time that Beam cannot hold, which would end the stream.
+// guarded also rejects a time that is too early for Beam, or too late for 64 bits of
+// milliseconds. One that is only too late for Beam is a stray, and is reported as such.
 func (fn eventTimeFunc) guarded(r Record) (t time.Time, ok bool) {
 	defer func() { _ = recover() }()
 	if t, ok := fn(r); ok && t.After(earliestTime) && t.Before(latestTime) {

@@ -3,6 +3,9 @@ package kafkaio
 import (
 	"testing"
 	"time"
+
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 func TestTheWatermarkFollowsThePartitions(t *testing.T) {
@@ -10,13 +13,13 @@ func TestTheWatermarkFollowsThePartitions(t *testing.T) {
 	p := progress{Watermark: noWatermark, Cursors: []cursor{newCursor(0, 0, noEnd), newCursor(1, 0, noEnd)}}
 	// A fetch at the time now gives records with these event times, and leaves a backlog. Times are in seconds.
 	fetch := func(partition int, now, backlog int64, times ...int64) {
-		c := &p.Cursors[partition]
+		c, partitions := &p.Cursors[partition], p.partitions()
 		for _, seconds := range times {
-			c.observe(time.Unix(seconds, 0), src)
+			partitions[partition].Observe(watermark.Reading{Time: window.Time(1000 * seconds)}, window.Time(1000*now), src.rules())
 			c.Next++
 		}
 		c.fetched(len(times), c.Next+backlog, time.Unix(now, 0), src)
-		p.advance()
+		p.advance(partitions, window.Time(1000*now), src)
 	}
 	want := func(why string, millis int64) {
 		t.Helper()

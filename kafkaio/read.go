@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/watermark"
 )
 
 // Read returns the committed records of a topic as a PCollection of [Record]. By
@@ -41,6 +42,10 @@ type source struct {
 	OutOfOrder, IdleTimeout time.Duration
 	FollowClock             bool
 	SkipDeleted             bool
+	MaxAhead, MaxJump       time.Duration `json:",omitempty"`
+
+	// logged is on a worker, where it outlasts the read's checkpoints.
+	logged watermark.LogQuota
 
 	// These are set only in the process that builds the pipeline.
 	resolved  spec.Cluster
@@ -65,6 +70,7 @@ func (s *source) native() spec.Read {
 	read := spec.Read{
 		Cluster: s.resolved, Topic: s.Topic, Start: s.Start, Bounded: s.Bounded,
 		OutOfOrder: s.OutOfOrder, IdleTimeout: s.IdleTimeout, FollowClock: s.FollowClock, SkipDeleted: s.SkipDeleted,
+		MaxAhead: s.MaxAhead, MaxJump: s.MaxJump,
 	}
 	if s.Start == spec.AtTime {
 		read.StartTime = time.UnixMilli(s.StartMillis)
@@ -73,4 +79,9 @@ func (s *source) native() spec.Read {
 		read.EventTime = func(r *spec.Record) (time.Time, bool) { return fn.guarded(recordOf(r)) }
 	}
 	return read
+}
+
+func (s *source) rules() watermark.Rules {
+	read := s.native()
+	return read.Rules()
 }

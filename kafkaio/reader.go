@@ -14,6 +14,8 @@ import (
 
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // reader moves a progress forward, one fetch at a time.
@@ -27,7 +29,14 @@ type reader struct {
 type yield struct {
 	records []timedRecord
 	// skipped counts the offsets that were deleted before they were read.
-	skipped int64
+	skipped  int64
+	findings []finding
+}
+
+// finding is a time that is not ordinary.
+type finding struct {
+	partition int32
+	watermark.Finding
 }
 
 type timedRecord struct {
@@ -64,6 +73,7 @@ func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit 
 			log.Warnf(ctx, "kafkaio: skipped %d offsets of topic %q that were deleted before they were read", y.skipped, s.Topic)
 			beam.NewCounter("kafkaio", "skipped_deleted").Inc(ctx, y.skipped)
 		}
+		s.report(ctx, y.findings)
 		for _, record := range y.records {
 			emit(record.time, record.Record)
 		}
@@ -74,6 +84,18 @@ func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit 
 	return nil
 }
 
+func (s *source) report(ctx context.Context, findings []finding) {
+	now := window.At(time.Now())
+	for _, f := range findings {
+		if f.Stray() {
+			beam.NewCounter("kafkaio", "stray_times").Inc(ctx, 1)
+		}
+		if unlogged, ok := s.logged.Take(f.Finding, now); ok {
+			log.Warnf(ctx, "kafkaio: %s: topic=%q partition=%d offset=%d event_time=%v unlogged=%d", f.Message(), s.Topic, f.partition, f.Offset, f.Time, unlogged)
+		}
+	}
+}
+
 // step leaves p of no use if it fails.
 func (r *reader) step(ctx context.Context, p *progress) (y yield, err error) {
 	if r.fetcher.leaders == nil {
@@ -82,13 +104,15 @@ func (r *reader) step(ctx context.Context, p *progress) (y yield, err error) {
 		}
 	}
 	for !r.src.Bounded && len(p.Cursors) < len(r.fetcher.leaders) {
-		p.Cursors = append(p.Cursors, newCursor(int32(len(p.Cursors)), 0, noEnd))
+		added := newCursor(int32(len(p.Cursors)), 0, noEnd)
+		added.Watermark = p.Watermark
+		p.Cursors = append(p.Cursors, added)
 	}
 	batches, err := r.fetcher.fetch(ctx, *p)
 	if err != nil {
 		return y, err
 	}
-	now := time.Now()
+	now, partitions := time.Now(), p.partitions()
 	for i := range p.Cursors {
 		c := &p.Cursors[i]
 		switch b, answered := batches[c.Partition]; {
@@ -100,31 +124,44 @@ func (r *reader) step(ctx context.Context, p *progress) (y yield, err error) {
 			}
 			y.skipped += skipped
 		default:
-			y.records = r.take(y.records, b, c, p.Watermark)
-			c.fetched(len(b.Records), b.HighWatermark, now, r.src)
+			strays := r.take(&y, b, c, &partitions[i], window.Time(p.Watermark), window.At(now))
+			c.fetched(len(b.Records)-strays, b.HighWatermark, now, r.src)
+			if c.Backlog == 0 {
+				partitions[i].CaughtUp(window.At(now))
+			}
 		}
 	}
-	p.advance()
+	y.findings = append(y.findings, p.advance(partitions, window.At(now), r.src)...)
 	return y, nil
 }
 
-// take appends the batch's records, up to the cursor's end, and moves the cursor past them.
-func (r *reader) take(records []timedRecord, b batch, c *cursor, watermark int64) []timedRecord {
+// take adds the batch's records, up to the cursor's end, to y, and moves the cursor past them. floor is the read's watermark.
+func (r *reader) take(y *yield, b batch, c *cursor, part *watermark.Partition, floor, now window.Time) (strays int) {
 	var spec spec.Record
+	rules := r.src.rules()
 	for _, fetched := range b.Records {
 		if fetched.Offset >= c.End {
 			break
 		}
 		conn.FromKgo(fetched, &spec)
-		record := timedRecord{recordOf(&spec), beam.EventTime(max(watermark, c.Watermark))}
+		record := timedRecord{recordOf(&spec), beam.EventTime(max(floor, part.Watermark))}
 		if t, ok := r.eventTime.guarded(record.Record); ok {
-			record.time = beam.EventTime(t.UnixMilli())
-			c.observe(t, r.src)
+			at := window.At(t)
+			if at <= window.Global.Last() {
+				record.time = beam.EventTime(at)
+			}
+			found := part.Observe(watermark.Reading{Offset: fetched.Offset, Time: at}, now, rules)
+			if found.Kind != watermark.Ordinary {
+				y.findings = append(y.findings, finding{c.Partition, found})
+			}
+			if found.Stray() {
+				strays++
+			}
 		}
-		records = append(records, record)
+		y.records = append(y.records, record)
 	}
 	c.Next = min(b.next, c.End)
-	return records
+	return strays
 }
 
 // skipDeleted handles a cursor that the broker says is out of range.

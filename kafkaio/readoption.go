@@ -54,6 +54,34 @@ func OutOfOrder(d time.Duration) ReadOption {
 	}}
 }
 
+// MaxAhead is how far an event time may be ahead of the reader's clock. One that is
+// further ahead is a stray: its record is delivered, counted and logged, but does not
+// move the watermark, and so makes no other record late. The watermark still follows a
+// stream that is wholly in the future. The default is one second.
+func MaxAhead(d time.Duration) ReadOption {
+	return ReadOption{func(s *source) error {
+		if d < time.Millisecond {
+			return fmt.Errorf("MaxAhead(%v) is less than a millisecond", d)
+		}
+		s.MaxAhead = d
+		return nil
+	}}
+}
+
+// MaxJump also takes an event time for a stray, as [MaxAhead] does, if it is more than
+// d past the highest before it in its partition. That protects a backfill, where a wrong
+// time may be far ahead of its neighbours and yet in the past. Choose d above the longest
+// real gap: after a longer one, the watermark waits for 100 records. By default there is no bound.
+func MaxJump(d time.Duration) ReadOption {
+	return ReadOption{func(s *source) error {
+		if d < time.Millisecond {
+			return fmt.Errorf("MaxJump(%v) is less than a millisecond", d)
+		}
+		s.MaxJump = d
+		return nil
+	}}
+}
+
 // IdleTimeout is how long a partition must have no record and no backlog before it
 // stops holding the watermark back. What it gets afterwards may be late. The default is 30 seconds.
 func IdleTimeout(d time.Duration) ReadOption {

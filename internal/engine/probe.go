@@ -6,8 +6,8 @@ import (
 
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // A source learns about its topic from probes: which partitions there are, and
@@ -44,10 +44,23 @@ type Extent struct {
 	Start, End int64
 	// AtTime is the first offset at or after the read's start time. It is needed only if StartProbe asks.
 	AtTime int64
+	// Unstable is how far End is past the last stable offset, which is that of the
+	// first record of an open transaction. It is needed only until the source has started.
+	Unstable int64
 }
+
+// stableEnd is where the partition ends for a reader of committed records. To start
+// or stop at End would be to read a part of the transactions that are open.
+func (e Extent) stableEnd() int64 { return max(e.End-e.Unstable, e.Start) }
+
+// Started reports whether the read has found where it starts, in this run or an earlier one.
+func (op *Source) Started() bool { return op.started }
 
 // pullTo takes the time to which the source's consumers would let its idle partitions move.
 func (op *Source) pullTo(t window.Time) {
+	if watermark.IsClaim(t) {
+		t = window.MinTime
+	}
 	op.probes.target = min(t, window.Global.Last())
 	if op.probes.opened && !op.Read.Bounded && !slices.ContainsFunc(op.partitions, func(p *partition) bool { return p != nil }) && op.vacant < op.probes.target {
 		op.vacant = op.probes.target
@@ -64,8 +77,11 @@ func (op *Source) probeAt() window.Time {
 	}
 	at := op.probes.lastProbe + discoveryInterval
 	for _, p := range op.partitions {
+		if p == nil {
+			continue
+		}
+		at = min(at, max(p.RipeAt(), op.probes.lastProbe+quietInterval))
 		switch {
-		case p == nil:
 		case !p.idle:
 			at = min(at, max(p.lastActive.Add(op.idleTimeout()), op.probes.lastProbe+quietInterval))
 		case p.Watermark < op.probes.target:
@@ -88,7 +104,7 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 	op.probes.inFlight, op.probes.lastProbe, op.probes.probedFor = true, now, op.probes.target
 	// Marks are data too: they would fill the inbox of a stalled slot without end.
 	if op.Read.FollowClock && !op.slot.Paused() {
-		op.probes.probedFor = max(op.probes.target, now.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())))
+		op.probes.probedFor = max(op.probes.target, now.Add(-op.rules.OutOfOrder))
 	}
 	return true, !op.started && op.Read.Start == spec.AtTime
 }
@@ -112,7 +128,7 @@ func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err err
 			if err := op.checkPosition(number, p, extent); err != nil {
 				return nil, op.wrap(err)
 			}
-			p.lastActive, p.opening, open = now, p.Position, append(open, Position{int32(number), p.Position})
+			p.lastActive, p.opening, open = now, p.Position, append(open, Position{Partition: int32(number), Offset: p.Position})
 		}
 		op.judgeIdleness(p, extent, now)
 	}
@@ -124,14 +140,14 @@ func (op *Source) newPartition(number int, extent Extent) *partition {
 	if !op.owns(number) || op.started && op.Read.Bounded {
 		return nil
 	}
-	p := &partition{Partition: wire.Partition{Stop: extent.End, Watermark: max(op.vacant, op.tracker.Out().Time)}}
+	p := &partition{Partition: watermark.Resume(max(op.vacant, op.tracker.Out().Time)), Stop: extent.stableEnd()}
 	switch {
 	case op.started || op.Read.Start == spec.Earliest:
 		p.Position, p.Earliest = extent.Start, true
 	case op.Read.Start == spec.Latest:
-		p.Position = extent.End
+		p.Position = extent.stableEnd()
 	default:
-		p.Position = min(extent.AtTime, extent.End)
+		p.Position = min(extent.AtTime, extent.stableEnd())
 	}
 	return p
 }
@@ -159,9 +175,11 @@ func (op *Source) checkPosition(number int, p *partition, extent Extent) error {
 
 func (op *Source) judgeIdleness(p *partition, extent Extent, now window.Time) {
 	p.idle = !op.Read.Bounded && p.Position >= extent.End && now >= p.lastActive.Add(op.idleTimeout())
-	if p.idle && p.Watermark < op.probes.probedFor {
-		p.Watermark = op.probes.probedFor
+	if p.idle && p.MoveTo(op.probes.probedFor, now, op.rules) {
 		op.change()
+	}
+	if p.Position >= extent.End {
+		p.CaughtUp(now)
 	}
 }
 
@@ -183,6 +201,7 @@ func (s *Slot) pull() {
 		}
 		if source, ok := n.operator.(*Source); ok {
 			source.pullTo(target)
+			source.settleClaims()
 		}
 		for _, from := range n.feeders {
 			from.node.pulled = max(from.node.pulled, target)

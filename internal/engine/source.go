@@ -16,6 +16,8 @@ import (
 type Source struct {
 	*node
 	Read *spec.Read
+	// LeaderEpoch, if the caller sets it, gives that of the last record before an offset, for Epoch.Sources.
+	LeaderEpoch func(partition int32, offset int64) (epoch int32, known bool)
 
 	started    bool // the partitions that the topic had at first are known
 	topicID    [16]byte
@@ -24,13 +26,19 @@ type Source struct {
 	vacant  window.Time
 	changed bool
 
+	rules  watermark.Rules
+	strays straying
+
 	probes    probing
 	marks     []watermark.Mark
 	body, out []byte
 }
 
 type partition struct {
-	wire.Partition
+	watermark.Partition
+	// These are as in wire.Partition.
+	Position, Stop int64
+	Earliest       bool
 
 	// A restart assumes that the partition is active, until it has seen otherwise.
 	idle       bool
@@ -39,7 +47,7 @@ type partition struct {
 }
 
 func newSource(n *node, spec *plan.Source) (*Source, error) {
-	op := &Source{node: n, Read: &spec.Read, vacant: window.MinTime, probes: probing{target: window.MinTime}}
+	op := &Source{node: n, Read: &spec.Read, rules: spec.Rules(), vacant: window.MinTime, probes: probing{target: window.MinTime}}
 	n.tracker = watermark.NewTracker(op.self())
 	n.slot.sources = append(n.slot.sources, op)
 
@@ -55,7 +63,7 @@ func newSource(n *node, spec *plan.Source) (*Source, error) {
 	op.partitions = make([]*partition, len(read.Partitions))
 	for i, p := range read.Partitions {
 		if p != nil {
-			op.partitions[i] = &partition{Partition: *p}
+			op.partitions[i] = &partition{Partition: watermark.Resume(p.Watermark), Position: p.Position, Stop: p.Stop, Earliest: p.Earliest}
 		}
 	}
 	return op, nil
@@ -68,7 +76,7 @@ func (op *Source) save() {
 	read := wire.KafkaRead{TopicID: op.topicID, Vacant: op.vacant, Partitions: make([]*wire.Partition, len(op.partitions))}
 	for i, p := range op.partitions {
 		if p != nil {
-			read.Partitions[i] = &p.Partition
+			read.Partitions[i] = &wire.Partition{Position: p.Position, Stop: p.Stop, Watermark: p.Stored(), Earliest: p.Earliest}
 		}
 	}
 	op.slot.State.Put(op.operatorKey(), read.Append(nil))
@@ -117,15 +125,24 @@ func (op *Source) Consume(r *spec.Record, now window.Time) error {
 	if !op.pass(p, r.Offset) {
 		return nil
 	}
-	p.idle, p.lastActive = false, now
 	op.slot.setClock(now)
 
+	var found watermark.Finding
 	at, ok := op.eventTime(r)
 	if ok {
-		p.Watermark = max(p.Watermark, min(at.Add(-window.Time(op.Read.OutOfOrder.Milliseconds())), window.Global.Last()))
-	} else {
+		found = p.Observe(watermark.Reading{Offset: r.Offset, Time: at}, op.slot.wall, op.rules)
+	}
+	if found.Kind != watermark.Ordinary {
+		op.noteFinding(r.Partition, found)
+	}
+	// A partition that gets only strays would otherwise hold the watermark for ever.
+	if !found.Stray() {
+		p.idle, p.lastActive = false, now
+	}
+	if !ok || at > window.Global.Last() {
 		at = p.Watermark
 	}
+	op.slot.State.Reserve(len(r.Key) + len(r.Value))
 	op.body = r.Append(op.body[:0])
 	op.out = element.AppendPrefixed(op.Outputs[0].Windows.AppendHeader(op.out[:0], at, window.Global, window.NoFiring), op.body)
 	return op.slot.explain(op.emit(0, op.out))
@@ -137,7 +154,7 @@ func (op *Source) eventTime(r *spec.Record) (window.Time, bool) {
 		t, has := op.Read.EventTime(r)
 		at, ok = window.At(t), has
 	}
-	return at, ok && at >= window.MinTime && at <= window.Global.Last()
+	return at, ok && at >= window.MinTime
 }
 
 func (*Source) receive(int, []byte) error { return errNoInput }
@@ -150,7 +167,7 @@ func (op *Source) report() {
 	op.marks = op.marks[:0]
 	for _, p := range op.partitions {
 		if p != nil && !op.finished(p) {
-			op.marks = append(op.marks, watermark.Mark{Time: p.Watermark, Idle: p.idle})
+			op.marks = append(op.marks, p.Mark(p.idle, op.strays.survey))
 		}
 	}
 	if len(op.marks) == 0 && !op.Read.Bounded {
@@ -177,14 +194,26 @@ func (*Source) advance(watermark.Mark) (window.Time, error) { return watermark.N
 type Position struct {
 	Partition int32
 	Offset    int64
+	// LeaderEpoch is Kafka's, of the record before Offset, if HasEpoch is set.
+	LeaderEpoch int32
+	HasEpoch    bool
 }
 
+// positions returns none until the partitions are open: their leader epochs would replace known ones with none.
 func (op *Source) positions() []Position {
+	if !op.probes.opened {
+		return nil
+	}
 	var all []Position
 	for i, p := range op.partitions {
-		if p != nil {
-			all = append(all, Position{int32(i), p.Position})
+		if p == nil {
+			continue
 		}
+		at := Position{Partition: int32(i), Offset: p.Position}
+		if op.LeaderEpoch != nil && !op.finished(p) {
+			at.LeaderEpoch, at.HasEpoch = op.LeaderEpoch(at.Partition, at.Offset)
+		}
+		all = append(all, at)
 	}
 	return all
 }

@@ -39,6 +39,12 @@ func Timed(s beam.Scope, cluster kafkaio.Cluster, parse func([]byte) (Order, err
 	return records
 }
 
+// Backfill bounds the jumps of event time.
+func Backfill(s beam.Scope, cluster kafkaio.Cluster, byOrderDate kafkaio.ReadOption) beam.PCollection {
+	records := kafkaio.Read(s, cluster, "orders", byOrderDate, kafkaio.MaxJump(7*24*time.Hour))
+	return records
+}
+
 // Secured is a cluster with TLS and SASL.
 func Secured() kafkaio.Cluster {
 	cluster := kafkaio.Cluster{

@@ -1,14 +1,18 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/wire"
@@ -39,11 +43,11 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 		leases = append(leases, e.lease)
 		report := e.Report
 		report.Time = window.At(time.Now())
-		addOffset(req, c.topics.Shuffle, e.lease.slot, e.Position, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
+		addOffset(req, c.topics.Shuffle, engine.Position{Partition: int32(e.lease.slot), Offset: e.Position}, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
 		brief := briefReport(e.lease.slot)
-		for id, t := range c.users.local { // These are only for lag tools.
+		for id, t := range c.users.local { // These are for lag tools, and keep the leader epochs.
 			for _, at := range e.Sources[id] {
-				addOffset(req, t, int(at.Partition), at.Offset, brief)
+				addOffset(req, t, at, brief)
 			}
 		}
 	}
@@ -58,7 +62,11 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 		if req.MemberID, req.Generation, err = c.members.generation(leases); err != nil {
 			return true, err
 		}
-		err = c.commitOffsets(ctx, req)
+		var refused map[string]error
+		refused, err = c.commitOffsets(ctx, req)
+		if c.leaveOut(req, refused, err) {
+			return false, err
+		}
 		// A broker with a lower limit costs operators the report, and never the pipeline its commit.
 		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, c.topics.Shuffle.Name) {
 			return false, err
@@ -103,15 +111,20 @@ func shrinkReports(req *kmsg.TxnOffsetCommitRequest, shuffle string) (shrunk boo
 	return shrunk
 }
 
-func addOffset(req *kmsg.TxnOffsetCommitRequest, t conn.Topic, partition int, offset int64, metadata string) {
+func addOffset(req *kmsg.TxnOffsetCommitRequest, t conn.Topic, at engine.Position, metadata string) {
 	p := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-	p.Partition, p.Offset, p.Metadata = int32(partition), offset, &metadata
+	p.Partition, p.Offset, p.Metadata = at.Partition, at.Offset, &metadata
+	if at.HasEpoch {
+		p.LeaderEpoch = at.LeaderEpoch
+	}
 	for i := range req.Topics {
 		if req.Topics[i].Topic == t.Name {
 			// Two reads of one topic share an offset, and the slower one's is the lag that matters.
 			for j, other := range req.Topics[i].Partitions {
 				if other.Partition == p.Partition {
-					req.Topics[i].Partitions[j].Offset = min(other.Offset, offset)
+					if p.Offset < other.Offset {
+						req.Topics[i].Partitions[j] = p
+					}
 					return
 				}
 			}
@@ -137,17 +150,48 @@ func (c *committer) addGroup(ctx context.Context, commit *kmsg.TxnOffsetCommitRe
 	})
 }
 
-func (c *committer) commitOffsets(ctx context.Context, req *kmsg.TxnOffsetCommitRequest) error {
+// commitOffsets returns the broker's answer about the slots' own offsets as its error,
+// and those about the sources' offsets, if they are errors, by topic.
+func (c *committer) commitOffsets(ctx context.Context, req *kmsg.TxnOffsetCommitRequest) (sources map[string]error, err error) {
 	resp, err := req.RequestWith(ctx, c.client)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	sources = map[string]error{}
 	for _, t := range resp.Topics {
+		// An answer has the topic's name or, from version 6 on, its id.
+		i := slices.IndexFunc(req.Topics, func(asked kmsg.TxnOffsetCommitRequestTopic) bool {
+			return asked.Topic == t.Topic || t.Topic == "" && asked.TopicID == t.TopicID
+		})
 		for _, p := range t.Partitions {
-			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return err
+			switch refusal := kerr.ErrorForCode(p.ErrorCode); {
+			case refusal == nil:
+			case i < 0 || req.Topics[i].Topic == c.topics.Shuffle.Name:
+				err = cmp.Or(err, refusal)
+			default:
+				sources[req.Topics[i].Topic] = refusal
 			}
 		}
 	}
-	return nil
+	return sources, err
+}
+
+// leaveOut takes the source topics whose offsets were refused out of req, and reports whether it must be
+// sent again. The job can do without those offsets, so they must not cost a commit. own is the answer
+// about the slots' offsets: an error that they share is about the whole request, unless it is a topic's.
+func (c *committer) leaveOut(req *kmsg.TxnOffsetCommitRequest, refused map[string]error, own error) (again bool) {
+	for topic, cause := range refused {
+		denied := errors.Is(cause, kerr.TopicAuthorizationFailed)
+		if own != nil && !denied {
+			continue
+		}
+		again = own != nil
+		req.Topics = slices.DeleteFunc(req.Topics, func(t kmsg.TxnOffsetCommitRequestTopic) bool { return t.Topic == topic })
+		if denied {
+			maps.DeleteFunc(c.users.local, func(_ uint32, t conn.Topic) bool { return t.Name == topic })
+			c.log.Warn("lag tools will not see how far a topic has been read; for that, give the runner's principal Read on it and restart",
+				"topic", topic, "group", c.group, "cause", cause)
+		}
+	}
+	return again
 }

@@ -20,6 +20,12 @@ type feed struct {
 	source *engine.Source
 	client *kgo.Client
 	reader *reader // nil until the slot has a partition to read
+
+	clients    clients
+	truncation *truncationCheck
+	epochs     *leaderEpochs
+	times      sourceTimes
+	probed     bool
 }
 
 // sourceEvent is the outcome of a poll or of a probe.
@@ -34,7 +40,12 @@ func newFeed(clients clients, source *engine.Source) (*feed, error) {
 	if err != nil {
 		return nil, fmt.Errorf("step %q: %w", source.Step, err)
 	}
-	return &feed{source: source, client: client}, nil
+	epochs := &leaderEpochs{starts: map[int32][]epochStart{}}
+	source.LeaderEpoch = epochs.before
+	return &feed{
+		source: source, client: client, clients: clients, epochs: epochs, times: sourceTimes{read: source.Read, clients: clients},
+		truncation: &truncationCheck{client: client, topic: source.Read.Topic, next: map[int32]int64{}},
+	}, nil
 }
 
 // open starts reading more partitions.
@@ -45,24 +56,51 @@ func (f *feed) open(ctx context.Context, positions []engine.Position, to chan<- 
 	offsets := map[int32]kgo.Offset{}
 	for _, p := range positions {
 		offsets[p.Partition] = kgo.NewOffset().At(p.Offset)
+		f.epochs.open(p)
+		f.truncation.reached(p.Partition, p.Offset)
 	}
 	f.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{f.source.Read.Topic: offsets})
 	if f.reader == nil {
 		f.reader = newReader(f.client, f.source.Read.Topic)
-		go feedFrom(ctx, f.reader, to, func(got fetched) sourceEvent { return sourceEvent{feed: f, fetched: got} })
+		go feedFrom(ctx, f.reader, to, func(got fetched) sourceEvent { return sourceEvent{feed: f, fetched: f.check(ctx, got)} })
 	}
+}
+
+// check looks at a poll's outcome before the slot gets it. It runs on the reader's goroutine, since it may ask the broker.
+func (f *feed) check(ctx context.Context, got fetched) fetched {
+	if got.err != nil {
+		if truncated := f.truncation.explain(ctx, got.err); truncated != nil {
+			got.err = fmt.Errorf("step %q: %w", f.source.Step, truncated)
+		}
+		return got
+	}
+	f.truncation.fetched(got.records)
+	f.epochs.fetched(got.records)
+	got.err = f.times.restore(ctx, got.records)
+	return got
 }
 
 // probe asks the broker for the ends of the topic's partitions, without making the slot wait.
 func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	client, read, step := f.client, f.source.Read, f.source.Step
+	also := extras{atTime: atTime, stableEnd: !f.source.Started()}
+	resumes := !f.probed && f.source.Started()
+	f.probed = true
 	go func() {
-		probe, err := probeTopic(ctx, client, read, atTime)
-		if err != nil {
-			err = fmt.Errorf("step %q: %w", step, err)
-			if !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		var probe engine.Probe
+		err := guarded("the probe of topic "+read.Topic, func() (err error) {
+			if probe, err = probeTopic(ctx, client, read, also); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 				err = fromKafka(err)
 			}
+			if err == nil && resumes {
+				committed := committedEpochs(ctx, f.clients, read.Topic, probe.TopicID)
+				f.epochs.setCommitted(committed)
+				err = f.truncation.checkEpochs(ctx, committed)
+			}
+			return err
+		})
+		if err != nil {
+			err = fmt.Errorf("step %q: %w", step, err)
 		}
 		select {
 		case to <- sourceEvent{feed: f, probe: probe, fetched: fetched{err: err}}:
@@ -71,7 +109,10 @@ func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	}()
 }
 
-func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, atTime bool) (engine.Probe, error) {
+// extras are the offsets that only a read's first probe needs.
+type extras struct{ atTime, stableEnd bool }
+
+func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, also extras) (engine.Probe, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var probe engine.Probe
@@ -85,7 +126,7 @@ func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, atTime
 		}
 		if err == nil {
 			probe.TopicID = t.ID
-			probe.Partitions, err = listExtents(ctx, kadm.NewClient(client), t, read, atTime)
+			probe.Partitions, err = listExtents(ctx, kadm.NewClient(client), t, read, also)
 		}
 		return err == nil || conn.IsPermanent(err), err
 	})
@@ -95,11 +136,14 @@ func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, atTime
 	return probe, nil
 }
 
-func listExtents(ctx context.Context, admin *kadm.Client, t conn.Topic, read *spec.Read, atTime bool) ([]engine.Extent, error) {
+func listExtents(ctx context.Context, admin *kadm.Client, t conn.Topic, read *spec.Read, also extras) ([]engine.Extent, error) {
 	starts, err := admin.ListStartOffsets(ctx, t.Name)
-	var atTimes, ends kadm.ListedOffsets
-	if err == nil && atTime {
+	var atTimes, stableEnds, ends kadm.ListedOffsets
+	if err == nil && also.atTime {
 		atTimes, err = admin.ListOffsetsAfterMilli(ctx, max(read.StartTime.UnixMilli(), 0), t.Name)
+	}
+	if err == nil && also.stableEnd {
+		stableEnds, err = admin.ListCommittedOffsets(ctx, t.Name)
 	}
 	if err == nil {
 		ends, err = admin.ListEndOffsets(ctx, t.Name)
@@ -115,8 +159,11 @@ func listExtents(ctx context.Context, admin *kadm.Client, t conn.Topic, read *sp
 	extents := make([]engine.Extent, t.Partitions)
 	for i := range extents {
 		extents[i] = engine.Extent{Start: offset(starts, i), End: offset(ends, i)}
-		if atTime {
+		if also.atTime {
 			extents[i].AtTime = offset(atTimes, i)
+		}
+		if also.stableEnd {
+			extents[i].Unstable = extents[i].End - offset(stableEnds, i)
 		}
 	}
 	return extents, err

@@ -53,7 +53,8 @@ const (
 
 // topicToTopics copies the topic "in", and writes what groups, a combiner with a side input, sessions and user state make of it.
 func topicToTopics(s beam.Scope) {
-	records := kafkaio.Read(s, nowhere, "in", kafkaio.OutOfOrder(outOfOrder*time.Millisecond), kafkaio.IdleTimeout(2*time.Second))
+	// The input's last record closes the windows from ahead of the clock, as it did when the fixtures were written.
+	records := kafkaio.Read(s, nowhere, "in", kafkaio.OutOfOrder(outOfOrder*time.Millisecond), kafkaio.IdleTimeout(2*time.Second), kafkaio.MaxAhead(time.Hour))
 	kafkaio.Write(s, nowhere, "copy", records)
 	values := beam.ParDo(s, valueOf, records)
 	windowed := beam.WindowInto(s, beamwindow.NewFixedWindows(windowSize*time.Millisecond), values)

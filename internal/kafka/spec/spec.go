@@ -6,6 +6,9 @@ package spec
 import (
 	"strings"
 	"time"
+
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/model/window"
 )
 
 // Cluster says how to reach Kafka.
@@ -47,12 +50,23 @@ type Read struct {
 	EventTime func(*Record) (time.Time, bool) `json:"-"`
 	// OutOfOrder is how far a partition's watermark stays behind its highest event time.
 	OutOfOrder time.Duration
+	// MaxAhead and MaxJump are those of watermark.Rules, which also says what zero means.
+	MaxAhead, MaxJump time.Duration
 	// IdleTimeout is how long a partition must have no record and no backlog to stop holding the watermark.
 	IdleTimeout time.Duration
 	// FollowClock moves an idle partition's watermark with the wall clock, less OutOfOrder.
 	FollowClock bool
 	// SkipDeleted goes on, with a warning and a counter, when retention has deleted unread records.
 	SkipDeleted bool
+}
+
+// Rules says how the read's event times move its watermarks.
+func (r *Read) Rules() watermark.Rules {
+	return watermark.Rules{
+		OutOfOrder: window.Time(r.OutOfOrder.Milliseconds()),
+		MaxAhead:   window.Time(r.MaxAhead.Milliseconds()),
+		MaxJump:    window.Time(r.MaxJump.Milliseconds()),
+	}
 }
 
 // Write is the settings of a kafkaio.Write.

@@ -78,6 +78,11 @@ func SkippedOffsets(step string) Key {
 	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "skipped_deleted"}
 }
 
+// StrayTimes is the counter of the records that step read without letting their times move the watermark.
+func StrayTimes(step string) Key {
+	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "stray_times"}
+}
+
 // ClosedDrops is the counter of the elements that step dropped because their window's trigger had finished.
 func ClosedDrops(step string) Key {
 	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "dropped_closed"}

@@ -1,0 +1,105 @@
+package process
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/kafka/conn"
+)
+
+// A leader epoch counts a partition's leaders, and each record has that of the one that wrote it. Given
+// the epoch of the last record read, a broker can tell whether the log has been truncated below that
+// record, even if it has grown back. The group's offsets keep the epoch from one session to the next.
+
+const (
+	noLeaderEpoch = -1
+	// epochTimeout bounds each question about epochs, which a start waits for but can do without.
+	epochTimeout = 5 * time.Second
+)
+
+// leaderEpochs knows the leader epochs of what one source has fetched in one slot.
+type leaderEpochs struct {
+	mu sync.Mutex
+	// starts has, by partition, the first offset seen of each epoch, in order.
+	starts map[int32][]epochStart
+	// committed is what the group had when the slot began.
+	committed []engine.Position
+}
+
+type epochStart struct {
+	offset int64
+	epoch  int32
+}
+
+func (l *leaderEpochs) saw(partition int32, offset int64, epoch int32) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if starts := l.starts[partition]; len(starts) == 0 || starts[len(starts)-1].epoch != epoch {
+		l.starts[partition] = append(starts, epochStart{offset, epoch})
+	}
+}
+
+func (l *leaderEpochs) fetched(records []*kgo.Record) {
+	for i, r := range records {
+		if i == 0 || records[i-1].Partition != r.Partition || records[i-1].LeaderEpoch != r.LeaderEpoch {
+			l.saw(r.Partition, r.Offset, r.LeaderEpoch)
+		}
+	}
+}
+
+func (l *leaderEpochs) setCommitted(committed []engine.Position) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.committed = committed
+}
+
+// open finds the epoch before the position at which a partition's reading begins. Only a group offset that is just there has it.
+func (l *leaderEpochs) open(at engine.Position) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, c := range l.committed {
+		if c.Partition == at.Partition && c.Offset == at.Offset {
+			l.starts[at.Partition] = []epochStart{{at.Offset - 1, c.LeaderEpoch}}
+		}
+	}
+}
+
+// before returns the epoch of the last record before an offset.
+func (l *leaderEpochs) before(partition int32, offset int64) (epoch int32, known bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, start := range slices.Backward(l.starts[partition]) {
+		if start.offset < offset {
+			return start.epoch, start.epoch >= 0
+		}
+	}
+	return noLeaderEpoch, false
+}
+
+// committedEpochs returns the group's offsets in a source's topic, if that is on the runner's cluster.
+// They only add a check, and the runner may have no access to them, so a failure returns none.
+func committedEpochs(ctx context.Context, clients clients, topic string, id [16]byte) (found []engine.Position) {
+	ctx, cancel := context.WithTimeout(ctx, epochTimeout)
+	defer cancel()
+	own, err := clients.connect(ctx)
+	if err != nil {
+		return nil
+	}
+	defer own.Close()
+	if same, err := conn.LookUpTopic(ctx, own, topic); err != nil || same.ID != id {
+		return nil
+	}
+	offsets, _ := kadm.NewClient(own).FetchOffsets(ctx, clients.applicationID)
+	for partition, o := range offsets[topic] {
+		if o.Err == nil && o.LeaderEpoch >= 0 {
+			found = append(found, engine.Position{Partition: partition, Offset: o.At, LeaderEpoch: o.LeaderEpoch, HasEpoch: true})
+		}
+	}
+	return found
+}
