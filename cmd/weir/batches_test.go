@@ -26,19 +26,11 @@ func (f *fixture) writeNoisy(count, size int) (orders []int) {
 	return orders
 }
 
-func TestADestinationWithATinyLimitOrItsOwnCompressionTakesRecordsThatFit(t *testing.T) {
-	for _, c := range []struct {
-		size     int
-		settings []string
-	}{
-		{20, []string{"max.message.bytes=350"}},
-		{1000, []string{"max.message.bytes=20000", "compression.type=zstd"}},
-	} {
-		f := newFixture(t)
-		to, orders := f.createTopic("small", 1, c.settings...), f.writeNoisy(100, c.size)
-		f.replay(counts{Replayed: 100}, "--to", to)
-		f.wantOrders(to, orders...)
-	}
+func TestADestinationWithATinyLimitTakesRecordsThatFit(t *testing.T) {
+	f := newFixture(t)
+	to, orders := f.createTopic("small", 1, "max.message.bytes=350"), f.writeNoisy(100, 20)
+	f.replay(counts{Replayed: 100}, "--to", to)
+	f.wantOrders(to, orders...)
 }
 
 func TestATimestampThatCannotBeWrittenIsRefusedAloneAndOnlyIfItIsKept(t *testing.T) {

@@ -3,7 +3,7 @@
 package recovery
 
 import (
-	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,13 +18,18 @@ import (
 func TestATopicWithItsOwnCompressionTakesRandomRecords(t *testing.T) {
 	for _, codec := range []string{"zstd", "lz4", "snappy"} {
 		t.Run(codec, func(t *testing.T) {
-			eachWrite(t, func(_ *testing.T, j *harness.Job, opts ...kafkaio.WriteOption) {
-				out := j.CreateTopic("out", 1, "compression.type", codec, "max.message.bytes", "200000")
-				// A run of one size fills batches to the brim: 61 bytes of header, and 25 records with 9 bytes of framing each.
-				sizes := slices.Repeat([]int{7988}, 100)
-				// This one is over the room that is left for compression, and yet fits.
-				sizes[70] = 200_000 - 300
-				requireNoise(j, out, &emitNoise{Sizes: sizes}, opts...)
+			eachWrite(t, func(t *testing.T, j *harness.Job, opts ...kafkaio.WriteOption) {
+				out := j.CreateTopic("out", 1, "compression.type", codec, "max.message.bytes", "20000")
+				// Some of these pairs would fill a batch to its last byte or two.
+				var sizes []int
+				for size := 9940; size < 9965; size++ {
+					sizes = append(sizes, size, size)
+				}
+				// The last reaches into the room that is left for compression, and yet fits.
+				requireNoise(j, out, &emitNoise{Sizes: append(sizes, 19_880)}, opts...)
+				if strings.Contains(j.Log.String(), "refused a batch") {
+					t.Error("the topic's settings were known, so no batch should have been refused")
+				}
 			})
 		})
 	}
