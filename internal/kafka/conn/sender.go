@@ -29,6 +29,9 @@ type Sender struct {
 	topics []*topicLoad
 	// halt is why Send has stopped by itself.
 	halt error
+	// outgrown is a topic that must be paced from the next attempt on. The client reads
+	// its limit when it finds a topic's partitions, so that may not change any earlier.
+	outgrown *topicLoad
 
 	// unanswered counts the records in the client. A flush does not wait for those that it has rejected outright.
 	unanswered sync.WaitGroup
@@ -72,7 +75,7 @@ func (s *Sender) Send(r *kgo.Record) (size int) {
 func (s *Sender) makeRoom(t *topicLoad, size int) error {
 	switch {
 	case !t.paced && batchOverhead+size > t.most:
-		s.batching.change(t.name, batchSize{most: t.most, paced: true})
+		s.outgrown = t
 		return fmt.Errorf("a record of %d bytes for topic %s needs a batch of its own: %w", batchOverhead+size, t.name, ErrResend)
 	case t.paced && t.unflushed > 0 && batchOverhead+t.unflushed+size > t.most:
 		if err := s.flush(); err != nil {
@@ -131,6 +134,9 @@ func (s *Sender) Finish(ctx context.Context) error {
 			settled = true
 		}
 	}
+	if t := s.outgrown; t != nil {
+		s.batching.change(t.name, batchSize{most: t.most, paced: true})
+	}
 	// Nothing is sent again while the fate of any record is unknown.
 	if failure := s.firstFailure(); failure != nil && (settled || !tooLarge(failure.answer)) {
 		return s.explain(ctx, failure)
@@ -151,7 +157,7 @@ func (s *Sender) explain(ctx context.Context, r *Refusal) error {
 	// The first record to fail is the first of its batch. If that is over the size, it was alone.
 	if t := s.load(r.Topic); tooLarge(r.answer) && r.firstSize <= t.most {
 		smaller := min(t.most, batchOverhead+t.sent) / 2
-		s.batching.change(t.name, batchSize{most: smaller, paced: t.paced})
+		s.batching.change(t.name, batchSize{most: smaller, paced: t.paced || t == s.outgrown})
 		return fmt.Errorf("topic %s refused a batch as too large, and now gets batches of %d bytes: %w", t.name, smaller, ErrResend)
 	}
 	r.diagnose(ctx, s.client)
