@@ -36,6 +36,7 @@ func Start(dir string, port int) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}
+	allowLongerTimeouts(cluster)
 	return &Broker{cluster}, nil
 }
 
