@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"image"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -20,6 +21,7 @@ import (
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/compose/typecheck"
 	"github.com/weirstream/weir/internal/gosdk"
+	otherimage "github.com/weirstream/weir/testdata/image"
 )
 
 const valuesOfEachType = 12
@@ -220,17 +222,21 @@ func TestAPointerThatBeamCannotSubmitIsRefused(t *testing.T) {
 	wantRefused(t, start(newJob(t), "a"), toMapPointer, "a pointer to a bare map or array cannot be an element")
 }
 
-// Like structs of two packages that are both called model, these two have one name to Beam.
-func TestAReshuffleOfAStructThatBeamTakesForAnotherIsRefused(t *testing.T) {
+// Beam keeps the later of two structs that have one short name.
+var (
+	toOtherPoint = giving(otherimage.Point{Name: "north"})
+	toPoint      = giving(image.Pt(1, 2))
+)
+
+func TestAStructThatBeamTakesForAnotherIsRefusedOnlyAtAReshuffle(t *testing.T) {
+	others := weir.Apply(start(newJob(t), "a"), "Other", toOtherPoint)
+	wantPanic(t, func() { others.Reshuffle("Spread") },
+		`step "Spread": a github.com/weirstream/weir/testdata/image.Point would be decoded as a image.Point`, "a short name that no other has")
+
 	j := newJob(t)
-	type twin struct{ Count int }
-	first := start(j, twin{})
-	first.Reshuffle("Alone")
-	{
-		type twin struct{ Name string }
-		start(j, twin{}).Reshuffle("Second")
-	}
-	wantPanic(t, func() { first.Reshuffle("First") }, `step "First": Beam would decode`, "weir_test.twin", "a name that no other has")
+	points, _ := collectResult(j, weir.Apply(start(j, "a"), "Point", toPoint).Reshuffle("Points"))
+	j.run()
+	points.want(image.Pt(1, 2))
 }
 
 // The bytes are those that Beam's own coders give, and so those that the first release stored.

@@ -8,6 +8,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
+// RenameType is the way out for a type that Beam takes for another.
+const RenameType = "give the type a short name that no other has, or register a coder for it with beam.RegisterCoder"
+
 // Restore returns an element that Beam has decoded as a value of its own type t.
 // Of a slice, a pipeline records only the coder of its items. So a json.RawMessage
 // comes out of a shuffle as a []byte, and a []Tags as a [][]string.
@@ -17,8 +20,7 @@ func Restore(element beam.T, t reflect.Type) (beam.T, error) {
 	}
 	restored, ok := restore(reflect.ValueOf(element), t)
 	if !ok {
-		return element, fmt.Errorf("Beam has decoded a %s as a %s; give the type a name that no other has, or register a coder for it with beam.RegisterCoder",
-			FullName(t), FullName(reflect.TypeOf(element)))
+		return element, fmt.Errorf("a %s has been decoded as a %s; %s", FullName(t), FullName(reflect.TypeOf(element)), RenameType)
 	}
 	return restored.Interface(), nil
 }

@@ -122,7 +122,7 @@ func TestAnElementOfAnotherTypeStopsTheJobAndIsNoFailure(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, stop := g.Run(t.Context(), nil, time.Time{}, func(f failure.Record) { t.Errorf("got the failure %+v", f) })
-	if stop == nil || !strings.Contains(stop.Error(), `step "Keep": Beam has decoded a string as a time.Time`) {
+	if stop == nil || !strings.Contains(stop.Error(), `step "Keep": a string has been decoded as a time.Time`) {
 		t.Errorf("got %v", stop)
 	}
 }

@@ -3,6 +3,7 @@ package typecheck
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -48,38 +49,33 @@ var completeDeclared = sync.OnceFunc(func() {
 		// Beam leaves a type with a coder out of its schemas, which would change those of the structs that have it as a field.
 		schema.Initialize()
 	}
-	done := map[reflect.Type]bool{}
+	var coded, rows []reflect.Type
 	for _, t := range declared {
-		complete(t, done)
+		coded = appendCoded(coded, t)
 	}
+	for _, t := range coded {
+		switch {
+		case exact.HasOtherCoder(t) || Element(t) != nil:
+		case !exact.IsRow(t):
+			exact.Register(t)
+		case beam.EnableSchemas:
+			rows = append(rows, t)
+		}
+	}
+	resolveRows(rows)
 })
 
-func complete(t reflect.Type, done map[reflect.Type]bool) {
-	if done[t] {
-		return
+// appendCoded adds the types within t that get a coder of their own, unless the list has them.
+func appendCoded(list []reflect.Type, t reflect.Type) []reflect.Type {
+	if slices.Contains(list, t) {
+		return list
 	}
-	done[t] = true
+	list = append(list, t)
 	switch {
 	case t.Kind() == reflect.Slice:
-		complete(t.Elem(), done)
+		return appendCoded(list, t.Elem())
 	case kv.Is(t):
-		complete(t.Field(0).Type, done)
-		complete(t.Field(1).Type, done)
-	case exact.HasOtherCoder(t):
-	case !exact.IsRow(t):
-		if Element(t) == nil {
-			exact.Register(t)
-		}
-	case !isRegisteredRow(t) && Element(t) == nil:
-		// A worker finds a row's type only if it has made that type's schema itself.
-		_, _ = schema.FromType(t)
+		return appendCoded(appendCoded(list, t.Field(0).Type), t.Field(1).Type)
 	}
-}
-
-// isRegisteredRow reports whether [Register] has put a struct, or the one that t points to, among Beam's schemas.
-func isRegisteredRow(t reflect.Type) bool {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return t.Name() != "" && !kv.Is(t)
+	return list
 }

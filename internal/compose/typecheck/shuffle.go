@@ -1,39 +1,45 @@
 package typecheck
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/schema"
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
 	"github.com/weirstream/weir/internal/compose/exact"
 )
 
-// Shuffled returns a sentence about a collection whose elements Beam would decode as
-// another type. It files a row's type under its short name, so of two structs
-// that are both called model.Order it knows one. They do no harm until they are encoded.
+// mistaken has the declared types that Beam would decode as another, and that other. Beam
+// files a row's type under its short name, so of two structs that are both called
+// model.Order it knows one. They do no harm until they are encoded.
+var mistaken = map[reflect.Type]reflect.Type{}
+
+// resolveRows makes the schemas of rows, without which a worker would not find a type that has no name, and fills mistaken.
+func resolveRows(rows []reflect.Type) {
+	schemas := map[reflect.Type]*pipepb.Schema{}
+	for _, t := range rows {
+		if row, err := schema.FromType(t); err == nil {
+			schemas[t] = row
+		}
+	}
+	for t, row := range schemas {
+		if decoded, err := schema.ToType(row); err == nil && !decoded.ConvertibleTo(t) {
+			mistaken[t] = decoded
+		}
+	}
+}
+
+// Shuffled returns a sentence about a collection whose elements Beam would decode as another type.
 func Shuffled(collection beam.FullType) error {
-	var errs []error
+	if decoded, ok := mistaken[collection.Type()]; ok {
+		return fmt.Errorf("a %s would be decoded as a %s; %s", exact.FullName(collection.Type()), exact.FullName(decoded), exact.RenameType)
+	}
 	for _, part := range collection.Components() {
-		errs = append(errs, Shuffled(part))
-	}
-	t := collection.Type()
-	if len(errs) > 0 || !beam.EnableSchemas || !exact.IsRow(t) || exact.HasOtherCoder(t) {
-		return errors.Join(errs...)
-	}
-	var decoded reflect.Type
-	row, err := schema.FromType(t)
-	if err == nil {
-		decoded, err = schema.ToType(row)
-	}
-	if err != nil {
-		return fmt.Errorf("Beam has no schema for %v: %w", t, err)
-	}
-	if !decoded.ConvertibleTo(t) {
-		return fmt.Errorf("Beam would decode a %s as a %s; give the type a name that no other has, or register a coder for it with beam.RegisterCoder",
-			exact.FullName(t), exact.FullName(decoded))
+		if err := Shuffled(part); err != nil {
+			return err
+		}
 	}
 	return nil
 }
