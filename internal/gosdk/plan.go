@@ -52,6 +52,7 @@ func planMarshalled(ctx context.Context, pipeline *pipepb.Pipeline, natives plan
 	if err := checkNativesPlanned(planned, pipeline, natives); err != nil {
 		return nil, err
 	}
+	planned.NameTypes(pipeline, goNameOf)
 	for _, op := range planned.Ops {
 		if stage, ok := op.Spec.(*plan.Stage); ok {
 			if err := checkStage(ctx, stage); err != nil {

@@ -17,7 +17,7 @@ func (op *Op) Stateful() bool {
 
 // Manifest describes what the plan stores when it runs on the given number of slots.
 func (p *Plan) Manifest(slots int) wire.Manifest {
-	m := wire.Manifest{Version: wire.Version, Slots: slots, Steps: map[string]wire.Step{}}
+	m := wire.Manifest{Version: wire.Version, Slots: slots, Steps: map[string]wire.Step{}, TypeNames: p.typeNames}
 	for _, op := range p.Ops {
 		if !op.Stateful() {
 			continue

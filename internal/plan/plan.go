@@ -26,6 +26,8 @@ type Plan struct {
 	Unbounded bool
 	// Environments has those in which some stage runs, by id.
 	Environments map[string]*pipepb.Environment
+
+	typeNames map[string]string // for the manifest; see NameTypes
 }
 
 // Op is one operator.
