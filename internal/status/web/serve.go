@@ -32,6 +32,8 @@ func Serve(address string, h http.Handler, withProfiles bool, log *slog.Logger) 
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
+		// net/http recovers its handlers' panics, but not one of this loop's. All that can panic here is the log's handler.
+		defer func() { _ = recover() }()
 		_ = server.Serve(listener) // The pipeline does not depend on its page.
 	}()
 	log.Info("serving the status page", "url", "http://"+listener.Addr().String()+"/")
