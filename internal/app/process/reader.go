@@ -80,13 +80,17 @@ type fetched struct {
 // feedFrom polls until ctx ends, one poll ahead of the receiver.
 func feedFrom[Event any](ctx context.Context, r *reader, to chan<- Event, event func(fetched) Event) {
 	for {
-		var got fetched
-		got.err = guarded("the reader of topic "+r.topic, func() (err error) {
-			got.records, err = r.poll(ctx)
-			return err
+		var next Event
+		panicked := guarded("the reader of topic "+r.topic, func() error {
+			records, err := r.poll(ctx)
+			next = event(fetched{records, err})
+			return nil
 		})
+		if panicked != nil {
+			next = event(fetched{err: panicked})
+		}
 		select {
-		case to <- event(got):
+		case to <- next:
 		case <-ctx.Done():
 			return
 		}

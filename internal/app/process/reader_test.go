@@ -189,6 +189,21 @@ func TestBatchesThatNoSlotTakesGiveTheirRoomBack(t *testing.T) {
 	}
 }
 
+func TestAPanicWhileAPollIsCheckedReachesItsSlot(t *testing.T) {
+	s, polls := newSource(t), make(chan fetched)
+	s.write(s.producer(), []byte("value"), 1, 0)
+	client, err := s.clients.openInternal(consumerOptions(map[string]map[int32]kgo.Offset{"in": {0: kgo.NewOffset().At(0)}})...)
+	s.must(err)
+	s.clients.closeWith(s.ctx, client)
+	go feedFrom(s.ctx, newReader(client, "in"), polls, func(got fetched) fetched {
+		if got.err == nil {
+			panic("a bug")
+		}
+		return got
+	})
+	requirePanicError(t, (<-polls).err, "the reader of topic in")
+}
+
 func TestAWaitForRoomEndsAsAReadWould(t *testing.T) {
 	for want, end := range map[error]func(net.Conn) error{
 		os.ErrDeadlineExceeded: func(c net.Conn) error { return c.SetReadDeadline(time.Now().Add(10 * time.Millisecond)) },
