@@ -7,7 +7,10 @@ import (
 )
 
 // These are the batch sizes that franz-go accepts under its default request size.
-const smallestBatch, LargestBatch = 512, 96 << 20
+const (
+	smallestBatch = 512
+	LargestBatch  = 96 << 20
+)
 
 // Batching knows how large a batch each topic takes, and outlasts the clients that learn it.
 //
