@@ -138,6 +138,9 @@ linters:
             - github.com/weirstream/weir/internal/compose/initpos
             - github.com/weirstream/weir/internal/kafka/conn
             - github.com/weirstream/weir/internal/kafka/spec
+            # The rule for stray times, which the runner's sources follow too.
+            - github.com/weirstream/weir/internal/model/watermark
+            - github.com/weirstream/weir/internal/model/window
         dlq:
           files: ["${base-path}/dlq/**", "!$test"]
           list-mode: strict
