@@ -57,6 +57,7 @@ type processor struct {
 	taps        []*tap
 	// earlySplits counts the splits that came before the DoFn had done anything.
 	earlySplits int
+	work        abandonable
 
 	bundles int
 	used    bool
@@ -82,9 +83,9 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	p.bundles++
 	p.used = true
 	id := fmt.Sprintf("%s#%d", p.stage.Descriptor.GetId(), p.bundles)
-	r := &run{processor: p, bundle: b, ctx: metrics.SetBundleID(ctx, id)}
+	r := &run{processor: p, bundle: b, ctx: metrics.SetBundleID(p.work.under(ctx), id)}
 	r.states = &stateReader{run: r}
-	r.splitter = splitter{ctx: r.ctx, plan: p.plan, step: p.stage.Steps[0], enough: b.Enough, limit: b.TimeLimit}
+	r.splitter = splitter{ctx: r.ctx, abandon: p.work.abandon, plan: p.plan, step: p.stage.Steps[0], enough: b.Enough, limit: b.TimeLimit}
 	p.current = r
 	defer func() { p.current, r.bundle = nil, nil }() // The SDK keeps r until the next bundle.
 

@@ -18,9 +18,10 @@ import (
 // It does so from inside the DoFn's emit call, where the DoFn has surely claimed
 // something. Only one that emits nothing for long is split from outside.
 type splitter struct {
-	ctx  context.Context
-	plan *exec.Plan
-	step string
+	ctx     context.Context
+	abandon context.CancelCauseFunc
+	plan    *exec.Plan
+	step    string
 	// These are the bundle's Enough and TimeLimit.
 	enough func() bool
 	limit  time.Duration
@@ -109,6 +110,7 @@ func (s *splitter) splitNow() {
 func (s *splitter) fail(cause string) {
 	s.err = &bundle.Error{Step: s.step, Message: "splitting a restriction: " + cause}
 	s.failed.Store(true)
+	s.abandon(s.err)
 }
 
 func (s *splitter) keepResiduals(result exec.SplitResult, delay time.Duration) {

@@ -22,8 +22,6 @@ type brittleSource struct {
 	OnCall steps.Hook
 	// Splits says what makes the runner split it: "emitting", "silence" or "resuming".
 	Splits string
-	// AwaitFault returns once a method has failed.
-	AwaitFault steps.Hook
 
 	claimed atomic.Bool
 }
@@ -60,7 +58,8 @@ func (f *brittleSource) ProcessElement(ctx context.Context, rt *brittleTracker, 
 		case "resuming":
 			return sdf.ResumeProcessingIn(0)
 		case "silence":
-			f.AwaitFault.Call(ctx, nil)
+			<-ctx.Done()
+			return sdf.StopProcessing()
 		}
 		emit(0)
 	}
@@ -108,12 +107,10 @@ func TestAFaultInATrackerOrAnEstimatorEndsTheJobWithItsStep(t *testing.T) {
 	} {
 		t.Run(c.splits+"/"+c.method+"/"+c.by, func(t *testing.T) {
 			j := harness.NewJob(t, 1)
-			faulted, fault := context.WithCancel(t.Context())
-			defer fault()
-			source := &brittleSource{Splits: c.splits, AwaitFault: j.Hook(func(context.Context, any) { <-faulted.Done() })}
+			var faulted atomic.Bool
+			source := &brittleSource{Splits: c.splits}
 			source.OnCall = j.Hook(func(_ context.Context, method any) {
-				if method == c.method && faulted.Err() == nil {
-					fault()
+				if method == c.method && !faulted.Swap(true) {
 					_ = (&steps.Faulty{By: c.by}).FailIn("")
 				}
 			})
