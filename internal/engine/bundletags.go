@@ -120,9 +120,27 @@ func (c *bundleTags) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resu
 			return bundle.Result{}, err
 		}
 		addResult(&total, result)
+		if result.Left > 0 {
+			first := to - result.Left
+			total.Left = len(tags) - first
+			return total, c.giveBack(b.Data, tags[first:], starts[first:])
+		}
 		from = to
 	}
 	return total, nil
+}
+
+// giveBack undoes claimAll for elements that were left, since the stage will give those again.
+func (c *bundleTags) giveBack(data []byte, tags []wire.PaneTag, starts []int) error {
+	if c.groups != nil {
+		return nil
+	}
+	for i, tag := range slices.Backward(tags) {
+		if err := c.parked.Park(c.lasting(data[starts[i]:starts[i+1]]), tag); err != nil {
+			return c.stage.wrap(err)
+		}
+	}
+	return nil
 }
 
 // addResult adds what a bundle of a stage that is not splittable leaves.

@@ -16,9 +16,16 @@ const mostChanged = 5 << 20
 // Full reports whether the epoch has used its budget, and should be cut before more is done.
 func (s *Slot) Full() bool { return s.spent() >= s.cfg.Budget || s.State.Changed() >= mostChanged }
 
-// allowance returns a function that tells an operator to stop making work. It
-// grants at least half a budget, so that a busy inbox cannot starve the operator.
+// allowance returns a function that tells the advancing operator to stop making work,
+// because the epoch is large enough, or the stages that it feeds have no time for more.
 func (s *Slot) allowance() func() bool {
+	n, spent := s.advancing, s.budget()
+	return func() bool { return spent() || n.blocked() }
+}
+
+// budget returns a function that reports whether the epoch is large enough. It
+// grants at least half a budget, so that a busy inbox cannot starve an operator.
+func (s *Slot) budget() func() bool {
 	limit := max(s.cfg.Budget, s.spent()+s.cfg.Budget/2)
 	return func() bool { return s.spent() >= limit }
 }
@@ -62,6 +69,7 @@ func (s *Slot) Cut() (Epoch, error) {
 		p.out.Flush()
 	}
 	added := s.metrics.Save()
+	s.saveBacklogs()
 	s.save()
 	s.State.Cut()
 	s.sent, s.dirty, s.finalizers, s.finalizing = 0, false, nil, s.finalizers

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
@@ -20,6 +21,24 @@ func (e *RecordError) Unwrap() error { return e.Err }
 
 // Position is the offset of the next inbox record to deliver.
 func (s *Slot) Position() int64 { return s.position }
+
+// Takes reports whether the next record of the inbox should be delivered now. It waits if it has elements for a stage that has no time for them.
+func (s *Slot) Takes(record []byte) bool {
+	if s.pace.owed {
+		return false
+	}
+	if !s.pace.hurried && !slices.ContainsFunc(s.stages, func(op *stage) bool { return op.behind() || op.tired() }) {
+		return true
+	}
+	frames, err := wire.Unpack(record, s.cfg.Slots)
+	for f := (wire.Frame{}); err == nil && frames.More(); {
+		err = frames.Next(&f)
+		if op := s.shuffles[f.Edge]; op != nil && f.Kind == wire.FrameElement && op.blocked() {
+			return false
+		}
+	}
+	return true // Deliver names any damage.
+}
 
 // Deliver takes the next record of the slot's inbox. A nil record, which is a
 // tombstone or a transaction's marker, only moves the position.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
@@ -48,6 +49,9 @@ type node struct {
 	pulled window.Time
 	// consumers has, for each output, the nodes that it feeds.
 	consumers [][]link
+	// stage is the operator, if that is one of Slot.stages, and later has those that the node's output reaches in this slot.
+	stage *stage
+	later []*stage
 	// emitted counts each output's elements in the open epoch.
 	emitted []int64
 	unsaved bool
@@ -77,8 +81,27 @@ func (s *Slot) buildGraph() error {
 			return n.wrap(err)
 		}
 		byOp[op], s.nodes = n, append(s.nodes, n)
+		if n.stage != nil {
+			s.stages = append(s.stages, n.stage)
+			n.stage.follow(n)
+		}
 	}
 	return nil
+}
+
+// follow makes the stage one of the later ones of all that feed n, up to those that get their input from Kafka or from state.
+func (op *stage) follow(n *node) {
+	for _, from := range n.feeders {
+		if slices.Contains(from.node.later, op) {
+			continue
+		}
+		from.node.later = append(from.node.later, op)
+		switch from.node.operator.(type) {
+		case *shuffle, *splittable:
+		default:
+			op.follow(from.node)
+		}
+	}
 }
 
 func (n *node) open() (err error) {
@@ -144,6 +167,17 @@ func (n *node) listen(t *watermark.Tracker, upstream []link) watermark.Mark {
 }
 
 func (n *node) advance() error {
+	n.slot.advancing = n
+	if n.stage != nil {
+		if err := n.stage.flush(); err != nil {
+			return n.wrap(err)
+		}
+		// Its input's watermark covers the backlog, and so must not be heard before that is done.
+		if n.stage.behind() {
+			n.slot.again = true
+			return nil
+		}
+	}
 	before := n.in()
 	if source, ok := n.operator.(*Source); ok {
 		source.report()
@@ -157,6 +191,16 @@ func (n *node) advance() error {
 		n.touch()
 	}
 	return nil
+}
+
+// resumeMarks gives the operators that store no watermark the one that they had, since a stage may fall behind before it first hears its input's.
+func (s *Slot) resumeMarks() {
+	for _, n := range s.nodes {
+		if !n.Stateful() && (n.stage == nil || !n.stage.behind()) {
+			n.listen(n.tracker, n.upstream)
+			n.tracker.Advance(watermark.NoHold)
+		}
+	}
 }
 
 // home is the slot in which an operator does what only one replica may.

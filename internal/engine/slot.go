@@ -1,7 +1,7 @@
 // Package engine runs one slot: a replica of the whole operator graph.
 //
 // A Slot takes inbox records and the time, and leaves its effects in an Outbox
-// and a state.View. It touches no Kafka client, clock or goroutine, so a test can
+// and a state.View. It touches no Kafka client, clock or goroutine of its own, so a test can
 // drive many slots through crashes and reorderings. The caller's loop is
 //
 //	Deliver* Advance, repeated; then Cut; commit; then Committed
@@ -67,7 +67,8 @@ type Slot struct {
 	script    *testStream
 
 	nodes    []*node
-	steps    []*node // those that stand for a user's step in a report
+	steps    []*node  // those that stand for a user's step in a report
+	stages   []*stage // those that run bundles of their input as it comes
 	shuffles map[uint32]*shuffle
 	sources  []*Source
 	peers    []*peer
@@ -75,6 +76,12 @@ type Slot struct {
 	bags     *stored.Bags
 	metrics  *stored.Metrics
 	elements map[string]int64 // of the stages' tapped collections, in the open epoch
+
+	pace pace
+	// advancing is the node whose turn it is in an Advance.
+	advancing *node
+	// backlogs is the stored wire.Backlogs, or nil.
+	backlogs []byte
 
 	position int64
 	sent     int  // bytes of the elements that this epoch sends
@@ -94,15 +101,21 @@ type Slot struct {
 func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	s := &Slot{State: cfg.State, cfg: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, elements: map[string]int64{}, again: true}
 	s.bags = stored.NewBags(s.State, &s.ids)
+	s.pace.Stopwatch, s.backlogs = untimed{}, s.State.Get(wire.BacklogsKey())
 	if err := s.checkManifest(); err != nil {
 		return nil, err
 	}
 	for i := range cfg.Slots {
 		s.peers = append(s.peers, newPeer(s.State, cfg.Outbox, cfg.Slot, i))
 	}
-	if err := errors.Join(s.load(), s.loadMetrics(), s.buildGraph()); err != nil {
+	err := errors.Join(s.load(), s.loadMetrics(), s.buildGraph())
+	if err == nil {
+		err = s.loadBacklogs()
+	}
+	if err != nil {
 		return nil, errors.Join(s.explain(err), s.Close(ctx))
 	}
+	s.resumeMarks()
 	s.steps = lastOfEachStep(s.nodes)
 	return s, s.State.Err()
 }
@@ -129,10 +142,15 @@ func (s *Slot) save() {
 }
 
 // Advance does the work that the delivered records and the time have made due,
-// as far as the budget allows, and moves the watermarks. It finishes every bundle.
+// as far as the budget and the pace allow, and moves the watermarks. It ends a round: no bundle stays open.
 func (s *Slot) Advance(now window.Time) error {
 	s.setClock(now)
-	s.again = false
+	s.pace.startAdvance()
+	s.again = s.pace.owed
+	s.rest()
+	if err := s.catchUp(); err != nil {
+		return s.explain(err)
+	}
 	finished := true
 	for _, n := range s.nodes {
 		if err := n.advance(); err != nil {
@@ -143,6 +161,8 @@ func (s *Slot) Advance(now window.Time) error {
 	if err := s.bags.Collect(); err != nil {
 		return s.explain(err)
 	}
+	s.pace.endRound()
+	s.rest()
 
 	s.pull()
 	s.controlFlow()

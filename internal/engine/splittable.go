@@ -65,14 +65,15 @@ func (op *splittable) read(e state.Entry) (id uint64, work wire.Restriction, err
 
 func (op *splittable) advance(watermark.Mark) (window.Time, error) {
 	s := op.slot
+	op.spent = 0 // It works only here, so this is its whole share of the round.
 	if s.Paused() {
 		return op.holds.Earliest(), nil
 	}
 	// What is queued from here on waits for the next advance, so that no restriction starves another.
-	lastID, enough, interrupted := s.ids.Last, s.allowance(), false
+	lastID, enough, interrupted := s.ids.Last, s.budget(), false
 	err := s.sweep(&op.queue, s.now, func(e state.Entry) (bool, error) {
 		id, work, err := op.read(e)
-		if err != nil || id > lastID || interrupted {
+		if err != nil || id > lastID || interrupted || op.tired() {
 			return false, err
 		}
 		s.State.Delete(e.Key)
@@ -83,12 +84,20 @@ func (op *splittable) advance(watermark.Mark) (window.Time, error) {
 	return op.holds.Earliest(), err
 }
 
+// workPerResume is how many times as long as it took to give its first output a bounded DoFn may go on.
+// Some reread a whole file to resume.
+const workPerResume = 10
+
 // run gives a restriction a bundle of its own. With more elements, a
 // rounding error can make the Go SDK report a split before the one it is processing.
-func (op *splittable) run(elem []byte, hold window.Time, enough func() bool) (interrupted bool, err error) {
-	b := &bundle.Bundle{Data: elem, Count: 1, Enough: enough}
+func (op *splittable) run(elem []byte, hold window.Time, spent func() bool) (interrupted bool, err error) {
+	b := &bundle.Bundle{Data: elem, Count: 1, Enough: spent}
 	if op.spec.Unbounded {
 		b.TimeLimit = op.slot.cfg.SplitInterval
+	} else {
+		p := &op.slot.pace
+		overdue := p.deadline(func(resuming time.Duration) time.Duration { return max(p.slice, workPerResume*resuming) })
+		b.Enough = func() bool { return spent() || overdue() }
 	}
 	result, err := op.process(b)
 	if err == nil {

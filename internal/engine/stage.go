@@ -3,16 +3,16 @@ package engine
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
-
-// bundleBytes ends a bundle of large elements before it has Config.BundleSize of them.
-const bundleBytes = 256 << 10
 
 // stage runs fused user code on bundles of its input.
 type stage struct {
@@ -21,8 +21,20 @@ type stage struct {
 	processor bundle.Processor
 	sides     *sideInputs
 
-	pending []byte
-	count   int
+	// runElements runs a bundle of elements, and returns how many of them it has left.
+	runElements func(*bundle.Bundle) (left int, err error)
+
+	// The input is the backlog and then what is pending. waiting is set if that fills a bundle which could not run.
+	backlog stored.Backlog
+	pending batch
+	waiting bool
+
+	elements, timerSizes sizer
+	// spent is the time of its bundles since it last had a new share, and took that of the last one.
+	spent, took time.Duration
+	// quick is set if it gets through bundleBytes within a slice.
+	quick bool
+
 	// undrained is the input that the processor's combiners may still hold, in bytes, plus one for each bundle.
 	// They are drained when it reaches drainAt.
 	undrained, drainAt int
@@ -33,63 +45,99 @@ func newStage(n *node, spec *plan.Stage) (operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	op := &stage{node: n, spec: spec, processor: processor}
+	whole := newSizer(n.slot.cfg.BundleSize, n.slot.cfg.BundleSize)
+	op := &stage{node: n, spec: spec, processor: processor, backlog: stored.NewBacklog(n.slot.bags, wire.Backlog{}), elements: whole, timerSizes: whole}
 	if spec.Sides != nil {
 		op.sides = n.upstream[0].node.operator.(*sideInputs)
 		op.sides.reader = n
 	}
-	switch {
-	case spec.Splittable:
+	if spec.Splittable {
 		return newSplittable(op), nil
-	case spec.Keyed != nil:
+	}
+	n.stage, op.runElements = op, op.run
+	if spec.Keyed != nil {
 		return newStateful(op), nil
 	}
 	return op, nil
 }
 
 func (op *stage) receive(_ int, elem []byte) error {
-	if op.buffer(elem) {
-		return op.flush()
+	op.pending.add(elem)
+	if !op.pending.fills(op.elements.size) {
+		return nil
+	}
+	for op.pending.fills(op.elements.size) && op.backlog.Empty() && op.mayRun() {
+		if err := op.runPending(); err != nil {
+			return err
+		}
+	}
+	op.waiting = op.pending.fills(op.elements.size)
+	if len(op.pending.data) >= bundleBytes {
+		return op.shelve()
 	}
 	return nil
 }
 
-// buffer adds an element to the next bundle, and reports whether that is full.
-func (op *stage) buffer(elem []byte) (full bool) {
-	op.pending = append(op.pending, elem...)
-	op.count++
-	return op.count >= op.slot.cfg.BundleSize || len(op.pending) >= bundleBytes
-}
-
-// takeBundle returns the buffered elements, which are valid until the next is buffered.
-func (op *stage) takeBundle() *bundle.Bundle {
-	b := &bundle.Bundle{Data: op.pending, Count: op.count}
-	op.pending, op.count = op.pending[:0], 0
-	if cap(op.pending) > 4*bundleBytes {
-		op.pending = nil
-	}
-	return b
-}
-
-func (op *stage) advance(watermark.Mark) (window.Time, error) { return watermark.NoHold, op.flush() }
-
+// flush processes the stage's input, and shelves what it has no time for.
 func (op *stage) flush() error {
-	if op.count == 0 {
-		return nil
-	}
-	if _, err := op.process(op.takeBundle()); err != nil {
+	if err := op.runBacklog(); err != nil {
 		return err
 	}
-	return op.drainIfDue()
+	for len(op.pending.ends) > 0 && op.backlog.Empty() && op.mayRun() {
+		if err := op.runPending(); err != nil {
+			return err
+		}
+	}
+	op.waiting = false
+	return op.shelve()
 }
 
+func (op *stage) runPending() error {
+	done, err := op.runFirst(&op.pending)
+	if err == nil {
+		op.pending.drop(done)
+	}
+	return err
+}
+
+// runFirst runs a bundle of the first elements of a batch, and returns how many of them are done.
+func (op *stage) runFirst(from *batch) (done int, err error) {
+	count := min(len(from.ends), op.elements.size)
+	left, err := op.runElements(&bundle.Bundle{Data: from.data[:from.ends[count-1]], Count: count, Overdue: op.deadline(&op.elements)})
+	if err != nil {
+		return 0, err
+	}
+	done = count - left
+	slice := op.slot.pace.slice
+	op.elements.learn(sample{done, op.took}, slice)
+	op.quick = float64(from.ends[done-1])*float64(slice) >= bundleBytes*float64(op.took)
+	return done, nil
+}
+
+// deadline leaves room above the time that the sizer aims at, so that only a surprise ends a bundle early.
+func (op *stage) deadline(sizes *sizer) func() bool {
+	p := &op.slot.pace
+	return p.deadline(func(time.Duration) time.Duration { return max(p.slice, sizes.fixed) * 3 / 2 })
+}
+
+func (op *stage) run(b *bundle.Bundle) (left int, err error) {
+	result, err := op.process(b)
+	if err != nil {
+		return 0, err
+	}
+	return result.Left, op.drainIfDue()
+}
+
+func (*stage) advance(watermark.Mark) (window.Time, error) { return watermark.NoHold, nil }
+
 // process runs a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
-func (op *stage) process(b *bundle.Bundle) (bundle.Result, error) {
+func (op *stage) process(b *bundle.Bundle) (result bundle.Result, err error) {
 	b.Output, b.State = op.output, op
 	if op.sides != nil {
 		b.SideVersion = op.sides.version
 	}
-	result, err := op.processor.Process(op.slot.ctx, b)
+	op.took = op.slot.pace.time(func() { result, err = op.processor.Process(op.slot.ctx, b) })
+	op.spent += op.took
 	op.slot.countAll(result.Metrics)
 	for id, count := range result.Elements {
 		op.slot.elements[id] += count

@@ -24,11 +24,13 @@ type stateful struct {
 
 func newStateful(s *stage) *stateful {
 	in, keyed := s.Inputs[0], s.spec.Keyed
-	return &stateful{
+	op := &stateful{
 		stage: s, strategy: in.Windowing, expiredEnd: window.MinTime,
 		cells:  stored.NewCells(s.slot.bags, stored.Step{Operator: s.ID, Windows: in.Windows, Single: keyed.Single, Blame: s.wrap}),
 		timers: stored.NewTimers(s.slot.State, &s.slot.ids, s.ID, in.Windows, keyed.TimerKey, keyed.Families),
 	}
+	s.runElements = op.runWithPrefetch
+	return op
 }
 
 func (op *stateful) receive(_ int, elem []byte) error {
@@ -44,41 +46,32 @@ func (op *stateful) receive(_ int, elem []byte) error {
 			}
 			op.cells.Expect(key, w)
 		}
-		if op.buffer(one) {
-			return op.runElements()
-		}
-		return nil
+		return op.stage.receive(0, one)
 	})
 }
 
-func (op *stateful) runElements() error {
-	if op.count == 0 {
-		return nil
-	}
+func (op *stateful) runWithPrefetch(b *bundle.Bundle) (left int, err error) {
 	op.cells.StartBundle()
 	defer op.cells.FinishBundle()
-	return op.run(op.takeBundle())
+	return op.run(b)
 }
 
 // run processes a bundle of elements or timers with the step's state, and sets the timers that it asks for.
-func (op *stateful) run(b *bundle.Bundle) error {
+func (op *stateful) run(b *bundle.Bundle) (left int, err error) {
 	b.Cells = op.cells
 	result, err := op.process(b)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, change := range result.Timers {
 		if err := op.setTimer(change); err != nil {
-			return op.wrap(err)
+			return 0, op.wrap(err)
 		}
 	}
-	return op.drainIfDue()
+	return result.Left, op.drainIfDue()
 }
 
 func (op *stateful) advance(in watermark.Mark) (window.Time, error) {
-	if err := op.runElements(); err != nil {
-		return 0, err
-	}
 	if err := op.fireTimers(in.Time); err != nil {
 		return 0, err
 	}

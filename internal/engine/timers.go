@@ -60,7 +60,7 @@ func (op *stateful) fireTimers(in window.Time) error {
 
 func (op *stateful) fireQueue(queue *stored.Sweep, through window.Time, enough func() bool) error {
 	for bundles := 0; queue.Next() <= through; bundles++ {
-		if bundles > 0 && enough() || bundles == maxTimerBundles {
+		if bundles > 0 && (enough() || op.tired()) || bundles == maxTimerBundles {
 			op.slot.again = true
 			break
 		}
@@ -75,9 +75,10 @@ func (op *stateful) fireQueue(queue *stored.Sweep, through window.Time, enough f
 // timers that they set only at the bundle's end, and those may be the next in order.
 func (op *stateful) fireBundle(queue *stored.Sweep, through window.Time) error {
 	b, keys, size := &bundle.Bundle{}, map[string]bool{}, 0
+	var fired []stored.Timer
 	err := op.slot.sweep(queue, through, func(e state.Entry) (bool, error) {
 		t, err := op.timers.Read(e)
-		if err != nil || keys[string(t.Key)] || len(b.Timers) >= op.slot.cfg.BundleSize || size >= bundleBytes {
+		if err != nil || keys[string(t.Key)] || len(b.Timers) >= op.timerSizes.size || size >= bundleBytes {
 			return false, err
 		}
 		op.timers.Remove(&t)
@@ -85,13 +86,24 @@ func (op *stateful) fireBundle(queue *stored.Sweep, through window.Time) error {
 			op.late.drop(t.Window, 1)
 		} else {
 			keys[string(t.Key)], b.Timers, size = true, append(b.Timers, bundle.Timer(t.Encoded)), size+len(e.Value)
+			fired = append(fired, t)
 		}
 		return true, nil
 	})
 	if err != nil || len(b.Timers) == 0 {
 		return err
 	}
-	return op.run(b)
+	b.Overdue = op.deadline(&op.timerSizes)
+	left, err := op.run(b)
+	if err != nil {
+		return err
+	}
+	done := len(fired) - left
+	op.timerSizes.learn(sample{done, op.took}, op.slot.pace.slice)
+	for i := range fired[done:] {
+		op.timers.Restore(&fired[done+i]) // No other timer of its key has fired, so nothing has set it again.
+	}
+	return nil
 }
 
 // toldOfExpiry reports whether the DoFn's OnWindowExpiration is due or done, after which it expects no call for the window.

@@ -113,14 +113,14 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	case err != nil:
 		return bundle.Result{}, p.userError(metrics.GetStore(r.ctx), err)
 	}
-	if snapshot, _ := p.plan.Progress(); r.decoded+snapshot.Source.Count != int64(b.Count) {
+	if snapshot, _ := p.plan.Progress(); r.left == 0 && r.decoded+snapshot.Source.Count != int64(b.Count) {
 		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", r.decoded+snapshot.Source.Count, b.Count)
 	}
 	for _, c := range p.plan.Checkpoint() {
 		r.splitter.keepResiduals(c.SR, c.Reapply)
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
-	return bundle.Result{Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
+	return bundle.Result{Left: r.left, Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
 }
 
 func (p *processor) Close(ctx context.Context) error {
@@ -149,6 +149,7 @@ type run struct {
 	err       error // the first that the runner gave the SDK
 	states    *stateReader
 	decoded   int64 // the elements that the source has decoded
+	left      int   // the elements or timers that it has not begun
 
 	emitting  bool // Later stages may be running.
 	splitter  splitter
@@ -176,14 +177,11 @@ func (r *run) fail(err error) error {
 
 // OpenElementChan is called between StartBundle and FinishBundle, so the source can do its work here.
 func (r *run) OpenElementChan(context.Context, exec.StreamID, []string) (<-chan exec.Elements, error) {
-	input := make(chan exec.Elements, 1+len(r.bundle.Timers))
+	input := make(chan exec.Elements, 1)
 	if r.processor.source == nil {
 		input <- exec.Elements{Data: r.bundle.Data, PtransformID: plan.SourceID}
 	} else if err := r.processor.source.process(r); err != nil {
 		return nil, err
-	}
-	for _, t := range r.bundle.Timers {
-		input <- exec.Elements{Timers: t.Data, TimerFamilyID: t.Family, PtransformID: r.processor.stage.Steps[0]}
 	}
 	close(input)
 	return input, nil

@@ -1,7 +1,9 @@
 package gosdk
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 )
@@ -14,12 +16,37 @@ func rewire(parent exec.Unit, replace func(exec.Node) exec.Node) {
 	}
 }
 
+// orderBranches undoes the random order in which the SDK gives an element to the steps that share it, so that every run works alike.
+func orderBranches(n exec.Node) exec.Node {
+	if fork, ok := n.(*exec.Multiplex); ok {
+		slices.SortFunc(fork.Out, func(a, b exec.Node) int { return cmp.Compare(firstName(a), firstName(b)) })
+	}
+	return n
+}
+
+// firstName is the first id of a step or a collection on a branch.
+func firstName(n exec.Node) string {
+	switch unit := n.(type) {
+	case *exec.ParDo:
+		return unit.PID
+	case *exec.DataSink:
+		return unit.SID.PtransformID
+	case *exec.PCollection:
+		return unit.PColID
+	}
+	if next := consumersOf(n); len(next) > 0 {
+		return firstName(*next[0])
+	}
+	return ""
+}
+
 // replaceUnits replaces or wraps the units that fall short, and finds the DoFns.
 func (p *processor) replaceUnits() error {
 	root := rootOf(p.plan)
 	if root == nil {
 		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know; " + useSupportedBeam)
 	}
+	rewire(root, orderBranches)
 	rewire(root, func(n exec.Node) exec.Node {
 		switch unit := n.(type) {
 		case *exec.PCollection:
@@ -45,6 +72,9 @@ func (p *processor) replaceUnits() error {
 			}
 		case *exec.ProcessSizedElementsAndRestrictions:
 			p.doFns = append(p.doFns, unit.PDo)
+			for i, out := range unit.PDo.Out {
+				unit.PDo.Out[i] = &splitPoint{Node: out, processor: p}
+			}
 		}
 		return n
 	})

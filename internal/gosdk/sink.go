@@ -38,6 +38,5 @@ func (r *run) output(i int, elem []byte) error {
 	if err != nil {
 		return r.fail(err)
 	}
-	r.splitter.splitIfDue()
 	return nil
 }

@@ -1,6 +1,7 @@
 package gosdk
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
@@ -9,10 +10,11 @@ import (
 	"github.com/weirstream/weir/internal/model/element"
 )
 
-// source decodes a bundle's elements in the place of the SDK's DataSource, which
-// allocates and locks several times for each.
+// source feeds a bundle's elements and timers in the place of the SDK's DataSource, which
+// allocates and locks several times for each, and cannot stop between two.
 type source struct {
 	out     exec.Node
+	timed   map[string]*exec.ParDo // the DoFns that have timers, by step
 	codec   *windowedCodec
 	grouped bool
 	element exec.FullValue
@@ -20,17 +22,15 @@ type source struct {
 }
 
 func newSource(unit *exec.DataSource) *source {
-	return &source{out: unit.Out, codec: newWindowedCodec(unit.Coder), grouped: coder.IsCoGBK(coder.SkipW(unit.Coder))}
+	return &source{out: unit.Out, timed: unit.OnTimerTransforms, codec: newWindowedCodec(unit.Coder), grouped: coder.IsCoGBK(coder.SkipW(unit.Coder))}
 }
 
 func (s *source) process(r *run) error {
 	defer func() { s.element, s.values[0] = exec.FullValue{}, nil }()
-	data, done := r.bundle.Data, r.ctx.Done()
-	for ; len(data) > 0; r.decoded++ {
-		select {
-		case <-done:
+	for data := r.bundle.Data; len(data) > 0; r.decoded++ {
+		if r.over() {
+			r.left = r.bundle.Count - int(r.decoded)
 			return r.ctx.Err()
-		default:
 		}
 		var values []exec.ReStream
 		var err error
@@ -50,8 +50,24 @@ func (s *source) process(r *run) error {
 			return err
 		}
 	}
+	return s.fire(r)
+}
+
+func (s *source) fire(r *run) error {
+	for i, t := range r.bundle.Timers {
+		if r.over() {
+			r.left = len(r.bundle.Timers) - i
+			return r.ctx.Err()
+		}
+		if err := s.timed[r.processor.stage.Steps[0]].ProcessTimers(t.Family, bytes.NewReader(t.Data)); err != nil {
+			return err
+		}
+	}
 	return nil
 }
+
+// over reports whether the bundle should end before its next element or timer.
+func (r *run) over() bool { return r.ctx.Err() != nil || r.bundle.Overdue != nil && r.bundle.Overdue() }
 
 func (s *source) readGroup(r *run, data []byte) (exec.ReStream, []byte, error) {
 	iterable, rest, err := r.processor.stage.Input.Coder.Parts[1].Split(data)

@@ -36,18 +36,26 @@ type Run struct{ ID, Chunks uint64 }
 // Append appends the value.
 func (b Bag) Append(dst []byte) []byte {
 	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(b.Count)), uint64(b.Size))
-	dst = binary.AppendUvarint(dst, uint64(len(b.Runs)))
-	for _, run := range b.Runs {
+	return AppendBytes(appendRuns(dst, b.Runs), b.Tail)
+}
+
+func appendRuns(dst []byte, runs []Run) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(runs)))
+	for _, run := range runs {
 		dst = binary.AppendUvarint(binary.AppendUvarint(dst, run.ID), run.Chunks)
 	}
-	return AppendBytes(dst, b.Tail)
+	return dst
+}
+
+func (r *Reader) runs() (runs []Run) {
+	for range r.Count() {
+		runs = append(runs, Run{r.Uvarint(), r.Uvarint()})
+	}
+	return runs
 }
 
 func (r *Reader) bag() Bag {
-	b := Bag{Count: int64(r.Uvarint()), Size: int64(r.Uvarint())}
-	for range r.Count() {
-		b.Runs = append(b.Runs, Run{r.Uvarint(), r.Uvarint()})
-	}
+	b := Bag{Count: int64(r.Uvarint()), Size: int64(r.Uvarint()), Runs: r.runs()}
 	b.Tail = r.Bytes() // It has no spare capacity, so appending to it copies.
 	return b
 }

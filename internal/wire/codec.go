@@ -16,11 +16,19 @@ import (
 	"github.com/weirstream/weir/internal/model/window"
 )
 
-// Version is the format that this release writes.
-const Version = 1
+// The versions of the format. Everything is written in the oldest that can express it,
+// so that copies of an earlier release can share an application for as long as possible.
+const (
+	// Version is that of every record, and of the manifest of a slot that has nothing newer.
+	Version = 1
+	// BacklogVersion is that of the manifest of a slot that has Backlogs, which an earlier release would lose.
+	BacklogVersion = 2
+	// NewestVersion is the newest that this release reads.
+	NewestVersion = BacklogVersion
+)
 
 func unknownVersion(version int) error {
-	return fmt.Errorf("it has format version %d, and this release of Weir reads version %d; run the release that wrote it, or a later one", version, Version)
+	return fmt.Errorf("it has format version %d, and this release of Weir reads version %d; run the release that wrote it, or a later one", version, NewestVersion)
 }
 
 // ErrTruncated reports bytes that end in the middle of a field, or a field that is out of range.

@@ -14,7 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/model/window"
 )
 
-// layout is one key or value with the bytes that format version 1 has for it.
+// layout is one key or value with the bytes that the format has for it.
 type layout struct {
 	name, bytes string
 	// damage is what an error calls it.
@@ -87,6 +87,10 @@ func layouts() []layout {
 		laidOut("slot", Slot{Position: 3, LastID: 300, Finished: true, Peers: []Peer{{1, 2, 3, 4, 5, false}, {Sent: 128, Congested: true}}},
 			Slot.Append, func(b []byte) (Slot, error) { return ParseSlot(b, 2) }, "slot",
 			"\x06\xac\x02\x00\x01"+"\x01\x02\x03\x04\x05\x00"+"\x80\x01\x00\x00\x00\x00\x01"),
+		laidOut("backlogs", Backlogs{
+			Stages:  []Backlog{{Step: "a", Stream: "in", Encoding: "e", Sole: true, Watermark: -1, Run: Run{7, 3}, First: 1, Skip: 300, Pins: []uint64{5, 6}}},
+			Garbage: []Run{{5, 2}},
+		}, Backlogs.Append, ParseBacklogs, "backlog", "\x01"+"\x01a\x02in\x01e\x01\x01"+"\x07\x03\x01\xac\x02"+"\x02\x05\x06"+"\x01\x05\x02"),
 		laidOut("done key", DoneKey{2}, DoneKey.Append, ParseDoneKey, "key", "d\x00\x00\x00\x02"),
 		laidOut("final metrics", Metrics{{Kind: metric.Counter, Step: "b"}: {Sum: 1}, {Kind: metric.Gauge, Step: "a"}: {At: -1}},
 			Metrics.Append, ParseMetrics, "metrics", "\x02"+"\x03\x01a\x00\x00"+"\x00\x00\x00\x00\x01"+"\x01\x01b\x00\x00"+"\x00\x02\x00\x00\x00"),

@@ -42,7 +42,7 @@ func ParseManifest(b []byte) (Manifest, error) {
 	var m Manifest
 	err := json.Unmarshal(b, &m)
 	// A later version may give the other fields other types. The decoder skips those, and still fills this one.
-	if m.Version > Version {
+	if m.Version > NewestVersion {
 		err = unknownVersion(m.Version)
 	}
 	if err != nil {

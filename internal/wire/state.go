@@ -13,6 +13,7 @@ type Space byte
 const (
 	SpaceManifest     Space = 'm' // the application's manifest
 	SpaceSlot         Space = 's' // inbox position, flow control and the id counter
+	SpaceBacklogs     Space = 'b' // where the input is that stages have had no time for
 	SpaceDone         Space = 'd' // a slot that has finished: its metrics
 	SpacePart         Space = 'p' // the first parts of a large element that is arriving
 	SpaceProgress     Space = 'w' // an operator's watermarks

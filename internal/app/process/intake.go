@@ -7,7 +7,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -24,14 +23,12 @@ type intake struct {
 	fromInbox     []*kgo.Record
 	fromSource    sourceEvent
 
-	// quota is the most source records that one round takes.
-	quota  int
 	record spec.Record
 }
 
 // startIntake starts reading. Everything stops when ctx ends.
 func startIntake(ctx context.Context, slot *engine.Slot, inbox *reader, clients clients) (*intake, error) {
-	in := &intake{slot: slot, fetches: make(chan fetched), polls: make(chan sourceEvent), probes: make(chan sourceEvent), quota: policy.FirstQuota}
+	in := &intake{slot: slot, fetches: make(chan fetched), polls: make(chan sourceEvent), probes: make(chan sourceEvent)}
 	clients.closeWith(ctx, inbox.client)
 	go feedFrom(ctx, inbox, in.fetches, func(got fetched) fetched { return got })
 	for _, source := range slot.Sources() {
@@ -62,15 +59,14 @@ func (in *intake) waiting() bool {
 
 // round gives the slot some records of each kind, so that neither starves the other, and advances it.
 func (in *intake) round(ctx context.Context, started time.Time, interval time.Duration) error {
-	now := window.At(started)
-	taken, err := in.consume(now)
+	now, deadline := window.At(started), started.Add(interval)
+	err := in.consume(now, deadline)
 	if err == nil {
-		err = in.deliver(now, started.Add(interval))
+		err = in.deliver(now, deadline)
 	}
 	if err == nil {
 		err = in.slot.Advance(now)
 	}
-	in.quota = policy.NextQuota(policy.Round{Quota: in.quota, Taken: taken, Took: time.Since(started)}, interval)
 	for _, f := range in.feeds {
 		if wanted, atTime := f.source.StartProbe(now); wanted && err == nil {
 			f.probe(ctx, atTime, in.probes)
@@ -85,6 +81,9 @@ func (in *intake) deliver(now window.Time, deadline time.Time) error {
 		if r.Attrs.IsControl() {
 			r.Value = nil
 		}
+		if !in.slot.Takes(r.Value) {
+			break
+		}
 		if err := in.slot.Deliver(r.Offset, r.Value, now); err != nil {
 			if bad, ok := errors.AsType[*engine.RecordError](err); ok {
 				return unreadable(r, bad.Err)
@@ -97,20 +96,25 @@ func (in *intake) deliver(now window.Time, deadline time.Time) error {
 	return nil
 }
 
-func (in *intake) consume(now window.Time) (taken int, err error) {
+func (in *intake) consume(now window.Time, deadline time.Time) (err error) {
 	from := &in.fromSource
 	if len(from.records) == 0 || in.slot.Paused() {
-		return 0, nil
+		return nil
 	}
-	for ; taken < min(in.quota, len(from.records)) && !in.slot.Full() && err == nil; taken++ {
+	taken, source := 0, from.feed.source
+	for ; taken < len(from.records) && source.Takes() && !in.slot.Full() && err == nil; taken++ {
+		// The function that gives an event time is the only user code that the slot does not time itself.
+		if taken > 0 && source.Read.EventTime != nil && time.Now().After(deadline) {
+			break
+		}
 		r := from.records[taken]
 		if r.Attrs.IsControl() {
-			from.feed.source.Skip(r.Partition, r.Offset)
+			source.Skip(r.Partition, r.Offset)
 		} else {
 			conn.FromKgo(r, &in.record)
-			err = from.feed.source.Consume(&in.record, now)
+			err = source.Consume(&in.record, now)
 		}
-		if last := taken+1 == len(from.records) || from.records[taken+1].Partition != r.Partition; last && from.feed.source.Finished(r.Partition) {
+		if last := taken+1 == len(from.records) || from.records[taken+1].Partition != r.Partition; last && source.Finished(r.Partition) {
 			from.feed.client.RemoveConsumePartitions(map[string][]int32{r.Topic: {r.Partition}})
 		}
 		r.Recycle()
@@ -118,7 +122,7 @@ func (in *intake) consume(now window.Time) (taken int, err error) {
 	in.record = spec.Record{} // It would keep the last batch in memory.
 	clear(from.records[:taken])
 	from.records = from.records[taken:]
-	return taken, err
+	return err
 }
 
 func (in *intake) probed(ctx context.Context, e sourceEvent) error {

@@ -44,6 +44,7 @@ type pump struct {
 
 func (p *pump) run(ctx context.Context) error {
 	p.lastCut, p.lastSave = time.Now(), time.Now()
+	p.slot.Pace(stopwatch{time.Now(), p.stopping}, p.interval)
 	p.watch.Restored(p.slot.Metrics())
 	p.watch.Reached(p.slot.Progress(), p.slot.Paused())
 	alarm := time.NewTimer(0)
@@ -71,6 +72,15 @@ func (p *pump) run(ctx context.Context) error {
 	}
 	return p.save()
 }
+
+// stopwatch implements engine.Stopwatch.
+type stopwatch struct {
+	started  time.Time
+	stopping <-chan struct{}
+}
+
+func (w stopwatch) Elapsed() time.Duration { return time.Since(w.started) }
+func (w stopwatch) Stopping() bool         { return closed(w.stopping) }
 
 func (p *pump) observe() policy.Slot {
 	return policy.Slot{

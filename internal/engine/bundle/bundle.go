@@ -45,7 +45,10 @@ type Bundle struct {
 	// SideVersion changes when a side input does, for as long as the Processor lives.
 	SideVersion uint64
 
-	// Enough, if not nil, is asked after each output whether a splittable DoFn
+	// Overdue, if not nil, is asked before each element or timer. A processor that can end a bundle
+	// early does so once it says true, which it never does at first, and reports how many are Left.
+	Overdue func() bool
+	// Enough, if not nil, is asked after each output of a splittable DoFn whether it
 	// should stop and hand back the rest of its work. Such a bundle has one element.
 	Enough func() bool
 	// TimeLimit, if not zero, is when such a DoFn should stop anyway.
@@ -98,6 +101,9 @@ type State interface {
 
 // Result is what a finished bundle leaves besides its output.
 type Result struct {
+	// Left counts the elements or timers at the bundle's end that were not begun.
+	Left int
+
 	Residuals []Residual
 	// Interrupted is set if the runner, not the DoFn, chose to stop.
 	Interrupted bool

@@ -33,10 +33,13 @@ func applications(t testing.TB) []application {
 	configure := func(slots int, build func(beam.Scope), input []sim.Arrival) sim.Config {
 		return sim.Config{Plan: planned(t, build), Harness: inProcess, Slots: slots, InboxLimit: 1, Input: input}
 	}
+	slow := configure(2, largeGroups(t), nil)
+	slow.Slow = true
 	return []application{
 		{"topics", configure(3, topicToTopics, traffic()), map[string]string{"midway": "GauUTtVQH24"}},
 		{"triggers", configure(2, triggersAndState(t), nil), map[string]string{"midway": "GTN28", "ending": "d7"}},
 		{"large", configure(2, largeThings, nil), map[string]string{"midway": "RAcLlp356"}},
+		{"slow", slow, map[string]string{"midway": "bcG"}},
 	}
 }
 

@@ -26,6 +26,8 @@ type Config struct {
 	Seed    uint64
 
 	Budget, BundleSize, CacheBytes, InboxLimit int
+	// Slow makes the user's code seem slow now and then, as the seed decides.
+	Slow bool
 	// MaxSteps turns a job that never ends into ErrEndless.
 	MaxSteps int
 
@@ -50,6 +52,8 @@ type Cluster struct {
 	// Recovered counts the starts that went on from the store of a process that had crashed,
 	// and Rebuilt those that had to read a changelog from its beginning.
 	Recovered, Rebuilt int
+	// Backlogged counts the commits that have stored a stage's backlog.
+	Backlogged int
 
 	replicas []*replica
 	topics   map[string]*Topic

@@ -213,13 +213,13 @@ func TestKnownDamageIsNamed(t *testing.T) {
 }
 
 func TestANewerVersionIsRefusedWhereverItIsMet(t *testing.T) {
-	newer := string([]byte{wire.Version + 1})
-	want := fmt.Sprintf("format version %d, and this release of Weir reads version %d; run the release that wrote it", wire.Version+1, wire.Version)
+	newer := string([]byte{wire.NewestVersion + 1})
+	want := fmt.Sprintf("format version %d, and this release of Weir reads version %d; run the release that wrote it", wire.NewestVersion+1, wire.NewestVersion)
 	for _, f := range loadFixtures(t, currentFixtures) {
 		changelog := f.Slots[0].Changelog
 		manifest := changelog[slices.IndexFunc(changelog, func(e state.Entry) bool { return e.Key[0] == 'm' })].Value
 		for where, d := range map[string]damage{
-			"the manifest":   {space: 'm', at: uint16(bytes.IndexByte(manifest, ':') + 1), cut: 1, with: fmt.Sprint(wire.Version + 1)},
+			"the manifest":   {space: 'm', at: uint16(bytes.IndexByte(manifest, ':') + 1), cut: 1, with: fmt.Sprint(wire.NewestVersion + 1)},
 			"a state record": {space: 'w', cut: 1, with: newer},
 			"the inbox":      {space: inbox, at: 1, cut: 1, with: newer},
 		} {

@@ -19,7 +19,7 @@ import (
 
 var update = flag.Bool("update", false, "write the fixtures of the current format version again, which is allowed only until it is released")
 
-var currentFixtures = fmt.Sprint("v", wire.Version)
+var currentFixtures = fmt.Sprint("v", wire.NewestVersion)
 
 // fixture is a file testdata/<version>/<application>-<moment>.json.gz.
 type fixture struct {

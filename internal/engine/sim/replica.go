@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // replica is one slot with its partitions of the two topics.
@@ -113,6 +115,9 @@ func (r *replica) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if cfg.Slow {
+		r.slot.Pace(newStopwatch(r.cluster.rand.Uint64()), slice)
+	}
 	if at := r.slot.Position(); at != r.position {
 		return fmt.Errorf("the slot starts at offset %d of its inbox, which is consumed up to %d", at, r.position)
 	}
@@ -150,6 +155,9 @@ func (r *replica) work(ctx context.Context, limit func() int) error {
 		}
 	}
 	for records := limit(); records > 0 && r.slot.Position() < int64(len(r.inbox)) && !r.slot.Full(); records-- {
+		if !r.slot.Takes(r.inbox[r.slot.Position()]) {
+			break
+		}
 		if err := r.slot.Deliver(r.slot.Position(), r.inbox[r.slot.Position()], r.cluster.Now); err != nil {
 			return err
 		}
@@ -193,6 +201,9 @@ func (r *replica) commit(tellSlot bool) error {
 		r.cluster.replicas[s.to].receive(s.record)
 	}
 	r.changelog = append(r.changelog, e.changes...)
+	if slices.ContainsFunc(e.changes, func(c state.Entry) bool { return c.Value != nil && bytes.Equal(c.Key, wire.BacklogsKey()) }) {
+		r.cluster.Backlogged++
+	}
 	r.position, r.progress, r.metrics, r.inFlight = e.Position, e.progress, e.metrics, nil
 	if r.cluster.Config.OnCommit != nil {
 		r.cluster.Config.OnCommit(r.cluster)

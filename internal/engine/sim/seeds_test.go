@@ -69,6 +69,7 @@ func disturb(t *testing.T, job sim.Config, seed uint64) (*sim.Cluster, outcome) 
 	r := rand.New(rand.NewPCG(seed, 1))
 	job.Harness, job.Seed, job.Slots, job.InboxLimit = inProcess, seed, 1+r.IntN(4), 1
 	job.Budget, job.BundleSize, job.CacheBytes = max(job.Budget, 200<<r.IntN(8)), 1+r.IntN(40), 500<<r.IntN(8)
+	job.Slow = job.Slow || seed%2 == 1
 	c := sim.New(job)
 	result, err := c.Run(t.Context(), 15<<r.IntN(5), 18)
 	must(t, err)
@@ -86,7 +87,7 @@ func survives(t *testing.T, job sim.Config, seeds uint64, want map[string]counts
 		}
 	}
 	var faults [sim.FaultKinds]int
-	ran := 0
+	ran, backlogged := 0, 0
 	eachSeed(t, seeds, func(t *testing.T, seed uint64) {
 		c, got := disturb(t, job, seed)
 		calm.mustBe(t, got)
@@ -94,10 +95,13 @@ func survives(t *testing.T, job sim.Config, seeds uint64, want map[string]counts
 		for kind, n := range c.Faults {
 			faults[kind] += n
 		}
-		ran++
+		ran, backlogged = ran+1, backlogged+c.Backlogged
 	})
 	if ran >= 20 && slices.Contains(faults[:], 0) {
 		t.Errorf("some kind of fault never happened in %d seeds: %v", ran, faults)
+	}
+	if ran >= 100 && backlogged == 0 {
+		t.Errorf("no stage had a backlog in %d seeds", ran)
 	}
 }
 
@@ -107,7 +111,7 @@ func underFaults(t *testing.T, pipeline *pipepb.Pipeline, seeds uint64, emptySpa
 	survives(t, sim.Config{Plan: planOf(t, pipeline)}, seeds, want, func(t *testing.T, c *sim.Cluster) {
 		for slot := range c.Config.Slots {
 			for key := range c.State(slot) {
-				if strings.ContainsAny(key[:1], emptySpaces) {
+				if strings.ContainsAny(key[:1], emptySpaces+"b") {
 					t.Fatalf("slot %d still stores %q", slot, key)
 				}
 			}

@@ -121,7 +121,7 @@ func (r *replica) read(f *feed, limit func() int) error {
 		at := &f.open[i]
 		records := r.fetch(f, *at)
 		for _, record := range records[:min(len(records), limit())] {
-			if r.slot.Paused() || r.slot.Full() {
+			if r.slot.Paused() || r.slot.Full() || !f.Takes() {
 				return nil
 			}
 			if err := f.Consume(&record, r.cluster.Now); err != nil {

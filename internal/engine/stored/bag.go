@@ -24,10 +24,14 @@ type Bags struct {
 	ids   *IDs
 	// garbage has the chunks of discarded bags.
 	garbage []wire.Run
+	// pins counts, by its id, the backlogs that refer to a run.
+	pins map[uint64]int
 }
 
 // NewBags keeps chunks in view.
-func NewBags(view *state.View, ids *IDs) *Bags { return &Bags{state: view, ids: ids} }
+func NewBags(view *state.View, ids *IDs) *Bags {
+	return &Bags{state: view, ids: ids, pins: map[uint64]int{}}
+}
 
 func chunkKey(run wire.Run, i uint64) []byte { return wire.ChunkKey{Run: run.ID, Index: i}.Append(nil) }
 
@@ -131,9 +135,26 @@ func (s *Bags) Delete(e state.Entry) error {
 // so that a damaged number cannot cause deletions without end.
 const longRun = 64
 
-// Collect deletes the chunks of the bags that were discarded.
+func (s *Bags) pin(runs []uint64, change int) {
+	for _, id := range runs {
+		s.pins[id] += change
+		if s.pins[id] == 0 {
+			delete(s.pins, id)
+		}
+	}
+}
+
+// Garbage returns the runs that were discarded and not yet collected.
+func (s *Bags) Garbage() []wire.Run { return s.garbage }
+
+// Collect deletes the chunks of the bags that were discarded, but for those that a Backlog has pinned.
 func (s *Bags) Collect() error {
+	pinned := s.garbage[:0]
 	for _, run := range s.garbage {
+		if s.pins[run.ID] > 0 {
+			pinned = append(pinned, run)
+			continue
+		}
 		if run.Chunks >= longRun && s.state.Peek(chunkKey(run, run.Chunks-1)) == nil {
 			return errMissingChunk
 		}
@@ -141,6 +162,6 @@ func (s *Bags) Collect() error {
 			s.state.Delete(chunkKey(run, i))
 		}
 	}
-	s.garbage = s.garbage[:0]
+	s.garbage = pinned
 	return nil
 }

@@ -128,7 +128,13 @@ func (ts *Timers) Supersede(change *Timer) (same bool, err error) {
 
 // Add sets a timer that is not set.
 func (ts *Timers) Add(t *Timer) {
-	place := wire.TimerPlace{Due: t.due(), ID: ts.ids.Next()}
+	t.id = ts.ids.Next()
+	ts.Restore(t)
+}
+
+// Restore undoes Remove. The timer keeps its place among those of the same time.
+func (ts *Timers) Restore(t *Timer) {
+	place := wire.TimerPlace{Due: t.due(), ID: t.id}
 	ts.state.Put(ts.nameOf(t), place.Append(nil))
 	ts.state.Insert(ts.keyOf(t, place), t.Encoded.Append(nil))
 	if t.Domain == wire.ProcessingTime {

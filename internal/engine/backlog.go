@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/engine/stored"
+	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// A stage's backlog is the input that it had no time for when a round ended. It is kept in state, so
+// that the epoch can be cut. Until it is gone the stage's watermark stands still, and nothing feeds the stage.
+
+// shelve moves the pending elements to the backlog.
+func (op *stage) shelve() error {
+	elems := op.pending.split()
+	if len(elems) == 0 {
+		return nil
+	}
+	if getsGroups(op.node) {
+		for _, elem := range elems {
+			if err := op.pinValues(elem); err != nil {
+				return err
+			}
+		}
+	}
+	op.backlog.Add(elems)
+	op.pending.drop(len(elems))
+	op.waiting = false
+	return nil
+}
+
+// getsGroups reports whether the node's main input comes from a GroupByKey in this slot.
+func getsGroups(n *node) bool {
+	return slices.ContainsFunc(n.upstream, func(from link) bool {
+		switch from.node.Spec.(type) {
+		case *plan.GroupByKey:
+			return true
+		case *plan.Flatten, *plan.SideInputs:
+			return getsGroups(from.node)
+		}
+		return false
+	})
+}
+
+// pinValues keeps the values of a large group, which the GroupByKey may be about to delete.
+func (op *stage) pinValues(group []byte) error {
+	var e element.Windowed
+	_, iterable, err := splitKey(op.Inputs[0], group, &e)
+	token, isToken := element.Token(iterable)
+	if err != nil || !isToken {
+		return err
+	}
+	values, err := wire.ParseBag(token)
+	op.backlog.Pin(values)
+	return err
+}
+
+// runBacklog processes as much of the backlog as the time and the budget allow.
+func (op *stage) runBacklog() error {
+	if op.backlog.Empty() {
+		return nil
+	}
+	var e element.Windowed
+	for enough := op.slot.budget(); !op.backlog.Empty() && op.mayRun() && !enough(); {
+		var next batch
+		var malformed error
+		err := op.backlog.Each(func(elem []byte) bool {
+			malformed = op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &e)
+			op.slot.State.Reserve(len(elem))
+			next.add(elem)
+			return malformed == nil && !next.fills(op.elements.size)
+		})
+		if malformed != nil {
+			err = wire.Damaged("backlog", malformed)
+		}
+		if err != nil {
+			return err
+		}
+		done, err := op.runFirst(&next)
+		if err == nil {
+			err = op.backlog.Drop(done)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// catchUp advances the stages that are behind, the last first, since each waits for those that it feeds.
+// One that catches up gets a new share, or a steady input would starve the windows and timers that feed it too.
+func (s *Slot) catchUp() error {
+	for _, op := range slices.Backward(s.stages) {
+		if !op.behind() {
+			continue
+		}
+		if err := op.node.advance(); err != nil {
+			return err
+		}
+		if !op.behind() {
+			op.spent = 0
+		}
+	}
+	return nil
+}
+
+func (op *stage) describeBacklog() wire.Backlog {
+	b, in := op.backlog.Backlog, op.Inputs[0]
+	from := op.feeders[0].node
+	b.Step, b.Stream, b.Encoding = op.Step, in.Producer, in.Signature()
+	b.Watermark = op.in()
+	b.Sole = len(from.consumers[slices.Index(from.Outputs, in)]) == 1
+	return b
+}
+
+func (s *Slot) saveBacklogs() {
+	all := wire.Backlogs{Garbage: s.bags.Garbage()}
+	for _, op := range s.stages {
+		if !op.backlog.Empty() {
+			all.Stages = append(all.Stages, op.describeBacklog())
+		}
+	}
+	var value []byte
+	if len(all.Stages) > 0 {
+		value = all.Append(nil)
+	}
+	switch {
+	case bytes.Equal(value, s.backlogs):
+		return
+	case value == nil:
+		s.State.Delete(wire.BacklogsKey())
+	default:
+		s.State.Put(wire.BacklogsKey(), value)
+	}
+	had := s.backlogs != nil
+	s.backlogs = value
+	if had != (value != nil) {
+		s.saveManifest()
+	}
+}
+
+// loadBacklogs gives each stored backlog to its stage. A pipeline's stateless steps may have changed meanwhile.
+func (s *Slot) loadBacklogs() error {
+	if s.backlogs == nil {
+		return nil
+	}
+	all, err := wire.ParseBacklogs(s.backlogs)
+	if err != nil {
+		return err
+	}
+	s.bags.Discard(&wire.Bag{Runs: all.Garbage})
+	for _, b := range all.Stages {
+		i := slices.IndexFunc(s.stages, func(op *stage) bool {
+			now := op.describeBacklog()
+			return now.Stream == b.Stream && now.Encoding == b.Encoding && (now.Step == b.Step || now.Sole && b.Sole)
+		})
+		if i < 0 {
+			return fmt.Errorf("this pipeline cannot continue from the application's state: the step %q was stopped with input that it had not yet processed, "+
+				"and it is now gone or has another input; run the earlier pipeline until it has caught up, and then make the change", b.Step)
+		}
+		op := s.stages[i]
+		op.backlog = stored.NewBacklog(s.bags, b)
+		if mark := (watermark.Mark{Time: b.Watermark}); !op.Stateful() {
+			op.tracker.Restore([]watermark.Mark{mark, mark}, false)
+		}
+	}
+	return nil
+}

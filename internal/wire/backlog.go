@@ -1,0 +1,67 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/weirstream/weir/internal/model/window"
+)
+
+// BacklogsKey returns the key of a slot's Backlogs.
+func BacklogsKey() []byte { return []byte{byte(SpaceBacklogs)} }
+
+// Backlogs is the input that a slot's stages have been given and have not yet processed.
+// A slot has this entry only while there is any, and its manifest then has BacklogVersion.
+type Backlogs struct {
+	Stages []Backlog
+	// Garbage has the runs that were discarded, and stay until no backlog pins them.
+	Garbage []Run
+}
+
+// Backlog is one stage's queue. Its elements are in the chunks of one run, each after its length.
+type Backlog struct {
+	// Step is the stage's first step, Stream is its input, and Encoding says what the elements' bytes mean.
+	Step, Stream, Encoding string
+	// Sole is set if nothing else reads the stream.
+	Sole bool
+	// Watermark is where the stage's stands until the backlog is gone.
+	Watermark window.Time
+
+	Run Run
+	// First is the first chunk that is left, of which Skip bytes are done.
+	First, Skip uint64
+	// Pins has the ids of the runs that hold the values of large groups among the elements.
+	Pins []uint64
+}
+
+// Append appends the value.
+func (b Backlogs) Append(dst []byte) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(b.Stages)))
+	for _, s := range b.Stages {
+		dst = AppendBool(AppendBytes(AppendBytes(AppendBytes(dst, s.Step), s.Stream), s.Encoding), s.Sole)
+		dst = appendVarintTime(dst, s.Watermark)
+		for _, n := range append([]uint64{s.Run.ID, s.Run.Chunks, s.First, s.Skip, uint64(len(s.Pins))}, s.Pins...) {
+			dst = binary.AppendUvarint(dst, n)
+		}
+	}
+	return appendRuns(dst, b.Garbage)
+}
+
+// ParseBacklogs reads Backlogs.
+func ParseBacklogs(value []byte) (b Backlogs, err error) {
+	r := NewReader(value)
+	for range r.Count() {
+		s := Backlog{
+			Step: string(r.Bytes()), Stream: string(r.Bytes()), Encoding: string(r.Bytes()), Sole: r.Bool(),
+			Watermark: r.varintTime(), Run: Run{r.Uvarint(), r.Uvarint()}, First: r.Uvarint(), Skip: r.Uvarint(),
+		}
+		for range r.Count() {
+			s.Pins = append(s.Pins, r.Uvarint())
+		}
+		if s.First >= s.Run.Chunks {
+			r.fail()
+		}
+		b.Stages = append(b.Stages, s)
+	}
+	b.Garbage = r.runs()
+	return b, r.damage("backlog")
+}
