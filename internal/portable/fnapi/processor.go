@@ -105,7 +105,7 @@ func (r *run) follow() (err error) {
 		case answer := <-r.answer:
 			err = r.ended(answer)
 		case <-r.split.due:
-			err = r.askToSplit()
+			err = r.splitDue()
 		case answer := <-r.split.answer:
 			err = r.splitDone(answer)
 		case <-checks:
@@ -165,6 +165,10 @@ func (r *run) finish() (_ bundle.Result, err error) {
 		return bundle.Result{}, err
 	}
 	r.judgeSplit()
+	// The Go SDK forgets a split that it has agreed to in the instant before the bundle starts.
+	if metricinfo.ReadIndex(r.response.GetMonitoringInfos()) == int64(r.bundle.Count) {
+		r.result.Left = 0
+	}
 	if r.response.GetRequiresFinalization() {
 		w, id := r.worker, r.id
 		r.result.Finalize = func() error { return w.finalize(id) }

@@ -28,7 +28,17 @@ const splitRetry = 100 * time.Millisecond
 func (r *run) planSplit() {
 	if r.bundle.TimeLimit > 0 {
 		r.split.due = time.After(r.bundle.TimeLimit << r.processor.earlySplits)
+	} else if r.canEndEarly() {
+		r.bundle.Overdue() // Its time counts from the first call.
+		r.split.due = time.After(overdueCheck)
 	}
+}
+
+func (r *run) splitDue() error {
+	if r.canEndEarly() {
+		return r.endIfOverdue()
+	}
+	return r.askToSplit()
 }
 
 func (r *run) splitIfEnough() error {
@@ -59,6 +69,9 @@ func stopOf(bundleID string, count int) *fnpb.InstructionRequest {
 
 func (r *run) splitDone(answer *fnpb.InstructionResponse) error {
 	r.split.answer = nil
+	if r.canEndEarly() {
+		return r.endedEarly(answer)
+	}
 	if answer.GetError() != "" {
 		// The tracker may have given work up before it failed.
 		return userError(r.stage, answer.GetError())

@@ -17,3 +17,14 @@ func Elements(infos []*pipepb.MonitoringInfo) map[string]int64 {
 	}
 	return counts
 }
+
+// ReadIndex is how many elements of its input a finished bundle has processed, or 0 if the SDK does not say.
+func ReadIndex(infos []*pipepb.MonitoringInfo) int64 {
+	for _, info := range infos {
+		if info.GetUrn() == "beam:metric:data_channel:read_index:v1" {
+			index, _ := binary.Uvarint(info.GetPayload())
+			return int64(index)
+		}
+	}
+	return 0
+}
