@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"slices"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
@@ -28,7 +29,9 @@ type bundleTags struct {
 }
 
 func newBundleTags(op *stage) *bundleTags {
-	c := &bundleTags{Processor: op.processor, stage: op, parked: stored.NewParkedTags(op.slot.State, op.ID)}
+	// A backlog follows its stream to a stage of another name, and so must its tags.
+	place := crc32.ChecksumIEEE([]byte("readers of " + op.Inputs[0].Producer))
+	c := &bundleTags{Processor: op.processor, stage: op, parked: stored.NewParkedTags(op.slot.State, place)}
 	if teller, ok := op.processor.(bundle.Teller); ok && teller.Tells() {
 		c.teller = teller
 	}
@@ -107,6 +110,11 @@ func (c *bundleTags) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resu
 	defer func() { c.running = nil }()
 	total := bundle.Result{Metrics: metric.Set{}, Elements: map[string]int64{}}
 	for from := 0; from < len(tags); {
+		// A harness cannot end a bundle of one element early, and that is all that most tags have.
+		if c.teller == nil && b.Overdue != nil && b.Overdue() {
+			total.Left = len(tags) - from
+			return total, c.giveBack(b.Data, tags[from:], starts[from:])
+		}
 		to := len(tags)
 		if c.teller == nil {
 			if n := slices.IndexFunc(tags[from:], func(t wire.PaneTag) bool { return t != tags[from] }); n > 0 {

@@ -33,7 +33,8 @@ func (s *Slot) Takes(record []byte) bool {
 	frames, err := wire.Unpack(record, s.cfg.Slots)
 	for f := (wire.Frame{}); err == nil && frames.More(); {
 		err = frames.Next(&f)
-		if op := s.shuffles[f.Edge]; op != nil && f.Kind == wire.FrameElement && op.blocked() {
+		if op := s.shuffles[f.Edge]; op != nil && f.Kind == wire.FrameElement && op.crowded() {
+			s.turns.refuse(op.node)
 			return false
 		}
 	}
@@ -45,6 +46,7 @@ func (s *Slot) Takes(record []byte) bool {
 func (s *Slot) Deliver(offset int64, record []byte, now window.Time) error {
 	s.setClock(now)
 	s.position = offset + 1
+	s.turns.deliver()
 	if record == nil {
 		return nil
 	}

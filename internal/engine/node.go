@@ -89,16 +89,15 @@ func (s *Slot) buildGraph() error {
 	return nil
 }
 
-// follow makes the stage one of the later ones of all that feed n, up to those that get their input from Kafka or from state.
+// follow makes the stage one of the later ones of all that feed n, up to those that get their
+// input from Kafka or from state. Side inputs do not count: they cost the stage no time.
 func (op *stage) follow(n *node) {
-	for _, from := range n.feeders {
+	for _, from := range n.upstream {
 		if slices.Contains(from.node.later, op) {
 			continue
 		}
 		from.node.later = append(from.node.later, op)
-		switch from.node.operator.(type) {
-		case *shuffle, *splittable:
-		default:
+		if _, queues := from.node.operator.(*splittable); !queues {
 			op.follow(from.node)
 		}
 	}

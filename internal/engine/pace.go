@@ -106,7 +106,10 @@ func (op *stage) mayRun() bool {
 }
 
 // blocked reports whether the node should make no more output in this round.
-func (n *node) blocked() bool {
+func (n *node) blocked() bool { return n.crowded() || n.slot.turns.yields(n) }
+
+// crowded reports whether the stages that the node feeds have no time for more.
+func (n *node) crowded() bool {
 	for _, later := range n.later {
 		if later.behind() || later.tired() {
 			return true

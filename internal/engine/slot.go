@@ -77,7 +77,8 @@ type Slot struct {
 	metrics  *stored.Metrics
 	elements map[string]int64 // of the stages' tapped collections, in the open epoch
 
-	pace pace
+	pace  pace
+	turns turns
 	// advancing is the node whose turn it is in an Advance.
 	advancing *node
 	// backlogs is the stored wire.Backlogs, or nil.
@@ -151,6 +152,7 @@ func (s *Slot) Advance(now window.Time) error {
 	if err := s.catchUp(); err != nil {
 		return s.explain(err)
 	}
+	s.turns.pass()
 	finished := true
 	for _, n := range s.nodes {
 		if err := n.advance(); err != nil {

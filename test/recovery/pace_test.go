@@ -19,7 +19,7 @@ import (
 	"github.com/weirstream/weir/test/internal/steps"
 )
 
-func init() { steps.Declare(numberOf, recordOf, keyOnly, countCalls{}, passOnLater{}, perBundle{}) }
+func init() { steps.Declare(numberOf, recordOf, keyOnly, negateFirst, countCalls{}, passOnLater{}, perBundle{}) }
 
 func numberOf(r kafkaio.Record) (int, error) { return strconv.Atoi(string(r.Value)) }
 func recordOf(n int) kafkaio.Record          { return kafkaio.Record{Value: []byte(strconv.Itoa(n))} }
@@ -147,4 +147,27 @@ func TestADoFnThatPaysForEachBundleGetsLargeOnes(t *testing.T) {
 			})
 		}
 	}
+}
+
+func negateFirst(n int, emit func(int)) {
+	if n == 0 {
+		emit(-1)
+	}
+}
+
+// The step stays slow until it has had the element that comes through the inbox.
+func TestABusySourceDoesNotStarveTheInboxOfASlowStep(t *testing.T) {
+	const count = 5000
+	j := harness.NewJob(t, 1)
+	numbers := numbersTopic(j, count)
+	var arrived atomic.Bool
+	both := beam.Flatten(j.S, numbers, beam.Reshuffle(j.S, beam.ParDo(j.S, negateFirst, numbers)))
+	j.ExpectAll(j.Tap(both, func(_ context.Context, v any) {
+		if v == -1 {
+			arrived.Store(true)
+		} else if !arrived.Load() {
+			time.Sleep(100 * time.Millisecond) // All the calls would outlast harness.HangLimit.
+		}
+	}), append(steps.NumberTexts(count), "-1"))
+	j.Run()
 }
