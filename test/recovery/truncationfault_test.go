@@ -55,6 +55,43 @@ func TestASourceLogThatIsTruncatedStopsTheJob(t *testing.T) {
 	}
 }
 
+func TestANewLeaderIsCheckedOnAPartitionThatHasBeenQuietSinceTheStart(t *testing.T) {
+	for name, truncated := range map[string]bool{"it has every record": false, "it has lost some": true} {
+		t.Run(name, func(t *testing.T) {
+			j := harness.NewJob(t, 1)
+			in, out := j.CreateTopic("in", 2), j.CreateTopic("out", 1)
+			in.WriteText(0, "a", "b", "c")
+			kafkaio.Write(j.S, j.Cluster(), out.Name, kafkaio.Read(j.S, j.Cluster(), in.Name))
+			stop := j.Stream()
+			out.AwaitText("a", "b", "c")
+			stop()
+
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			wait := j.StartCopy(ctx)
+			in.WriteText(1, "opened")
+			out.AwaitText("a", "b", "c", "opened")
+			if truncated {
+				truncateAt(j, in, 1)
+			}
+			if err := j.Broker.Fake.MoveTopicPartition(in.Name, 0, j.Broker.Fake.LeaderFor(in.Name, 0)); err != nil {
+				t.Fatal(err)
+			}
+			in.WriteText(0, "d")
+			if truncated {
+				_, err := wait()
+				harness.RequireError(t, err, in.Name, "partition 0 was truncated to offset 1 after it was read up to 3", "grown back to offset 3")
+				return
+			}
+			out.AwaitText("a", "b", "c", "opened", "d")
+			cancel()
+			if _, err := wait(); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+}
+
 func TestALogThatWasTruncatedWhileTheJobWasDownStopsEveryStart(t *testing.T) {
 	j := harness.NewJob(t, 1)
 	in, out := j.CreateTopic("in", 1), j.CreateTopic("out", 1)

@@ -30,6 +30,8 @@ type leaderEpochs struct {
 	starts map[int32][]epochStart
 	// committed is what the group had when the slot began.
 	committed []engine.Position
+	// unread has those of committed at which a partition was opened, until its first record.
+	unread map[int32]engine.Position
 }
 
 type epochStart struct {
@@ -66,8 +68,27 @@ func (l *leaderEpochs) open(at engine.Position) {
 	for _, c := range l.committed {
 		if c.Partition == at.Partition && c.Offset == at.Offset {
 			l.starts[at.Partition] = []epochStart{{at.Offset - 1, c.LeaderEpoch}}
+			l.unread[at.Partition] = c
 		}
 	}
+}
+
+// unverified returns where partitions were opened whose first records, which are among these, come from another
+// leader than the last one read. The consumer checks a change of leader only once it has itself had a record.
+func (l *leaderEpochs) unverified(records []*kgo.Record) (read []engine.Position) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := 0; i < len(records) && len(l.unread) > 0; i++ {
+		r := records[i]
+		if i > 0 && records[i-1].Partition == r.Partition {
+			continue
+		}
+		if at, ok := l.unread[r.Partition]; ok && at.LeaderEpoch != r.LeaderEpoch {
+			read = append(read, at)
+		}
+		delete(l.unread, r.Partition)
+	}
+	return read
 }
 
 // before returns the epoch of the last record before an offset.

@@ -40,7 +40,7 @@ func newFeed(clients clients, source *engine.Source) (*feed, error) {
 	if err != nil {
 		return nil, fmt.Errorf("step %q: %w", source.Step, err)
 	}
-	epochs := &leaderEpochs{starts: map[int32][]epochStart{}}
+	epochs := &leaderEpochs{starts: map[int32][]epochStart{}, unread: map[int32]engine.Position{}}
 	source.LeaderEpoch = epochs.before
 	return &feed{
 		source: source, client: client, clients: clients, epochs: epochs, times: sourceTimes{read: source.Read, clients: clients},
@@ -73,6 +73,9 @@ func (f *feed) check(ctx context.Context, got fetched) fetched {
 			got.err = fmt.Errorf("step %q: %w", f.source.Step, truncated)
 		}
 		return got
+	}
+	if err := f.truncation.checkEpochs(ctx, f.epochs.unverified(got.records)); err != nil {
+		return fetched{err: fmt.Errorf("step %q: %w", f.source.Step, err)}
 	}
 	f.truncation.fetched(got.records)
 	f.epochs.fetched(got.records)

@@ -45,8 +45,9 @@ const truncationAdvice = "That follows an unclean leader election or a lost disk
 
 func (c *truncationCheck) truncated(partition int32, to, read int64) error {
 	return fmt.Errorf("topic %s, partition %d was truncated to offset %d after it was read up to %d: the broker has lost records. %s; "+
-		"to go on, and miss the new records between those offsets, delete the topic's offsets from the application's group and restart",
-		c.topic, partition, to, read, truncationAdvice)
+		"to go on, and miss the new records between those offsets, wait until the partition has grown back to offset %d, "+
+		"then delete the topic's offsets from the application's group and restart",
+		c.topic, partition, to, read, truncationAdvice, read)
 }
 
 // explain returns an error that ends the run if that of a poll shows a truncation, and otherwise nil.
