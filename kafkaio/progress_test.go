@@ -57,6 +57,20 @@ func TestTheWatermarkFollowsThePartitions(t *testing.T) {
 	want("all idle: it follows the clock", 9020_000)
 }
 
+func TestAPartitionThatGetsStraysIsMovedNoFurtherThanThey(t *testing.T) {
+	const now, slightly, further = 1_000_000, 1_003_000, 1_030_000
+	src := &source{IdleTimeout: 10 * time.Second}
+	p := progress{Cursors: []cursor{{End: noEnd, Watermark: further}, {End: noEnd, Idle: true}}}
+	partitions := p.partitions()
+	partitions[1].Observe(watermark.Reading{Time: slightly}, now, src.rules())
+	p.advance(partitions, now, src)
+	for _, want := range []struct{ at, watermark int64 }{{now + 9999, slightly}, {now + 10_000, further}} {
+		if p.advance(p.partitions(), window.Time(want.at), src); p.Watermark != want.watermark {
+			t.Errorf("at %d the watermark is %d, want %d", want.at, p.Watermark, want.watermark)
+		}
+	}
+}
+
 func TestACheckpointTakesWhatIsUnclaimedAndEndsClaims(t *testing.T) {
 	from := func(next int64) progress { return progress{Cursors: []cursor{newCursor(0, next, 10)}} }
 	tr := &tracker{left: from(0), bounded: true}

@@ -44,7 +44,7 @@ func (op *Source) settleClaims() {
 		survey.Add(m, now, op.rules)
 	}
 	// The marks depend on the survey.
-	op.slot.again = op.slot.again || survey != op.strays.survey
+	op.slot.again = op.slot.again || !survey.Agrees(op.strays.survey)
 	op.strays.survey = survey
 	for number, p := range op.partitions {
 		if p != nil && p.Settle(survey, now, op.rules) {

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -102,6 +103,45 @@ func TestAPartitionThatKeepsGettingStraysHoldsNoWindow(t *testing.T) {
 			w.tick()
 		}
 		w.wantSeen("groups", counts{"10:a": 1})
+	})
+}
+
+func TestAStreamWithASkewedClockIsNotPulledToAStray(t *testing.T) {
+	const ahead = 50_000
+	for name, partition := range map[string]int{"among its first records": 0, "alone in a partition": 1} {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutCrashes(t, func(t *testing.T, slots int, pause func(world)) {
+				w := streamWorld(t, slots)
+				w.produce("in", 0, ahead, "")
+				w.produce("in", partition, nextHour, "")
+				w.produce("in", 0, ahead+2000, "")
+				pause(w)
+				w.wantWatermark("group", "grouping", ahead+2000)
+			})
+		})
+	}
+}
+
+func TestAPartitionIsNotPulledPastItsOwnSkewedClock(t *testing.T) {
+	scenario(t, func(t *testing.T, slots int) {
+		w := streamWorld(t, slots)
+		w.produce("in", 0, 1, "")
+		w.produce("in", 1, 1, "")
+		for second := range int64(10) {
+			if second == 4 {
+				for range 1000 {
+					w.produce("in", 0, 50_000, "")
+				}
+			}
+			w.produce("in", 1, 1000*second+5000, "a")
+			w.tick()
+		}
+		w.ticks(10)
+		want := counts{"10:": 1}
+		for second := range 10 {
+			want[fmt.Sprintf("%d:a", 1000*second+5010)] = 1
+		}
+		w.wantSeen("groups", want)
 	})
 }
 

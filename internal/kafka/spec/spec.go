@@ -63,9 +63,10 @@ type Read struct {
 // Rules says how the read's event times move its watermarks.
 func (r *Read) Rules() watermark.Rules {
 	return watermark.Rules{
-		OutOfOrder: window.Time(r.OutOfOrder.Milliseconds()),
-		MaxAhead:   window.Time(r.MaxAhead.Milliseconds()),
-		MaxJump:    window.Time(r.MaxJump.Milliseconds()),
+		OutOfOrder:  window.Time(r.OutOfOrder.Milliseconds()),
+		MaxAhead:    window.Time(r.MaxAhead.Milliseconds()),
+		MaxJump:     window.Time(r.MaxJump.Milliseconds()),
+		IdleTimeout: window.Time(r.IdleTimeout.Milliseconds()),
 	}
 }
 

@@ -5,7 +5,8 @@ import "github.com/weirstream/weir/internal/model/window"
 // A partition that has had nothing but strays cannot tell by itself whether they are
 // mistakes or the stream is wholly in the future. It therefore makes a claim, and
 // follows its times only once a survey of all the inputs that it is combined with
-// finds none in the present.
+// finds none in the present. Likewise distant times are followed only if none is near:
+// a stream whose clock is a few seconds off has its own strays.
 //
 // A claim travels as the reach of a mark, and is stored as the partition's watermark.
 // It is written as a time before the year -140,000. That is a true watermark, which
@@ -31,6 +32,20 @@ func (r Run) claim() window.Time {
 		c++
 	}
 	return c
+}
+
+// widenClaim adds a time to those that the run will claim. Near times displace distant
+// ones, unless the stream gets from the first to the second in small steps.
+func (r *Run) widenClaim(t, horizon window.Time) {
+	near := !r.Distant && r.High <= horizon
+	switch {
+	case near && t > max(horizon, r.High.Add(skew)):
+	case !near && t <= horizon && t.Add(skew) < r.Low:
+		r.Low, r.High, r.Distant = t, t, false
+	default:
+		r.Low, r.High = min(r.Low, t), max(r.High, t)
+		r.Distant = r.Distant || t > horizon
+	}
 }
 
 func runOf(claim window.Time) Run {
@@ -74,7 +89,7 @@ func (p *Partition) CaughtUp(now window.Time) { p.Run.Ripe = p.Run.Ripe || now >
 // false is kept back, since in a combined mark it would hide the input that refutes it.
 func (p *Partition) Mark(idle bool, last Survey) Mark {
 	m := Mark{Time: p.Watermark, Idle: idle}
-	if p.Claims() && p.Run.Ripe && !last.present {
+	if p.Claims() && p.Run.Ripe && !last.refutes(p.Run) {
 		m.Ahead = p.Run.claim() - window.MinTime
 	}
 	return m
@@ -84,27 +99,58 @@ func (p *Partition) Mark(idle bool, last Survey) Mark {
 type Survey struct {
 	// Some input has said nothing yet, is in the present or the past, or has followed its times into the future.
 	silent, present, future bool
-	// low and high bound the claimed times, if claimed is set.
+	// near is set if some input has followed or claims a time that is not past horizon.
+	near    bool
+	horizon window.Time
+
+	nearClaims, distantClaims span
+}
+
+// span bounds some claimed times, if claimed is set.
+type span struct {
 	claimed   bool
 	low, high window.Time
 }
 
+func (s *span) add(run Run) {
+	if !s.claimed {
+		*s = span{true, run.Low, run.High}
+	}
+	s.low, s.high = min(s.low, run.Low), max(s.high, run.High)
+}
+
+// claimsLike returns the claims that are on the same side of the horizon as run.
+func (s *Survey) claimsLike(run Run) *span {
+	if run.High <= s.horizon {
+		return &s.nearClaims
+	}
+	return &s.distantClaims
+}
+
+func (s Survey) refutes(run Run) bool { return s.present || s.near && run.High > s.horizon }
+
+// Agrees reports whether two surveys differ in nothing but when they were taken.
+func (s Survey) Agrees(other Survey) bool {
+	s.horizon = other.horizon
+	return s == other
+}
+
 // Add takes the mark of one input.
 func (s *Survey) Add(m Mark, now window.Time, rules Rules) {
+	s.horizon = rules.horizon(now)
 	switch reach := m.Reach(); {
 	case m.Finished():
 	case reach <= window.MinTime:
 		s.silent = s.silent || !m.Idle
 	case IsClaim(reach):
 		run := runOf(reach)
-		if !s.claimed {
-			s.claimed, s.low, s.high = true, run.Low, run.High
-		}
-		s.low, s.high = min(s.low, run.Low), max(s.high, run.High)
+		s.claimsLike(run).add(run)
+		s.near = s.near || run.High <= s.horizon
 	case reach <= rules.present(now):
 		s.present = true
 	default:
 		s.future = true
+		s.near = s.near || reach.Add(rules.OutOfOrder) <= s.horizon
 	}
 }
 
@@ -118,7 +164,8 @@ func (s *Survey) AddInputs(t *Tracker, now window.Time, rules Rules) {
 // Settle follows the partition's strays if the survey, which has its own mark, shows
 // the stream to be wholly in the future. It reports whether it has.
 func (p *Partition) Settle(s Survey, now window.Time, rules Rules) bool {
-	wholly := !s.present && (s.future || !s.silent && s.high-s.low >= streamSpan)
+	claims := s.claimsLike(p.Run)
+	wholly := !s.refutes(p.Run) && (s.future || !s.silent && claims.high-claims.low >= streamSpan)
 	if !p.Claims() || !p.Run.Ripe || !wholly {
 		return false
 	}
@@ -126,8 +173,21 @@ func (p *Partition) Settle(s Survey, now window.Time, rules Rules) bool {
 	if rules.MaxJump > 0 && to-p.Run.Low > rules.MaxJump {
 		to = p.Run.Low
 	}
+	// The partition may be idle already, and stays so until its next record.
+	ceiling := p.Ceiling
 	p.follow(to, rules.present(now), rules)
+	p.Ceiling = ceiling
 	return true
+}
+
+// awaitsSettling reports whether the partition is about to follow its own times, given that the other inputs are at t.
+func (p *Partition) awaitsSettling(t, now window.Time, rules Rules) bool {
+	if !p.Claims() {
+		return false
+	}
+	var others Survey
+	others.Add(Mark{Time: t}, now, rules)
+	return others.future && !others.refutes(p.Run)
 }
 
 // Followed is the finding for a partition that Settle has moved, which has been read up to offset.

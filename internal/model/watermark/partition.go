@@ -19,6 +19,8 @@ type Rules struct {
 	MaxAhead window.Time
 	// MaxJump is how far a time may be ahead of the highest before it. Zero means any distance.
 	MaxJump window.Time
+	// IdleTimeout is for how long after a stray more like it are expected.
+	IdleTimeout window.Time
 }
 
 const (
@@ -36,6 +38,9 @@ func (r Rules) present(now window.Time) window.Time {
 	return now.Add(cmp.Or(r.MaxAhead, defaultMaxAhead))
 }
 
+// horizon is the latest time that a skewed clock explains. Times up to it are near, and later ones distant.
+func (r Rules) horizon(now window.Time) window.Time { return r.present(now).Add(skew) }
+
 // Partition is the watermark of one partition of a source.
 type Partition struct {
 	Watermark window.Time
@@ -47,6 +52,8 @@ type Memory struct {
 	// Lead is how far past the present a time may be, because the watermark has followed one there.
 	Lead window.Time
 	Run  Run
+	// Ceiling outlasts a run, which ends whenever the partition is moved.
+	Ceiling Ceiling
 	// First is the partition's first time, while HasFirst is set. Under MaxJump it waits for a second to be compared with.
 	First    Reading
 	HasFirst bool
@@ -60,6 +67,22 @@ type Run struct {
 	Since window.Time
 	// Ripe is set once the run may be claimed to be the stream.
 	Ripe bool
+	// Distant is set if High was so when it was read. It is lost at a restart, and the clock then decides.
+	Distant bool
+}
+
+// Ceiling is the time of a recent stray. Strays do not keep a partition from going idle, but
+// they may be its stream, whose next records would be late if it were moved past them.
+type Ceiling struct {
+	// Until is when, by the clock, Time stops being recent.
+	Time, Until window.Time
+}
+
+// note takes a stray's time, unless that is distant and would replace a near one.
+func (c *Ceiling) note(t, now window.Time, rules Rules) {
+	if horizon := rules.horizon(now); t <= horizon || c.Time > horizon || now >= c.Until {
+		*c = Ceiling{Time: t, Until: now.Add(rules.IdleTimeout)}
+	}
 }
 
 // Reading is the event time of the record at an offset.
@@ -156,28 +179,44 @@ func (p *Partition) hold(stray Finding, length int64, now window.Time, rules Rul
 	run, t, present := &p.Run, stray.Time, rules.present(now)
 	switch {
 	case run.Count == 0:
-		*run = Run{Low: t, High: t, Since: now}
+		*run = Run{Low: t, High: t, Since: now, Distant: t > rules.horizon(now)}
 	case run.Count+1 >= length:
 		// One of two neighbours may be a stray even among the strays.
 		p.follow(min(run.Last, t), present, rules)
 		return Finding{Followed, stray.Reading}
 	case p.Watermark > window.MinTime && run.Low <= present && !p.jumps(run.Low, rules):
 		// The clock has reached an earlier stray, and nothing else has come: the producer's clock is ahead.
-		p.raise(run.Low.Add(-rules.OutOfOrder))
+		for _, earlier := range [...]window.Time{run.High, run.Last, run.Low} {
+			if earlier <= present && !p.jumps(earlier, rules) {
+				p.raise(earlier.Add(-rules.OutOfOrder))
+				break
+			}
+		}
 		run.Low = t
 	}
 	run.Count++
-	run.Low, run.High, run.Last = min(run.Low, t), max(run.High, t), t
+	run.Last = t
+	if p.Watermark == window.MinTime {
+		run.widenClaim(t, rules.horizon(now))
+	} else {
+		run.Low, run.High = min(run.Low, t), max(run.High, t)
+	}
+	p.Ceiling.note(t, now, rules)
 	return stray
 }
 
-// MoveTo raises the watermark of an idle partition to where the other inputs are, and
-// reports whether it has moved. That ends a run: the stream is not where its strays are.
+// MoveTo raises the watermark of an idle partition to where the other inputs are, or to its Ceiling,
+// and reports whether it has moved. That ends a run: the other inputs show where the stream is.
 func (p *Partition) MoveTo(t, now window.Time, rules Rules) bool {
-	// If the stream is in the future, the partition is about to follow its own times there.
-	if p.Claims() && t > rules.present(now) || !p.raise(t) {
+	if p.awaitsSettling(t, now, rules) {
 		return false
 	}
-	p.Memory = Memory{Lead: p.Lead}
+	if now < p.Ceiling.Until {
+		t = min(t, p.Ceiling.Time.Add(-rules.OutOfOrder))
+	}
+	if !p.raise(t) {
+		return false
+	}
+	p.Memory = Memory{Lead: p.Lead, Ceiling: p.Ceiling}
 	return true
 }
