@@ -4,7 +4,7 @@ package state
 type Room interface {
 	// CacheBytes is how much state the slot may cache now.
 	CacheBytes() int
-	// Reserve waits until the slot may work on an element of this size, which it then may until Release.
+	// Reserve waits until the slot may work on an element of this size, which it then may until Release. The wait is bounded.
 	Reserve(size int)
 	Release()
 }

@@ -26,6 +26,8 @@ type fetchMeter struct {
 	usual kgo.Decompressor
 	// postponed is set from errPostponed until the client asks how long to back off.
 	postponed atomic.Bool
+	// supplied is set while polls has any.
+	supplied atomic.Bool
 
 	mu sync.Mutex
 	// unpacked is the memory that batches have taken since the last poll.
@@ -40,6 +42,10 @@ type fetchMeter struct {
 	polls    []largePoll
 	recheck  *time.Timer
 	closed   bool
+
+	// kept is the turn of a wait that was cut short, until lapse gives it up.
+	kept  *turn
+	lapse *time.Timer
 }
 
 type largePoll struct {
@@ -89,6 +95,7 @@ func (m *fetchMeter) OnClientClosed(*kgo.Client) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.closed = true
+	m.dropKept()
 	m.dropUnpolled()
 	for _, p := range m.polls {
 		m.gate.leave(p.size)
@@ -136,6 +143,7 @@ func (m *fetchMeter) polled(records []*kgo.Record, size int) {
 	m.unpacked = 0
 	if large := m.unpolled > 0 || size > 2*m.memory.shares().Poll; large && m.gate != nil && len(records) > 0 && !m.closed {
 		size = max(size, m.unpolled)
+		m.supplied.Store(true)
 		m.gate.force(size)
 		m.polls = append(m.polls, largePoll{records[len(records)-1], size})
 	}
@@ -156,6 +164,7 @@ func (m *fetchMeter) PutRecords(batch []kgo.Record) {
 	defer m.mu.Unlock()
 	for i := 0; i < len(batch) && len(m.polls) > 0; i++ {
 		if &batch[i] == m.polls[0].last {
+			m.supplied.Store(len(m.polls) > 1)
 			m.gate.leave(m.polls[0].size)
 			m.polls = slices.Delete(m.polls, 0, 1)
 		}

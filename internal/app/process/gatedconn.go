@@ -2,6 +2,7 @@ package process
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -14,7 +15,7 @@ import (
 
 // gatedConn is a reader's connection to a broker. Each answer starts with its size, for which the client
 // then allocates. So the size of a large answer to a fetch is held back until the gate has room,
-// and the records wait on the broker. If that outlasts the client's time-out, it fetches again.
+// and the records wait on the broker. If that outlasts the client's time-out, it fetches again, and keeps its turn.
 type gatedConn struct {
 	net.Conn
 	meter *fetchMeter
@@ -55,10 +56,8 @@ func (c *gatedConn) Read(p []byte) (n int, err error) {
 			return 0, err
 		}
 		c.unread, c.remaining = c.size[:], max(int(int32(binary.BigEndian.Uint32(c.size[:]))), 0)
-		if c.fetching.Load() && c.remaining > c.meter.memory.shares().Poll && c.remaining <= largestAnswer {
-			if err := c.enter(c.remaining); err != nil {
-				return 0, err
-			}
+		if err := c.holdBack(c.remaining); err != nil {
+			return 0, err
 		}
 	}
 	if len(c.unread) > 0 {
@@ -73,16 +72,48 @@ func (c *gatedConn) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// enter waits for the gate as a read waits for data: until the deadline, which is also how the client cancels, or Close.
-func (c *gatedConn) enter(size int) error {
-	t := c.meter.gate.ask(size)
-	for {
-		entered, deadline, err := c.look(t)
-		if err != nil {
-			c.meter.gate.giveUp(t)
-		}
-		if entered || err != nil {
+// holdBack returns once the client may read an answer of this size.
+func (c *gatedConn) holdBack(size int) error {
+	switch {
+	case !c.fetching.Load() || size > largestAnswer:
+		return nil
+	case size > c.meter.memory.shares().Poll:
+		return c.enter(size)
+	}
+	// The answer is likely to have the batch that the kept turn is for, which would be unpacked and fetched over and over.
+	for t := c.meter.queued(); t != nil; t = c.meter.queued() {
+		if err := c.await(t, time.After(keptFor/4)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+func (c *gatedConn) enter(size int) error {
+	t := c.meter.ask(size)
+	err := c.await(t, nil)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		c.meter.keep(t)
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		c.meter.gate.giveUp(t)
+		return net.ErrClosed
+	}
+	c.entered = size
+	return nil
+}
+
+// await waits for a turn, or for enough, as a read waits for data: until the deadline, which is also how the client cancels, or Close.
+func (c *gatedConn) await(t *turn, enough <-chan time.Time) error {
+	for !closed(t.entered) {
+		c.mu.Lock()
+		deadline, ended := c.deadline, c.closed
+		c.mu.Unlock()
+		if ended {
+			return net.ErrClosed
 		}
 		var expired <-chan time.Time
 		if !deadline.IsZero() {
@@ -91,24 +122,13 @@ func (c *gatedConn) enter(size int) error {
 		select {
 		case <-t.entered:
 		case <-c.changed:
+		case <-enough:
+			return nil
 		case <-expired:
+			return os.ErrDeadlineExceeded
 		}
 	}
-}
-
-// look tells how a wait stands, and takes over the bytes of a turn that has come.
-func (c *gatedConn) look(t *turn) (entered bool, deadline time.Time, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case c.closed:
-		err = net.ErrClosed
-	case closed(t.entered):
-		c.entered = t.size
-	case !c.deadline.IsZero() && !time.Now().Before(c.deadline):
-		err = os.ErrDeadlineExceeded
-	}
-	return c.entered > 0, c.deadline, err
+	return nil
 }
 
 // handOver leaves an answer that has been read to the meter.

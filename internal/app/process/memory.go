@@ -18,10 +18,9 @@ type memory struct {
 	readers int // of one slot
 	log     *slog.Logger
 
-	// A slot that is inside work waits for nothing but its user's code, so the two gates cannot block each other.
 	fetched, work gate
 
-	warnOfSize, warnOfSlots sync.Once
+	warnOfSize, warnOfSlots, warnOfStall, warnOfStop sync.Once
 }
 
 func newMemory(budget policy.Memory, p *plan.Plan, owned func() int, log *slog.Logger) *memory {
@@ -33,6 +32,10 @@ func newMemory(budget policy.Memory, p *plan.Plan, owned func() int, log *slog.L
 	}
 	m.fetched.capacity = func() int { return m.shares().Fetched }
 	m.work.capacity = func() int { return m.shares().Work }
+	for _, g := range []*gate{&m.fetched, &m.work} {
+		g.patience = gatePatience
+		g.exceeded = func() { m.warn(&m.warnOfStall, "slots with large records have waited too long for each other") }
+	}
 	return m
 }
 
@@ -41,26 +44,31 @@ func (m *memory) shares() policy.Shares { return m.budget.Divide(m.owned(), m.re
 
 // check warns once if the budget is less than what is needed for a reason.
 func (m *memory) check(once *sync.Once, reason string, needed int64) {
-	if total := m.budget.Total(m.owned()); needed > total {
-		once.Do(func() {
-			m.log.Warn("the process may exceed its memory budget; raise it with --weir_memory_budget, or a served job's memoryBudgetMib",
-				"reason", reason, "budget", fmt.Sprint(total>>20, "MiB"), "needed", fmt.Sprint((needed+1<<20-1)>>20, "MiB"))
-		})
+	if needed > m.budget.Total(m.owned()) {
+		m.warn(once, reason, slog.String("needed", fmt.Sprint((needed+1<<20-1)>>20, "MiB")))
 	}
 }
 
-// roomFor returns the room of a slot that runs until ctx ends.
-func (m *memory) roomFor(ctx context.Context) *slotRoom {
+func (m *memory) warn(once *sync.Once, reason string, details ...slog.Attr) {
+	once.Do(func() {
+		attrs := []slog.Attr{slog.String("reason", reason), slog.String("budget", fmt.Sprint(m.budget.Total(m.owned())>>20, "MiB"))}
+		m.log.LogAttrs(context.Background(), slog.LevelWarn,
+			"the process may exceed its memory budget; raise it with --weir_memory_budget, or a served job's memoryBudgetMib", append(attrs, details...)...)
+	})
+}
+
+// roomFor returns the room of a slot that runs until ctx ends. Once it is stopping it waits no more, as it has little time to commit.
+func (m *memory) roomFor(ctx context.Context, stopping <-chan struct{}) *slotRoom {
 	m.check(&m.warnOfSlots, "it owns many slots", int64(m.owned())*policy.LeastPerSlot)
-	r := &slotRoom{memory: m, ended: ctx.Done()}
+	r := &slotRoom{memory: m, ended: ctx.Done(), stopping: stopping}
 	context.AfterFunc(ctx, r.Release) // An abandoned slot may be stuck in user code, and must hold up no other.
 	return r
 }
 
 // slotRoom is the state.Room of one slot.
 type slotRoom struct {
-	memory *memory
-	ended  <-chan struct{}
+	memory          *memory
+	ended, stopping <-chan struct{}
 
 	mu       sync.Mutex
 	reserved int
@@ -87,6 +95,13 @@ func (r *slotRoom) Reserve(size int) {
 		t := m.work.ask(needed)
 		select {
 		case <-t.entered:
+			r.reserved = needed
+		case <-r.stopping:
+			if !closed(t.entered) {
+				m.warn(&m.warnOfStop, "a slot that is stopping cannot wait for its turn with a large element")
+			}
+			m.work.force(needed)
+			m.work.giveUp(t)
 			r.reserved = needed
 		case <-r.ended:
 			m.work.giveUp(t)

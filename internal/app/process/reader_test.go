@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -189,6 +190,44 @@ func TestBatchesThatNoSlotTakesGiveTheirRoomBack(t *testing.T) {
 	}
 }
 
+func TestSlotsThatKeepTheirLargeBatchesStarveNoOther(t *testing.T) {
+	const size = 5 << 20 // Two fit.
+	random := make([]byte, size)
+	rand.Read(random)
+	for name, value := range map[string][]byte{"as they are": random, "once unpacked": make([]byte, size)} {
+		t.Run(name, func(t *testing.T) {
+			s := newSource(t)
+			s.clients.memory.fetched.patience = 2 * unpackPatience // Only a turn that outlives a retry gets there.
+			s.write(s.producer(kgo.ProducerBatchCompression(kgo.ZstdCompression())), value, 2, 0, 1, 2)
+			for p := range int32(3) {
+				polls := make(chan fetched)
+				s.read(polls, p)
+				s.await(polls) // Its records are never recycled.
+			}
+		})
+	}
+}
+
+func TestAnAnswerIsNotReadAgainUntilItsKeptTurnHasCome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := smallMemory(slog.New(slog.DiscardHandler))
+		m.fetched.force(m.shares().Fetched)
+		meter := newFetchMeter(m, &m.fetched)
+		turn := meter.ask(5 << 20)
+		meter.keep(turn)
+		near, far := net.Pipe()
+		conn := newGatedConn(near, meter)
+		conn.fetching.Store(true)
+		go far.Write([]byte{0, 0, 1, 0})
+		if _, err := conn.Read(make([]byte, 4)); err != nil || !closed(turn.entered) {
+			t.Fatalf("the answer was read before there was room, or not at all: %v", err)
+		}
+		if meter.ask(6<<20) != turn || m.fetched.inside != m.shares().Fetched+6<<20 {
+			t.Errorf("the batch has not taken its turn over: %d bytes are inside", m.fetched.inside)
+		}
+	})
+}
+
 func TestAPanicWhileAPollIsCheckedReachesItsSlot(t *testing.T) {
 	s, polls := newSource(t), make(chan fetched)
 	s.write(s.producer(), []byte("value"), 1, 0)
@@ -205,6 +244,10 @@ func TestAPanicWhileAPollIsCheckedReachesItsSlot(t *testing.T) {
 }
 
 func TestAWaitForRoomEndsAsAReadWould(t *testing.T) {
+	synctest.Test(t, waitForRoomEnds)
+}
+
+func waitForRoomEnds(t *testing.T) {
 	for want, end := range map[error]func(net.Conn) error{
 		os.ErrDeadlineExceeded: func(c net.Conn) error { return c.SetReadDeadline(time.Now().Add(10 * time.Millisecond)) },
 		net.ErrClosed:          net.Conn.Close,
@@ -226,6 +269,10 @@ func TestAWaitForRoomEndsAsAReadWould(t *testing.T) {
 		if err := <-ended; !errors.Is(err, want) {
 			t.Errorf("the read ended with %v, want %v", err, want)
 		}
+		if _, waiting := s.gated(); errors.Is(want, os.ErrDeadlineExceeded) != (waiting == 1) {
+			t.Errorf("%d turns are kept after %v, want one only for a fetch that will be repeated", waiting, want)
+		}
+		time.Sleep(keptFor + time.Millisecond)
 		if _, waiting := s.gated(); waiting != 0 {
 			t.Error("it is still in the queue")
 		}

@@ -34,7 +34,8 @@ func (m *fetchMeter) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ t
 func (m *fetchMeter) Decompress(packed []byte, codec kgo.CompressionCodecType) (batch []byte, err error) {
 	share := m.memory.shares().Poll
 	m.mu.Lock()
-	full := m.unpacked > 2*share && !m.answered
+	first := m.answered
+	full := m.unpacked > 2*share && !first
 	m.answered = false
 	m.mu.Unlock()
 	if full {
@@ -57,20 +58,28 @@ func (m *fetchMeter) Decompress(packed []byte, codec kgo.CompressionCodecType) (
 		m.arrived(size)
 		return batch, nil
 	}
-	t := m.gate.ask(size)
+	t := m.ask(size)
 	if !closed(t.entered) {
 		// Only unpacking tells a batch's size. It is done twice, so that a reader that waits holds nothing.
 		m.PutDecompressBytes(batch)
-		select {
-		case <-t.entered:
-			batch, err = m.usual.Decompress(packed, codec)
-		case <-time.After(unpackPatience):
-			m.gate.giveUp(t)
+		// A wait for a later batch of an answer would keep those before it from the slot.
+		if !first || !enters(t) {
+			m.keep(t)
 			return nil, m.postpone()
 		}
+		batch, err = m.usual.Decompress(packed, codec)
 	}
 	m.arrived(size)
 	return batch, err
+}
+
+func enters(t *turn) bool {
+	select {
+	case <-t.entered:
+		return true
+	case <-time.After(unpackPatience):
+		return false
+	}
 }
 
 func (m *fetchMeter) postpone() error {

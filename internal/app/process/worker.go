@@ -123,7 +123,7 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	out := &outbox{slot: s.lease.slot, topics: c.topics, sent: c.worked, dir: c.disk.Scratch, memory: c.clients.memory}
 	out.startEpoch()
 	defer func() { err = errors.Join(err, out.records.close()) }()
-	room := c.clients.memory.roomFor(ctx)
+	room := c.clients.memory.roomFor(ctx, s.stopping)
 	view, err := state.NewView(store, offset, room.CacheBytes(), out.logChange)
 	if err != nil {
 		return err
