@@ -19,7 +19,9 @@ import (
 	"github.com/weirstream/weir/test/internal/steps"
 )
 
-func init() { steps.Declare(numberOf, recordOf, keyOnly, negateFirst, countCalls{}, passOnLater{}, perBundle{}) }
+func init() {
+	steps.Declare(numberOf, recordOf, keyOnly, negateFirst, countCalls{}, passOnLater{}, perBundle{})
+}
 
 func numberOf(r kafkaio.Record) (int, error) { return strconv.Atoi(string(r.Value)) }
 func recordOf(n int) kafkaio.Record          { return kafkaio.Record{Value: []byte(strconv.Itoa(n))} }
