@@ -218,7 +218,11 @@ func TestAnAnswerIsNotReadAgainUntilItsKeptTurnHasCome(t *testing.T) {
 		near, far := net.Pipe()
 		conn := newGatedConn(near, meter)
 		conn.fetching.Store(true)
-		go far.Write([]byte{0, 0, 1, 0})
+		go func() {
+			if _, err := far.Write([]byte{0, 0, 1, 0}); err != nil {
+				t.Error(err)
+			}
+		}()
 		if _, err := conn.Read(make([]byte, 4)); err != nil || !closed(turn.entered) {
 			t.Fatalf("the answer was read before there was room, or not at all: %v", err)
 		}
