@@ -51,7 +51,7 @@ func TestReportsShrinkInTwoStepsAndKeepTheOffsets(t *testing.T) {
 }
 
 func TestAPositionHasTheLeaderEpochOfTheRecordBeforeIt(t *testing.T) {
-	epochs := &leaderEpochs{starts: map[int32][]epochStart{}}
+	epochs := newLeaderEpochs()
 	epochs.setCommitted([]engine.Position{{Offset: 5, LeaderEpoch: 2}, {Partition: 1, Offset: 8, LeaderEpoch: 2}})
 	epochs.open(engine.Position{Offset: 5})
 	epochs.open(engine.Position{Partition: 1, Offset: 9})

@@ -34,6 +34,10 @@ type leaderEpochs struct {
 	unread map[int32]engine.Position
 }
 
+func newLeaderEpochs() *leaderEpochs {
+	return &leaderEpochs{starts: map[int32][]epochStart{}, unread: map[int32]engine.Position{}}
+}
+
 type epochStart struct {
 	offset int64
 	epoch  int32

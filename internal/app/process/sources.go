@@ -40,7 +40,7 @@ func newFeed(clients clients, source *engine.Source) (*feed, error) {
 	if err != nil {
 		return nil, fmt.Errorf("step %q: %w", source.Step, err)
 	}
-	epochs := &leaderEpochs{starts: map[int32][]epochStart{}, unread: map[int32]engine.Position{}}
+	epochs := newLeaderEpochs()
 	source.LeaderEpoch = epochs.before
 	return &feed{
 		source: source, client: client, clients: clients, epochs: epochs, times: sourceTimes{read: source.Read, clients: clients},
