@@ -39,8 +39,11 @@ func (b Backlogs) Append(dst []byte) []byte {
 	for _, s := range b.Stages {
 		dst = AppendBool(AppendBytes(AppendBytes(AppendBytes(dst, s.Step), s.Stream), s.Encoding), s.Sole)
 		dst = appendVarintTime(dst, s.Watermark)
-		for _, n := range append([]uint64{s.Run.ID, s.Run.Chunks, s.First, s.Skip, uint64(len(s.Pins))}, s.Pins...) {
+		for _, n := range [...]uint64{s.Run.ID, s.Run.Chunks, s.First, s.Skip, uint64(len(s.Pins))} {
 			dst = binary.AppendUvarint(dst, n)
+		}
+		for _, id := range s.Pins {
+			dst = binary.AppendUvarint(dst, id)
 		}
 	}
 	return appendRuns(dst, b.Garbage)
