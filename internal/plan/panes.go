@@ -42,7 +42,7 @@ func (b *builder) followPanes(s step) {
 		keys = keyFixed
 	case groups:
 		keys = keysShown
-	case s.urn() == urnFlatten && len(s.GetInputs()) > 1, keys == keysShown && !keepsKeys(s.urn()):
+	case s.urn() == urnFlatten && len(s.GetInputs()) > 1, keys == keysShown && !s.inCombine && !keepsKeys(s.urn()):
 		keys = keysHidden
 	}
 	for _, id := range s.outputs() {

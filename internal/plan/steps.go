@@ -14,6 +14,8 @@ import (
 type step struct {
 	id, name string
 	*pipepb.PTransform
+	// inCombine is set for a part of a Combine that is not lifted. An SDK may make that a ParDo, which still keeps its keys.
+	inCombine bool
 }
 
 func (s step) urn() string { return s.GetSpec().GetUrn() }
@@ -62,9 +64,13 @@ func (b *builder) collect(steps []step, ids []string, seen map[string]bool) ([]s
 		case len(t.GetSubtransforms()) == 0 || slices.Contains(reshuffles, s.urn()) || s.urn() == urnCombine && b.liftable(s):
 			steps = append(steps, s)
 		default:
+			first := len(steps)
 			var err error
 			if steps, err = b.collect(steps, t.GetSubtransforms(), seen); err != nil {
 				return nil, err
+			}
+			for i := first; i < len(steps) && (s.urn() == urnCombine || s.urn() == urnCombineGrouped); i++ {
+				steps[i].inCombine = true
 			}
 		}
 	}
