@@ -96,6 +96,17 @@ class Mean(beam.CombineFn):
         return so_far[0] / so_far[1]
 
 
+class CountGroupsOfEachBundle(beam.DoFn):
+    def start_bundle(self) -> None:
+        self.groups: set[tuple[str, int]] = set()
+
+    def process(self, pair: tuple[str, int], w: Any = beam.DoFn.WindowParam) -> Iterator[tuple[str, int]]:
+        if (group := (pair[0], int(w.start))) not in self.groups:
+            self.groups.add(group)
+            count("groups of a bundle")
+        yield pair
+
+
 def test_combiner_is_lifted_in_streaming(server: Server, out: Collected) -> None:
     script = Script()
     for time in (1, 2, 11):
@@ -103,10 +114,11 @@ def test_combiner_is_lifted_in_streaming(server: Server, out: Collected) -> None
     script.advance_watermark_to_infinity()
 
     def build(p: beam.Pipeline) -> None:
-        means = p | script | beam.WindowInto(window.FixedWindows(10)) | beam.CombinePerKey(Mean())  # type: ignore[no-untyped-call]
+        pairs = p | script | beam.WindowInto(window.FixedWindows(10)) | beam.ParDo(CountGroupsOfEachBundle())  # type: ignore[no-untyped-call]
+        means = pairs | beam.CombinePerKey(Mean())  # type: ignore[no-untyped-call]
         means | beam.Map(lambda pair, w=beam.DoFn.WindowParam: (int(w.start), *pair)) | out.sink()
 
     job = server.run(build, "--streaming")
     assert out.sorted() == [(0, "a", 75.0), (0, "b", 75.0), (10, "a", 550.0), (10, "b", 550.0)]
-    # One for each key and bundle crosses the shuffle, in place of 606 elements.
-    assert job.counter("accumulators") == 6
+    # One for each key and bundle crosses the shuffle, in place of 606 elements. Where bundles end depends on time.
+    assert 6 <= job.counter("accumulators") == job.counter("groups of a bundle") <= 60
