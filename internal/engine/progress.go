@@ -19,6 +19,9 @@ type Progress struct {
 	Partition int
 	// A bounded source or a splittable DoFn has done Done of its Total work, as far as this slot has seen.
 	Done, Total float64
+	// Outage is set while a stage's first step is paused for one. SetAside counts the elements that it will try again.
+	Outage   bool
+	SetAside int
 }
 
 // reader is an operator that can tell how much of its input is left.

@@ -16,6 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/guard"
 )
 
 func init() {
@@ -30,7 +31,32 @@ func init() {
 // DoFn is a *Plain, *First, *Tracked or *Host.
 type DoFn interface {
 	methods(FailureEmitter) map[string]reflectx.Func
+	parts() Step
 }
+
+// Step is what a runner in the same process may see of a DoFn that runs a step.
+type Step struct {
+	Config *guard.StepConfig
+	// Guard is ready once Beam has called the DoFn's Setup.
+	Guard *guard.Guard
+}
+
+// shells finds the DoFn in each type that was registered. It is written only during package initialisation.
+var shells = map[reflect.Type]func(shell any) DoFn{}
+
+// StepOf returns the step that one of Beam's DoFns runs, if that is the composer's.
+func StepOf(doFn any) (Step, bool) {
+	unwrap, ok := shells[reflect.TypeOf(doFn)]
+	if !ok {
+		return Step{}, false
+	}
+	return unwrap(doFn).parts(), true
+}
+
+func (fn *Plain) parts() Step   { return Step{&fn.Config, &fn.step.guard} }
+func (fn *First) parts() Step   { return Step{&fn.Config, &fn.step.guard} }
+func (fn *Tracked) parts() Step { return Step{&fn.Config, &fn.step.guard} }
+func (fn *Host) parts() Step    { return Step{&fn.Config, &fn.guard} }
 
 // FailureEmitter stands for func(weir.Failure), a type that this package cannot name.
 type FailureEmitter struct {
@@ -42,6 +68,7 @@ type FailureEmitter struct {
 // Register makes Shell known to Beam, with the methods of the DoFn that unwrap finds in it.
 func Register[Shell any](failures FailureEmitter, unwrap func(*Shell) DoFn) {
 	beam.RegisterType(reflect.TypeFor[Shell]())
+	shells[reflect.TypeFor[*Shell]()] = func(shell any) DoFn { return unwrap(shell.(*Shell)) }
 	reflectx.RegisterStructWrapper(reflect.TypeFor[Shell](), func(shell any) map[string]reflectx.Func {
 		return unwrap(shell.(*Shell)).methods(failures)
 	})

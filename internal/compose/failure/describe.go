@@ -38,11 +38,22 @@ func (NilOutputError) Error() string {
 	return "an output is nil, or is a slice or KV with a nil in it, which Beam cannot encode; return an error, or drop the element with a filter or a flat-map"
 }
 
+// OwnError is a failure that Weir itself has found. It wraps nothing, so that its type is the failure's.
+type OwnError struct {
+	// Type is the failure's ExceptionType, such as "weir.timeoutError".
+	Type, Message string
+}
+
+func (e *OwnError) Error() string { return e.Message }
+
 // typeOf returns the name of err's type. Dead letters are stored and selected by
-// that name, so Weir's own error has one that does not depend on its package.
+// that name, so Weir's own errors have names that do not depend on their package.
 func typeOf(err error) string {
-	if _, ok := err.(NilOutputError); ok { //nolint:errorlint // The caller has unwrapped it.
+	switch own := err.(type) { //nolint:errorlint // The caller has unwrapped it.
+	case NilOutputError:
 		return "weir.nilOutputError"
+	case *OwnError:
+		return own.Type
 	}
 	return fmt.Sprintf("%T", err)
 }

@@ -46,7 +46,13 @@ type Guard struct {
 	retry    retryPolicy
 	limit    int64
 	reporter failure.Reporter
+
+	overruled error // see Overrule
 }
+
+// Overrule makes every element a failure with err, without a call of the step, until it is called with nil.
+// It is for a runner that knows something of an element which the step cannot.
+func (g *Guard) Overrule(err error) { g.overruled = err }
 
 // Setup prepares the guard for fn, which a retry calls again with the same
 // element.
@@ -75,6 +81,10 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 			// Every element would fail, through no fault of its own.
 			return nil, fmt.Errorf("weir: step %q: %w", g.name, err)
 		}
+	}
+	if g.overruled != nil {
+		fail(g.reporter.Report(ctx, origin, in, g.overruled))
+		return nil, nil
 	}
 	if err := g.call(ctx, in); err != nil {
 		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {

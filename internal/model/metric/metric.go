@@ -87,3 +87,18 @@ func StrayTimes(step string) Key {
 func ClosedDrops(step string) Key {
 	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "dropped_closed"}
 }
+
+// Convictions is the counter of the elements that became failures of step because they had killed the process.
+func Convictions(step string) Key {
+	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "convictions"}
+}
+
+// SkippedElements is the counter of the elements that step was not given because of `weir app skip`.
+func SkippedElements(step string) Key {
+	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "skipped_elements"}
+}
+
+// Pauses is the counter of the times that step was paused for an outage.
+func Pauses(step string) Key {
+	return Key{Kind: Counter, Step: step, Namespace: "weir.runner", Name: "pauses"}
+}
