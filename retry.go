@@ -27,6 +27,15 @@ func Retry(attempts int, first, longest time.Duration) Option {
 // Zero, the default, means no limit.
 func MaxConsecutiveFailures(n int) Option { return Option{guard.MaxConsecutiveFailures(n)} }
 
+// MaxFailureShare stops the job when more than share, from 0 to 1, of a step's last
+// of elements in one worker process have failed: MaxFailureShare(0.05, 1000) stops it
+// at the 51st failure among 1,000. That holds from the start too, when the step has had
+// fewer elements. An element counts once, however often it was retried, and of is at
+// most a million.
+//
+// A share of 1, the default, means no limit.
+func MaxFailureShare(share float64, of int) Option { return Option{guard.MaxFailureShare(share, of)} }
+
 // Transient marks err as worth another attempt by a step that has [Retry]. Without
 // that option it is an error like any other. The mark survives wrapping, leaves
 // the message as it is, and is nil for a nil err.

@@ -92,6 +92,7 @@ func (f *function) methods(config guard.StepConfig, entry OriginEntry, failures 
 		if err != nil {
 			return config.Named(err)
 		}
+		f.guard.SetOwner(functionOwner{fn, entry})
 		return f.guard.Setup(config, entry.wrap(fn))
 	}
 	return map[string]reflectx.Func{

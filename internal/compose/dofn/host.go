@@ -29,7 +29,8 @@ type Host struct {
 
 	blueprint *hosted.Blueprint
 	instance  hosted.Instance
-	frame     hosted.Frame
+	frame     *hosted.Frame // It and the instance are replaced after a time-out.
+	owner     hostOwner
 	guard     guard.Guard
 	failures  FailureEmitter
 }
@@ -87,16 +88,28 @@ func (fn *Host) methods(failures FailureEmitter) map[string]reflectx.Func {
 }
 
 func (fn *Host) setup(ctx context.Context, _ []any) error {
-	opened, err := fn.blueprint.Open(fn.Fields, &fn.frame)
+	fn.frame, fn.owner = &hosted.Frame{}, hostOwner{host: fn}
+	opened, err := fn.open()
 	if err != nil {
 		return fn.Config.Named(err)
 	}
-	if err := fn.guard.Setup(fn.Config, fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: opened.Process})); err != nil {
+	fn.guard.SetOwner(fn.owner.forGuard())
+	if err := fn.guard.Setup(fn.Config, opened); err != nil {
+		fn.instance = nil // It has had no Setup, so it gets no Teardown.
 		return err
 	}
-	fn.instance = opened
 	_, err = fn.lifecycle(ctx, hosted.SetupMethod)
 	return err
+}
+
+// open makes the instance, and returns the function that calls it.
+func (fn *Host) open() (guard.Function, error) {
+	opened, err := fn.blueprint.Open(fn.Fields, fn.frame)
+	if err != nil {
+		return guard.Function{}, err
+	}
+	fn.instance = opened
+	return fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: opened.Process}), nil
 }
 
 func (fn *Host) teardown(ctx context.Context, _ []any) error {
@@ -107,22 +120,34 @@ func (fn *Host) teardown(ctx context.Context, _ []any) error {
 	return err
 }
 
-func (fn *Host) lifecycle(ctx context.Context, method string) (outputs []beam.U, err error) {
+func (fn *Host) lifecycle(ctx context.Context, method string) ([]beam.U, error) {
+	if fn.instance == nil {
+		return nil, fn.Config.Named(fmt.Errorf("%s: the step's instance was lost to a call that did not return", method))
+	}
+	outputs, err := callLifecycle(ctx, fn.instance, method)
+	if err != nil {
+		return nil, fn.Config.Named(err)
+	}
+	return outputs, nil
+}
+
+func callLifecycle(ctx context.Context, instance hosted.Instance, method string) (outputs []beam.U, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic: %v\n\n%s", r, debug.Stack())
 		}
 		if err != nil {
-			err = fn.Config.Named(fmt.Errorf("%s: %w", method, err))
+			err = fmt.Errorf("%s: %w", method, err)
 		}
 	}()
-	return fn.instance.Lifecycle(ctx, method)
+	return instance.Lifecycle(ctx, method)
 }
 
 func (fn *Host) bundleMethod(ctx context.Context, method string, args []any) error {
 	// These are the values that Beam gives a DoFn outside of an element.
 	fn.frame.Pane, fn.frame.Window, fn.frame.Time = typex.NoFiringPane(), window.GlobalWindow{}, 0
 	emitters := fn.takeSides(args)
+	fn.owner.before(method)
 	outputs, err := fn.lifecycle(ctx, method)
 	switch {
 	case err != nil:
@@ -135,7 +160,7 @@ func (fn *Host) bundleMethod(ctx context.Context, method string, args []any) err
 }
 
 func (fn *Host) processElement(ctx context.Context, args []any) error {
-	f := &fn.frame
+	f := fn.frame
 	f.Pane, args = args[0].(beam.PaneInfo), args[1:]
 	if fn.blueprint.Window {
 		f.Window, args = args[0].(beam.Window), args[1:]
@@ -151,12 +176,12 @@ func (fn *Host) processElement(ctx context.Context, args []any) error {
 	in, emitters := args[0], fn.takeSides(args[1:])
 
 	outputs, err := fn.guard.Run(ctx, origin, in, func(record failure.Record) {
-		if f.Broken == nil {
+		if fn.frame.Broken == nil {
 			fn.failures.Call(emitters[1], record)
 		}
 	})
-	if f.Broken != nil {
-		return fn.Config.Named(f.Broken)
+	if fn.frame.Broken != nil {
+		return fn.Config.Named(fn.frame.Broken)
 	}
 	fn.emit(origin, outputs, emitters)
 	return err

@@ -63,9 +63,12 @@ func refuseGoexit(recovered any, culprit string) {
 	}
 }
 
-// guardFrame ends the name of the method that calls a step's function. The frames
-// below it are Weir's and Beam's, and say nothing about the panic.
-const guardFrame = "/internal/compose/guard.(*Guard).call"
+// These end the names of the methods that call a step's function, without a time limit and
+// with one. The frames below them are Weir's and Beam's, and say nothing about the panic.
+const (
+	guardFrame = "/internal/compose/guard.(*Guard).call"
+	timedFrame = "/internal/compose/guard.(*timedCall).call"
+)
 
 // interruption, under a deferred call, returns the runtime's function that runs
 // that call, and the stack from the code that set it off down to the guard. Unlike
@@ -84,7 +87,7 @@ func interruption() (cause, stack string) {
 				cause = name
 			}
 		case text.Len() == 0 && (strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, "internal/runtime/")):
-		case strings.HasSuffix(name, guardFrame):
+		case strings.HasSuffix(name, guardFrame), strings.HasSuffix(name, timedFrame):
 			return cause, text.String()
 		default:
 			fmt.Fprintf(&text, "%s\n\t%s:%d\n", name, frame.File, frame.Line)

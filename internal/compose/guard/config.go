@@ -21,6 +21,9 @@ type StepConfig struct {
 	Encode *beam.EncodedType // the input's type; nil unless elements are encoded
 	Retry  retryPolicy
 	Limit  failureLimit
+
+	Share   shareLimit `json:",omitzero"`
+	Timeout timeLimit  `json:",omitzero"`
 }
 
 // TypeInConfig returns t for a DoFn's configuration, or a stand-in if Beam cannot write t

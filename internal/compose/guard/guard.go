@@ -40,12 +40,15 @@ type Guard struct {
 	in      reflect.Type  // nil if it is an interface
 	outputs []beam.U      // reused, so that success allocates nothing
 	streak  *atomic.Int64 // consecutive failures; nil without a limit
+	recent  *outcomes     // nil without a limit on the share of failures
 	unkeyed reflect.Type  // the last struct type of an output that was not a KV
 
 	name     string
 	retry    retryPolicy
 	limit    int64
 	reporter failure.Reporter
+	setbacks setbacks
+	owner    Owner
 
 	overruled error // see Overrule
 }
@@ -62,6 +65,8 @@ func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
 		g.in = fn.In
 	}
 	g.limit, g.streak = config.Limit.Max, config.Limit.streak(config.Name)
+	g.recent, g.setbacks = config.Share.outcomes(config.Name), newSetbacks(config.Name)
+	g.limitTime(config.Timeout)
 	var encoded reflect.Type
 	if config.Encode != nil {
 		encoded = fn.In
@@ -95,6 +100,9 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 	if g.streak != nil && g.streak.Load() != 0 {
 		g.streak.Store(0)
 	}
+	if g.recent != nil {
+		g.recent.succeed()
+	}
 	return g.outputs, nil
 }
 
@@ -103,6 +111,7 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error, fail func(failure.Record)) (succeeded bool, stop error) {
 	attempts := int64(1)
 	for ; attempts < g.retry.Attempts && failure.HasMark(err, failure.Transient) && !failure.HasMark(err, failure.Fatal); attempts++ {
+		g.setbacks.retrying(ctx, attempts, g.retry.Attempts, err)
 		g.retry.wait(ctx, attempts)
 		if ctx.Err() != nil {
 			break
@@ -120,6 +129,10 @@ func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error,
 		return false, fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
 	case g.streak != nil && g.streak.Add(1) > g.limit:
 		return false, fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
+	case g.recent != nil:
+		if tooMany := g.recent.fail(err); tooMany != nil {
+			return false, fmt.Errorf("weir: step %q: %w", g.name, tooMany)
+		}
 	}
 	f := g.reporter.Report(ctx, origin, in, err)
 	if g.retry.Attempts > 0 {

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 )
 
@@ -25,22 +24,13 @@ type failureLimit struct {
 
 var (
 	limitIDs atomic.Int64
-
-	// streaks belongs to the process and not to a DoFn, because a runner may make a
-	// new DoFn for each bundle, and a streaming bundle may be a single element.
-	streaks sync.Map // streakKey to *atomic.Int64
+	streaks  perStep[atomic.Int64]
 )
-
-type streakKey struct {
-	step string
-	id   int64
-}
 
 // streak returns the step's count of consecutive failures, or nil if it needs none.
 func (l failureLimit) streak(step string) *atomic.Int64 {
 	if l.Max == 0 {
 		return nil
 	}
-	count, _ := streaks.LoadOrStore(streakKey{step, l.ID}, new(atomic.Int64))
-	return count.(*atomic.Int64)
+	return streaks.of(step, l.ID)
 }

@@ -42,7 +42,8 @@ func AdaptDoFn(t, in, out reflect.Type) (*Blueprint, error) {
 	for _, name := range []string{StartBundleMethod, FinishBundleMethod} {
 		if method, ok := lifecycle[name]; ok {
 			b.BundleMethods = append(b.BundleMethods, name)
-			b.EmitsAtFinish = name == FinishBundleMethod && len(method.Params(funcx.FnEmit)) > 0
+			b.Finishes = name == FinishBundleMethod
+			b.EmitsAtFinish = b.Finishes && len(method.Params(funcx.FnEmit)) > 0
 		}
 	}
 	b.Open = func(fields json.RawMessage, f *Frame) (Instance, error) {

@@ -24,6 +24,7 @@ func Struct(t, in, out reflect.Type, sideTypes SideTypes, bind Bind) (*Blueprint
 		}
 	}
 	b := &Blueprint{In: in, Window: true, BundleMethods: []string{StartBundleMethod, FinishBundleMethod}, ElementTypes: []reflect.Type{in, out}}
+	b.Finishes = reflect.New(t).MethodByName(FinishBundleMethod).IsValid()
 	for _, side := range sideFields(reflect.New(t), sideTypes) {
 		b.Sides = append(b.Sides, side.Param)
 		b.ElementTypes = append(b.ElementTypes, side.ElementTypes...)
