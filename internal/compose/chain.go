@@ -89,6 +89,12 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 		return c, err
 	}
 
+	if config.Outage != nil {
+		if err := typecheck.Shuffled(c.input().Type()); err != nil {
+			return c, fmt.Errorf("PauseOnOutage has its input encoded, and %w", err)
+		}
+	}
+
 	var entry dofn.OriginEntry
 	if c.copyOrigin {
 		entry.Copy = guard.TypeInConfig(in)

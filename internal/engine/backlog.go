@@ -114,6 +114,9 @@ func (op *stage) describeBacklog() wire.Backlog {
 	from := op.feeders[0].node
 	b.Step, b.Stream, b.Encoding = op.Step, in.Producer, in.Signature()
 	b.Watermark = op.in()
+	if op.pausing != nil {
+		op.pausing.outage.store(&b)
+	}
 	b.Sole = len(from.consumers[slices.Index(from.Outputs, in)]) == 1
 	return b
 }
@@ -121,7 +124,7 @@ func (op *stage) describeBacklog() wire.Backlog {
 func (s *Slot) saveBacklogs() {
 	all := wire.Backlogs{Garbage: s.bags.Garbage()}
 	for _, op := range s.stages {
-		if !op.backlog.Empty() {
+		if !op.backlog.Empty() || op.hasSetAside() {
 			all.Stages = append(all.Stages, op.describeBacklog())
 		}
 	}
@@ -165,8 +168,11 @@ func (s *Slot) loadBacklogs() error {
 		}
 		op := s.stages[i]
 		op.backlog = stored.NewBacklog(s.bags, b)
-		if mark := (watermark.Mark{Time: b.Watermark}); !op.Stateful() {
-			op.tracker.Restore([]watermark.Mark{mark, mark}, false)
+		if err := op.restoreAside(b); err != nil {
+			return err
+		}
+		if !op.Stateful() {
+			op.tracker.Restore([]watermark.Mark{{Time: b.Watermark}, {Time: min(b.Watermark, op.hold())}}, false)
 		}
 	}
 	return nil

@@ -41,10 +41,16 @@ func newBundleTags(op *stage) *bundleTags {
 }
 
 func (c *bundleTags) pass(i int, elem []byte, tag wire.PaneTag) error {
-	if err := c.park(elem, tag); err != nil {
-		return err
+	pass := func(elem []byte) error {
+		if err := c.park(elem, tag); err != nil {
+			return err
+		}
+		return c.stage.operator.receive(i, elem)
 	}
-	return c.stage.operator.receive(i, elem)
+	if c.stage.pausing != nil {
+		return c.stage.pausing.eachCall(elem, pass)
+	}
+	return pass(elem)
 }
 
 func (c *bundleTags) park(elem []byte, tag wire.PaneTag) error {
@@ -155,6 +161,7 @@ func (c *bundleTags) giveBack(data []byte, tags []wire.PaneTag, starts []int) er
 func addResult(total *bundle.Result, next bundle.Result) {
 	total.Timers = append(total.Timers, next.Timers...)
 	total.Metrics.Merge(next.Metrics)
+	total.Tried = bundle.Tried{Succeeded: total.Tried.Succeeded + next.Tried.Succeeded, SetAside: next.Tried.SetAside}
 	for id, count := range next.Elements {
 		total.Elements[id] += count
 	}

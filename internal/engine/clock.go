@@ -14,7 +14,10 @@ func (s *Slot) setClock(wall window.Time) {
 // WakeAt returns when, by the wall clock, Advance next has work to do if nothing
 // is delivered: window.MinTime for at once, and window.MaxTime for never.
 func (s *Slot) WakeAt() window.Time {
-	at := s.wakeAt()
+	at := min(s.wakeAt(), s.stall.retryAt())
+	if s.Stalled() {
+		at = s.wall + stallWait
+	}
 	for _, source := range s.sources {
 		at = min(at, source.probeAt())
 	}

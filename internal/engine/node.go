@@ -195,10 +195,15 @@ func (n *node) advance() error {
 // resumeMarks gives the operators that store no watermark the one that they had, since a stage may fall behind before it first hears its input's.
 func (s *Slot) resumeMarks() {
 	for _, n := range s.nodes {
-		if !n.Stateful() && (n.stage == nil || !n.stage.behind()) {
-			n.listen(n.tracker, n.upstream)
-			n.tracker.Advance(watermark.NoHold)
+		if n.Stateful() || n.stage != nil && n.stage.behind() {
+			continue
 		}
+		hold := watermark.NoHold
+		if n.stage != nil {
+			hold = n.stage.hold()
+		}
+		n.listen(n.tracker, n.upstream)
+		n.tracker.Advance(hold)
 	}
 }
 

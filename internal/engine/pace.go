@@ -1,6 +1,9 @@
 package engine
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Stopwatch is how a slot learns what its user's code costs. It only decides where bundles
 // and rounds end, so any readings that never go back give the same results.
@@ -97,13 +100,13 @@ func (op *stage) behind() bool { return op.waiting || !op.backlog.Empty() }
 // mayRun reports whether the stage should start a bundle now. A quick one always finishes
 // what it was given, since storing that would cost as much.
 func (op *stage) mayRun() bool {
-	for _, later := range op.later {
-		if later.behind() {
-			return false
-		}
+	if op.feedsABacklog() || op.pausing != nil && !op.pausing.outage.admits() {
+		return false
 	}
 	return op.quick || !op.tired() && !op.slot.pace.hurried
 }
+
+func (op *stage) feedsABacklog() bool { return slices.ContainsFunc(op.later, (*stage).behind) }
 
 // blocked reports whether the node should make no more output in this round.
 func (n *node) blocked() bool { return n.crowded() || n.slot.turns.yields(n) }

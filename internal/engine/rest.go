@@ -29,6 +29,8 @@ func dropScratch(op operator) {
 		op.parsed, op.out = element.Windowed{}, nil
 	case *stateful:
 		op.parsed, op.one = element.Windowed{}, nil
+	case *pausing:
+		op.parsed, op.one = element.Windowed{}, nil
 	case *splittable:
 		op.parsed, op.one = element.Windowed{}, nil
 	case *sideInputs:

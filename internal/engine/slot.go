@@ -79,6 +79,7 @@ type Slot struct {
 
 	pace  pace
 	turns turns
+	stall stall
 	// advancing is the node whose turn it is in an Advance.
 	advancing *node
 	// backlogs is the stored wire.Backlogs, or nil.
@@ -163,6 +164,7 @@ func (s *Slot) Advance(now window.Time) error {
 	if err := s.bags.Collect(); err != nil {
 		return s.explain(err)
 	}
+	s.noteStall()
 	s.pace.endRound()
 	s.rest()
 

@@ -28,6 +28,8 @@ type stage struct {
 	backlog stored.Backlog
 	pending batch
 	waiting bool
+	// pausing is nil unless the first step pauses in an outage.
+	pausing *pausing
 
 	elements, timerSizes sizer
 	// spent is the time of its bundles since it last had a new share, and took that of the last one.
@@ -57,6 +59,9 @@ func newStage(n *node, spec *plan.Stage) (operator, error) {
 	n.stage, op.runElements = op, op.run
 	if spec.Keyed != nil {
 		return newStateful(op), nil
+	}
+	if spec.Outage != nil {
+		return newPausing(op), nil
 	}
 	return op, nil
 }
@@ -89,7 +94,10 @@ func (op *stage) flush() error {
 		}
 	}
 	op.waiting = false
-	return op.shelve()
+	if err := op.shelve(); err != nil || op.pausing == nil {
+		return err
+	}
+	return op.pausing.retry()
 }
 
 func (op *stage) runPending() error {

@@ -88,6 +88,8 @@ func carrierFor(n *node) func() carrier {
 		return func() carrier { return newLoopback(op) }
 	case *stage:
 		return func() carrier { return newBundleTags(op) }
+	case *pausing:
+		return func() carrier { return newBundleTags(op.stage) }
 	case *stateful:
 		return func() carrier { return newBundleTags(op.stage) }
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 
+	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -58,6 +59,8 @@ type processor struct {
 	// earlySplits counts the splits that came before the DoFn had done anything.
 	earlySplits int
 	work        abandonable
+	// handBack is shared with the first step, if the stage has a plan.Outage.
+	handBack guard.HandBack
 
 	bundles int
 	used    bool
@@ -76,6 +79,9 @@ func (p *processor) build() (err error) {
 	if p.plan, err = exec.UnmarshalPlan(p.stage.Descriptor, nil); err == nil {
 		err = p.replaceUnits()
 	}
+	if err == nil {
+		err = p.takeBackElements()
+	}
 	return err
 }
 
@@ -86,7 +92,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	r := &run{processor: p, bundle: b, ctx: metrics.SetBundleID(p.work.under(ctx), id)}
 	r.states = &stateReader{run: r}
 	r.splitter = splitter{ctx: r.ctx, abandon: p.work.abandon, plan: p.plan, step: p.stage.Steps[0], enough: b.Enough, limit: b.TimeLimit}
-	p.current = r
+	p.current, p.handBack = r, handBackFor(b.Try)
 	defer func() { p.current, r.bundle = nil, nil }() // The SDK keeps r until the next bundle.
 
 	var finalize func() error
@@ -120,7 +126,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 		r.splitter.keepResiduals(c.SR, c.Reapply)
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
-	return bundle.Result{Left: r.left, Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
+	return bundle.Result{Left: r.left, Tried: triedFrom(&p.handBack), Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
 }
 
 func (p *processor) Close(ctx context.Context) error {

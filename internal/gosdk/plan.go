@@ -31,6 +31,9 @@ func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := annotateOutages(edges, pipeline); err != nil {
+		return nil, nil, err
+	}
 	return pipeline, natives, nil
 }
 

@@ -49,6 +49,10 @@ func (s *source) process(r *run) error {
 		if err := s.out.ProcessElement(r.ctx, &s.element, values...); err != nil {
 			return err
 		}
+		if r.processor.handBack.Attempts > 0 {
+			r.left = r.bundle.Count - int(r.decoded)
+			return nil
+		}
 	}
 	return s.fire(r)
 }

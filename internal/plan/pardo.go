@@ -52,7 +52,10 @@ func (b *builder) addParDo(s step) error {
 
 // place puts a ParDo, or a phase of one, behind whatever its state and its side inputs need.
 func (b *builder) place(s step, payload *pipepb.ParDoPayload, in *collection, spec *Stage) (err error) {
-	if !spec.Splittable && spec.Keyed == nil && len(payload.GetSideInputs()) == 0 {
+	if spec.Outage, err = b.outageOf(s); err != nil {
+		return err
+	}
+	if !spec.Splittable && spec.Keyed == nil && spec.Outage == nil && len(payload.GetSideInputs()) == 0 {
 		b.fuse(s, in)
 		return nil
 	}

@@ -164,6 +164,8 @@ type Stage struct {
 	Unbounded bool
 	// Keyed is nil unless the first step has state or timers.
 	Keyed *Keyed
+	// Outage is nil unless the first step pauses in one.
+	Outage *Outage
 	// Finalizes is set if a step wants to hear when its bundles are committed.
 	Finalizes bool
 }

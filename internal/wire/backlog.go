@@ -31,6 +31,22 @@ type Backlog struct {
 	First, Skip uint64
 	// Pins has the ids of the runs that hold the values of large groups among the elements.
 	Pins []uint64
+
+	// Aside has the elements that the step has set aside, the oldest first. If there are any, the queue may be empty.
+	Aside []Aside
+	// Paused is set while the step is paused for an outage.
+	Paused bool
+}
+
+// Aside is an element that has failed with a transient error, and will be tried again.
+type Aside struct {
+	// Run is the id of a run whose one chunk is the element.
+	Run      uint64
+	Attempts int64
+	// Hold is the time that the stage's watermark must not pass meanwhile.
+	Hold window.Time
+	// Overtaken is set once a later element has succeeded.
+	Overtaken bool
 }
 
 // Append appends the value.
@@ -44,6 +60,11 @@ func (b Backlogs) Append(dst []byte) []byte {
 		}
 		for _, id := range s.Pins {
 			dst = binary.AppendUvarint(dst, id)
+		}
+		dst = binary.AppendUvarint(AppendBool(dst, s.Paused), uint64(len(s.Aside)))
+		for _, e := range s.Aside {
+			dst = binary.AppendVarint(binary.AppendUvarint(dst, e.Run), e.Attempts)
+			dst = AppendBool(appendVarintTime(dst, e.Hold), e.Overtaken)
 		}
 	}
 	return appendRuns(dst, b.Garbage)
@@ -60,7 +81,11 @@ func ParseBacklogs(value []byte) (b Backlogs, err error) {
 		for range r.Count() {
 			s.Pins = append(s.Pins, r.Uvarint())
 		}
-		if s.First >= s.Run.Chunks {
+		s.Paused = r.Bool()
+		for range r.Count() {
+			s.Aside = append(s.Aside, Aside{Run: r.Uvarint(), Attempts: r.Varint(), Hold: r.varintTime(), Overtaken: r.Bool()})
+		}
+		if s.First > s.Run.Chunks || len(s.Aside) == 0 && (s.First == s.Run.Chunks || s.Paused) {
 			r.fail()
 		}
 		b.Stages = append(b.Stages, s)

@@ -90,7 +90,9 @@ func layouts() []layout {
 		laidOut("backlogs", Backlogs{
 			Stages:  []Backlog{{Step: "a", Stream: "in", Encoding: "e", Sole: true, Watermark: -1, Run: Run{7, 3}, First: 1, Skip: 300, Pins: []uint64{5, 6}}},
 			Garbage: []Run{{5, 2}},
-		}, Backlogs.Append, ParseBacklogs, "backlog", "\x01"+"\x01a\x02in\x01e\x01\x01"+"\x07\x03\x01\xac\x02"+"\x02\x05\x06"+"\x01\x05\x02"),
+		}, Backlogs.Append, ParseBacklogs, "backlog", "\x01"+"\x01a\x02in\x01e\x01\x01"+"\x07\x03\x01\xac\x02"+"\x02\x05\x06"+"\x00\x00"+"\x01\x05\x02"),
+		laidOut("elements set aside", Backlogs{Stages: []Backlog{{Paused: true, Aside: []Aside{{Run: 9, Attempts: 3, Hold: -1, Overtaken: true}}}}},
+			Backlogs.Append, ParseBacklogs, "backlog", "\x01"+"\x00\x00\x00\x00\x00"+"\x00\x00\x00\x00\x00"+"\x01\x01\x09\x06\x01\x01"+"\x00"),
 		laidOut("done key", DoneKey{2}, DoneKey.Append, ParseDoneKey, "key", "d\x00\x00\x00\x02"),
 		laidOut("final metrics", Metrics{{Kind: metric.Counter, Step: "b"}: {Sum: 1}, {Kind: metric.Gauge, Step: "a"}: {At: -1}},
 			Metrics.Append, ParseMetrics, "metrics", "\x02"+"\x03\x01a\x00\x00"+"\x00\x00\x00\x00\x01"+"\x01\x01b\x00\x00"+"\x00\x02\x00\x00\x00"),

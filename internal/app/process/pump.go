@@ -86,7 +86,7 @@ func (p *pump) observe() policy.Slot {
 	return policy.Slot{
 		Deadline: p.lastCut.Add(p.interval), Dirty: p.slot.Dirty(), Full: p.slot.Full() || p.out.records.large(),
 		Committing: p.inFlight != nil, CommitterReady: closed(p.queue.ready()),
-		HasInput: p.in.waiting(), WakeAt: p.slot.WakeAt(), Stopping: closed(p.stopping),
+		HasInput: p.in.waiting() && !p.slot.Stalled(), WakeAt: p.slot.WakeAt(), Stopping: closed(p.stopping),
 	}
 }
 

@@ -22,8 +22,9 @@ type StepConfig struct {
 	Retry  retryPolicy
 	Limit  failureLimit
 
-	Share   shareLimit `json:",omitzero"`
-	Timeout timeLimit  `json:",omitzero"`
+	Share   shareLimit    `json:",omitzero"`
+	Timeout timeLimit     `json:",omitzero"`
+	Outage  *OutagePolicy `json:",omitzero"`
 }
 
 // TypeInConfig returns t for a DoFn's configuration, or a stand-in if Beam cannot write t

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync/atomic"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -49,6 +50,7 @@ type Guard struct {
 	reporter failure.Reporter
 	setbacks setbacks
 	owner    Owner
+	outage   outage
 
 	overruled error // see Overrule
 }
@@ -67,6 +69,7 @@ func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
 	g.limit, g.streak = config.Limit.Max, config.Limit.streak(config.Name)
 	g.recent, g.setbacks = config.Share.outcomes(config.Name), newSetbacks(config.Name)
 	g.limitTime(config.Timeout)
+	g.outage.setUp(config)
 	var encoded reflect.Type
 	if config.Encode != nil {
 		encoded = fn.In
@@ -103,30 +106,26 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 	if g.recent != nil {
 		g.recent.succeed()
 	}
+	if g.outage.policy != nil {
+		g.outage.succeed()
+	}
 	return g.outputs, nil
 }
 
 // handle applies the policies to the error of a first attempt. Unless a retry
-// succeeds, it either reports a failure or returns the error that stops the job.
+// succeeds, it reports a failure, hands the element back or returns the error that stops the job.
 func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error, fail func(failure.Record)) (succeeded bool, stop error) {
-	attempts := int64(1)
-	for ; attempts < g.retry.Attempts && failure.HasMark(err, failure.Transient) && !failure.HasMark(err, failure.Fatal); attempts++ {
-		g.setbacks.retrying(ctx, attempts, g.retry.Attempts, err)
-		g.retry.wait(ctx, attempts)
-		if ctx.Err() != nil {
-			break
-		}
-		if err = g.call(ctx, in); err == nil {
-			return true, nil
-		}
-	}
-
+	attempts, err := g.tryAgain(ctx, in, err)
 	switch {
+	case err == nil:
+		return true, nil
 	case failure.HasMark(err, failure.Fatal):
 		return false, fmt.Errorf("weir: step %q: fatal error: %w", g.name, err)
 	case ctx.Err() != nil:
 		// The bundle is being abandoned, which is no fault of the element.
 		return false, fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
+	case g.handsBack(ctx, attempts, err):
+		return false, nil
 	case g.streak != nil && g.streak.Add(1) > g.limit:
 		return false, fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
 	case g.recent != nil:
@@ -135,11 +134,35 @@ func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error,
 		}
 	}
 	f := g.reporter.Report(ctx, origin, in, err)
-	if g.retry.Attempts > 0 {
+	if g.retry.Attempts > 0 || g.outage.policy != nil {
 		f.Attempts = attempts
 	}
 	fail(f)
 	return false, nil
+}
+
+// tryAgain retries an element in place, as far as the policies allow. It returns the number of calls for it, and the last one's error.
+func (g *Guard) tryAgain(ctx context.Context, in beam.T, err error) (attempts int64, _ error) {
+	began := time.Now()
+	for attempts = 1; attempts < g.retry.Attempts && worthRetrying(err) && g.outage.allows(time.Since(began)+g.retry.pause(attempts)); attempts++ {
+		g.setbacks.retrying(ctx, attempts, g.retry.Attempts, err)
+		g.retry.wait(ctx, attempts)
+		if ctx.Err() != nil {
+			return attempts, err
+		}
+		err = g.call(ctx, in)
+	}
+	switch {
+	case g.outage.handBack != nil:
+		return g.outage.handBack.Earlier + attempts, err
+	case g.outage.policy != nil && worthRetrying(err):
+		return g.waitOut(ctx, in, attempts, err)
+	}
+	return attempts, err
+}
+
+func worthRetrying(err error) bool {
+	return err != nil && failure.HasMark(err, failure.Transient) && !failure.HasMark(err, failure.Fatal)
 }
 
 // call makes one attempt. Package failure cuts panic stacks at this method, by its name.

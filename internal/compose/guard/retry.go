@@ -24,12 +24,17 @@ type retryPolicy struct {
 	First, Longest time.Duration
 }
 
-// wait pauses after the given attempt, counted from one, or until ctx ends.
-func (p retryPolicy) wait(ctx context.Context, attempt int64) {
-	pause := p.Longest
+// pause is the longest time to wait after the given attempt, counted from one.
+func (p retryPolicy) pause(attempt int64) time.Duration {
 	if doublings := attempt - 1; p.First <= p.Longest>>doublings {
-		pause = p.First << doublings
+		return p.First << doublings
 	}
+	return p.Longest
+}
+
+// wait pauses after the given attempt, or until ctx ends.
+func (p retryPolicy) wait(ctx context.Context, attempt int64) {
+	pause := p.pause(attempt)
 	timer := time.NewTimer(pause - rand.N(pause/2+1))
 	defer timer.Stop()
 	select {

@@ -53,6 +53,8 @@ type Bundle struct {
 	Enough func() bool
 	// TimeLimit, if not zero, is when such a DoFn should stop anyway.
 	TimeLimit time.Duration
+	// Try is for a stage with a plan.Outage.
+	Try Try
 }
 
 // Timer is a timer of one family, or a change to it.
@@ -103,6 +105,8 @@ type State interface {
 type Result struct {
 	// Left counts the elements or timers at the bundle's end that were not begun.
 	Left int
+	// Tried is for a stage with a plan.Outage.
+	Tried Tried
 
 	Residuals []Residual
 	// Interrupted is set if the runner, not the DoFn, chose to stop.

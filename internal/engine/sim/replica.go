@@ -131,12 +131,12 @@ func (r *replica) start(ctx context.Context) error {
 
 func (r *replica) idle() bool {
 	for _, f := range r.feeds {
-		if r.slot != nil && (f.answer != nil || r.canRead(f) && !r.slot.Paused()) {
+		if r.slot != nil && (f.answer != nil || r.canRead(f) && !r.slot.Paused() && !r.slot.Stalled()) {
 			return false
 		}
 	}
 	return r.slot != nil && r.inFlight == nil && !r.slot.Dirty() &&
-		r.slot.Position() == int64(len(r.inbox)) && r.slot.WakeAt() > r.cluster.Now
+		(r.slot.Position() == int64(len(r.inbox)) || r.slot.Stalled()) && r.slot.WakeAt() > r.cluster.Now
 }
 
 // work delivers up to limit records from each partition, and advances.
