@@ -13,7 +13,8 @@ func (t *target) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
 		Short: "Show an application's slots, owners, lag and watermarks",
-		Long: `Show an application's slots, owners, lag and watermarks, as of each slot's last commit.
+		Long: `Show an application's slots, owners, lag and watermarks, and its steps' retries, time-outs,
+pauses, convictions and skipped elements, as of each slot's last commit.
 It joins no group and changes nothing, and works on a stopped application too.`,
 		Example: `  weir app status --bootstrap-servers localhost:9092 --application-id orders
   weir app status --bootstrap-servers localhost:9092 --application-id orders --json | jq .source_lag`,

@@ -16,7 +16,7 @@ func TestStatusAnswersForAnApplicationThatIsNotThereOrNotWhole(t *testing.T) {
 	s := newStaged(t)
 	wantOneLine(t, s.app("status"), exitFailed, "there is no application "+s.id)
 	equal(t, s.app("status", "--json").stdout, `{"application_id":"`+s.id+`","state":"unknown","missing_topics":[],`+
-		`"inbox_lag":null,"source_lag":null,"processes":[],"slots":[],"sources":[],"watermarks":[]}`+"\n")
+		`"inbox_lag":null,"source_lag":null,"processes":[],"slots":[],"sources":[],"watermarks":[],"troubles":[],"troubles_unknown_in_slots":[]}`+"\n")
 	equal(t, s.parts(), "")
 
 	s.createTopics(2)
@@ -66,7 +66,7 @@ func TestStatusShowsTheLowestWatermarksAndEscapesWhatItIsTold(t *testing.T) {
 		{Paused: true, Steps: []wire.StepMarks{{Name: "Read", In: at, Out: at, Idle: true}, {Name: name, In: at + 2, Out: at + 1}}},
 		{Omitted: 2, Steps: []wire.StepMarks{{Name: name, In: at + 3, Out: window.MinTime, Idle: true}, {Name: "Read", In: at + 9, Out: at + 9, Idle: true}}},
 	} {
-		report.Slot, report.Time = slot, at
+		report.Slot, report.Time, report.Troubles = slot, at, []wire.StepTrouble{}
 		s.commit(s.id+"-shuffle", int32(slot), 0, report.Encode(1024))
 	}
 	s.join("weir-"+s.id+"-7@a\x1b[1m", s.id+"-shuffle")

@@ -18,6 +18,10 @@ type statusReport struct {
 	Slots      []slotReport    `json:"slots"`
 	Sources    []sourceReport  `json:"sources"`
 	Watermarks []stepReport    `json:"watermarks"`
+
+	// Troubles may lack the part of the slots in TroublesUnknownIn.
+	Troubles          []troubleReport `json:"troubles"`
+	TroublesUnknownIn []int           `json:"troubles_unknown_in_slots"`
 }
 
 type processReport struct {
@@ -36,6 +40,7 @@ type slotReport struct {
 	Owner        *ownerReport `json:"owner"`
 	Finished     bool         `json:"finished"`
 	Paused       bool         `json:"paused"`
+	Outage       bool         `json:"outage"`
 	LastCommit   *time.Time   `json:"last_commit"`
 	Inbox        *lagReport   `json:"inbox"`
 	Watermarks   []stepReport `json:"watermarks"`
@@ -77,6 +82,7 @@ func newStatusReport(id string, s admin.Status) statusReport {
 		ID: id, State: s.State, Missing: append([]string{}, s.Missing...),
 		Processes: []processReport{}, Slots: []slotReport{}, Sources: []sourceReport{}, Watermarks: []stepReport{},
 	}
+	r.Troubles, r.TroublesUnknownIn = troublesOf(s)
 	for _, p := range s.Processes {
 		spare := len(p.Slots) == 0 && s.State == admin.Running
 		r.Processes = append(r.Processes, processReport{p.Host, p.PID, p.Address, p.ClientID, append([]int{}, p.Slots...), spare, p.String()})
@@ -104,7 +110,7 @@ func newStatusReport(id string, s admin.Status) statusReport {
 
 func newSlotReport(index int, slot admin.Slot) slotReport {
 	r := slotReport{
-		Slot: index, Finished: slot.Report.Finished, Paused: slot.Report.Paused, Inbox: (*lagReport)(slot.Inbox),
+		Slot: index, Finished: slot.Report.Finished, Paused: slot.Report.Paused, Outage: slot.Report.Outage, Inbox: (*lagReport)(slot.Inbox),
 		Watermarks: []stepReport{}, OmittedSteps: slot.Report.Omitted,
 	}
 	if p := slot.Owner; p != nil {

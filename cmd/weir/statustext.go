@@ -13,7 +13,7 @@ import (
 func (r statusReport) text() string {
 	sections := []string{r.summary()}
 	if r.State != admin.NeverStarted {
-		sections = append(sections, r.slotTable(), r.processTable(), r.sourceTable(), r.watermarkTable())
+		sections = append(sections, r.slotTable(), r.processTable(), r.sourceTable(), r.watermarkTable(), r.troubleTable())
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
 }
@@ -35,7 +35,7 @@ func (r statusReport) summary() string {
 	default:
 		state = "is running on " + slots
 	}
-	text := "Application " + r.ID + " " + state + ".\n"
+	text := "Application " + r.ID + " " + state + ".\n" + r.outages()
 	switch {
 	case r.InboxLag != nil:
 		text += fmt.Sprintf("Lag: %s in the sources, %s in the inboxes.\n", plural(*r.SourceLag, "record"), terminal.Count(*r.InboxLag))
@@ -70,6 +70,8 @@ func (r statusReport) slotTable() string {
 		case s.Owner == nil:
 		case s.Inbox == nil:
 			state = "starting"
+		case s.Outage:
+			state = "outage"
 		case s.Paused:
 			state = "paused"
 		}
@@ -88,7 +90,7 @@ func (r statusReport) slotTable() string {
 
 func (r statusReport) processTable() string {
 	return page(r.Processes, nil, []string{"PROCESS", "ADDRESS", "SLOTS"}, func(p processReport) []string {
-		slots := strings.Trim(fmt.Sprint(p.Slots), "[]")
+		slots := slotList(p.Slots)
 		if p.Spare {
 			slots = "spare"
 		}

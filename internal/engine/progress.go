@@ -53,11 +53,16 @@ func (s *Slot) Progress() []Progress {
 	for i, n := range s.nodes {
 		all[i] = Progress{Name: n.Name, In: n.tracker.LastIn(), Out: n.tracker.Out(), Partition: -1}
 		all[i].Laggard, _ = n.tracker.Laggard()
-		if r, ok := n.operator.(reader); ok {
-			r.describe(&all[i])
-		}
+		n.describeOwn(&all[i])
 	}
 	return all
+}
+
+// describeOwn adds what only the operator knows.
+func (n *node) describeOwn(p *Progress) {
+	if r, ok := n.operator.(reader); ok {
+		r.describe(p)
+	}
 }
 
 // lastOfEachStep picks, of the stateful operators that serve one step, the one that the others feed.
@@ -81,5 +86,7 @@ func (s *Slot) report() wire.Report {
 		steps[i] = wire.StepMarks{Name: n.Step, In: n.in(), Out: out.Time, Idle: out.Idle}
 	}
 	slices.SortStableFunc(steps, func(a, b wire.StepMarks) int { return cmp.Compare(a.Out, b.Out) })
-	return wire.Report{Slot: s.cfg.Slot, Finished: s.announced, Paused: s.Paused(), Steps: steps}
+	troubles := s.troubles()
+	outage := len(troubles) > 0 && troubles[0].Outage
+	return wire.Report{Slot: s.cfg.Slot, Finished: s.announced, Paused: s.Paused(), Outage: outage, Troubles: troubles, Steps: steps}
 }

@@ -27,6 +27,12 @@ type Report struct {
 	Finished bool `json:"finished"`
 	// Paused is set while the slot's sources wait for some inbox to drain.
 	Paused bool `json:"paused"`
+	// Outage is set while some step of the slot is paused for one.
+	Outage bool `json:"outage"`
+	// Troubles has the steps that have had any, the most pressing first, and OmittedTroubles counts those
+	// after them that had no room. It is nil if the report does not say, and empty if there are none.
+	Troubles        []StepTrouble `json:"troubles"`
+	OmittedTroubles int           `json:"omitted_troubles"`
 	// Steps has the stateful steps, the lowest output watermark first. Omitted counts those after them that had no room.
 	Steps   []StepMarks `json:"steps"`
 	Omitted int         `json:"omitted"`
@@ -40,7 +46,7 @@ type StepMarks struct {
 	Idle bool        `json:"idle"`
 }
 
-// Encode returns the report as JSON in valid UTF-8, with as many steps as fit in limit bytes.
+// Encode returns the report as JSON in valid UTF-8, with as many troubles and steps as fit in limit bytes.
 func (r Report) Encode(limit int) string {
 	b := fmt.Appendf(nil, `%s%d,"slot":%d`, reportPrefix, reportVersion, r.Slot)
 	if r.Time != 0 {
@@ -49,6 +55,7 @@ func (r Report) Encode(limit int) string {
 	b = appendFlag(appendFlag(b, "finished", r.Finished), "paused", r.Paused)
 
 	const longestEnding = len(`],"omitted":9223372036854775807}`)
+	b = r.appendTroubles(appendFlag(b, "outage", r.Outage), limit-longestEnding)
 	listed := 0
 	for separator := `,"steps":[`; listed < len(r.Steps); separator = "," {
 		longer := r.Steps[listed].appendTo(append(b, separator...))
@@ -107,7 +114,7 @@ func ParseReport(metadata string) (Report, error) {
 	if err := json.Unmarshal([]byte(metadata), &r); err != nil {
 		return Report{}, err
 	}
-	if r.Slot < 0 || r.Omitted < 0 {
+	if r.Slot < 0 || r.Omitted < 0 || r.OmittedTroubles < 0 {
 		return Report{}, ErrTruncated
 	}
 	return r, nil

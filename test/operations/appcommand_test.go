@@ -45,6 +45,7 @@ func TestTheAppCommand(t *testing.T) {
 		{"status follows a stream", 2, statusFollowsAStream},
 		{"status shows a spare", 1, statusShowsASpare},
 		{"status shows back-pressure", 16, statusShowsBackPressure},
+		{"status shows a pause and keeps its counts", 1, statusShowsAPauseAndKeepsItsCounts},
 		{"a finished job runs again after a reset", 4, finishedJobRunsAgainAfterAReset},
 		{"reset refuses a running job", 1, resetRefusesARunningJob},
 		{"reset finishes a removal by hand", 2, resetFinishesARemovalByHand},
@@ -85,7 +86,12 @@ type appStatus struct {
 		Paused     bool
 		LastCommit time.Time `json:"last_commit"`
 	}
-	Sources    []struct{ Lag int64 }
+	Sources  []struct{ Lag int64 }
+	Troubles []struct {
+		PausedIn        []int `json:"paused_in_slots"`
+		SetAside        int64 `json:"set_aside"`
+		Retries, Pauses int64
+	}
 	Watermarks []struct {
 		Step     string
 		OutputMs int64 `json:"output_ms"`

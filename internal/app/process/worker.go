@@ -64,7 +64,7 @@ var errGoexit = errors.New("user code ended the slot's goroutine with runtime.Go
 func (c *workerConfig) start(ctx context.Context, l *lease) *worker {
 	stopping, watch, store := make(chan struct{}), c.monitor.Watch(l.slot), &revocableStore{disk: c.disk, slot: l.slot}
 	if c.monitor.Watched() {
-		ctx = witness.With(ctx, watch.Saw)
+		ctx = witness.WithSetbacks(witness.With(ctx, watch.Saw), watch.SawSetback)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	w := &worker{

@@ -15,6 +15,8 @@ type Metrics struct {
 	unsaved metric.Set // what was added since the last Save
 	// memberBytes is the size of the string sets.
 	memberBytes int
+	// troubles repeats some of the totals, so that a report need not search them all.
+	troubles map[string]wire.StepTrouble
 }
 
 // String sets could grow with the input, so a slot keeps no member beyond these sizes.
@@ -25,13 +27,14 @@ const (
 
 // LoadMetrics reads a slot's totals.
 func LoadMetrics(view *state.View) (_ *Metrics, err error) {
-	m := &Metrics{state: view, totals: metric.Set{}, unsaved: metric.Set{}}
+	m := &Metrics{state: view, totals: metric.Set{}, unsaved: metric.Set{}, troubles: map[string]wire.StepTrouble{}}
 	lo, hi := wire.SpaceMetric.Range()
 	view.Each(lo, hi, func(e state.Entry) bool {
 		k, keyErr := wire.ParseMetricKey(e.Key)
 		v, valueErr := wire.ParseMetricValue(e.Value)
 		m.totals[metric.Key(k)] = metric.Value(v)
 		m.memberBytes += len(k.Member)
+		m.countTrouble(metric.Key(k), metric.Value(v))
 		err = cmp.Or(keyErr, valueErr)
 		return err == nil
 	})
@@ -48,6 +51,7 @@ func (m *Metrics) Add(k metric.Key, v metric.Value) bool {
 	}
 	m.totals.Add(k, v)
 	m.unsaved.Add(k, v)
+	m.countTrouble(k, v)
 	return true
 }
 

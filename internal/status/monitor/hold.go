@@ -76,6 +76,9 @@ func (t *trail) next() (reason string) {
 	if source, ok := t.op.Spec.(*plan.Source); ok {
 		return sourceReason(source.Topic, at, slot.paused)
 	}
+	if at.Outage || at.SetAside > 0 && at.Out.Time < at.In.Time {
+		return t.atOutage(at)
+	}
 	if _, waits := t.op.Spec.(*plan.SideInputs); waits && at.Out.Time < at.In.Time {
 		t.toSideInput(slot)
 		return ""
@@ -92,6 +95,16 @@ func (t *trail) next() (reason string) {
 	}
 	t.enter(t.op.Inputs[i])
 	return ""
+}
+
+func (t *trail) atOutage(at engine.Progress) (reason string) {
+	if step := t.byStep[t.op.Step]; step != nil {
+		t.Origin = step.Index
+	}
+	if at.Outage {
+		return "the step is paused for an outage"
+	}
+	return "the step has set elements aside, to try them again"
 }
 
 func (t *trail) enter(s *plan.Stream) {

@@ -1,6 +1,6 @@
 // Package monitor keeps what people want to know of a running pipeline: counts, watermarks
-// and what holds them, slots and recent failures. Slots report to it as they commit, so
-// it shows no work that could yet be undone, and no reader ever touches a slot.
+// and what holds them, slots and recent failures. Slots report to it as they commit, so it shows
+// no work that could yet be undone, except retries and time-outs. No reader ever touches a slot.
 package monitor
 
 import (

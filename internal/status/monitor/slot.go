@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/compose/witness"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/metric"
 )
 
@@ -144,6 +145,9 @@ func (r *run) count(key metric.Key, value metric.Value) {
 	_, seen := r.metrics[key]
 	r.metrics.Add(key, value)
 	step, failed := r.byStep[key.Step], key.Kind == metric.Counter && key.Namespace == "weir.failures"
+	if step != nil && stored.CountTrouble(&step.trouble.committed, key, value) {
+		return
+	}
 	switch late := key == metric.LateDrops(key.Step); {
 	case step != nil && failed:
 		step.failures += value.Sum
@@ -156,16 +160,17 @@ func (r *run) count(key metric.Key, value metric.Value) {
 	}
 }
 
-func shorten(f witness.Failure) Failure {
-	cut := func(text string) string {
-		if len(text) > longestText {
-			return strings.ToValidUTF8(text[:longestText], "") + "…"
-		}
-		return strings.Clone(text) // It may be a piece of a whole fetch.
+func cutText(text string) string {
+	if len(text) > longestText {
+		return strings.ToValidUTF8(text[:longestText], "") + "…"
 	}
-	short := Failure{At: f.At.UnixMilli(), Input: cut(f.Input), Type: cut(f.Type), Message: cut(f.Message), Stack: cut(f.Stack)}
+	return strings.Clone(text) // It may be a piece of a whole fetch.
+}
+
+func shorten(f witness.Failure) Failure {
+	short := Failure{At: f.At.UnixMilli(), Input: cutText(f.Input), Type: cutText(f.Type), Message: cutText(f.Message), Stack: cutText(f.Stack)}
 	if f.HasOrigin {
-		short.Origin = new(cut(f.Origin))
+		short.Origin = new(cutText(f.Origin))
 	}
 	return short
 }

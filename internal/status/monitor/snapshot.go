@@ -26,6 +26,7 @@ func (m *Monitor) Status(now time.Time) Status {
 	for i := range m.steps {
 		s.Steps = append(s.Steps, m.describeStep(i, now))
 	}
+	m.addOutages(s.Steps)
 	for i := range m.slotCount {
 		s.Slots = append(s.Slots, m.describeSlot(i))
 	}
@@ -48,6 +49,7 @@ func (r *run) describeStep(i int, now time.Time) Step {
 	s := Step{
 		Name: step.Name, Kind: step.Kind, Inputs: indexes(step.Inputs), SideInputs: indexes(step.Sides),
 		Records: r.records(step.Node), Failures: step.failures, LateDrops: step.lateDrops, Recent: step.recent, Watermark: Watermark{State: "unknown"},
+		Trouble: step.trouble.describe(),
 	}
 	if r.ended == "" {
 		first, last := r.ticks[0], r.ticks[len(r.ticks)-1]

@@ -61,6 +61,7 @@ type Step struct {
 	LateDrops   int64   `json:"late_drops"`
 	// Recent has the last few failures, newest first.
 	Recent []Failure `json:"recent"`
+	Trouble
 
 	Watermark Watermark `json:"watermark"`
 	// StillFor is how long an unfinished watermark has not moved, in milliseconds.

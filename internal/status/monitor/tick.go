@@ -25,6 +25,7 @@ type stepState struct {
 	*plan.Node
 	failures, lateDrops int64
 	recent              []Failure
+	trouble             troubleState
 
 	mark    window.Time
 	movedAt time.Time

@@ -83,6 +83,7 @@ func (s series) steps(status monitor.Status) {
 		s.counter("step_records_total", "Elements that entered the step, or left it if it has no input.", step.Records, "step", step.Name)
 		s.counter("step_failures_total", "Failures of a composer's step.", step.Failures, "step", step.Name)
 		s.counter("step_late_drops_total", "Elements that the step dropped because their window had expired.", step.LateDrops, "step", step.Name)
+		s.trouble(step)
 		if step.Watermark.State == "at" {
 			s.gauge("step_watermark_delay_seconds", "How far the step's watermark is behind the clock.", float64(status.Now-step.Watermark.At)/1000, "step", step.Name)
 		}
@@ -90,6 +91,17 @@ func (s series) steps(status monitor.Status) {
 			s.gauge("step_watermark_still_seconds", "How long the step's unfinished watermark has not moved.", float64(step.StillFor)/1000, "step", step.Name)
 		}
 	}
+}
+
+func (s series) trouble(step monitor.Step) {
+	label := []string{"step", step.Name}
+	s.counter("step_retries_total", "Calls that the step repeats after a transient error, committed or not.", step.Retries, label...)
+	s.counter("step_timeouts_total", "Calls that passed the step's time limit, committed or not.", step.Timeouts, label...)
+	s.counter("step_pauses_total", "Times that the step was paused for an outage in a slot.", step.Pauses, label...)
+	s.gauge("step_paused_slots", "Slots in which the step is paused for an outage.", float64(step.PausedSlots), label...)
+	s.gauge("step_set_aside_elements", "Elements that the step has set aside, to try them again.", float64(step.SetAside), label...)
+	s.counter("step_convictions_total", "Elements that became failures of the step because they had killed the process.", step.Convictions, label...)
+	s.counter("step_skipped_elements_total", "Elements that the step was not given because of weir app skip.", step.Skipped, label...)
 }
 
 func (s series) slots(status monitor.Status) {

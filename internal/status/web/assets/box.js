@@ -1,23 +1,27 @@
 // One step in the graph.
 
-import { hasEnded, isFailing, isStuck, waits } from "./diagnose.js";
+import { hasEnded, isFailing, isPaused, isRetrying, isStuck, waits } from "./diagnose.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 
 export function box(step, status, place, { selected, tabStop, found, dimmed, blamed }) {
   const stuck = isStuck(step, status);
+  const paused = isPaused(step);
+  const retrying = isRetrying(step, status);
   return h("button.step", {
     type: "button",
     key: step.index,
     "data-step": step.index,
     "aria-pressed": selected,
     tabindex: tabStop ? 0 : -1,
-    class: [stuck && "stuck", blamed && "blamed", isFailing(step, status) && "failing", found && "found", dimmed && "dimmed"],
+    class: [stuck && "stuck", blamed && "blamed", retrying && "retrying", (paused || isFailing(step, status)) && "failing", found && "found", dimmed && "dimmed"],
     style: { left: `${place.x}px`, top: `${place.y}px`, width: `${place.width}px`, height: `${place.height}px` },
   },
   h("span.line",
     name(step),
-    stuck ? h("span.tag.marked.warn", "stuck")
+    paused ? h("span.tag.marked.bad", "paused")
+    : stuck ? h("span.tag.marked.warn", "stuck")
+    : retrying ? h("span.tag.marked.warn", step.retries + step.set_aside > 0 ? "retrying" : "timing out")
     : blamed ? h("span.tag.marked.warn", "holds back")
     : step.kind !== "step" && h("span.tag", step.kind)),
   h("span.line",

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import { commas, failuresLink, stepLink } from "./parts.js";
+import { troubleFacts } from "./trouble.js";
 
 export function detail(step, status) {
   if (!step) return [h("h2", "Step"), legend()];
@@ -14,6 +15,7 @@ export function detail(step, status) {
     Kind: step.kind,
     Records: `${format.count(step.records)} (${format.rate(step.rate)})`,
     Failures: [failuresLink(step, format.count(step.failures)), ` (${format.rate(step.failure_rate)})`],
+    ...troubleFacts(step, status),
     "Late, dropped": step.late_drops > 0 && format.count(step.late_drops),
     Watermark: [format.watermark(watermark), behind && h("div.muted", behind)],
     "Still for": held && step.still_for >= 1000 && format.duration(step.still_for),

@@ -28,6 +28,13 @@ export function isFailing(step, status) {
   return !hasEnded(status) && (step.failure_rate > 0 || status.now - step.recent[0]?.at < FAILING_FOR);
 }
 
+export const isPaused = (step) => step.paused_slots > 0;
+
+// isRetrying also covers time-outs, and elements that wait for another attempt.
+export function isRetrying(step, status) {
+  return !hasEnded(status) && (step.set_aside > 0 || status.now - step.last_setback?.at < FAILING_FOR);
+}
+
 // byCause groups held steps by what holds them, since one silent partition stalls all that follows it.
 export function byCause(steps) {
   const causes = new Map();
@@ -45,6 +52,8 @@ export function pace(status) {
   if (hasEnded(status)) return answer("quiet", "The run has ended", `It made ${plural(status.commits, "commit")}.`);
   if (status.phase === "starting") return answer("quiet", "Starting", "No record has been read yet.");
   if (status.phase === "restoring") return answer("warn", "Restoring state", "A slot reads no input until it has its state.");
+  // The lag may be small or unknown, and no input gets past the step all the same.
+  if (status.steps?.some(isPaused)) return answer("bad", "Paused for an outage", "A step takes no input until its dependency is back.");
 
   const samples = status.history.slice(-TREND_SAMPLES);
   const last = samples.at(-1);

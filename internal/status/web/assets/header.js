@@ -1,10 +1,11 @@
 // The run's name and phase, and the notices that the page is not live.
 
-import { hasEnded } from "./diagnose.js";
+import { hasEnded, isPaused } from "./diagnose.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import { badge, lines } from "./parts.js";
 import { outageNotice } from "./poll.js";
+import { pausedNotice } from "./trouble.js";
 
 const PHASE_TONES = { running: "good", finished: "good", restoring: "warn", failed: "bad" };
 
@@ -19,7 +20,9 @@ export function heading(status, outage) {
   ];
   return [
     h("h1", status.application || "Pipeline"),
-    outage && !ended ? badge("bad", "unreachable") : badge(PHASE_TONES[status.phase] ?? "quiet", status.phase),
+    outage && !ended ? badge("bad", "unreachable")
+    : status.steps.some(isPaused) ? badge("bad", "paused for an outage")
+    : badge(PHASE_TONES[status.phase] ?? "quiet", status.phase),
     status.progress != null && h("span", h("progress", { value: status.progress, "aria-label": "Progress" }), ` ${format.percent(status.progress)}`),
     h("span.muted", facts.filter(Boolean).join(" · ")),
   ];
@@ -31,6 +34,7 @@ export function notices(status, outage, paused) {
   return [
     ended && endNotice(status, outage),
     outage && !ended && outageNotice(outage),
+    status?.steps.filter(isPaused).map(pausedNotice),
     paused && h("p.notice.warn", { key: "paused" }, h("strong.marked", "Updates are paused."), status && ` What you see is from ${format.clock(status.now)} UTC.`),
   ];
 }

@@ -1,9 +1,10 @@
 // The three answers at the top of the page.
 
-import { STUCK_AFTER, byCause, delaysOutput, hasEnded, isFailing, isStuck, pace } from "./diagnose.js";
+import { STUCK_AFTER, byCause, delaysOutput, hasEnded, isFailing, isPaused, isRetrying, isStuck, pace } from "./diagnose.js";
 import { h } from "./dom.js";
 import { duration, plural, rate } from "./format.js";
 import { commas, failuresLink, stepLink } from "./parts.js";
+import { troubleClauses, troubleItem } from "./trouble.js";
 
 const LISTED = 3;
 
@@ -73,14 +74,24 @@ function failuresAnswer(status) {
   const failed = status.steps.filter((step) => step.failures > 0);
   const now = failed.filter((step) => isFailing(step, status));
   const late = status.steps.filter((step) => step.late_drops > 0);
+  const paused = status.steps.filter(isPaused);
+  const troubled = status.steps.filter((step) => !isPaused(step) && troubleClauses(step).length > 0);
+  const retrying = troubled.filter((step) => isRetrying(step, status));
   // Within each group the order is the pipeline's, so that a link does not move from under the pointer.
   const items = [
-    ...[...now, ...failed.filter((step) => !now.includes(step))].map(failureItem),
+    ...paused.map(troubleItem),
+    ...now.map(failureItem),
+    ...retrying.map(troubleItem),
+    ...failed.filter((step) => !now.includes(step)).map(failureItem),
+    ...troubled.filter((step) => !retrying.includes(step)).map(troubleItem),
     ...late.map((step) => h("li", { key: `late ${step.index}` }, stepLink(step), ` dropped ${plural(step.late_drops, "late element")}`)),
   ];
   if (status.phase === "failed") return { tone: "bad", verdict: "The run has failed", items };
+  if (paused.length > 0) return { tone: "bad", verdict: `${plural(paused.length, "step")} paused for an outage`, items };
   if (now.length > 0) return { tone: "bad", verdict: `${plural(now.length, "step")} failing`, items };
+  if (retrying.length > 0) return { tone: "warn", verdict: `${plural(retrying.length, "step")} retrying`, items };
   if (failed.length > 0) return { tone: "warn", verdict: `${plural(failed.length, "step")} failed earlier`, items };
+  if (troubled.some((step) => step.skipped > 0)) return { tone: "warn", verdict: "No failures, but skipped elements", items };
   return { tone: late.length > 0 ? "warn" : status.steps.length > 0 ? "good" : "quiet", verdict: late.length > 0 ? "No failures, but late data" : "No failures", items };
 }
 
