@@ -94,7 +94,11 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 			return c, fmt.Errorf("PauseOnOutage has its input encoded, and %w", err)
 		}
 	}
+	return c.add(c.scope.Scope(name), config, step, in, out)
+}
 
+// add puts the ParDo of a step in the scope s.
+func (c Chain) add(s beam.Scope, config guard.StepConfig, step Step, in, out reflect.Type) (Chain, error) {
 	var entry dofn.OriginEntry
 	if c.copyOrigin {
 		entry.Copy = guard.TypeInConfig(in)
@@ -107,14 +111,14 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 	for _, side := range step.sides {
 		parDoOptions = append(parDoOptions, beam.SideInput{Input: side})
 	}
-	outputs, err := beam.TryParDo(c.scope.Scope(name), doFn, c.input(), parDoOptions...)
+	outputs, err := beam.TryParDo(s, doFn, c.input(), parDoOptions...)
 	if err != nil {
 		return c, fmt.Errorf("it does not suit Beam: %w", err)
 	}
 
-	c.tip = c.tip.after(name, outputs[0], outputs[1])
+	c.tip = c.tip.after(config.Name, outputs[dofn.ValuesOutput], outputs[dofn.FailuresOutput])
 	if c.origin != "" {
-		c.tip.pairs, c.tip.demand = outputs[2], demand
+		c.tip.pairs, c.tip.demand = outputs[dofn.PairsOutput], demand
 		c.paired, c.copyOrigin = true, false
 	}
 	return c, nil

@@ -47,6 +47,8 @@ type node struct {
 	feeders []link
 	// pulled is how far the consumers would let the node move if it is idle.
 	pulled window.Time
+	// promisedBefore is what the slot had told of the node's output when it was opened; see promised.
+	promisedBefore window.Time
 	// consumers has, for each output, the nodes that it feeds.
 	consumers [][]link
 	// stage is the operator, if that is one of Slot.stages, and later has those that the node's output reaches in this slot.

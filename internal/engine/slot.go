@@ -118,6 +118,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 		return nil, errors.Join(s.explain(err), s.Close(ctx))
 	}
 	s.resumeMarks()
+	s.recallPromises()
 	s.steps = lastOfEachStep(s.nodes)
 	return s, s.State.Err()
 }

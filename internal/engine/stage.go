@@ -140,7 +140,7 @@ func (*stage) advance(watermark.Mark) (window.Time, error) { return watermark.No
 
 // process runs a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
 func (op *stage) process(b *bundle.Bundle) (result bundle.Result, err error) {
-	b.Output, b.State = op.output, op
+	b.Output, b.State, b.Watermark = op.output, op, op.promised()
 	if op.sides != nil {
 		b.SideVersion = op.sides.version
 	}

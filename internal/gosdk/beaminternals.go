@@ -177,6 +177,22 @@ var stepSuffix = regexp.MustCompile(`('\d+)?( \(\w+\))?$`)
 // If it is not, no stack frame matches, and guessStep falls back on lastStepOf.
 func functionOf(step string) string { return stepSuffix.ReplaceAllString(path.Base(step), "") }
 
+// Beam's own small steps.
+
+// These name the DoFns of beam.AddFixedKey, which gives the key 0, and of beam.DropKey. Under other
+// names the SDK runs them, and an element that cannot be encoded behind one stops the job.
+const (
+	addFixedKeyFunction = "github.com/apache/beam/sdks/v2/go/pkg/beam.addFixedKeyFn"
+	dropKeyFunction     = "github.com/apache/beam/sdks/v2/go/pkg/beam.dropKeyFn"
+)
+
+// injected returns the value that an input of a CoGroupByKey has for an encoded one.
+//
+// It assumes a pair of the input's number and those bytes, as the SDK's unit makes. The coder of any other form would fail the first bundle.
+func injected(unit *exec.Inject, encoded []byte) *exec.FullValue {
+	return &exec.FullValue{Elm: unit.N, Elm2: encoded}
+}
+
 // Error texts. The SDK's errors have no fields to inspect.
 
 var doFnFailure = regexp.MustCompile(`(?s)DoFn\[UID:\d+, PID:(.*?), Name: [^\n]*\] failed:\n`)

@@ -30,7 +30,7 @@ func newCodec(c *coder.Coder) codec {
 	case c.Kind == coder.Custom && c.Custom.Type == spec.Element.Type:
 		return &recordCodec{}
 	}
-	return &sdkCodec{encoder: exec.MakeElementEncoder(c), decoder: exec.MakeElementDecoder(c)}
+	return &sdkCodec{coder: c, encoder: exec.MakeElementEncoder(c), decoder: exec.MakeElementDecoder(c)}
 }
 
 type int64Codec struct{}
@@ -100,6 +100,7 @@ func reuse(b []byte) []byte {
 
 // sdkCodec serves every other coder. A pair within a pair is a *exec.FullValue, as in the SDK.
 type sdkCodec struct {
+	coder   *coder.Coder
 	encoder exec.ElementEncoder
 	decoder exec.ElementDecoder
 	out     appender
@@ -123,6 +124,13 @@ func (c *sdkCodec) append(dst []byte, v typex.T) ([]byte, error) {
 	err := c.encoder.Encode(value, &c.out)
 	dst, c.out.b, c.value.Elm = c.out.b, nil, nil
 	return dst, err
+}
+
+// recoverCodec makes a codec fit for use after a failure. The SDK's encoders may keep half an element, and write it before the next.
+func recoverCodec(failed codec) {
+	if c, ok := failed.(*sdkCodec); ok {
+		c.encoder, c.out.b, c.value.Elm = exec.MakeElementEncoder(c.coder), nil, nil
+	}
 }
 
 func (c *sdkCodec) read(src []byte) (typex.T, []byte, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
+	"github.com/weirstream/weir/internal/compose/exact"
 	"github.com/weirstream/weir/internal/engine/bundle"
 )
 
@@ -34,6 +35,9 @@ type precombine struct {
 	lastWindows []typex.Window
 	lastTables  []*table
 	keyBuf      []byte
+	keys        prepared // of the elements that are to come, unless they are numbers or text
+	// accumulators is the sink, if a value may become an accumulator as it is and its coder may fail.
+	accumulators preparers
 	// inUserCode stays set if the CombineFn fails or panics.
 	inUserCode bool
 }
@@ -58,7 +62,44 @@ func newPrecombine(lifted *exec.LiftedCombine) *precombine {
 	}
 	// The SDK's unit sets up a cache that is never used, and panics unless it can hash the keys. It cannot hash a bool, a float64 or a slice.
 	lifted.KeyCoder = coder.NewBytes()
+	if lifted.Fn.AddInputFn() == nil {
+		p.accumulators = slices.DeleteFunc(preparersAt(lifted.Out), func(each preparer) bool { return !hasOwnValueCoder(each) })
+	}
 	return p
+}
+
+// hasOwnValueCoder reports whether a unit is a sink of pairs whose values have a coder that the program has registered.
+func hasOwnValueCoder(unit preparer) bool {
+	s, ok := unit.(*sink)
+	if !ok {
+		return false
+	}
+	c, ok := s.codec.value.(*sdkCodec)
+	return ok && c.coder.Kind == coder.Custom && exact.HasOtherCoder(c.coder.Custom.Type)
+}
+
+func (p *precombine) prepare(key, value typex.T, keep bool) (size int, err error) {
+	if _, err := p.accumulators.prepare(key, value, false); err != nil {
+		return 0, err
+	}
+	switch k := key.(type) {
+	case int64, int:
+		return 0, nil
+	case string:
+		return 0, checkBodySize(len(k))
+	}
+	data, err := p.keyCodec.append(p.keys.end(), key)
+	if err != nil {
+		return 0, err
+	}
+	size = p.keys.add(data, keep)
+	return size, checkBodySize(size)
+}
+
+func (p *precombine) forget() {
+	p.keys.clear()
+	recoverCodec(p.keyCodec)
+	p.accumulators.forget()
 }
 
 func (p *precombine) StartBundle(ctx context.Context, id string, data exec.DataContext) error {
@@ -80,7 +121,8 @@ func (p *precombine) tablesOf(windows []typex.Window) []*table {
 }
 
 // find returns the place of a key's group, which is at the end of the list if there is none yet.
-func (p *precombine) find(t *table, key typex.T) (_ int32, err error) {
+// The key's encoding is nil unless it was prepared.
+func (p *precombine) find(t *table, key typex.T, encoded []byte) (_ int32, err error) {
 	next := int32(len(p.groups))
 	switch k := key.(type) {
 	case int64:
@@ -90,8 +132,11 @@ func (p *precombine) find(t *table, key typex.T) (_ int32, err error) {
 	case string:
 		return lookUp(t.byText, k, next), nil
 	}
-	p.keyBuf, err = p.keyCodec.append(reuse(p.keyBuf), key)
-	return lookUp(t.byText, string(p.keyBuf), next), err
+	if encoded == nil {
+		p.keyBuf, err = p.keyCodec.append(reuse(p.keyBuf), key)
+		encoded = p.keyBuf
+	}
+	return lookUp(t.byText, string(encoded), next), err
 }
 
 func lookUp[K comparable](index map[K]int32, key K, otherwise int32) int32 {
@@ -104,8 +149,12 @@ func lookUp[K comparable](index map[K]int32, key K, otherwise int32) int32 {
 
 func (p *precombine) ProcessElement(_ context.Context, e *exec.FullValue, _ ...exec.ReStream) error {
 	p.inUserCode = true
+	var key []byte
+	if !p.keys.empty() {
+		key = p.keys.take(nil)
+	}
 	for w, t := range p.tablesOf(e.Windows) {
-		i, err := p.find(t, e.Elm)
+		i, err := p.find(t, e.Elm, key)
 		if err != nil {
 			return err
 		}

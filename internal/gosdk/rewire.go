@@ -65,11 +65,13 @@ func (p *processor) replaceUnits() error {
 			return newKeepPane(n, &unit.Out)
 		case *exec.ExtractOutput:
 			return newKeepPane(n, &unit.Out)
-		case *exec.ParDo:
-			p.doFns = append(p.doFns, unit)
-			if own := newDoFn(p, unit); own != nil {
+		case *exec.Inject:
+			if own := newReshaper(unit); own != nil {
 				return own
 			}
+		case *exec.ParDo:
+			p.doFns = append(p.doFns, unit)
+			return p.replaceParDo(unit)
 		case *exec.ProcessSizedElementsAndRestrictions:
 			p.doFns = append(p.doFns, unit.PDo)
 			for i, out := range unit.PDo.Out {
@@ -82,4 +84,19 @@ func (p *processor) replaceUnits() error {
 		p.source = newSource(root)
 	}
 	return nil
+}
+
+func (p *processor) replaceParDo(unit *exec.ParDo) exec.Node {
+	if own := newReshaper(unit); own != nil {
+		return own
+	}
+	var n exec.Node = unit
+	if own := newDoFn(p, unit); own != nil {
+		n = own
+	}
+	if step, ok := composerStep(unit); ok {
+		carry(unit, step)
+		n = p.withLateGate(n, step)
+	}
+	return n
 }

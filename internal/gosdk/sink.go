@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 )
 
 // sink encodes one output of a stage, in the place of the SDK's DataSink.
@@ -14,18 +15,42 @@ type sink struct {
 	index     int
 	codec     *windowedCodec
 	encoded   []byte
+	bodies    prepared
 }
 
 func (*sink) StartBundle(context.Context, string, exec.DataContext) error { return nil }
 func (*sink) FinishBundle(context.Context) error                          { return nil }
 
 func (s *sink) ProcessElement(_ context.Context, e *exec.FullValue, _ ...exec.ReStream) (err error) {
-	if s.encoded, err = s.codec.append(s.encoded[:0], e); err != nil {
+	var elem []byte
+	if s.bodies.empty() {
+		s.encoded, err = s.codec.append(s.encoded[:0], e)
+		elem = s.encoded
+	} else {
+		s.encoded, err = s.codec.appendHeader(s.encoded[:0], e)
+		elem = s.bodies.take(s.encoded)
+	}
+	if err != nil {
 		return fmt.Errorf("encoding an element of type %T: %w", e.Elm, err)
 	}
-	err = s.processor.current.output(s.index, s.encoded)
+	err = s.processor.current.output(s.index, elem)
 	s.encoded = reuse(s.encoded)
 	return err
+}
+
+func (s *sink) prepare(key, value typex.T, keep bool) (int, error) {
+	data, err := s.codec.appendBody(s.bodies.end(), key, value)
+	if err != nil {
+		return 0, err
+	}
+	size := s.bodies.add(data, keep)
+	return size, checkBodySize(size)
+}
+
+func (s *sink) forget() {
+	s.bodies.clear()
+	recoverCodec(s.codec.key)
+	recoverCodec(s.codec.value)
 }
 
 func (r *run) output(i int, elem []byte) error {

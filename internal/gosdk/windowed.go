@@ -34,6 +34,14 @@ func newWindowedCodec(c *coder.Coder) *windowedCodec {
 }
 
 func (c *windowedCodec) append(dst []byte, e *exec.FullValue) (_ []byte, err error) {
+	if dst, err = c.appendHeader(dst, e); err != nil {
+		return nil, err
+	}
+	return c.appendBody(dst, e.Elm, e.Elm2)
+}
+
+// appendHeader appends an element's time, windows and pane.
+func (c *windowedCodec) appendHeader(dst []byte, e *exec.FullValue) ([]byte, error) {
 	if c.header == nil || e.Pane != c.pane || !slices.Equal(e.Windows, c.windows) {
 		out := appender{c.header[:0]}
 		if err := exec.EncodeWindowedValueHeader(exec.MakeWindowEncoder(c.window), e.Windows, 0, e.Pane, &out); err != nil {
@@ -41,11 +49,14 @@ func (c *windowedCodec) append(dst []byte, e *exec.FullValue) (_ []byte, err err
 		}
 		c.header, c.windows, c.pane = slices.Delete(out.b, 0, element.TimeSize), append(c.windows[:0], e.Windows...), e.Pane
 	}
-	dst = append(element.AppendTime(dst, window.Time(e.Timestamp)), c.header...)
-	if dst, err = c.key.append(dst, e.Elm); err != nil || c.value == nil {
+	return append(element.AppendTime(dst, window.Time(e.Timestamp)), c.header...), nil
+}
+
+func (c *windowedCodec) appendBody(dst []byte, key, value typex.T) (_ []byte, err error) {
+	if dst, err = c.key.append(dst, key); err != nil || c.value == nil {
 		return dst, err
 	}
-	return c.value.append(dst, e.Elm2)
+	return c.value.append(dst, value)
 }
 
 // readKey fills e from the start of src, up to and including the key of a pair or a group.

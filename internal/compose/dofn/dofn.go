@@ -74,6 +74,13 @@ func Register[Shell any](failures FailureEmitter, unwrap func(*Shell) DoFn) {
 	})
 }
 
+// These are the places of a step's outputs. Only a step that tracks an origin has the last.
+const (
+	ValuesOutput = iota
+	FailuresOutput
+	PairsOutput
+)
+
 // OutputDemand says which of a tracking step's outputs have a consumer. The chain sets
 // it after the ParDo is in the graph, which works because Beam serialises a DoFn
 // only when the pipeline is submitted.

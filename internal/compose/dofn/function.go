@@ -88,7 +88,7 @@ type function struct {
 func (f *function) methods(config guard.StepConfig, entry OriginEntry, failures FailureEmitter, processElement reflectx.Func) map[string]reflectx.Func {
 	f.failures = failures
 	setup := func(context.Context, []any) error {
-		fn, err := guard.Functions.Lookup(config.Step)
+		fn, err := config.Function()
 		if err != nil {
 			return config.Named(err)
 		}

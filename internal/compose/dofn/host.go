@@ -109,7 +109,7 @@ func (fn *Host) open() (guard.Function, error) {
 		return guard.Function{}, err
 	}
 	fn.instance = opened
-	return fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: opened.Process}), nil
+	return fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: checkEventTimes(opened.Process, fn.frame)}), nil
 }
 
 func (fn *Host) teardown(ctx context.Context, _ []any) error {

@@ -38,6 +38,7 @@ type Reporter struct {
 	counter beam.Counter
 	input   Formatter
 	origin  Formatter // zero if untracked
+	limit   int       // see Limit
 }
 
 // NewReporter returns the reporter of a step. The keys input and origin are those of
@@ -78,6 +79,7 @@ func (r *Reporter) Report(ctx context.Context, origin beam.X, in beam.T, err err
 	f := newRecord(r.step, safely("input element", func() string { return r.input.format(in) }), err)
 	f.InputElementBytes, f.InputElementCoder = inputBytes, inputCoder
 	f.OriginElementBytes, f.OriginElementCoder = originBytes, originCoder
+	r.shrink(ctx, &f)
 	if r.origin.format != nil {
 		f.HasOrigin = true
 		f.OriginElement = fit(safely("origin", func() string { return r.origin.format(origin) }), elementLimit)

@@ -25,6 +25,8 @@ type StepConfig struct {
 	Share   shareLimit    `json:",omitzero"`
 	Timeout timeLimit     `json:",omitzero"`
 	Outage  *OutagePolicy `json:",omitzero"`
+
+	Windowing *Windowing `json:",omitempty"` // If it is set, there is no Step.
 }
 
 // TypeInConfig returns t for a DoFn's configuration, or a stand-in if Beam cannot write t

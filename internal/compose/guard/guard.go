@@ -53,6 +53,9 @@ type Guard struct {
 	outage   outage
 
 	overruled error // see Overrule
+
+	carrier     Carrier // nil unless the runner judges the outputs
+	failureSize int     // the most bytes that the runner can carry of a failure; 0 for no limit
 }
 
 // Overrule makes every element a failure with err, without a call of the step, until it is called with nil.
@@ -77,6 +80,7 @@ func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
 	if g.reporter, err = failure.NewReporter(config.Name, config.Input, config.Origin, encoded); err != nil {
 		return config.Named(err)
 	}
+	g.reporter.Limit(g.failureSize)
 	return nil
 }
 
@@ -96,6 +100,12 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 	}
 	if err := g.call(ctx, in); err != nil {
 		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {
+			return nil, stop
+		}
+	}
+	if g.carrier != nil {
+		if err := g.carrier.Accept(origin, g.outputs); err != nil {
+			_, stop := g.handle(ctx, origin, in, err, fail) // It is not transient, so nothing is retried.
 			return nil, stop
 		}
 	}

@@ -13,6 +13,9 @@ import (
 // rootPackage is the import path of the package that declares KV.
 var rootPackage, _, _ = strings.Cut(reflect.TypeFor[coder]().PkgPath(), "/internal/compose/")
 
+// SplitFunction is Beam's name for the DoFn that calls [Split] and does nothing else.
+var SplitFunction = rootPackage + ".splitKV"
+
 // Is reports whether t is an instance of weir.KV.
 func Is(t reflect.Type) bool {
 	return strings.HasPrefix(t.Name(), "KV[") && t.PkgPath() == rootPackage

@@ -44,6 +44,8 @@ type Bundle struct {
 	Cells Cells
 	// SideVersion changes when a side input does, for as long as the Processor lives.
 	SideVersion uint64
+	// Watermark is the furthest that the watermark of any later operator can be when an output reaches it.
+	Watermark window.Time
 
 	// Overdue, if not nil, is asked before each element or timer. A processor that can end a bundle
 	// early does so once it says true, which it never does at first, and reports how many are Left.
