@@ -13,3 +13,6 @@ type Checker interface {
 // DeadLetters is the kafkaio.WriteOption with which package dlq says that no record may be lost to compaction.
 // Package kafkaio sets it when it is initialised, and so need not export it.
 var DeadLetters any
+
+// AskRules is the function with which package dlq learns a topic's conn.Rules from a kafkaio.Cluster. Package kafkaio sets it likewise.
+var AskRules any

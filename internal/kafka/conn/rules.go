@@ -1,0 +1,74 @@
+package conn
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/weirstream/weir/internal/kafka/spec"
+)
+
+// Rules are what a topic demands of each record.
+type Rules struct {
+	// Known is false if the topic's settings may not be described. The size is then Kafka's default, and no other setting is applied.
+	Known bool
+	// Size is the largest spec.Record.Size.
+	Size int
+	// NeedsKey is set if the topic refuses a null key.
+	NeedsKey bool
+
+	ahead, behind timeBound
+}
+
+// timeBound is how far a timestamp may be from the broker's clock, in milliseconds. It has no setting if there is no bound.
+type timeBound struct {
+	setting string
+	limit   int64
+}
+
+// RulesOf returns the rules of a topic with these settings, which are nil if they are not known.
+func RulesOf(t Topic, settings map[string]string) Rules {
+	r := Rules{Known: settings != nil, Size: min(t.Room(), LargestBatch), NeedsKey: Compacts(settings)}
+	if settings["message.timestamp.type"] != "LogAppendTime" {
+		r.ahead, r.behind = boundOf(settings, "message.timestamp.after.max.ms"), boundOf(settings, "message.timestamp.before.max.ms")
+	}
+	return r
+}
+
+// boundOf falls back on the one setting that bounds both sides, as a broker before Kafka 4.0 does.
+func boundOf(settings map[string]string, own string) timeBound {
+	for _, setting := range []string{own, "message.timestamp.difference.max.ms"} {
+		if limit, err := strconv.ParseInt(settings[setting], 10, 64); err == nil && limit < math.MaxInt64 {
+			return timeBound{setting, limit}
+		}
+	}
+	return timeBound{}
+}
+
+// widestMargin, in milliseconds, allows for the time until a record reaches the broker, and for the two clocks' difference.
+const widestMargin = 10_000
+
+func (b timeBound) refuses(distance int64) bool {
+	return b.setting != "" && distance > b.limit-min(b.limit/10, widestMargin)
+}
+
+// CheckTimestamp refuses a timestamp that cannot be written to the topic now, or is within a small margin of that.
+func (r *Rules) CheckTimestamp(timestamp, now time.Time) error {
+	if timestamp.IsZero() {
+		return nil
+	}
+	record := spec.Record{Timestamp: timestamp.UnixMilli()}
+	if err := record.CheckTimestamp(); err != nil {
+		return err
+	}
+	ahead := record.Timestamp - now.UnixMilli()
+	bound, side := r.ahead, "ahead of"
+	if ahead < 0 {
+		bound, side = r.behind, "behind"
+	}
+	if !bound.refuses(max(ahead, -ahead)) {
+		return nil
+	}
+	return fmt.Errorf("its timestamp, %s, is too far %s the clock for the topic's %s of %d", timestamp.UTC().Format(time.RFC3339Nano), side, bound.setting, bound.limit)
+}
