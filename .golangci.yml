@@ -189,7 +189,7 @@ linters:
         storage:
           files: ["${base-path}/internal/state/**", "${base-path}/internal/wire/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/cockroachdb/pebble/v2, github.com/tidwall/btree, *state, *wire, *model]
+          allow: [$gostd, github.com/cockroachdb/pebble/v2, github.com/edsrzf/mmap-go, github.com/tidwall/btree, *state, *wire, *model]
         plan:
           files: ["${base-path}/internal/plan/**", "!$test"]
           list-mode: strict
@@ -214,7 +214,7 @@ linters:
         gosdk:
           files: ["${base-path}/internal/gosdk/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, *beam, *internal, google.golang.org/protobuf]
+          allow: [$gostd, *beam, *internal, github.com/cespare/xxhash/v2, google.golang.org/protobuf]
         status:
           files: ["${base-path}/internal/status/web/**", "${base-path}/internal/status/monitor/**", "!$test"]
           list-mode: strict

@@ -36,9 +36,9 @@ func MaxConsecutiveFailures(n int) Option { return Option{guard.MaxConsecutiveFa
 // A share of 1, the default, means no limit.
 func MaxFailureShare(share float64, of int) Option { return Option{guard.MaxFailureShare(share, of)} }
 
-// Transient marks err as worth another attempt by a step that has [Retry]. Without
-// that option it is an error like any other. The mark survives wrapping, leaves
-// the message as it is, and is nil for a nil err.
+// Transient marks err as worth another attempt by a step that has [Retry] or
+// [PauseOnOutage]. Without those it is an error like any other. The mark survives
+// wrapping, leaves the message as it is, and is nil for a nil err.
 func Transient(err error) error { return withMark(err, failure.Transient) }
 
 // Fatal marks err as one that stops the job instead of becoming a [Failure], for

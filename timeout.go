@@ -9,7 +9,8 @@ import (
 // Timeout limits each call of a step to d. The call's context then ends, and the
 // attempt has failed with a [Transient] error of the type "weir.timeoutError",
 // whatever it returns later, unless that is a [Fatal] error. Under [Retry] each
-// attempt has the whole of d. Zero, the default, means no limit.
+// attempt has the whole of d. Zero, the default, means no limit. The context
+// also ends when the call returns.
 //
 // Go cannot stop a goroutine, so a call that has not returned a little later (a
 // tenth of d, from 100 ms to 1 s) is abandoned: it runs on, and its outputs and

@@ -68,6 +68,12 @@ type Options struct {
 	// slot that the process owns if that is more. The flag takes a unit, as in 2GiB.
 	MemoryBudget int64
 
+	// DeathsToConvict is how often an element may kill the process, as by a stack overflow
+	// or os.Exit, before it becomes a failure of its step. The program must be started again
+	// after each. The least is 3, and -1 turns convictions off. With fewer than the default
+	// of 5, a slot is much slower for some minutes after any death.
+	DeathsToConvict int
+
 	// HTTP is the address at which the run serves its status page, metrics and health
 	// checks; see [Monitor]. A port alone, as "8080" or ":8080", is on loopback. The page
 	// shows failed records to whoever can reach it. The default is to serve nothing.
@@ -90,6 +96,6 @@ func (o Options) config() (config.Options, error) {
 		Parallelism: o.Parallelism, ReplicationFactor: o.ReplicationFactor,
 		CommitInterval: o.CommitInterval, CommitGap: o.CommitGap, MaxBundleSize: o.MaxBundleSize,
 		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir,
-		MemoryBudget: o.MemoryBudget, Logger: o.Logger,
+		MemoryBudget: o.MemoryBudget, DeathsToConvict: o.DeathsToConvict, Logger: o.Logger,
 	}.Complete()
 }

@@ -37,6 +37,7 @@
 //     and q5's windows slide by 5 s.
 //   - scale-*: Weir alone. The sum with ten times the input or the keys; state with a tenth of the
 //     keys and records; and one input with the watermark 40 or 400 windows behind.
+//   - deaths-*: Weir alone. Orders, after so many times kill -9 and a restart.
 //
 // # The peer
 //

@@ -86,6 +86,18 @@ func (p *process) sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// awaitLog returns a second after the log has a text so many times.
+func (p *process) awaitLog(ctx context.Context, text string, times int) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, stallLimit, fmt.Errorf("the application did not log %q %d times", text, times))
+	defer cancel()
+	for {
+		log, err := os.ReadFile(p.log)
+		if err = errors.Join(err, p.sleep(ctx, time.Second)); err != nil || bytes.Count(log, []byte(text)) >= times {
+			return err
+		}
+	}
+}
+
 func (p *process) stop(ctx context.Context) error {
 	if err := p.cmd.Process.Signal(syscall.SIGTERM); err != nil {
 		return fmt.Errorf("stopping the application: %w", err)

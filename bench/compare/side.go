@@ -38,6 +38,7 @@ type program struct {
 	windowed   bool          // the peer then gives updates, of which the last counts
 	interval   time.Duration // between commits, if not commitInterval
 	outOfOrder time.Duration
+	deaths     int // after the warm-up
 }
 
 // command returns the command line of the trial's side.

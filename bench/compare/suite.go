@@ -50,6 +50,9 @@ func suite() []workload {
 	shuffle := func(interval time.Duration) func() measurer {
 		return latency(program{name: "shuffle", interval: interval}, size(long/2, 8*pacedRate))
 	}
+	afterDeaths := func(n int) workload {
+		return workload{fmt.Sprint("deaths-", n), alone, backlog(program{name: "orders", deaths: n}, func() feed { return ordersFeed(size(short, 1_000_000)) })}
+	}
 	usual := sumShape{keys: 10_000, perWindow: 600_000}
 
 	return []workload{
@@ -70,6 +73,7 @@ func suite() []workload {
 		{"scale-state-base", alone, state(size(short, 1_000_000))},
 		{"scale-windows-base", alone, sum(size(short, 2_000_000), sumShape{keys: 1000, perWindow: 4000, openWindows: 40})},
 		{"scale-windows", alone, sum(size(short, 2_000_000), sumShape{keys: 1000, perWindow: 4000, openWindows: 400})},
+		afterDeaths(0), afterDeaths(1), afterDeaths(2),
 		{"idle", alone, idle(program{name: "sum", windowed: true}, func() feed { return sumFeed(size(short, 0), usual) })},
 	}
 }

@@ -69,6 +69,9 @@ func comparisons(all runs) (list []comparison) {
 	tenTimes("keys of a sum", "scale-keys", "scale-base")
 	tenTimes("keys in state", "state", "scale-state-base")
 	tenTimes("open windows", "scale-windows", "scale-windows-base")
+	for _, careful := range []string{"deaths-1", "deaths-2"} {
+		add(careful+" against none", throughput, all.series(careful, weir, throughput), all.series("deaths-0", weir, throughput), target{})
+	}
 	add("idle against one core", coreShare, all.series("idle", weir, coreShare), series{100}, under(0.02))
 	return list
 }

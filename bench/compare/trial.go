@@ -88,8 +88,23 @@ func (t *trial) warmUp(ctx context.Context) error {
 	if _, err := t.await(ctx, &t.feed[0]); err != nil {
 		return fmt.Errorf("in the warm-up: %w", err)
 	}
+	for range t.program.deaths {
+		if err := t.killAndRestart(ctx, command); err != nil {
+			return err
+		}
+	}
 	runtime.GC() // The driver then has no collection while the clock runs.
 	return t.markProfile(ctx, syscall.SIGUSR1)
+}
+
+// killAndRestart returns once Weir has all its slots again, and knows of the death.
+func (t *trial) killAndRestart(ctx context.Context, command []string) error {
+	_ = t.app.close(nil) // It only adds to a failure.
+	var err error
+	if t.app, err = startProcess(t.site.dir, command); err != nil {
+		return err
+	}
+	return t.app.awaitLog(ctx, "a slot's last owner has died", partitions)
 }
 
 // markProfile starts or ends a profile, and gives the application time to write its heap's.

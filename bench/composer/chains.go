@@ -29,9 +29,9 @@ var (
 // chain adds the three steps to a pipeline.
 type chain func(s beam.Scope, in beam.PCollection) weir.Result
 
-func compose(c weir.Composer[int64]) weir.Result {
+func compose(c weir.Composer[int64], options ...weir.Option) weir.Result {
 	for i, step := range steps {
-		c = weir.Apply(c, fmt.Sprint("Step", i), step)
+		c = weir.Apply(c, fmt.Sprint("Step", i), step, options...)
 	}
 	return c.Result()
 }
@@ -42,6 +42,10 @@ func composed(s beam.Scope, in beam.PCollection) weir.Result {
 
 func composedWithOrigin(s beam.Scope, in beam.PCollection) weir.Result {
 	return compose(weir.Of[int64](s, in).WithOrigin(origin))
+}
+
+func composedWithTimeout(s beam.Scope, in beam.PCollection) weir.Result {
+	return compose(weir.Of[int64](s, in), weir.Timeout(time.Minute))
 }
 
 // The same by hand: typed, registered functions that catch errors and panics. With

@@ -32,6 +32,9 @@ func main() {
 	if err := compare(ctx, "with origin", byHandWithOrigin, composedWithOrigin); err != nil {
 		log.Fatal(err)
 	}
+	if err := compare(ctx, "with a time limit, against none by hand", byHand, composedWithTimeout); err != nil {
+		log.Fatal(err)
+	}
 	if err := compareBuilds(ctx); err != nil {
 		log.Fatal(err)
 	}

@@ -46,14 +46,19 @@ func (l letter) json() letterJSON {
 	if l.HasOrigin && !l.Omitted {
 		j.Origin = &l.Origin
 	}
-	if s := l.Source; s != nil {
-		j.Source = &sourceJSON{s.Topic, s.Partition, s.Offset, nil, l.Omitted, s.Key, s.Value, make([]headerJSON, len(s.Headers))}
-		if s.Timestamp != spec.NoTimestamp {
-			j.Source.Timestamp = &s.Timestamp
-		}
-		for i, h := range s.Headers {
-			j.Source.Headers[i] = headerJSON(h)
-		}
+	if l.Source != nil {
+		j.Source = newSourceJSON(l.Source, l.Omitted)
+	}
+	return j
+}
+
+func newSourceJSON(r *spec.Record, omitted bool) *sourceJSON {
+	j := &sourceJSON{r.Topic, r.Partition, r.Offset, nil, omitted, r.Key, r.Value, make([]headerJSON, len(r.Headers))}
+	if r.Timestamp != spec.NoTimestamp {
+		j.Timestamp = &r.Timestamp
+	}
+	for i, h := range r.Headers {
+		j.Headers[i] = headerJSON(h)
 	}
 	return j
 }

@@ -30,7 +30,7 @@ func (op *stage) shelve() error {
 	}
 	op.backlog.Add(elems)
 	op.pending.drop(len(elems))
-	op.waiting = false
+	op.waiting, op.shelved = false, true
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (op *stage) pinValues(group []byte) error {
 
 // runBacklog processes as much of the backlog as the time and the budget allow.
 func (op *stage) runBacklog() error {
-	if op.backlog.Empty() {
+	if op.backlog.Empty() || op.shelved && op.needsCommit() {
 		return nil
 	}
 	var e element.Windowed
@@ -124,6 +124,7 @@ func (op *stage) describeBacklog() wire.Backlog {
 func (s *Slot) saveBacklogs() {
 	all := wire.Backlogs{Garbage: s.bags.Garbage()}
 	for _, op := range s.stages {
+		op.shelved = false
 		if !op.backlog.Empty() || op.hasSetAside() {
 			all.Stages = append(all.Stages, op.describeBacklog())
 		}

@@ -63,7 +63,7 @@ func newOutage(policy *plan.Outage) outage {
 
 // restore goes on from what was stored.
 func (o *outage) restore(stored wire.Backlog) {
-	o.paused = stored.Paused
+	o.paused = stored.Paused && len(stored.Aside) >= o.after // A higher threshold is the way out of a pause for bad elements.
 	for _, e := range stored.Aside {
 		o.aside = append(o.aside, asideElement{Aside: e, urgent: true})
 	}
@@ -99,6 +99,9 @@ func (o *outage) admits() bool {
 	}
 	return !o.full() && !slices.ContainsFunc(o.aside, func(e asideElement) bool { return e.urgent })
 }
+
+// starve says that fresh input cannot come now, because another step waits. The lack of it then says nothing of an element.
+func (o *outage) starve(now window.Time) { o.quietSince = now }
 
 // next returns the element to try now, if any. hasFresh tells whether fresh input is waiting.
 func (o *outage) next(now window.Time, hasFresh bool) (index int, try bundle.Try, ok bool) {

@@ -106,7 +106,7 @@ func (op *stage) mayRun() bool {
 	return op.quick || !op.tired() && !op.slot.pace.hurried
 }
 
-func (op *stage) feedsABacklog() bool { return slices.ContainsFunc(op.later, (*stage).behind) }
+func (op *stage) feedsABacklog() bool { return slices.ContainsFunc(op.later, (*stage).stopsFeeders) }
 
 // blocked reports whether the node should make no more output in this round.
 func (n *node) blocked() bool { return n.crowded() || n.slot.turns.yields(n) }
@@ -114,7 +114,7 @@ func (n *node) blocked() bool { return n.crowded() || n.slot.turns.yields(n) }
 // crowded reports whether the stages that the node feeds have no time for more.
 func (n *node) crowded() bool {
 	for _, later := range n.later {
-		if later.behind() || later.tired() {
+		if later.stopsFeeders() || later.tired() {
 			return true
 		}
 	}

@@ -103,8 +103,11 @@ func (op *pausing) call(b *bundle.Bundle) (bundle.Result, error) {
 // starve, and makes one attempt even if that input has used the stage's share, so that it is not starved in turn.
 func (op *pausing) retry() error {
 	op.outage.start(op.slot.wall)
+	if op.slot.stall.blocked() {
+		op.outage.starve(op.slot.wall)
+	}
 	enough := op.slot.budget()
-	for first := true; !op.feedsABacklog() && !op.slot.pace.hurried && (first || !op.tired() && !enough()); first = false {
+	for first := true; !op.feedsABacklog() && !op.slot.pace.hurried && !op.slot.pace.Stopping() && (first || !op.tired() && !enough()); first = false {
 		index, try, ok := op.outage.next(op.slot.wall, op.behind())
 		if !ok {
 			break

@@ -79,6 +79,7 @@ type Slot struct {
 
 	pace  pace
 	turns turns
+	care  Care
 	stall stall
 	// advancing is the node whose turn it is in an Advance.
 	advancing *node

@@ -28,6 +28,8 @@ type stage struct {
 	backlog stored.Backlog
 	pending batch
 	waiting bool
+	// shelved is set if the open epoch has added to the backlog.
+	shelved bool
 	// pausing is nil unless the first step pauses in an outage.
 	pausing *pausing
 
@@ -71,7 +73,7 @@ func (op *stage) receive(_ int, elem []byte) error {
 	if !op.pending.fills(op.elements.size) {
 		return nil
 	}
-	for op.pending.fills(op.elements.size) && op.backlog.Empty() && op.mayRun() {
+	for op.pending.fills(op.elements.size) && op.mayRunPending() {
 		if err := op.runPending(); err != nil {
 			return err
 		}
@@ -88,7 +90,7 @@ func (op *stage) flush() error {
 	if err := op.runBacklog(); err != nil {
 		return err
 	}
-	for len(op.pending.ends) > 0 && op.backlog.Empty() && op.mayRun() {
+	for len(op.pending.ends) > 0 && op.mayRunPending() {
 		if err := op.runPending(); err != nil {
 			return err
 		}
@@ -99,6 +101,8 @@ func (op *stage) flush() error {
 	}
 	return op.pausing.retry()
 }
+
+func (op *stage) mayRunPending() bool { return op.backlog.Empty() && op.mayRun() && !op.needsCommit() }
 
 func (op *stage) runPending() error {
 	done, err := op.runFirst(&op.pending)
@@ -144,7 +148,9 @@ func (op *stage) process(b *bundle.Bundle) (result bundle.Result, err error) {
 	if op.sides != nil {
 		b.SideVersion = op.sides.version
 	}
+	outer := op.watch(b)
 	op.took = op.slot.pace.time(func() { result, err = op.processor.Process(op.slot.ctx, b) })
+	op.slot.care.resume(outer)
 	op.spent += op.took
 	op.slot.countAll(result.Metrics)
 	for id, count := range result.Elements {

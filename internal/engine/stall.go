@@ -30,6 +30,11 @@ func (s *Slot) noteStall() {
 	st.stalled = !worked && slices.ContainsFunc(st.stages, func(op *pausing) bool { return op.outage.blocks() && op.behind() })
 }
 
+// blocked reports whether some step of the slot may keep its input waiting for long.
+func (st *stall) blocked() bool {
+	return slices.ContainsFunc(st.stages, func(op *pausing) bool { return op.outage.blocks() })
+}
+
 // Stalled reports whether a step is paused for an outage and the last round
 // did nothing. Records that wait are then no reason for a round before WakeAt.
 func (s *Slot) Stalled() bool { return s.stall.stalled }

@@ -32,6 +32,8 @@ func preparersAt(n exec.Node) preparers {
 		return preparers{unit}
 	case *tap:
 		return preparersAt(unit.Node)
+	case *callSite:
+		return preparersAt(unit.Node)
 	case *assigner:
 		return preparersAt(unit.next)
 	case *exec.Multiplex:

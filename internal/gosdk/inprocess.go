@@ -9,6 +9,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 
@@ -52,6 +53,13 @@ type processor struct {
 	current *run
 	// running is the innermost doFn that has been called and has not returned well.
 	running *doFn
+	calls   *calls
+
+	inputCoder *coder.Coder
+	// readsRecords is set if each input is a Kafka record, or has one as its key or its origin.
+	readsRecords bool
+	// hidesKeys is set if an input's key may be an origin, which only its own formatter may show.
+	hidesKeys bool
 
 	precombines []*precombine
 	doFns       []*exec.ParDo
@@ -102,8 +110,15 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 			return bundle.Result{}, err
 		}
 	}
+	if err := p.calls.startBundle(b); err != nil {
+		return bundle.Result{}, err
+	}
+	defer p.calls.finishBundle()
+	if p.stage.Splittable && p.calls.awaited() {
+		r.splitter.postpone(p.calls.awaited)
+	}
 	r.splitter.startClock(p.earlySplits)
-	err := r.execute(id)
+	skipped, err := p.calls.run(b, func() error { return r.execute(id) })
 	if r.splitter.stopClock(b.Data) {
 		p.earlySplits++
 	}
@@ -112,12 +127,14 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 		return bundle.Result{}, r.splitter.err
 	case r.err != nil:
 		// The runner failed, or a later stage did. The SDK blames whichever DoFn was emitting.
-		return bundle.Result{}, r.err
+		return bundle.Result{}, p.calls.blame(r.err)
 	case ctx.Err() != nil:
 		// The SDK ends a cancelled bundle early, and calls that a success.
 		return bundle.Result{}, context.Cause(ctx)
 	case err != nil:
-		return bundle.Result{}, p.userError(metrics.GetStore(r.ctx), err)
+		return bundle.Result{}, p.calls.blame(p.userError(metrics.GetStore(r.ctx), err))
+	case skipped:
+		return bundle.Result{Metrics: p.calls.counts}, nil
 	}
 	if snapshot, _ := p.plan.Progress(); r.left == 0 && r.decoded+snapshot.Source.Count != int64(b.Count) {
 		return bundle.Result{}, fmt.Errorf("the Beam SDK processed %d of the bundle's %d elements", r.decoded+snapshot.Source.Count, b.Count)
@@ -126,6 +143,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 		r.splitter.keepResiduals(c.SR, c.Reapply)
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
+	set.Merge(p.calls.counts)
 	return bundle.Result{Left: r.left, Tried: triedFrom(&p.handBack), Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
 }
 

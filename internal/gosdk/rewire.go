@@ -47,43 +47,48 @@ func (p *processor) replaceUnits() error {
 		return errors.New("this version of the Beam SDK builds its plans in a way that Weir does not know; " + useSupportedBeam)
 	}
 	rewire(root, orderBranches)
-	rewire(root, func(n exec.Node) exec.Node {
-		switch unit := n.(type) {
-		case *exec.PCollection:
-			return p.tap(unit)
-		case *exec.DataSink:
-			return &sink{Node: unit, processor: p, index: p.sinks[unit.SID.PtransformID], codec: newWindowedCodec(unit.Coder)}
-		case *exec.WindowInto:
-			return newAssigner(unit)
-		case *exec.LiftedCombine:
-			own := newPrecombine(unit)
-			p.precombines = append(p.precombines, own)
-			return own
-		case *exec.Combine:
-			return newKeepPane(n, &unit.Out)
-		case *exec.MergeAccumulators:
-			return newKeepPane(n, &unit.Out)
-		case *exec.ExtractOutput:
-			return newKeepPane(n, &unit.Out)
-		case *exec.Inject:
-			if own := newReshaper(unit); own != nil {
-				return own
-			}
-		case *exec.ParDo:
-			p.doFns = append(p.doFns, unit)
-			return p.replaceParDo(unit)
-		case *exec.ProcessSizedElementsAndRestrictions:
-			p.doFns = append(p.doFns, unit.PDo)
-			for i, out := range unit.PDo.Out {
-				unit.PDo.Out[i] = &splitPoint{Node: out, processor: p}
-			}
-		}
-		return n
-	})
+	p.inputCoder, p.calls = root.Coder, newCalls(p)
+	_, p.readsRecords = newWindowedCodec(root.Coder).key.(*recordCodec)
+	p.hidesKeys = takesOrigins(root)
+	rewire(root, func(n exec.Node) exec.Node { return p.calls.before(n, p.replaceUnit(n)) })
 	if !p.stage.Splittable { // The SDK splits a restriction through its own source.
 		p.source = newSource(root)
 	}
 	return nil
+}
+
+func (p *processor) replaceUnit(n exec.Node) exec.Node {
+	switch unit := n.(type) {
+	case *exec.PCollection:
+		return p.tap(unit)
+	case *exec.DataSink:
+		return &sink{Node: unit, processor: p, index: p.sinks[unit.SID.PtransformID], codec: newWindowedCodec(unit.Coder)}
+	case *exec.WindowInto:
+		return newAssigner(unit)
+	case *exec.LiftedCombine:
+		own := newPrecombine(unit)
+		p.precombines = append(p.precombines, own)
+		return own
+	case *exec.Combine:
+		return newKeepPane(n, &unit.Out)
+	case *exec.MergeAccumulators:
+		return newKeepPane(n, &unit.Out)
+	case *exec.ExtractOutput:
+		return newKeepPane(n, &unit.Out)
+	case *exec.Inject:
+		if own := newReshaper(unit); own != nil {
+			return own
+		}
+	case *exec.ParDo:
+		p.doFns = append(p.doFns, unit)
+		return p.replaceParDo(unit)
+	case *exec.ProcessSizedElementsAndRestrictions:
+		p.doFns = append(p.doFns, unit.PDo)
+		for i, out := range unit.PDo.Out {
+			unit.PDo.Out[i] = &splitPoint{Node: out, processor: p}
+		}
+	}
+	return n
 }
 
 func (p *processor) replaceParDo(unit *exec.ParDo) exec.Node {

@@ -26,7 +26,15 @@ func newSource(unit *exec.DataSource) *source {
 }
 
 func (s *source) process(r *run) error {
-	defer func() { s.element, s.values[0] = exec.FullValue{}, nil }()
+	err := s.feed(r)
+	if err == nil { // After a failure, the element is needed to name it.
+		s.element, s.values[0] = exec.FullValue{}, nil
+		r.processor.calls.endInputs(r.bundle)
+	}
+	return err
+}
+
+func (s *source) feed(r *run) error {
 	for data := r.bundle.Data; len(data) > 0; r.decoded++ {
 		if r.over() {
 			r.left = r.bundle.Count - int(r.decoded)
@@ -34,6 +42,7 @@ func (s *source) process(r *run) error {
 		}
 		var values []exec.ReStream
 		var err error
+		start := data
 		data, err = s.codec.readKey(data, &s.element)
 		switch {
 		case err != nil || s.codec.value == nil:
@@ -46,6 +55,7 @@ func (s *source) process(r *run) error {
 		if err != nil {
 			return fmt.Errorf("decoding an element: %v", err) //nolint:errorlint // The SDK would take an io.EOF for the bundle's end.
 		}
+		r.processor.calls.startInput(int(r.decoded), start[:len(start)-len(data)])
 		if err := s.out.ProcessElement(r.ctx, &s.element, values...); err != nil {
 			return err
 		}
@@ -63,7 +73,9 @@ func (s *source) fire(r *run) error {
 			r.left = len(r.bundle.Timers) - i
 			return r.ctx.Err()
 		}
-		if err := s.timed[r.processor.stage.Steps[0]].ProcessTimers(t.Family, bytes.NewReader(t.Data)); err != nil {
+		calls := r.processor.calls
+		calls.startInput(i, t.Data)
+		if err := calls.first.call(func() error { return s.timed[calls.first.step].ProcessTimers(t.Family, bytes.NewReader(t.Data)) }); err != nil {
 			return err
 		}
 	}

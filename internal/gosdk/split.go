@@ -44,6 +44,13 @@ const (
 	mostGraceDoublings = 12
 )
 
+// postpone keeps the DoFn from being split while awaited says so. It must come before startClock.
+func (s *splitter) postpone(awaited func() bool) {
+	enough, limit, started := s.enough, s.limit, time.Now()
+	s.limit = 0
+	s.enough = func() bool { return !awaited() && (enough() || limit != 0 && time.Since(started) > limit) }
+}
+
 // startClock enforces the time limit, if there is one, until stopClock.
 func (s *splitter) startClock(earlySplits int) {
 	if s.limit != 0 {

@@ -110,6 +110,17 @@ func (f *feed) write(fields string, at int64) {
 	f.client.Produce(context.Background(), r, nil)
 }
 
+// writeAmount writes an event to the topic, and returns its id.
+func (f *feed) writeAmount(amount int64) int64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for f.next%lanes >= slots {
+		f.writeRandom()
+	}
+	f.write(fmt.Sprint(0, amount, f.now, 0), f.now)
+	return f.next - 1
+}
+
 // position returns the id and the time of the next event.
 func (f *feed) position() (id, at int64) {
 	f.mu.Lock()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,6 +35,8 @@ type job struct {
 	proxies []*proxy.Proxy
 	// attempt counts from 1 for each fault.
 	attempt int
+	// mayDie is set while the input has a record that kills workers.
+	mayDie atomic.Bool
 }
 
 func (j *job) topic(name string) string { return j.app + "-" + name }
@@ -84,7 +87,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	go j.feed.run(ctx)
-	j.output, err = watch(ctx, j.kafka.brokers, j.topic("lines"), j.topic("sums"))
+	j.output, err = watch(ctx, j.kafka.brokers, j.app)
 	return err
 }
 

@@ -30,6 +30,7 @@ var (
 	only   = flag.String("only", "", "a regular expression: inject or measure only the kinds of fault that match")
 	keep   = flag.Bool("keep", false, "keep the logs of a run that passes")
 	repeat = flag.Int("repeat", 1, "multiplies the number of faults")
+	down   = flag.String("down", "", "for a worker: the file that exists while its service is down")
 )
 
 // longestRun ends a run that would otherwise leave its brokers running for ever.
@@ -57,7 +58,7 @@ func work(ctx context.Context) error {
 	}()
 	opts := runner.FlagOptions()
 	opts.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	_, err := runner.Run(ctx, pipeline.New(kafkaio.Cluster{BootstrapServers: opts.BootstrapServers}, opts.ApplicationID, flag.Args()), opts)
+	_, err := runner.Run(ctx, pipeline.New(kafkaio.Cluster{BootstrapServers: opts.BootstrapServers}, opts.ApplicationID, flag.Args(), *down), opts)
 	return err
 }
 

@@ -35,6 +35,9 @@ var kinds = []kind{
 	{"year-old event times", 1, 1, (*job).outliveRetention},
 	{"leader change", 1, 5, (*job).moveLeaders},
 	{"cut connections", 1, 10, (*job).cutConnections},
+	{"deadly record", 1, 8, (*job).sendDeadly},
+	{"call that hangs", 1, 8, (*job).sendHanging},
+	{"outage of a service", 1, 8, (*job).takeServiceDown},
 }
 
 // tally has, by kind, the faults that were seen to happen and the attempts that were not.

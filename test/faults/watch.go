@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,18 +23,20 @@ type watcher struct {
 	gap     time.Duration
 	// closed is the start of the latest window with a sum.
 	closed int64
+	// letters has the ids of the dead letters.
+	letters map[int64]bool
 }
 
-func watch(ctx context.Context, brokers []string, lines, sums string) (*watcher, error) {
-	reader, err := check.NewReader(brokers, lines, sums)
+func watch(ctx context.Context, brokers []string, app string) (*watcher, error) {
+	reader, err := check.NewReader(brokers, app+"-lines", app+"-sums", app+"-dead")
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher{}
+	w := &watcher{letters: map[int64]bool{}}
 	go func() {
 		defer reader.Close()
 		for ctx.Err() == nil {
-			if err := reader.Poll(ctx, func(r *kgo.Record) { w.note(r.Topic == lines, string(r.Key)) }); err != nil && ctx.Err() == nil {
+			if err := reader.Poll(ctx, func(r *kgo.Record) { w.note(strings.TrimPrefix(r.Topic, app+"-"), string(r.Key)) }); err != nil && ctx.Err() == nil {
 				log.Printf("watching the output: %v", err)
 			}
 		}
@@ -41,18 +44,34 @@ func watch(ctx context.Context, brokers []string, lines, sums string) (*watcher,
 	return w, nil
 }
 
-func (w *watcher) note(isLine bool, key string) {
+func (w *watcher) note(output, key string) {
 	var n int64
 	_, _ = fmt.Sscan(key, &n) // The checker reports a key that is no number.
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !isLine {
+	switch output {
+	case "sums":
 		w.closed = max(w.closed, n)
-		return
+	case "dead":
+		w.letters[n] = true
+	default:
+		lane, now := n%lanes, time.Now()
+		w.gap = max(w.gap, now.Sub(w.arrived[lane]))
+		w.latest[lane], w.arrived[lane] = max(w.latest[lane], n), now
 	}
-	lane, now := n%lanes, time.Now()
-	w.gap = max(w.gap, now.Sub(w.arrived[lane]))
-	w.latest[lane], w.arrived[lane] = max(w.latest[lane], n), now
+}
+
+func (w *watcher) hasLetter(id int64) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.letters[id]
+}
+
+// filesReached is reached for the lanes that are files.
+func (w *watcher) filesReached(id int64) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Min(w.latest[slots:]) >= id
 }
 
 // reached reports whether every lane has put out the event with this id or a later one.

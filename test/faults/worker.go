@@ -49,7 +49,7 @@ func (j *job) startAs(name string) (_ *worker, err error) {
 	}
 	defer output.Close()
 	w.cmd = exec.Command(j.binary, slices.Concat(j.flags, []string{
-		"--mode=worker", "--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots),
+		"--mode=worker", "--down=" + j.downFile(), "--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots),
 		"--weir_bootstrap_servers=" + strings.Join(w.Addresses, ","), "--weir_state_dir=" + j.stateDir(name),
 	}, j.feed.paths)...)
 	w.cmd.Stdout, w.cmd.Stderr = output, output
@@ -62,7 +62,7 @@ func (j *job) startAs(name string) (_ *worker, err error) {
 	go func() {
 		defer close(w.exited)
 		err := w.cmd.Wait()
-		if !w.signalledToEnd.Load() {
+		if !w.signalledToEnd.Load() && !j.mayDie.Load() {
 			j.fail(errors.Join(fmt.Errorf("worker %s ended by itself; see %s", name, output.Name()), err))
 		}
 	}()
@@ -73,6 +73,15 @@ func (j *job) startAs(name string) (_ *worker, err error) {
 // signal has no error: one means that the process has ended, which its goroutine reports.
 func (w *worker) signal(s syscall.Signal) { _ = w.cmd.Process.Signal(s) }
 
+func (w *worker) ended() bool {
+	select {
+	case <-w.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // end sends SIGKILL, SIGTERM or SIGQUIT, and checks that the worker ends as it should.
 func (j *job) end(ctx context.Context, w *worker, s syscall.Signal) error {
 	w.signalledToEnd.Store(true)
@@ -81,18 +90,11 @@ func (j *job) end(ctx context.Context, w *worker, s syscall.Signal) error {
 }
 
 func (j *job) reap(ctx context.Context, w *worker, s syscall.Signal) error {
-	err := await(ctx, fmt.Sprintf("worker %s to end (%v)", w.name, s), stallLimit, func() bool {
-		select {
-		case <-w.exited:
-			return true
-		default:
-			return false
-		}
-	})
+	err := await(ctx, fmt.Sprintf("worker %s to end (%v)", w.name, s), stallLimit, w.ended)
 	if err != nil {
 		return err
 	}
-	j.workers = slices.DeleteFunc(j.workers, func(other *worker) bool { return other == w })
+	j.workers = j.others(w)
 	status := w.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	if s == syscall.SIGTERM && status.ExitStatus() != 0 || s == syscall.SIGKILL && status.Signal() != s {
 		return fmt.Errorf("worker %s was %v, and ended with %v", w.name, s, w.cmd.ProcessState)

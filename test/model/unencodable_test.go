@@ -248,3 +248,28 @@ func TestAnEventTimeInNoWindowIsAFailureAndAnyOtherIsCarried(t *testing.T) {
 	}
 	j.RequireDrops(j.Run(), 0, 0)
 }
+
+// pairer holds its words back until it has two.
+type pairer struct{ held []string }
+
+func (b *pairer) ProcessElement(word string, emit func(brittle)) {
+	b.held = append(b.held, word)
+	if len(b.held) == 2 {
+		b.FinishBundle(emit)
+	}
+}
+
+func (b *pairer) FinishBundle(emit func(brittle)) {
+	for _, word := range b.held {
+		emit(brittle{word})
+	}
+	b.held = nil
+}
+
+var inBatches = weir.AdaptDoFn[string, brittle, *pairer]()
+
+func TestABatchWithAnOutputThatCannotBeEncodedStopsTheJobAndIsNotLost(t *testing.T) {
+	j := harness.NewJob(t, 1)
+	weir.Apply(weir.Of[string](j.S, beam.Create(j.S, "error", "b")), "Batch", inBatches(&pairer{})).Reshuffle("Shuffle").Result()
+	j.Fails(`step "Batch"`, "it is brittle", "may be those of any element")
+}

@@ -31,12 +31,17 @@ type appCommand struct {
 	binary string
 }
 
-// TestTheAppCommand has subtests so that the command is built once.
-func TestTheAppCommand(t *testing.T) {
+func buildCommand(t *testing.T) string {
 	binary := filepath.Join(t.TempDir(), "weir")
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../../cmd/weir").CombinedOutput(); err != nil {
 		t.Fatalf("building the command: %v\n%s", err, output)
 	}
+	return binary
+}
+
+// TestTheAppCommand has subtests so that the command is built once.
+func TestTheAppCommand(t *testing.T) {
+	binary := buildCommand(t)
 	for _, c := range []struct {
 		name  string
 		slots int

@@ -3,9 +3,15 @@
 package operations
 
 import (
+	"os"
 	"testing"
 
 	"github.com/weirstream/weir/test/internal/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	if config, isProgram := os.LookupEnv(programVariable); isProgram {
+		os.Exit(runDeadlyProgram(config))
+	}
+	harness.Main(m)
+}

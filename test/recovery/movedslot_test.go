@@ -47,9 +47,6 @@ func countWithLocalLogs(j *harness.Job) (in, out harness.Topic) {
 func TestASlotThatHasMovedGivesUpItsLocalFilesAndCanComeBack(t *testing.T) {
 	j := harness.NewJob(t, 4)
 	j.Opts.SessionTimeout = time.Second
-	if j.Broker.Fake == nil {
-		j.Opts.SessionTimeout = 6 * time.Second // Apache Kafka allows no less.
-	}
 	in, out := countWithLocalLogs(j)
 	logs := func() int {
 		dirs, _ := filepath.Glob(filepath.Join(j.Opts.StateDir, "*/db/logs/*")) // The pattern is well formed.

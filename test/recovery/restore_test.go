@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -75,9 +76,9 @@ func TestARestartReadsOnlyTheChangelogsTail(t *testing.T) {
 	out.AwaitText("2 before 10")
 	stop()
 
-	// Of the first run's records, only the last transaction's marker is left to read.
+	// Of the first run's records, only the last transaction's marker and the note that the slot's owner has left are still to read.
 	restores := regexp.MustCompile(`msg=restoring slot=0 from=(\d+)`).FindAllStringSubmatch(j.Log.String(), 2)
-	if len(restores) != 2 || restores[0][1] != "0" || restores[1][1] != fmt.Sprint(end-1) && restores[1][1] != fmt.Sprint(end) {
-		t.Errorf("the restores were %q; want one from 0 in a new directory, and one from %d in the old", restores, end-1)
+	if len(restores) != 2 || restores[0][1] != "0" || !slices.Contains([]string{fmt.Sprint(end - 2), fmt.Sprint(end - 1), fmt.Sprint(end)}, restores[1][1]) {
+		t.Errorf("the restores were %q; want one from 0 in a new directory, and one from %d in the old", restores, end-2)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 func TestAStepSlowerThanBothTimeOutsRunsOnceAndCommits(t *testing.T) {
 	j := harness.NewJob(t, 2)
-	j.Opts.SessionTimeout, j.Opts.TransactionTimeout = 6*time.Second, 5*time.Second // Brokers allow no shorter session.
+	j.Opts.SessionTimeout, j.Opts.TransactionTimeout = 6*time.Second, 5*time.Second
 	var calls atomic.Int32
 	j.Expect(j.Tap(steps.Numbers(j.S, 1), func(context.Context, any) {
 		calls.Add(1)

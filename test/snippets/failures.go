@@ -46,3 +46,10 @@ func avroLine(f weir.Failure) (string, error) {
 }
 
 var _ = avroLine
+
+// Patient limits a call's time, and waits for an outage to end.
+func Patient(orders weir.Composer[Order], charge weir.Step[Order, Order]) weir.Composer[Order] {
+	charged := weir.Apply(orders, "Charge", charge,
+		weir.Timeout(2*time.Second), weir.PauseOnOutage(5, time.Second, time.Minute))
+	return charged
+}

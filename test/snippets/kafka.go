@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/dlq"
@@ -60,8 +62,15 @@ func DeadLetters(s beam.Scope, cluster kafkaio.Cluster, parse weir.Step[kafkaio.
 	in := weir.Of[kafkaio.Record](s, kafkaio.Read(s, cluster, "orders")).WithOrigin(dlq.KafkaOrigin)
 	orders := weir.Apply(in, "Parse", parse)
 	records := weir.Apply(orders, "Encode", encode)
-	res := weir.Apply(records, "CheckSize", dlq.CheckSize(cluster, "valid")).Result()
 
-	kafkaio.Write(s, cluster, "valid", res.Output)
-	dlq.Write(s, cluster, "orders-dlq", res.Failures)
+	failures := dlq.EndInTopic(s, cluster, "valid", records)
+	dlq.Write(s, cluster, "orders-dlq", failures)
+}
+
+// Hourly makes failures of late orders.
+func Hourly(s beam.Scope, orders weir.Composer[weir.KV[string, int64]]) (sums, failures beam.PCollection) {
+	hourly := orders.WindowInto("Hourly", window.NewFixedWindows(time.Hour), beam.AllowedLateness(10*time.Minute))
+	res := weir.ResultKV(hourly) // res.Failures has the late ones
+	totals := stats.SumPerKey(s, res.Output)
+	return totals, res.Failures
 }

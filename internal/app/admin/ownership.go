@@ -72,7 +72,7 @@ func checkStateRecord(r *kgo.Record, _ int) (bool, error) {
 	switch {
 	case err != nil:
 		return false, err
-	case !r.Attrs.IsTransactional():
+	case !r.Attrs.IsTransactional() && !wire.IsDeathKey(r.Key):
 		return false, errors.New("it was written outside a transaction")
 	case len(r.Key) != 1 || wire.Space(r.Key[0]) != wire.SpaceManifest:
 		return false, nil

@@ -29,6 +29,7 @@ type Options struct {
 	TransactionTimeout time.Duration
 	StateDir           string
 	MemoryBudget       int64
+	DeathsToConvict    int
 	Logger             *slog.Logger
 
 	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
@@ -39,10 +40,15 @@ const (
 	// MaxParallelism is the most slots that an application can have.
 	MaxParallelism        = 1024
 	defaultCommitInterval = 100 * time.Millisecond
+	// An element is convicted only after a first death, and two more in its own call.
+	leastDeaths, defaultDeaths = 3, 5
 )
 
 // Embedded reports whether the options name no broker.
 func (o Options) Embedded() bool { return len(o.BootstrapServers) == 0 && o.ClientConfig == "" }
+
+// Lasting reports whether anything of the application outlasts the run.
+func (o Options) Lasting() bool { return !o.Embedded() && !o.Temporary }
 
 // Complete checks the options and fills in their defaults.
 func (o Options) Complete() (Options, error) {
@@ -68,7 +74,10 @@ func (o Options) Complete() (Options, error) {
 		return o, fmt.Errorf("the transaction time-out (--weir_transaction_timeout) must be at least 100ms, not %v", o.TransactionTimeout)
 	case o.MemoryBudget != 0 && o.MemoryBudget < policy.LeastMemory:
 		return o, fmt.Errorf("the memory budget (--weir_memory_budget) must be at least %dMiB, not %d bytes", policy.LeastMemory>>20, o.MemoryBudget)
+	case o.DeathsToConvict < -1 || o.DeathsToConvict > 0 && o.DeathsToConvict < leastDeaths:
+		return o, fmt.Errorf("the deaths that convict an element (--weir_deaths_to_convict) must be at least %d, or -1 for no convictions, not %d", leastDeaths, o.DeathsToConvict)
 	}
+	o.DeathsToConvict = cmp.Or(o.DeathsToConvict, defaultDeaths)
 	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
 	o.CommitInterval = cmp.Or(o.CommitInterval, defaultCommitInterval)
 	o.CommitGap = cmp.Or(o.CommitGap, o.CommitInterval/20)

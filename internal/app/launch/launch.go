@@ -35,7 +35,7 @@ func run(ctx context.Context, job process.Job, opts config.Options) (_ process.O
 	if err != nil {
 		return process.Outcome{}, err
 	}
-	lasting := !opts.Embedded() && !opts.Temporary
+	lasting := opts.Lasting()
 	if !lasting {
 		if opts.StateDir, err = temporaryDir(opts.StateDir); err != nil {
 			return process.Outcome{}, err

@@ -54,6 +54,7 @@ type process struct {
 	users   userTopics
 	members *membership
 	trimmer *trimmer
+	deaths  *deathWatch
 
 	losses  losses
 	commits atomic.Int64
@@ -84,7 +85,11 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 	p.trimmer = newTrimmer(p.client, p.topics.Shuffle.Name, p.log)
 	endChores := p.startChores(ctx)
 
-	metrics, err := p.runSessions(ctx)
+	var metrics metric.Set
+	if p.deaths, err = p.newDeathWatch(); err == nil {
+		metrics, err = p.runSessions(ctx)
+		p.deaths.close()
+	}
 	job.Monitor.End(metrics != nil, err)
 
 	endChores()
@@ -157,7 +162,7 @@ func (p *process) runSession(ctx context.Context, limits policy.Limits, hold tim
 			Budget: limits.Budget, InboxLimit: policy.InboxLimit, BundleSize: p.opts.MaxBundleSize, SplitInterval: p.opts.CommitInterval,
 		},
 		commitInterval: p.opts.CommitInterval, clients: p.clients, client: p.client, topics: p.topics, disk: p.disk,
-		queue: queue, monitor: p.job.Monitor, losses: &p.losses, worked: &p.worked, exited: p.members.notify,
+		queue: queue, deaths: p.deaths, monitor: p.job.Monitor, losses: &p.losses, worked: &p.worked, exited: p.members.notify,
 	}
 	s := &session{members: p.members, log: p.log, start: workers.start, workers: map[*lease]*worker{}, stopped: p.stopped}
 	return s.run(ctx, c.run)

@@ -29,6 +29,7 @@ type pump struct {
 	stopping <-chan struct{}
 	watch    *monitor.SlotWatch
 	losses   *losses
+	care     *slotCare
 
 	// epochs counts those that have been committed.
 	epochs   int
@@ -52,7 +53,8 @@ func (p *pump) run(ctx context.Context) error {
 
 	for p.result == nil {
 		p.slot.Rest()
-		now, slot := time.Now(), p.observe()
+		now := time.Now()
+		slot := p.care.restrain(p.observe(), now)
 		var err error
 		switch slot.Next(now) {
 		case policy.Cut:
@@ -92,6 +94,7 @@ func (p *pump) observe() policy.Slot {
 
 func (p *pump) work(ctx context.Context, now time.Time) error {
 	p.unreported = true
+	p.care.prepare(p.slot, now)
 	if err := errors.Join(p.in.round(ctx, now, p.interval), p.out.records.Err()); err != nil {
 		return err
 	}
@@ -130,6 +133,7 @@ func (p *pump) report() {
 }
 
 func (p *pump) cut(ctx context.Context, now time.Time) error {
+	p.care.cut()
 	cut, err := p.slot.Cut()
 	if err = errors.Join(err, p.out.records.Err()); err != nil {
 		return err
@@ -215,6 +219,7 @@ func (p *pump) committed(offset int64) error {
 		p.result = p.inFlight.Metrics
 	}
 	p.report()
+	p.care.committed()
 	if err := p.slot.Committed(offset); err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ type workerConfig struct {
 	topics  admin.Topics
 	disk    *state.Disk
 	queue   *commitQueue
+	deaths  *deathWatch
 
 	monitor *monitor.Monitor
 	losses  *losses
@@ -104,17 +105,17 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	c := s.config
 	partitions := slotPartitions{slot: s.lease.slot, topics: c.topics, clients: c.clients, client: c.client, log: c.engine.Log}
 	// There is nothing to commit before the slot runs, so a stop need not wait for the restore.
-	restoring, restored := context.WithCancel(ctx)
-	defer restored()
+	leaving, leave := context.WithCancel(ctx)
+	defer leave()
 	go func() {
 		select {
 		case <-s.stopping:
-			restored()
-		case <-restoring.Done():
+			leave()
+		case <-leaving.Done():
 		}
 	}()
-	store, offset, err := partitions.restore(restoring, s.store.open, s.watch.Restoring)
-	if restoring.Err() != nil {
+	store, offset, err := partitions.restore(leaving, s.store.open, s.watch.Restoring)
+	if leaving.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
@@ -143,13 +144,13 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 			s.outcome.err = cmp.Or(slot.Close(context.WithoutCancel(ctx)), errGoexit)
 		}
 	}()
-	err = s.runSlot(ctx, slot, view, partitions, out)
+	err = s.runSlot(ctx, leaving, slot, view, partitions, out)
 	returned = true
 	return err
 }
 
 // runSlot pumps a restored slot until it ends, and closes it.
-func (s *slotRun) runSlot(ctx context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
+func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
 	// The SDK repeats a DoFn's failure when it is torn down, so an earlier error stands alone.
 	defer func() { err = cmp.Or(err, slot.Close(context.WithoutCancel(ctx))) }()
 	if result, finished := slot.Result(); finished {
@@ -164,13 +165,26 @@ func (s *slotRun) runSlot(ctx context.Context, slot *engine.Slot, view *state.Vi
 	if err != nil {
 		return err
 	}
+	care, err := s.config.deaths.open(leaving, s.lease, view)
+	if err != nil {
+		return ignoreIfEnded(leaving, err)
+	}
+	defer func() { err = cmp.Or(err, care.close()) }()
 	p := &pump{
 		slot: slot, state: view, in: in, out: out, lease: s.lease, queue: s.config.queue, interval: s.config.commitInterval,
-		stopping: s.stopping, watch: s.watch, losses: s.config.losses,
+		stopping: s.stopping, watch: s.watch, losses: s.config.losses, care: care,
 	}
-	err = p.run(ctx)
+	err = care.explain(ctx, p.run(ctx))
 	s.outcome.result, s.outcome.metrics = p.result, p.metrics
 	p.finalizeInFlight(ctx)
+	return err
+}
+
+// ignoreIfEnded drops the error of a wait that ctx has cut short.
+func ignoreIfEnded(ctx context.Context, err error) error {
+	if closed(ctx.Done()) {
+		return nil
+	}
 	return err
 }
 

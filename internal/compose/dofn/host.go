@@ -94,6 +94,9 @@ func (fn *Host) setup(ctx context.Context, _ []any) error {
 		return fn.Config.Named(err)
 	}
 	fn.guard.SetOwner(fn.owner.forGuard())
+	if fn.blueprint.EmitsAtFinish {
+		fn.guard.Batches()
+	}
 	if err := fn.guard.Setup(fn.Config, opened); err != nil {
 		fn.instance = nil // It has had no Setup, so it gets no Teardown.
 		return err
@@ -109,7 +112,7 @@ func (fn *Host) open() (guard.Function, error) {
 		return guard.Function{}, err
 	}
 	fn.instance = opened
-	return fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: checkEventTimes(opened.Process, fn.frame)}), nil
+	return fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: opened.Process}), nil
 }
 
 func (fn *Host) teardown(ctx context.Context, _ []any) error {

@@ -8,7 +8,15 @@ import (
 
 // Unencodable returns the error of an element whose output cannot be carried on from its step.
 func Unencodable(message string) error {
-	return &OwnError{Type: "weir.encodingError", Message: message}
+	return &OwnError{Type: encodingError, Message: message}
+}
+
+const encodingError = "weir.encodingError"
+
+// IsUnencodable reports whether err is from Unencodable. It calls no method of a user's error.
+func IsUnencodable(err error) bool {
+	own, ok := err.(*OwnError) //nolint:errorlint // Weir does not wrap it.
+	return ok && own.Type == encodingError
 }
 
 // textRoom is more than all the fields of a record take, apart from its encoded elements.

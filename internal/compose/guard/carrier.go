@@ -12,5 +12,9 @@ type Carrier interface {
 // CarryWith has c judge the step's outputs.
 func (g *Guard) CarryWith(c Carrier) { g.carrier = c }
 
+// Batches says that a call's outputs may be those of earlier elements. They would be lost with the
+// call's own, so an output that cannot be encoded stops the job.
+func (g *Guard) Batches() { g.batches = true }
+
 // LimitFailures makes failures leave out the encoded elements that would take them over size bytes. It must come before Setup.
 func (g *Guard) LimitFailures(size int) { g.failureSize = size }

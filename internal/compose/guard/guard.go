@@ -55,6 +55,7 @@ type Guard struct {
 	overruled error // see Overrule
 
 	carrier     Carrier // nil unless the runner judges the outputs
+	batches     bool    // see Batches
 	failureSize int     // the most bytes that the runner can carry of a failure; 0 for no limit
 }
 
@@ -131,6 +132,8 @@ func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error,
 		return true, nil
 	case failure.HasMark(err, failure.Fatal):
 		return false, fmt.Errorf("weir: step %q: fatal error: %w", g.name, err)
+	case g.batches && failure.IsUnencodable(err):
+		return false, fmt.Errorf("weir: step %q: %w; its FinishBundle takes an emitter, so the call's outputs may be those of any element, and none can be made the failure", g.name, err)
 	case ctx.Err() != nil:
 		// The bundle is being abandoned, which is no fault of the element.
 		return false, fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)

@@ -66,7 +66,11 @@ type adapted struct {
 }
 
 func (a *adapted) Process(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
-	return a.call(ctx, a.fn, a.signature.Fn, a.mainInputs(reflect.ValueOf(in)), out)
+	out, err := a.call(ctx, a.fn, a.signature.Fn, a.mainInputs(reflect.ValueOf(in)), out)
+	if err != nil {
+		return out, err
+	}
+	return out, a.frame.checkTimes()
 }
 
 func (a *adapted) Lifecycle(ctx context.Context, name string) ([]beam.U, error) {

@@ -57,6 +57,11 @@ type Bundle struct {
 	TimeLimit time.Duration
 	// Try is for a stage with a plan.Outage.
 	Try Try
+
+	// Watcher and Trail may be nil, and only the processors of a Namer serve them. Remade is for the watcher's calls.
+	Watcher Watcher
+	Trail   *Trail
+	Remade  bool
 }
 
 // Timer is a timer of one family, or a change to it.
@@ -137,13 +142,26 @@ type Error struct {
 	// Fused is set if the SDK has not said which step of the stage failed. Step is then the first.
 	Fused   bool
 	Message string
+
+	// Element names the one that the step has failed at, if that is known, and Call is that call of a plain DoFn.
+	Element string
+	Call    *Call
+	// Skippable is set once the element is kept for an operator.
+	Skippable bool
 }
 
 func (e *Error) Error() string {
 	if e.Fused {
 		return "step \"" + e.Step + "\", or one fused with it, failed: " + e.Message
 	}
-	return "step \"" + e.Step + "\" failed: " + e.Message
+	text := "step \"" + e.Step + "\" failed: " + e.Message
+	if e.Element != "" {
+		text += "\nit failed at " + e.Element
+	}
+	if e.Skippable {
+		text += "; to go on without that, run `weir app skip`"
+	}
+	return text
 }
 
 // ErrLost reports a harness that has died or hangs. The work since the last commit can be done again on a new one.

@@ -53,8 +53,11 @@ func New(ctx context.Context, brokers []string, app string, files []string) (*Ch
 func (c *Checker) take(r *kgo.Record) {
 	output, key, value := strings.TrimPrefix(r.Topic, c.app+"-"), string(r.Key), string(r.Value)
 	for _, h := range r.Headers {
-		if h.Key == "__weir.errors.step" {
-			value = string(h.Value) + ": " + value
+		switch text := string(h.Value); {
+		case h.Key == "__weir.errors.step":
+			value = text + ": " + value
+		case h.Key == "__streams.errors.exception" && strings.HasPrefix(text, "weir."):
+			value += " (" + text + ")"
 		}
 	}
 	if _, wanted := c.want[output][key]; wanted && len(c.got[output][key]) == 0 {

@@ -13,6 +13,9 @@ import (
 // Outputs are the pipeline's topics, without the application's name.
 var Outputs = []string{"lines", "dead", "sums", "totals", "balances", "alarms"}
 
+// harms has the amounts that kill the process or hang, with the type of their dead letters.
+var harms = map[int64]string{1001: "weir.crashError", 1002: "weir.crashError", 1003: "weir.timeoutError"}
+
 // results has, for each output, the value that each key must have.
 type results map[string]map[string]string
 
@@ -40,6 +43,8 @@ func expect(fromTopic, fromFiles []string) results {
 			m.results["dead"][id] = "Parse: " + line
 		case n[2] < 0 || n[2] == 13:
 			m.results["dead"][id] = "Validate: " + line
+		case harms[n[2]] != "":
+			m.results["dead"][id] = "Charge: " + line + " (" + harms[n[2]] + ")"
 		default:
 			m.add(n, 2)
 		}

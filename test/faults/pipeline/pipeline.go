@@ -37,7 +37,8 @@ func init() {
 }
 
 // New builds the pipeline over the topics whose names start with app, and over the given files.
-func New(cluster kafkaio.Cluster, app string, files []string) *beam.Pipeline {
+// The service that it calls is down while the file down exists.
+func New(cluster kafkaio.Cluster, app string, files []string, down string) *beam.Pipeline {
 	p, s := beam.NewPipelineWithRoot()
 	write := func(name string, records beam.PCollection) {
 		kafkaio.Write(s.Scope("Write "+name), cluster, app+"-"+name, records)
@@ -46,7 +47,7 @@ func New(cluster kafkaio.Cluster, app string, files []string) *beam.Pipeline {
 	// No partition may count as idle, or an outage of the feed would make its records late.
 	records := kafkaio.Read(s, cluster, app+"-events", kafkaio.OutOfOrder(200*time.Millisecond), kafkaio.IdleTimeout(24*time.Hour))
 	parsed := weir.Apply(weir.Of[kafkaio.Record](s, records).WithOrigin(dlq.KafkaOrigin), "Parse", parse)
-	valid := weir.Apply(parsed, "Validate", validate).Result()
+	valid := weir.Apply(weir.Apply(parsed, "Validate", validate), "Charge", charge(&chargeFn{down}), chargeOptions...).Result()
 	dlq.Write(s, cluster, app+"-dead", valid.Failures)
 	tailed := beam.ParDo(s.Scope("Tail"), &tailFn{}, beam.CreateList(s, files))
 

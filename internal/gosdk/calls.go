@@ -1,0 +1,248 @@
+package gosdk
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+
+	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/guard"
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/model/metric"
+)
+
+// callSite stands before a unit that calls user code. It keeps track of which call is in
+// progress, so that a failure can name its element, and asks the bundle's watcher if there is one.
+type callSite struct {
+	exec.Node
+	calls *calls
+	step  string
+	// place is one more than the step's in the stage, as a trail has it.
+	place uint16
+	// guard is nil unless the step is the composer's.
+	guard *guard.Guard
+
+	// These are of the call in progress. A timer or a restriction has no element.
+	element *exec.FullValue
+	grouped bool
+	nth     int
+
+	// made counts the calls for the input at madeFor, while there is a watcher.
+	made, madeFor int
+	encode        func(*exec.FullValue) ([]byte, error) // made on first use
+}
+
+// calls follows those of one processor.
+type calls struct {
+	processor *processor
+	// outside is the site while no call is in progress, and first is that of the calls that the runner makes itself: timers and restrictions.
+	outside, first *callSite
+	// current is the innermost call that has not returned well.
+	current *callSite
+
+	// These are of the bundle in progress.
+	watcher bundle.Watcher
+	trail   *bundle.Trail
+	digests []uint64
+	counts  metric.Set
+	// input is the element or timer at index. It is nil for calls that come from StartBundle or FinishBundle.
+	input []byte
+	index int
+	// serial tells the inputs of all bundles apart, and number counts the calls for this one.
+	serial, number int
+
+	ownTrail bundle.Trail
+}
+
+func newCalls(p *processor) *calls {
+	c := &calls{processor: p}
+	c.outside, c.first = &callSite{calls: c}, c.newSite(nil, p.stage.Steps[0])
+	return c
+}
+
+func (c *calls) newSite(unit exec.Node, step string) *callSite {
+	return &callSite{Node: unit, calls: c, step: step, place: uint16(slices.Index(c.processor.stage.Steps, step) + 1)}
+}
+
+// before returns own, which has taken the place of one of the SDK's units, behind a call site if that unit calls user code.
+func (c *calls) before(sdk, own exec.Node) exec.Node {
+	if _, isOurs := own.(*reshaper); isOurs {
+		return own
+	}
+	switch unit := sdk.(type) {
+	case *exec.ParDo:
+		site := c.newSite(own, unit.PID)
+		if step, ok := composerStep(unit); ok {
+			site.guard = step.Guard
+		}
+		return site
+	case *exec.LiftedCombine:
+		return c.newSite(own, unit.PID)
+	case *exec.Combine:
+		return c.newSite(own, unit.PID)
+	case *exec.MergeAccumulators:
+		return c.newSite(own, unit.PID)
+	case *exec.ExtractOutput:
+		return c.newSite(own, unit.PID)
+	}
+	return own
+}
+
+func (c *calls) startBundle(b *bundle.Bundle) (err error) {
+	c.current, c.watcher, c.trail, c.digests, c.counts = c.outside, b.Watcher, b.Trail, nil, nil
+	if c.trail == nil {
+		c.trail = &c.ownTrail
+	}
+	if c.watcher != nil {
+		c.counts = metric.Set{}
+		c.digests, err = c.processor.digestInputs(b)
+	}
+	c.endInputs(b)
+	return err
+}
+
+// finishBundle lets go of the bundle's elements, which may be large.
+func (c *calls) finishBundle() { c.input, c.watcher = nil, nil }
+
+// startInput comes before the calls for one element or timer of the bundle.
+func (c *calls) startInput(index int, input []byte) {
+	c.input, c.index, c.number = input, index, 0
+	c.serial++
+	c.trail.SetInput(input)
+}
+
+// endInputs comes before the calls that belong to none.
+func (c *calls) endInputs(b *bundle.Bundle) { c.startInput(b.Count+len(b.Timers), nil) }
+
+func (s *callSite) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) error {
+	c := s.calls
+	s.element, s.grouped = e, len(values) > 0
+	if c.watcher != nil {
+		return s.call(func() error { return s.Node.ProcessElement(ctx, e, values...) })
+	}
+	caller := c.enter(s)
+	err := s.Node.ProcessElement(ctx, e, values...)
+	if err == nil {
+		c.enter(caller)
+	}
+	return err
+}
+
+func (c *calls) enter(s *callSite) (caller *callSite) {
+	caller, c.current = c.current, s
+	c.trail.SetStep(s.place)
+	return caller
+}
+
+// call runs the step, unless the watcher says otherwise.
+func (s *callSite) call(run func() error) error {
+	c, verdict := s.calls, bundle.Run
+	var call *bundle.Call
+	if c.watcher != nil {
+		call = s.count()
+		var err error
+		if verdict, err = c.watcher.Enter(call); err != nil {
+			return c.processor.current.fail(err)
+		}
+	}
+	if verdict != bundle.Run {
+		return s.pass(verdict, run)
+	}
+	caller := c.enter(s)
+	if err := run(); err != nil {
+		return err
+	}
+	c.enter(caller)
+	if call != nil {
+		if err := c.watcher.Leave(call); err != nil {
+			return c.processor.current.fail(err)
+		}
+	}
+	return nil
+}
+
+func (s *callSite) count() *bundle.Call {
+	c := s.calls
+	if s.madeFor != c.serial {
+		s.made, s.madeFor = 0, c.serial
+	}
+	s.nth = s.made
+	call := s.describe(c.digests, c.index, s.nth)
+	s.made++
+	c.number++
+	return call
+}
+
+func (s *callSite) describe(digests []uint64, index, nth int) *bundle.Call {
+	c := s.calls
+	p := c.processor
+	return &bundle.Call{
+		Stage: p.stage.Descriptor.GetId(), Step: s.step, Composer: s.guard != nil, Inputs: digests, Index: index, Input: c.input,
+		Number: c.number, Nth: nth, Loose: c.loose(), Remade: p.current.bundle.Remade, Subject: s,
+	}
+}
+
+func (c *calls) loose() bool { return c.processor.stage.Splittable || c.input == nil }
+
+// Dead letters are stored and selected by these types.
+var (
+	errConvicted = &failure.OwnError{
+		Type:    "weir.crashError",
+		Message: "the process died again and again while this step had this element, as from a stack overflow, os.Exit, a lack of memory or a crash in C; the log of those starts may say which",
+	}
+	errSkipped = &failure.OwnError{Type: "weir.skippedError", Message: "the element was passed with `weir app skip`"}
+)
+
+// pass takes the element past the step. A composer's step makes a failure of it, without calling the user's function.
+func (s *callSite) pass(verdict bundle.Verdict, run func() error) error {
+	key, cause := metric.Convictions(s.step), errConvicted
+	if verdict == bundle.Skip {
+		key, cause = metric.SkippedElements(s.step), errSkipped
+	}
+	s.calls.counts.Add(key, metric.Value{Sum: 1})
+	if combiner, ok := s.Node.(*precombine); ok && !combiner.keys.empty() {
+		combiner.keys.take(nil)
+	}
+	if s.guard == nil {
+		return nil
+	}
+	s.guard.Overrule(cause)
+	defer s.guard.Overrule(nil)
+	return run()
+}
+
+// blame adds its element to the failure of a plain DoFn. A composer's step fails the job only for what is no element's fault.
+func (c *calls) blame(err error) error {
+	failed, ok := errors.AsType[*bundle.Error](err)
+	site := c.current
+	if !ok || failed.Call != nil || site.step != failed.Step || site.guard != nil {
+		return err
+	}
+	nth := -1
+	if c.watcher != nil {
+		nth = site.nth
+	}
+	failed.Call = site.describe([]uint64{c.digestOfInput()}, 0, nth)
+	failed.Call.Subject = capture(site)
+	failed.Element = failed.Call.Name()
+	return err
+}
+
+// run executes a bundle. One of a splittable DoFn is a single call, which the runner cannot stand before.
+func (c *calls) run(b *bundle.Bundle, execute func() error) (skipped bool, err error) {
+	if !c.processor.stage.Splittable {
+		return false, execute()
+	}
+	c.startInput(0, b.Data)
+	skipped = true
+	err = c.first.call(func() error {
+		skipped = false
+		return execute()
+	})
+	return skipped, err
+}
+
+// awaited reports whether the watcher wants the bundle's restriction to go on as it did before.
+func (c *calls) awaited() bool { return c.watcher != nil && c.watcher.Awaits(c.digests[0]) }
