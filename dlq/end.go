@@ -9,7 +9,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
 	"github.com/weirstream/weir"
-	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/kafkaio"
 )
@@ -40,12 +39,12 @@ type recordCheck struct {
 	Cluster kafkaio.Cluster
 	Topic   string
 
-	rules conn.Rules
+	rules spec.Rules
 }
 
 // Setup asks Kafka, so that a slow answer counts against no record's time limit.
 func (c *recordCheck) Setup(ctx context.Context) (err error) {
-	ask := spec.AskRules.(func(context.Context, kafkaio.Cluster, string) (conn.Rules, error))
+	ask := spec.AskRules.(func(context.Context, kafkaio.Cluster, string) (spec.Rules, error))
 	if c.rules, err = ask(ctx, c.Cluster, c.Topic); err == nil && !c.rules.Known {
 		log.Warnf(ctx, "dlq: cannot tell which records topic %q refuses, so one of those would stop the job; allow DescribeConfigs on it", c.Topic)
 	}

@@ -13,7 +13,7 @@ import (
 func init() { spec.AskRules = askRules }
 
 // askRules asks the cluster what a topic demands of a record, and waits for brokers that are away.
-func askRules(ctx context.Context, cluster Cluster, topic string) (rules conn.Rules, err error) {
+func askRules(ctx context.Context, cluster Cluster, topic string) (rules spec.Rules, err error) {
 	err = persist(ctx, func() error {
 		client, err := cluster.connect(ctx, briefRetries)
 		if err != nil {
@@ -21,7 +21,8 @@ func askRules(ctx context.Context, cluster Cluster, topic string) (rules conn.Ru
 		}
 		defer client.Close()
 		described, settings, err := conn.DescribeSettings(ctx, client, topic)
-		rules = conn.RulesOf(described, settings)
+		rules = spec.Rules{Known: settings != nil, Size: min(described.Room(), conn.LargestBatch), NeedsKey: conn.Compacts(settings)}
+		rules.BoundTimes(settings)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return errors.New(err.Error()) // Kafka calls this retriable, but a new topic has had its time.
 		}

@@ -1,11 +1,14 @@
 package engine
 
-import "github.com/weirstream/weir/internal/engine/bundle"
+import (
+	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/wire"
+)
 
 // Care is what a slot does so that its caller can find an element that kills the process.
 type Care struct {
 	// Trail and Watcher, if not nil, go to every bundle of a stage.
-	Trail   *bundle.Trail
+	Trail   *wire.Trail
 	Watcher bundle.Watcher
 	// OnlyCommitted makes each stage see the same input after a restart, even if the steps before it are not deterministic.
 	// Input that was made in this slot then goes through the stage's backlog, and no bundle runs inside another.
@@ -36,7 +39,7 @@ func (op *stage) stopsFeeders() bool {
 }
 
 // watch prepares a bundle. That may be inside a call of an earlier stage, whose trail it returns.
-func (op *stage) watch(b *bundle.Bundle) (outer bundle.Trail) {
+func (op *stage) watch(b *bundle.Bundle) (outer wire.Trail) {
 	care := op.slot.care
 	b.Watcher, b.Trail, b.Remade = care.Watcher, care.Trail, op.remade()
 	if care.Trail != nil {
@@ -48,7 +51,7 @@ func (op *stage) watch(b *bundle.Bundle) (outer bundle.Trail) {
 }
 
 // resume follows the bundle.
-func (c Care) resume(outer bundle.Trail) {
+func (c Care) resume(outer wire.Trail) {
 	if c.Trail != nil {
 		*c.Trail = outer
 	}

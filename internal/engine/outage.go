@@ -70,21 +70,42 @@ func (o *outage) restore(stored wire.Backlog) {
 }
 
 // start begins the clocks of what was restored, at its first call. Nothing was tried while the slot was down, so that time must not count.
+// The time before does, or an element that kills the process long after its call was abandoned would never have its last attempt.
 func (o *outage) start(now window.Time) {
 	if o.started {
 		return
 	}
 	o.started, o.quietSince, o.pausedAt, o.probeAt = true, now, now, now
 	for i := range o.aside {
-		o.aside[i].due, o.aside[i].deadline = now, now+o.longest
+		e := &o.aside[i]
+		e.due, e.deadline = now, now+o.longest-e.Waited
+		if !e.Overtaken {
+			o.quietSince = now - e.Waited // The last has waited least.
+		}
 	}
 }
 
 func (o *outage) store(into *wire.Backlog) {
 	into.Paused, into.Aside = o.paused, nil
 	for _, e := range o.aside {
+		e.Waited = o.waited(&e)
 		into.Aside = append(into.Aside, e.Aside)
 	}
+}
+
+// waited counts up to the element's next attempt, which a restart brings forward.
+func (o *outage) waited(e *asideElement) window.Time {
+	switch {
+	case !o.started:
+		return e.Waited
+	case o.paused && !e.Overtaken:
+		return 0
+	case o.paused:
+		return max(o.pausedAt-(e.deadline-o.longest), 0)
+	case e.Overtaken:
+		return max(e.due-(e.deadline-o.longest), 0)
+	}
+	return max(e.due-o.quietSince, 0)
 }
 
 func (o *outage) full() bool { return len(o.aside) >= mostAside }

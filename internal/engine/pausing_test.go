@@ -118,6 +118,26 @@ func TestAnElementThatIsSetAsideHoldsTheWatermarkAndNotTheInput(t *testing.T) {
 	d.wantNoData()
 }
 
+func TestRestartsDoNotKeepAnElementAsideForEver(t *testing.T) {
+	for name, c := range map[string]struct {
+		input []string
+		// It must have had its time, which is 4 s or two minutes, and no more than that.
+		least, most int
+	}{"overtaken": {[]string{"bad1", "a"}, 3, 4}, "alone": {[]string{"a", "bad1"}, 119, 120}} {
+		d := newDependent(newRig(t))
+		d.start()
+		d.send(d.in, 7, "k", c.input...)
+		starts := 0
+		for ; starts <= c.most && d.slot.Progress()[slices.Index(d.cfg.Plan.Ops, d.out.From)].SetAside > 0; starts++ {
+			d.now += 3_600_000 // The time between starts does not count.
+			d.start()
+		}
+		if starts < c.least || starts > c.most {
+			t.Errorf("%s: the element was aside for %d starts, each of which stands for a second", name, starts)
+		}
+	}
+}
+
 func TestAPausedSlotNeitherSpinsNorWrites(t *testing.T) {
 	d := newDependent(newRig(t))
 	d.start()

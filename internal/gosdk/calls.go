@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // callSite stands before a unit that calls user code. It keeps track of which call is in
@@ -44,7 +45,7 @@ type calls struct {
 
 	// These are of the bundle in progress.
 	watcher bundle.Watcher
-	trail   *bundle.Trail
+	trail   *wire.Trail
 	digests []uint64
 	counts  metric.Set
 	// input is the element or timer at index. It is nil for calls that come from StartBundle or FinishBundle.
@@ -53,7 +54,7 @@ type calls struct {
 	// serial tells the inputs of all bundles apart, and number counts the calls for this one.
 	serial, number int
 
-	ownTrail bundle.Trail
+	ownTrail wire.Trail
 }
 
 func newCalls(p *processor) *calls {
@@ -76,6 +77,7 @@ func (c *calls) before(sdk, own exec.Node) exec.Node {
 		site := c.newSite(own, unit.PID)
 		if step, ok := composerStep(unit); ok {
 			site.guard = step.Guard
+			site.guard.BeforeAbandoning(c.linger)
 		}
 		return site
 	case *exec.LiftedCombine:
@@ -128,6 +130,12 @@ func (s *callSite) ProcessElement(ctx context.Context, e *exec.FullValue, values
 		c.enter(caller)
 	}
 	return err
+}
+
+func (c *calls) linger(returned <-chan struct{}) {
+	if c.watcher != nil {
+		c.watcher.Linger(returned)
+	}
 }
 
 func (c *calls) enter(s *callSite) (caller *callSite) {

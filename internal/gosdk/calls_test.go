@@ -22,6 +22,7 @@ func (w *digestWatcher) Enter(c *bundle.Call) (bundle.Verdict, error) {
 }
 
 func (*digestWatcher) Leave(*bundle.Call) error { return nil }
+func (*digestWatcher) Linger(<-chan struct{})   {}
 func (*digestWatcher) Awaits(uint64) bool       { return false }
 
 func TestTwoFiringsForOneKeyAreTwoCalls(t *testing.T) {

@@ -47,6 +47,8 @@ type Aside struct {
 	Hold window.Time
 	// Overtaken is set once a later element has succeeded.
 	Overtaken bool
+	// Waited is how much of the time until its last attempt is used up.
+	Waited window.Time
 }
 
 // Append appends the value.
@@ -64,7 +66,7 @@ func (b Backlogs) Append(dst []byte) []byte {
 		dst = binary.AppendUvarint(AppendBool(dst, s.Paused), uint64(len(s.Aside)))
 		for _, e := range s.Aside {
 			dst = binary.AppendVarint(binary.AppendUvarint(dst, e.Run), e.Attempts)
-			dst = AppendBool(appendVarintTime(dst, e.Hold), e.Overtaken)
+			dst = appendVarintTime(AppendBool(appendVarintTime(dst, e.Hold), e.Overtaken), e.Waited)
 		}
 	}
 	return appendRuns(dst, b.Garbage)
@@ -83,7 +85,7 @@ func ParseBacklogs(value []byte) (b Backlogs, err error) {
 		}
 		s.Paused = r.Bool()
 		for range r.Count() {
-			s.Aside = append(s.Aside, Aside{Run: r.Uvarint(), Attempts: r.Varint(), Hold: r.varintTime(), Overtaken: r.Bool()})
+			s.Aside = append(s.Aside, Aside{Run: r.Uvarint(), Attempts: r.Varint(), Hold: r.varintTime(), Overtaken: r.Bool(), Waited: r.varintTime()})
 		}
 		if s.First > s.Run.Chunks || len(s.Aside) == 0 && (s.First == s.Run.Chunks || s.Paused) {
 			r.fail()

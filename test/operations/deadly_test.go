@@ -39,7 +39,8 @@ type deadlyProgram struct {
 	In, Out, Letters  string
 	File              string
 	Slots, Deaths     int
-	Everything, Aside bool // It dies on every word, or on a goroutine of its own.
+	Timeout           time.Duration // With one, the step also pauses in an outage.
+	Everything, Aside bool          // It dies on every word, or on a goroutine of its own.
 }
 
 var thisProgram deadlyProgram
@@ -68,9 +69,12 @@ func obey(w word) (kafkaio.Record, error) {
 		time.Sleep(100 * time.Millisecond)
 	case thisProgram.Everything || strings.HasPrefix(w.Text, "exit"):
 		os.Exit(3)
+	case strings.HasPrefix(w.Text, "slowly"):
+		time.Sleep(3 * thisProgram.Timeout)
+		os.Exit(3)
 	case strings.HasPrefix(w.Text, "overflow"):
 		debug.SetMaxStack(1 << 20)
-		recurse(0)
+		return kafkaio.Record{Value: make([]byte, recurse(0))}, nil
 	case strings.HasPrefix(w.Text, "kill"): // as the kernel does for lack of memory
 		self, _ := os.FindProcess(os.Getpid())
 		_ = self.Kill()
@@ -130,7 +134,11 @@ func (d deadlyProgram) build(s beam.Scope) {
 	if d.Shape == "shuffle" {
 		words = words.Reshuffle("Spread")
 	}
-	result := weir.Apply(words, "Obey", obeyStep).Result()
+	var options []weir.Option
+	if d.Timeout > 0 {
+		options = append(options, weir.Timeout(d.Timeout), weir.PauseOnOutage(5, time.Second, time.Minute))
+	}
+	result := weir.Apply(words, "Obey", obeyStep, options...).Result()
 	kafkaio.Write(s, cluster, d.Out, result.Output)
 	dlq.Write(s, cluster, d.Letters, result.Failures)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/weirstream/weir/test/internal/harness"
 )
@@ -19,8 +20,9 @@ func TestDeadlyRecords(t *testing.T) {
 		cases.Go(func() { t.Run(name, func(t *testing.T) { test(harness.NewJob(t, slots)) }) })
 	}
 	for shape, deadly := range map[string]string{"": "overflow", "shuffle": "kill", "flatten": "exit", "file": "exit"} {
-		run("one is a failure by the sixth start/"+shape, 2, func(j *harness.Job) { oneIsAFailureByTheSixthStart(j, shape, deadly) })
+		run("one is a failure by the sixth start/"+shape, 2, func(j *harness.Job) { oneIsAFailureByTheSixthStart(j, shape, deadly, 0) })
 	}
+	run("so is one that kills after its time limit", 2, func(j *harness.Job) { oneIsAFailureByTheSixthStart(j, "shuffle", "slowly", 500*time.Millisecond) })
 	run("several are failures in several copies", 4, severalAreFailuresInSeveralCopies)
 	run("a program that dies on all is stopped", 1, programThatDiesOnAllIsStopped)
 	run("a crash in another goroutine convicts none", 1, crashInAnotherGoroutineConvictsNone)
@@ -40,8 +42,9 @@ func (s *supervised) wantOutput(output string, parts ...string) {
 	}
 }
 
-func oneIsAFailureByTheSixthStart(j *harness.Job, shape, deadly string) {
+func oneIsAFailureByTheSixthStart(j *harness.Job, shape, deadly string, timeout time.Duration) {
 	s := supervise(j, shape, 2000, map[int]string{700: deadly})
+	s.Timeout = timeout
 	deaths, status, output := s.keepStarting(6)
 	if status != 0 {
 		j.T.Fatalf("after %d deaths the status is %d", deaths, status)

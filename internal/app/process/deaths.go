@@ -93,11 +93,11 @@ func (d *deathWatch) open(leaving context.Context, l *lease, view *state.View) (
 	if d == nil {
 		return nil, nil
 	}
-	trail, err := d.disk.OpenTrail(l.slot, bundle.TrailSize+len(d.copy.ID()))
+	trail, err := d.disk.OpenTrail(l.slot, wire.TrailSize+len(d.copy.ID()))
 	if err != nil {
 		return nil, err
 	}
-	copy(trail.Memory[bundle.TrailSize:], d.copy.ID())
+	copy(trail.Memory[wire.TrailSize:], d.copy.ID())
 	c := &slotCare{trail: trail, splits: slices.ContainsFunc(d.plan.Ops, func(op *plan.Op) bool {
 		stage, ok := op.Spec.(*plan.Stage)
 		return ok && stage.Splittable
@@ -121,13 +121,13 @@ func (d *deathWatch) open(leaving context.Context, l *lease, view *state.View) (
 
 // lastCall reads a trail and the id behind it, which another pipeline may have left.
 func (d *deathWatch) lastCall(left []byte) *suspect.LastCall {
-	if len(left) < bundle.TrailSize {
+	if len(left) < wire.TrailSize {
 		return nil
 	}
-	id, step, start := (*bundle.Trail)(left).Read()
+	id, step, start := (*wire.Trail)(left).Read()
 	for _, op := range d.plan.Ops {
 		if stage, ok := op.Spec.(*plan.Stage); ok && op.ID == id && step >= 0 && step < len(stage.Steps) {
-			return &suspect.LastCall{Owner: string(left[bundle.TrailSize:]), Step: stage.Steps[step], Name: d.namer.Name(stage, start), Start: start}
+			return &suspect.LastCall{Owner: string(left[wire.TrailSize:]), Step: stage.Steps[step], Name: d.namer.Name(stage, start), Start: start}
 		}
 	}
 	return nil
@@ -139,7 +139,7 @@ func (c *slotCare) prepare(slot *engine.Slot, now time.Time) {
 		return
 	}
 	c.watch.Review(now)
-	care := engine.Care{Trail: (*bundle.Trail)(c.trail.Memory)}
+	care := engine.Care{Trail: (*wire.Trail)(c.trail.Memory)}
 	if c.watch.Careful() {
 		care.Watcher, care.OnlyCommitted, care.Holding = c.watch, c.watch.Strict(), now.Before(c.watch.HeldUntil())
 	}

@@ -32,6 +32,13 @@ type openCall struct {
 	stopBeats context.CancelFunc
 }
 
+// callPlace tells a call from the others of its slot, but not from one for an equal input.
+type callPlace struct {
+	step  string
+	input uint64
+	nth   int
+}
+
 // Enter implements bundle.Watcher.
 func (w *Watch) Enter(c *bundle.Call) (bundle.Verdict, error) {
 	call := w.recognise(c)
@@ -77,6 +84,22 @@ func (w *Watch) Leave(c *bundle.Call) (err error) {
 	}
 	w.seat.vacate(false)
 	return err
+}
+
+// Linger implements bundle.Watcher. A stack takes seconds to overflow, and the note must still name the call then.
+// An element that has only hung is not waited for again.
+func (w *Watch) Linger(returned <-chan struct{}) {
+	call := w.open[len(w.open)-1]
+	place := callPlace{call.Step, call.Inputs[call.Index], call.Nth}
+	if !w.Noting() || w.hung[place] {
+		return
+	}
+	select {
+	case <-returned:
+	case <-w.ctx.Done():
+	case <-time.After(w.copy.timing.linger):
+		w.hung[place] = true
+	}
 }
 
 // Awaits implements bundle.Watcher.
@@ -213,7 +236,7 @@ func (w *Watch) setAlone(call *openCall) {
 // write returns once Kafka has a note. A slot that is stopping does not wait: it has said that no death is its own.
 func (w *Watch) write(change func(*wire.Deaths), others ...state.Entry) error {
 	if w.ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // A stop is no failure to write.
 	}
 	w.notes++
 	if err := w.record.update(change, others...)(w.ctx); w.ctx.Err() == nil {

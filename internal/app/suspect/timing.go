@@ -17,13 +17,15 @@ type timing struct {
 	firstBeat time.Duration
 	// hold is how long a conviction stays uncommitted while no call of its step has returned.
 	hold time.Duration
+	// linger is how long a call that has passed its time limit is still waited for.
+	linger time.Duration
 	// patience is how long calls wait for each other before they run together after all.
 	patience time.Duration
 }
 
 var usualTiming = timing{
 	leastCareful: time.Minute, mostCareful: 10 * time.Minute, headStart: 250 * time.Millisecond, leastQuiet: 750 * time.Millisecond, mostQuiet: 10 * time.Second,
-	firstBeat: 100 * time.Millisecond, hold: 2 * time.Second, patience: 30 * time.Second,
+	firstBeat: 100 * time.Millisecond, hold: 2 * time.Second, linger: 5 * time.Second, patience: 30 * time.Second,
 }
 
 const busyNotes = 250

@@ -21,7 +21,7 @@ type Slot struct {
 	Last *LastCall
 }
 
-// LastCall is what a bundle.Trail says.
+// LastCall is what a wire.Trail says.
 type LastCall struct {
 	// Owner is the ID of the Copy that made the call.
 	Owner, Step string
@@ -51,6 +51,8 @@ type Watch struct {
 	suspects suspects
 	// remadeBy counts down the inputs of a stage that get fine notes, because a group of it may never come again.
 	remadeBy map[string]int
+	// hung has the calls that have neither returned nor killed the process soon after their time limit.
+	hung map[callPlace]bool
 	// hintMet is set once the input of Slot.Last has come again.
 	hintMet  bool
 	verdicts wire.Verdicts
@@ -68,7 +70,7 @@ type Watch struct {
 
 // Open reads what the slot's last owner left, holds its death against that if it has died, and says that the slot has a new one.
 func (c *Copy) Open(ctx context.Context, slot Slot) (*Watch, error) {
-	w := &Watch{copy: c, slot: slot, seat: seat{turns: &c.turns}, since: time.Now(), remadeBy: map[string]int{}}
+	w := &Watch{copy: c, slot: slot, seat: seat{turns: &c.turns}, since: time.Now(), remadeBy: map[string]int{}, hung: map[callPlace]bool{}}
 	deaths, deathsErr := wire.ParseDeathEntry[wire.Deaths](slot.State.Peek([]byte(wire.DeathsKey)))
 	stored, storedErr := wire.ParseDeathEntry[wire.Suspects](slot.State.Peek([]byte(wire.SuspectsKey)))
 	verdicts, verdictsErr := wire.ParseDeathEntry[wire.Verdicts](slot.State.Peek([]byte(wire.VerdictsKey)))

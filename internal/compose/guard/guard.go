@@ -52,7 +52,8 @@ type Guard struct {
 	owner    Owner
 	outage   outage
 
-	overruled error // see Overrule
+	overruled error                          // see Overrule
+	linger    func(returned <-chan struct{}) // see BeforeAbandoning
 
 	carrier     Carrier // nil unless the runner judges the outputs
 	batches     bool    // see Batches
@@ -97,7 +98,7 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 	}
 	if g.overruled != nil {
 		fail(g.reporter.Report(ctx, origin, in, g.overruled))
-		return nil, nil
+		return nil, nil //nolint:nilerr // The error has become a failure.
 	}
 	if err := g.call(ctx, in); err != nil {
 		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {

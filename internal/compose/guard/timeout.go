@@ -65,12 +65,22 @@ type Buffer interface {
 // SetOwner must come before Setup. A step without an owner keeps its processor whatever happens.
 func (g *Guard) SetOwner(owner Owner) { g.owner = owner }
 
+// BeforeAbandoning lets a runner wait longer for a call that is past its limit. The call is abandoned even if it returns meanwhile.
+func (g *Guard) BeforeAbandoning(linger func(returned <-chan struct{})) { g.linger = linger }
+
+func (g *Guard) lingerOver(c *timedCall) {
+	if g.linger != nil {
+		g.linger(c.returned)
+	}
+}
+
 // timed makes a step's calls under a time limit, each on a goroutine of its own.
 type timed struct {
 	step      string
 	limit     timeLimit
 	abandoned *atomic.Int64
 	setbacks  *setbacks
+	linger    func(*timedCall)
 
 	current Processor // nil if it was retired, and could not be renewed
 	owner   Owner     // may be nil
@@ -82,7 +92,10 @@ func (g *Guard) limitTime(limit timeLimit) {
 	if limit.Max == 0 {
 		return
 	}
-	t := &timed{step: g.name, limit: limit, abandoned: abandonedCalls.of(g.name, limit.ID), setbacks: &g.setbacks, current: g.process, owner: g.owner}
+	t := &timed{
+		step: g.name, limit: limit, abandoned: abandonedCalls.of(g.name, limit.ID), setbacks: &g.setbacks, linger: g.lingerOver,
+		current: g.process, owner: g.owner,
+	}
 	t.buffer, _ = g.owner.(Buffer)
 	g.process = t.process
 }
@@ -99,6 +112,7 @@ func (t *timed) process(ctx context.Context, in beam.T, out []beam.U) ([]beam.U,
 	}
 	c := t.start(ctx, in, out)
 	if !c.await(t.limit.grace()) {
+		t.linger(c)
 		return nil, t.giveUp(ctx, c, "it had not returned "+t.limit.grace().String()+" later, and was abandoned")
 	}
 	c.metrics.addTo(ctx)

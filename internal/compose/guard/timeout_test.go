@@ -99,7 +99,7 @@ func inBundle(ctx context.Context) context.Context {
 	return metrics.SetPTransformID(metrics.SetBundleID(ctx, "bundle"), "transform")
 }
 
-func metricsIn(t *testing.T, ctx context.Context) (all []string) { //nolint:revive // The test comes first.
+func metricsIn(t *testing.T, ctx context.Context) (all []string) {
 	err := metrics.Extractor{
 		SumInt64:   func(l metrics.Labels, v int64) { all = append(all, fmt.Sprint(l.Namespace(), "=", v)) },
 		GaugeInt64: func(l metrics.Labels, v int64, _ time.Time) { all = append(all, fmt.Sprint(l.Namespace(), "=", v)) },

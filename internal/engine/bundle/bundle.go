@@ -10,6 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // Harness runs user code.
@@ -60,7 +61,7 @@ type Bundle struct {
 
 	// Watcher and Trail may be nil, and only the processors of a Namer serve them. Remade is for the watcher's calls.
 	Watcher Watcher
-	Trail   *Trail
+	Trail   *wire.Trail
 	Remade  bool
 }
 

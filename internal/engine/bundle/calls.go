@@ -13,6 +13,8 @@ type Watcher interface {
 	// Enter decides on a call. Leave follows if the verdict is Run and the call returns no error.
 	Enter(*Call) (Verdict, error)
 	Leave(*Call) error
+	// Linger comes before the call in progress is abandoned at its time limit. It may wait for that to return, in case it is about to kill the process.
+	Linger(returned <-chan struct{})
 	// Awaits reports whether some call for this input is still to be looked at, so that it must not be split before.
 	Awaits(input uint64) bool
 }

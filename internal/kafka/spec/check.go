@@ -14,5 +14,5 @@ type Checker interface {
 // Package kafkaio sets it when it is initialised, and so need not export it.
 var DeadLetters any
 
-// AskRules is the function with which package dlq learns a topic's conn.Rules from a kafkaio.Cluster. Package kafkaio sets it likewise.
+// AskRules is the function with which package dlq learns a topic's Rules from a kafkaio.Cluster. Package kafkaio sets it likewise.
 var AskRules any

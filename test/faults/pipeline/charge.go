@@ -34,7 +34,7 @@ func (f *chargeFn) Process(_ context.Context, e event, emit func(event)) error {
 		os.Exit(3)
 	case Overflows:
 		debug.SetMaxStack(1 << 20)
-		descend(0)
+		e.Amount = descend(0)
 	case Hangs:
 		time.Sleep(20 * time.Second) // It ignores its context.
 	}
@@ -42,7 +42,7 @@ func (f *chargeFn) Process(_ context.Context, e event, emit func(event)) error {
 	return nil
 }
 
-func descend(depth int) int {
+func descend(depth int64) int64 {
 	if depth < 0 {
 		return 0
 	}

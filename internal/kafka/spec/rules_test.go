@@ -1,4 +1,4 @@
-package conn
+package spec
 
 import (
 	"fmt"
@@ -28,7 +28,8 @@ func TestWhichTimestampsATopicsRulesRefuse(t *testing.T) {
 		{nil, now.AddDate(100, 0, 0), ""},
 		{nil, now.AddDate(300, 0, 0), "year 2324"},
 	} {
-		rules := RulesOf(Topic{}, c.settings)
+		var rules Rules
+		rules.BoundTimes(c.settings)
 		if err := rules.CheckTimestamp(c.at, now); (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
 			t.Errorf("%v under %v: got %v, want %q", c.at, c.settings, err, c.refusal)
 		}

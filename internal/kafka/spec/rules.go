@@ -1,19 +1,17 @@
-package conn
+package spec
 
 import (
 	"fmt"
 	"math"
 	"strconv"
 	"time"
-
-	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // Rules are what a topic demands of each record.
 type Rules struct {
 	// Known is false if the topic's settings may not be described. The size is then Kafka's default, and no other setting is applied.
 	Known bool
-	// Size is the largest spec.Record.Size.
+	// Size is the largest Record.Size.
 	Size int
 	// NeedsKey is set if the topic refuses a null key.
 	NeedsKey bool
@@ -27,13 +25,11 @@ type timeBound struct {
 	limit   int64
 }
 
-// RulesOf returns the rules of a topic with these settings, which are nil if they are not known.
-func RulesOf(t Topic, settings map[string]string) Rules {
-	r := Rules{Known: settings != nil, Size: min(t.Room(), LargestBatch), NeedsKey: Compacts(settings)}
+// BoundTimes takes the bounds on timestamps from a topic's settings.
+func (r *Rules) BoundTimes(settings map[string]string) {
 	if settings["message.timestamp.type"] != "LogAppendTime" {
 		r.ahead, r.behind = boundOf(settings, "message.timestamp.after.max.ms"), boundOf(settings, "message.timestamp.before.max.ms")
 	}
-	return r
 }
 
 // boundOf falls back on the one setting that bounds both sides, as a broker before Kafka 4.0 does.
@@ -58,7 +54,7 @@ func (r *Rules) CheckTimestamp(timestamp, now time.Time) error {
 	if timestamp.IsZero() {
 		return nil
 	}
-	record := spec.Record{Timestamp: timestamp.UnixMilli()}
+	record := Record{Timestamp: timestamp.UnixMilli()}
 	if err := record.CheckTimestamp(); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package bundle
+package wire
 
 import "encoding/binary"
 
