@@ -35,7 +35,8 @@ func (op *stage) needsCommit() bool { return op.slot.care.OnlyCommitted && op.re
 
 // stopsFeeders reports whether the stages before this one must wait for it.
 func (op *stage) stopsFeeders() bool {
-	return op.behind() && (!op.slot.care.Holding || !op.needsCommit())
+	awaitsCommit := op.needsCommit() && (op.shelved || op.backlog.Empty())
+	return op.behind() && (!op.slot.care.Holding || !awaitsCommit)
 }
 
 // watch prepares a bundle. That may be inside a call of an earlier stage, whose trail it returns.

@@ -39,6 +39,8 @@ type asideElement struct {
 	// due is the time of its next attempt, and retries counts those that have failed outside a pause.
 	due     window.Time
 	retries int
+	// failedAt is when it last failed outside a pause, or else when its clock started.
+	failedAt window.Time
 	// deadline is the time of its last attempt, if it has been overtaken.
 	deadline window.Time
 	// suspect is set if it has failed since the step's last success.
@@ -52,6 +54,8 @@ const (
 	mostAside = 1000
 	// aloneFor is the least time in which an element that nothing follows may still be the victim of an outage.
 	aloneFor = window.Time(2 * time.Minute / time.Millisecond)
+	// leastWait is how much of its pause an attempt is counted with when the slot stops.
+	leastWait = window.Time(time.Second / time.Millisecond)
 	// fresh stands for a fresh element where an index into outage.aside is expected.
 	fresh = -1
 )
@@ -63,7 +67,8 @@ func newOutage(policy *plan.Outage) outage {
 
 // restore goes on from what was stored.
 func (o *outage) restore(stored wire.Backlog) {
-	o.paused = stored.Paused && len(stored.Aside) >= o.after // A higher threshold is the way out of a pause for bad elements.
+	// A higher threshold is the way out of a pause for bad elements.
+	o.paused = stored.PausedAfter > 0 && o.after <= max(int(stored.PausedAfter), len(stored.Aside))
 	for _, e := range stored.Aside {
 		o.aside = append(o.aside, asideElement{Aside: e, urgent: true})
 	}
@@ -78,7 +83,7 @@ func (o *outage) start(now window.Time) {
 	o.started, o.quietSince, o.pausedAt, o.probeAt = true, now, now, now
 	for i := range o.aside {
 		e := &o.aside[i]
-		e.due, e.deadline = now, now+o.longest-e.Waited
+		e.due, e.failedAt, e.deadline = now, now, now+o.longest-e.Waited
 		if !e.Overtaken {
 			o.quietSince = now - e.Waited // The last has waited least.
 		}
@@ -86,15 +91,19 @@ func (o *outage) start(now window.Time) {
 }
 
 func (o *outage) store(into *wire.Backlog) {
-	into.Paused, into.Aside = o.paused, nil
+	into.PausedAfter, into.Aside = 0, nil
+	if o.paused {
+		into.PausedAfter = uint64(o.after)
+	}
 	for _, e := range o.aside {
 		e.Waited = o.waited(&e)
 		into.Aside = append(into.Aside, e.Aside)
 	}
 }
 
-// waited counts up to the element's next attempt, which a restart brings forward.
+// waited counts up to the element's last failure and a little beyond, so that even a start with one attempt uses some time.
 func (o *outage) waited(e *asideElement) window.Time {
+	until := min(e.due, e.failedAt+leastWait)
 	switch {
 	case !o.started:
 		return e.Waited
@@ -103,9 +112,9 @@ func (o *outage) waited(e *asideElement) window.Time {
 	case o.paused:
 		return max(o.pausedAt-(e.deadline-o.longest), 0)
 	case e.Overtaken:
-		return max(e.due-(e.deadline-o.longest), 0)
+		return max(until-(e.deadline-o.longest), 0)
 	}
-	return max(e.due-o.quietSince, 0)
+	return max(until-o.quietSince, 0)
 }
 
 func (o *outage) full() bool { return len(o.aside) >= mostAside }
@@ -228,7 +237,7 @@ func (o *outage) failed(index int, attempts int64, now window.Time) {
 		return
 	}
 	e.due = min(now+o.backOff(e.retries, max(o.longest/4, o.first)), o.lastAttemptAt(e))
-	e.retries, e.suspect, e.urgent = e.retries+1, true, false
+	e.retries, e.failedAt, e.suspect, e.urgent = e.retries+1, now, true, false
 	if o.suspects() >= o.after {
 		o.paused, o.pausedAt, o.probeAt, o.probes = true, now, now+o.first, 0
 	}
@@ -253,7 +262,7 @@ func (o *outage) resume(now window.Time) {
 	o.paused, o.secondCall, o.quietSince = false, false, now
 	for i := range o.aside {
 		e := &o.aside[i]
-		e.due, e.retries, e.urgent = now, 0, true
+		e.due, e.failedAt, e.retries, e.urgent = now, now, 0, true
 		e.deadline += now - o.pausedAt
 	}
 }

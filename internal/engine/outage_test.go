@@ -102,6 +102,42 @@ func TestAnOutageIsToldFromBadElements(t *testing.T) {
 	}
 }
 
+// restarted returns the policy of the slot's next owner, a second later.
+func restarted(o *outage, policy plan.Outage) *outage {
+	var stored wire.Backlog
+	o.store(&stored)
+	next := newOutage(&policy)
+	next.restore(stored)
+	next.start(1000)
+	return &next
+}
+
+func TestARestartEndsAPauseOnlyWithAHigherThreshold(t *testing.T) {
+	policy := plan.Outage{After: 3, First: time.Second, Longest: time.Minute}
+	o := newOutage(&policy)
+	o.start(0)
+	for range policy.After {
+		o.add(wire.Aside{}, 0)
+	}
+	o.remove(0) // A probe has failed for good.
+	if !restarted(&o, policy).paused {
+		t.Error("a restart has ended the pause")
+	}
+	if policy.After++; restarted(&o, policy).paused {
+		t.Error("a higher threshold has not ended the pause")
+	}
+}
+
+func TestARestartDoesNotUseUpALongBackOff(t *testing.T) {
+	policy := plan.Outage{After: 3, First: 2 * time.Minute, Longest: 2 * time.Minute}
+	o := newOutage(&policy)
+	o.start(0)
+	o.add(wire.Aside{}, 0)
+	if _, try, due := restarted(&o, policy).next(1000, false); !due || try.Last {
+		t.Errorf("a second after its first failure the element is due (%t) for %+v", due, try)
+	}
+}
+
 func TestAProbeMakesAtMostTwoCalls(t *testing.T) {
 	// Three calls cause the pause. The probes are at 1, 3 and 7 s, and then every 8 s.
 	const want = 3 + 2*(3+(599-7)/8)

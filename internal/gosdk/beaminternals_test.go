@@ -49,7 +49,7 @@ func TestAnElementPassesTheRunnersUnitsAndNoneOfTheSDKs(t *testing.T) {
 	must(t, err)
 	for frame, want := range map[string]int{
 		"gosdk.(*source).process(":          1,
-		"gosdk.(*doFn).ProcessElement(":     2,
+		"gosdk.(*doFn).process(":            2,
 		"gosdk.(*assigner).ProcessElement(": 1,
 		"gosdk.(*sink).ProcessElement(":     1,
 		"exec.(*ParDo).":                    0,

@@ -22,10 +22,14 @@ type callSite struct {
 	step  string
 	// place is one more than the step's in the stage, as a trail has it.
 	place uint16
+	// id is its index in calls.sites.
+	id int
 	// guard is nil unless the step is the composer's.
 	guard *guard.Guard
+	// own is the unit, if that is Weir's caller of a DoFn.
+	own *doFn
 
-	// These are of the call in progress. A timer or a restriction has no element.
+	// These are of the call in progress. A timer or a restriction has no element, nor has a composer's step unless it is watched.
 	element *exec.FullValue
 	grouped bool
 	nth     int
@@ -38,10 +42,12 @@ type callSite struct {
 // calls follows those of one processor.
 type calls struct {
 	processor *processor
-	// outside is the site while no call is in progress, and first is that of the calls that the runner makes itself: timers and restrictions.
-	outside, first *callSite
-	// current is the innermost call that has not returned well.
-	current *callSite
+	// sites starts with one that stands for no call.
+	sites []*callSite
+	// first is the site of the calls that the runner makes itself: timers and restrictions.
+	first *callSite
+	// current is the id of the innermost call that has not returned well. A pointer would cost each call two write barriers.
+	current int
 
 	// These are of the bundle in progress.
 	watcher bundle.Watcher
@@ -59,12 +65,16 @@ type calls struct {
 
 func newCalls(p *processor) *calls {
 	c := &calls{processor: p}
-	c.outside, c.first = &callSite{calls: c}, c.newSite(nil, p.stage.Steps[0])
+	c.sites = []*callSite{{calls: c}}
+	c.first = c.newSite(nil, p.stage.Steps[0])
 	return c
 }
 
 func (c *calls) newSite(unit exec.Node, step string) *callSite {
-	return &callSite{Node: unit, calls: c, step: step, place: uint16(slices.Index(c.processor.stage.Steps, step) + 1)}
+	s := &callSite{Node: unit, calls: c, step: step, place: uint16(slices.Index(c.processor.stage.Steps, step) + 1), id: len(c.sites)}
+	s.own, _ = unit.(*doFn)
+	c.sites = append(c.sites, s)
+	return s
 }
 
 // before returns own, which has taken the place of one of the SDK's units, behind a call site if that unit calls user code.
@@ -93,7 +103,7 @@ func (c *calls) before(sdk, own exec.Node) exec.Node {
 }
 
 func (c *calls) startBundle(b *bundle.Bundle) (err error) {
-	c.current, c.watcher, c.trail, c.digests, c.counts = c.outside, b.Watcher, b.Trail, nil, nil
+	c.current, c.watcher, c.trail, c.digests, c.counts = 0, b.Watcher, b.Trail, nil, nil
 	if c.trail == nil {
 		c.trail = &c.ownTrail
 	}
@@ -118,14 +128,22 @@ func (c *calls) startInput(index int, input []byte) {
 // endInputs comes before the calls that belong to none.
 func (c *calls) endInputs(b *bundle.Bundle) { c.startInput(b.Count+len(b.Timers), nil) }
 
-func (s *callSite) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) error {
+func (s *callSite) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) (err error) {
 	c := s.calls
-	s.element, s.grouped = e, len(values) > 0
+	if s.guard == nil || c.watcher != nil {
+		s.element, s.grouped = e, len(values) > 0
+	}
 	if c.watcher != nil {
 		return s.call(func() error { return s.Node.ProcessElement(ctx, e, values...) })
 	}
 	caller := c.enter(s)
-	err := s.Node.ProcessElement(ctx, e, values...)
+	if d := s.own; d != nil && len(e.Windows) == 1 && d.takes(e, values) {
+		// The usual case saves a frame here, since fused steps nest deeply.
+		outer := d.begin()
+		err = d.end(outer, d.process(e, e.Windows))
+	} else {
+		err = s.Node.ProcessElement(ctx, e, values...)
+	}
 	if err == nil {
 		c.enter(caller)
 	}
@@ -139,7 +157,7 @@ func (c *calls) linger(returned <-chan struct{}) {
 }
 
 func (c *calls) enter(s *callSite) (caller *callSite) {
-	caller, c.current = c.current, s
+	caller, c.current = c.sites[c.current], s.id
 	c.trail.SetStep(s.place)
 	return caller
 }
@@ -224,7 +242,7 @@ func (s *callSite) pass(verdict bundle.Verdict, run func() error) error {
 // blame adds its element to the failure of a plain DoFn. A composer's step fails the job only for what is no element's fault.
 func (c *calls) blame(err error) error {
 	failed, ok := errors.AsType[*bundle.Error](err)
-	site := c.current
+	site := c.sites[c.current]
 	if !ok || failed.Call != nil || site.step != failed.Step || site.guard != nil {
 		return err
 	}

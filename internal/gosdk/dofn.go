@@ -104,12 +104,11 @@ func (d *doFn) FinishBundle(ctx context.Context) error {
 }
 
 func (d *doFn) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) (err error) {
-	if len(values) > 0 || (e.Elm2 != nil) != (len(d.valuesAt) == 2) {
+	if !d.takes(e, values) {
 		d.windows = nil
 		return d.ParDo.ProcessElement(ctx, e, values...)
 	}
-	caller := d.processor.running
-	d.processor.running = d
+	caller := d.begin()
 	if len(e.Windows) == 1 || d.windowAt < 0 && d.stateAt < 0 {
 		err = d.process(e, e.Windows)
 	} else {
@@ -117,6 +116,21 @@ func (d *doFn) ProcessElement(ctx context.Context, e *exec.FullValue, values ...
 			err = d.process(e, e.Windows[i:i+1])
 		}
 	}
+	return d.end(caller, err)
+}
+
+// takes reports whether the element needs none of the SDK's conversions.
+func (d *doFn) takes(e *exec.FullValue, values []exec.ReStream) bool {
+	return len(values) == 0 && (e.Elm2 != nil) == (len(d.valuesAt) == 2)
+}
+
+// begin and end keep track of the DoFn that is running.
+func (d *doFn) begin() (caller *doFn) {
+	caller, d.processor.running = d.processor.running, d
+	return caller
+}
+
+func (d *doFn) end(caller *doFn, err error) error {
 	if err == nil {
 		d.processor.running = caller
 	}

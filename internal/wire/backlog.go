@@ -34,8 +34,8 @@ type Backlog struct {
 
 	// Aside has the elements that the step has set aside, the oldest first. If there are any, the queue may be empty.
 	Aside []Aside
-	// Paused is set while the step is paused for an outage.
-	Paused bool
+	// PausedAfter is the step's threshold while it is paused for an outage, and otherwise 0.
+	PausedAfter uint64
 }
 
 // Aside is an element that has failed with a transient error, and will be tried again.
@@ -63,7 +63,7 @@ func (b Backlogs) Append(dst []byte) []byte {
 		for _, id := range s.Pins {
 			dst = binary.AppendUvarint(dst, id)
 		}
-		dst = binary.AppendUvarint(AppendBool(dst, s.Paused), uint64(len(s.Aside)))
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, s.PausedAfter), uint64(len(s.Aside)))
 		for _, e := range s.Aside {
 			dst = binary.AppendVarint(binary.AppendUvarint(dst, e.Run), e.Attempts)
 			dst = appendVarintTime(AppendBool(appendVarintTime(dst, e.Hold), e.Overtaken), e.Waited)
@@ -83,11 +83,11 @@ func ParseBacklogs(value []byte) (b Backlogs, err error) {
 		for range r.Count() {
 			s.Pins = append(s.Pins, r.Uvarint())
 		}
-		s.Paused = r.Bool()
+		s.PausedAfter = r.Uvarint()
 		for range r.Count() {
 			s.Aside = append(s.Aside, Aside{Run: r.Uvarint(), Attempts: r.Varint(), Hold: r.varintTime(), Overtaken: r.Bool(), Waited: r.varintTime()})
 		}
-		if s.First > s.Run.Chunks || len(s.Aside) == 0 && (s.First == s.Run.Chunks || s.Paused) {
+		if s.First > s.Run.Chunks || len(s.Aside) == 0 && (s.First == s.Run.Chunks || s.PausedAfter > 0) {
 			r.fail()
 		}
 		b.Stages = append(b.Stages, s)

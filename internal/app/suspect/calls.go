@@ -136,7 +136,7 @@ func (w *Watch) cover(call *openCall) error {
 	named := (call.hinted || call.known && call.accused.Deaths > 0) && at.Number-call.Number < fineCalls
 	if (named || inFine > 0 || needed-deaths <= 2) && !call.crowded {
 		w.setAlone(nil)
-		call.crowded = !w.seat.take(w.ctx, w.copy.timing.patience)
+		call.crowded = !w.seat.take(w.ctx, w.patienceFor(call))
 		if w.ctx.Err() != nil {
 			return ErrStopped
 		}
@@ -157,6 +157,13 @@ func (w *Watch) cover(call *openCall) error {
 	return nil
 }
 
+func (w *Watch) patienceFor(call *openCall) time.Duration {
+	if call.known && call.accused.Alone > 0 {
+		return w.copy.timing.lastPatience
+	}
+	return w.copy.timing.patience
+}
+
 // keepQuiet lets time pass in which the process makes no call. If it dies then, the accused call is not what kills it.
 func (w *Watch) keepQuiet(call *openCall) error {
 	w.setAlone(nil)
@@ -166,7 +173,7 @@ func (w *Watch) keepQuiet(call *openCall) error {
 	w.seat.vacate(false)
 	t := w.copy.timing
 	sleep(w.ctx, t.headStart)
-	call.crowded = !w.seat.take(w.ctx, t.patience)
+	call.crowded = !w.seat.take(w.ctx, w.patienceFor(call))
 	if call.crowded {
 		return nil
 	}

@@ -44,6 +44,8 @@ type slotModel struct {
 	remade bool
 	last   *LastCall
 
+	copy *Copy // of the last start
+
 	mu        sync.Mutex
 	changelog map[string][]byte
 	notes     int
@@ -96,7 +98,8 @@ func (m *slotModel) open() (*Watch, *state.View) {
 	m.must(err)
 	c := NewCopy(m.deaths, slog.New(slog.DiscardHandler))
 	c.program = func() uint64 { return m.program }
-	c.timing = timing{leastCareful: time.Hour, mostCareful: time.Hour, leastQuiet: 1, mostQuiet: 1, firstBeat: time.Hour, hold: time.Hour, patience: time.Hour}
+	c.timing = timing{leastCareful: time.Hour, mostCareful: time.Hour, leastQuiet: 1, mostQuiet: 1, firstBeat: time.Hour, hold: time.Hour, patience: time.Minute, lastPatience: time.Hour}
+	m.copy = c
 	w, err := c.Open(m.t.Context(), Slot{State: view, Send: m.send, Last: m.last})
 	m.must(err)
 	if m.remade && w.deaths <= 2 { // The third start is the first to commit the input, and still makes it.
@@ -308,6 +311,21 @@ func TestADeathInAQuietTimeAsksForMoreEvidence(t *testing.T) {
 		t.Errorf("it took %d starts", starts)
 	}
 	m.wantConvicted("0")
+}
+
+func TestOthersWaitLongForTheCallThatDecidesAConviction(t *testing.T) {
+	m := newSlotModel(t, 1, "0")
+	var wait time.Duration
+	m.call = func(string) {
+		wait = m.copy.turns.leftToSole(0)
+		panic(died{})
+	}
+	_, err := m.supervise(6)
+	m.must(err)
+	m.wantConvicted("0")
+	if wait <= m.copy.timing.patience {
+		t.Errorf("another slot's call would have run beside it after %v", wait)
+	}
 }
 
 func TestSeveralDeadlyElementsTakeAtMostFiveDeathsEach(t *testing.T) {

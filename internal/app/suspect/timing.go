@@ -21,11 +21,13 @@ type timing struct {
 	linger time.Duration
 	// patience is how long calls wait for each other before they run together after all.
 	patience time.Duration
+	// lastPatience takes its place for a call whose death may convict, so that a slow one is not blamed for what ran beside it.
+	lastPatience time.Duration
 }
 
 var usualTiming = timing{
 	leastCareful: time.Minute, mostCareful: 10 * time.Minute, headStart: 250 * time.Millisecond, leastQuiet: 750 * time.Millisecond, mostQuiet: 10 * time.Second,
-	firstBeat: 100 * time.Millisecond, hold: 2 * time.Second, linger: 5 * time.Second, patience: 30 * time.Second,
+	firstBeat: 100 * time.Millisecond, hold: 2 * time.Second, linger: 5 * time.Second, patience: 30 * time.Second, lastPatience: 5 * time.Minute,
 }
 
 const busyNotes = 250
