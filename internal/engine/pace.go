@@ -121,8 +121,18 @@ func (n *node) crowded() bool {
 	return n.slot.pace.hurried
 }
 
-// Takes reports whether the source should be given a record now.
-func (op *Source) Takes() bool { return !op.slot.pace.owed && !op.blocked() }
+// Takes reports whether the source should be given a record now. Only a caller that has one may ask.
+func (op *Source) Takes() bool {
+	switch {
+	case op.slot.pace.owed:
+		return false
+	case op.blocked():
+		op.turn.refuse(op.node)
+		return false
+	}
+	op.turn.deliver()
+	return true
+}
 
 // rest gives every stage a new share.
 func (s *Slot) rest() {

@@ -168,6 +168,7 @@ func (s *Slot) Advance(now window.Time) error {
 	}
 	s.noteStall()
 	s.pace.endRound()
+	s.turns.endRound()
 	s.rest()
 
 	s.pull()

@@ -27,7 +27,12 @@ func (s *Slot) noteStall() {
 	}
 	worked := s.pace.timing || s.position != st.position || s.spent() != st.spent
 	st.position, st.spent = s.position, s.spent()
-	st.stalled = !worked && slices.ContainsFunc(st.stages, func(op *pausing) bool { return op.outage.blocks() && op.behind() })
+	st.stalled = !worked && slices.ContainsFunc(s.stages, (*stage).heldByOutage)
+}
+
+// heldByOutage reports whether the stage has input that it may not run for long.
+func (op *stage) heldByOutage() bool {
+	return op.pausing != nil && op.pausing.outage.blocks() && op.behind()
 }
 
 // blocked reports whether some step of the slot may keep its input waiting for long.

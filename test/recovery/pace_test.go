@@ -20,7 +20,7 @@ import (
 )
 
 func init() {
-	steps.Declare(numberOf, recordOf, keyOnly, negateFirst, countCalls{}, passOnLater{}, perBundle{})
+	steps.Declare(numberOf, recordOf, keyOnly, negateFirst, asNegativeKey, countCalls{}, passOnLater{}, perBundle{})
 }
 
 func numberOf(r kafkaio.Record) (int, error) { return strconv.Atoi(string(r.Value)) }
@@ -171,5 +171,28 @@ func TestABusySourceDoesNotStarveTheInboxOfASlowStep(t *testing.T) {
 			time.Sleep(100 * time.Millisecond) // All the calls would outlast harness.HangLimit.
 		}
 	}), append(steps.NumberTexts(count), "-1"))
+	j.Run()
+}
+
+func asNegativeKey(n int) (int, int) { return -1 - n, 0 }
+
+// The step stays slow until it has had the source's last record.
+func TestAGroupingThatFiresDoesNotStarveTheSourceOfASlowStep(t *testing.T) {
+	const records, groups = 30, 5000
+	j := harness.NewJob(t, 1)
+	keys := beam.ParDo(j.S, keyOnly, beam.GroupByKey(j.S, beam.ParDo(j.S, asNegativeKey, steps.Numbers(j.S, groups))))
+	want := steps.NumberTexts(records)
+	for n := range groups {
+		want = append(want, strconv.Itoa(-1-n))
+	}
+	var fromSource atomic.Int64
+	j.ExpectAll(j.Tap(beam.Flatten(j.S, numbersTopic(j, records), keys), func(_ context.Context, v any) {
+		if v.(int) >= 0 {
+			fromSource.Add(1)
+		}
+		if fromSource.Load() < records {
+			time.Sleep(60 * time.Millisecond) // All the calls would outlast harness.HangLimit.
+		}
+	}), want)
 	j.Run()
 }
