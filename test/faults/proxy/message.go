@@ -27,10 +27,21 @@ func parseRequest(frame []byte) request {
 	if req.IsFlexible() {
 		kmsg.SkipTags(&r)
 	}
-	if req.ReadFrom(r.Src) != nil {
+	if req.ReadFrom(r.Src) != nil || outsideTransactions(req) {
 		return request{}
 	}
 	return request{Request: req}
+}
+
+// outsideTransactions is true of the producer that writes a worker's notes of its deaths.
+func outsideTransactions(req kmsg.Request) bool {
+	switch req := req.(type) {
+	case *kmsg.ProduceRequest:
+		return req.TransactionID == nil
+	case *kmsg.InitProducerIDRequest:
+		return req.TransactionalID == nil
+	}
+	return false
 }
 
 // parseReply returns nil for those that the proxy only passes on.
