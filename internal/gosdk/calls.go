@@ -116,7 +116,12 @@ func (c *calls) startBundle(b *bundle.Bundle) (err error) {
 }
 
 // finishBundle lets go of the bundle's elements, which may be large.
-func (c *calls) finishBundle() { c.input, c.watcher = nil, nil }
+func (c *calls) finishBundle() {
+	c.input, c.watcher = nil, nil
+	for _, s := range c.sites {
+		s.element = nil
+	}
+}
 
 // startInput comes before the calls for one element or timer of the bundle.
 func (c *calls) startInput(index int, input []byte) {
