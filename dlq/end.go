@@ -25,6 +25,7 @@ var checkRecord = weir.StructFn[*recordCheck]()
 //   - *dlq.nullKeyError: it has a null key, and the topic is compacted.
 //   - *dlq.timestampError: its timestamp cannot be written, or is further from the clock
 //     than the topic allows. A tenth of the topic's bound, and at most ten seconds, is kept as a margin.
+//     A topic with a compression.type of its own also refuses times before 1970.
 //
 // A worker reads the topic's settings when it sets the step up, and the job fails if
 // Kafka does not answer. If it may not describe them it logs a warning, takes Kafka's

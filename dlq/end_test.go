@@ -95,14 +95,18 @@ func TestEndInTopicPassesWhatALenientTopicTakesAndMayBeCalledTwice(t *testing.T)
 	e.requireEnds(out, slices.Repeat(good, 3), failures, slices.Repeat([]string{"year 55840: *dlq.timestampError"}, 3)...)
 }
 
-func TestEndInTopicAndATimeBefore1970(t *testing.T) {
+func TestOnlyATopicThatKeepsTheProducersCompressionTakesATimeBefore1970(t *testing.T) {
 	e := onWeir(t)
 	for _, codec := range []string{"producer", "uncompressed", "gzip"} {
 		out := e.topicWith("compression.type=" + codec)
 		failures := e.run(func(s beam.Scope) beam.PCollection {
 			return dlq.EndInTopic(s, e.cluster, out, e.named(s, "plain", "year 1969"))
 		})
-		e.requireEnds(out, []string{"plain", "year 1969"}, failures)
+		if codec == "producer" {
+			e.requireEnds(out, []string{"plain", "year 1969"}, failures)
+		} else {
+			e.requireEnds(out, []string{"plain"}, failures, "year 1969: *dlq.timestampError")
+		}
 	}
 }
 

@@ -17,6 +17,8 @@ type Rules struct {
 	NeedsKey bool
 
 	ahead, behind timeBound
+	// recompresses is set if the broker may build each batch anew, which it cannot do with a negative timestamp.
+	recompresses bool
 }
 
 // timeBound is how far a timestamp may be from the broker's clock, in milliseconds. It has no setting if there is no bound.
@@ -27,6 +29,8 @@ type timeBound struct {
 
 // BoundTimes takes the bounds on timestamps from a topic's settings.
 func (r *Rules) BoundTimes(settings map[string]string) {
+	codec := settings["compression.type"]
+	r.recompresses = codec != "" && codec != "producer"
 	if settings["message.timestamp.type"] != "LogAppendTime" {
 		r.ahead, r.behind = boundOf(settings, "message.timestamp.after.max.ms"), boundOf(settings, "message.timestamp.before.max.ms")
 	}
@@ -57,6 +61,9 @@ func (r *Rules) CheckTimestamp(timestamp, now time.Time) error {
 	record := Record{Timestamp: timestamp.UnixMilli()}
 	if err := record.CheckTimestamp(); err != nil {
 		return err
+	}
+	if r.recompresses && record.Timestamp < -1 { // Kafka takes -1 for no timestamp.
+		return fmt.Errorf("its timestamp, %s, is before 1970, which a topic with a compression.type of its own refuses", timestamp.UTC().Format(time.RFC3339Nano))
 	}
 	ahead := record.Timestamp - now.UnixMilli()
 	bound, side := r.ahead, "ahead of"

@@ -25,6 +25,9 @@ func TestWhichTimestampsATopicsRulesRefuse(t *testing.T) {
 		{old, now.Add(-54 * time.Second), ""},
 		{old, now.Add(-55 * time.Second), "behind the clock for the topic's " + before},
 		{map[string]string{after: "1000", "message.timestamp.type": "LogAppendTime"}, now.Add(time.Hour), ""},
+		{map[string]string{"compression.type": "producer"}, time.Unix(-1, 0), ""},
+		{map[string]string{"compression.type": "gzip"}, time.Unix(0, 0), ""},
+		{map[string]string{"compression.type": "gzip"}, time.Unix(-1, 0), "before 1970"},
 		{nil, now.AddDate(100, 0, 0), ""},
 		{nil, now.AddDate(300, 0, 0), "year 2324"},
 	} {
