@@ -72,17 +72,23 @@ func TestALargeGroupOutlastsTheWaitForASideInput(t *testing.T) {
 	})
 }
 
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // The second empties the pools.
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
 func TestAGroupLargerThanAnyElementIsNotHeldInMemory(t *testing.T) {
 	const values, size = 2000, 100_000
+	// An embedded broker's topics stay in the heap for some seconds after it is closed.
+	harness.Eventually(t, "the memory of earlier tests to be freed", func() bool { return liveHeap() < values*size/4 })
 	j := harness.NewJobOnDisk(t, 4)
 	var live uint64
 	weigh := j.Hook(func(_ context.Context, read any) {
 		if read == values*size/2 {
-			var stats runtime.MemStats
-			runtime.GC()
-			runtime.GC() // The second empties the pools.
-			runtime.ReadMemStats(&stats)
-			live = stats.HeapAlloc
+			live = liveHeap()
 		}
 	})
 	groups := beam.GroupByKey(j.S, beam.ParDo(j.S, &steps.Padding{Size: size}, steps.Numbers(j.S, values)))
