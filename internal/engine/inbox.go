@@ -34,7 +34,7 @@ func (s *Slot) Takes(record []byte) bool {
 	for f := (wire.Frame{}); err == nil && frames.More(); {
 		err = frames.Next(&f)
 		if op := s.shuffles[f.Edge]; op != nil && f.Kind == wire.FrameElement && op.crowded() {
-			s.turns.inbox.refuse(op.node)
+			s.inboxTurn.refuse(op.node)
 			return false
 		}
 	}
@@ -46,7 +46,7 @@ func (s *Slot) Takes(record []byte) bool {
 func (s *Slot) Deliver(offset int64, record []byte, now window.Time) error {
 	s.setClock(now)
 	s.position = offset + 1
-	s.turns.inbox.deliver()
+	s.inboxTurn.deliver()
 	if record == nil {
 		return nil
 	}

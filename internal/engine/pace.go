@@ -109,7 +109,7 @@ func (op *stage) mayRun() bool {
 func (op *stage) feedsABacklog() bool { return slices.ContainsFunc(op.later, (*stage).stopsFeeders) }
 
 // blocked reports whether the node should make no more output in this round.
-func (n *node) blocked() bool { return n.crowded() || n.slot.turns.yields(n) }
+func (n *node) blocked() bool { return n.crowded() || n.yields() }
 
 // crowded reports whether the stages that the node feeds have no time for more.
 func (n *node) crowded() bool {

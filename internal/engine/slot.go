@@ -77,10 +77,10 @@ type Slot struct {
 	metrics  *stored.Metrics
 	elements map[string]int64 // of the stages' tapped collections, in the open epoch
 
-	pace  pace
-	turns turns
-	care  Care
-	stall stall
+	pace      pace
+	inboxTurn turn
+	care      Care
+	stall     stall
 	// advancing is the node whose turn it is in an Advance.
 	advancing *node
 	// backlogs is the stored wire.Backlogs, or nil.
@@ -155,7 +155,7 @@ func (s *Slot) Advance(now window.Time) error {
 	if err := s.catchUp(); err != nil {
 		return s.explain(err)
 	}
-	s.turns.pass()
+	s.passTurns()
 	finished := true
 	for _, n := range s.nodes {
 		if err := n.advance(); err != nil {
@@ -168,7 +168,7 @@ func (s *Slot) Advance(now window.Time) error {
 	}
 	s.noteStall()
 	s.pace.endRound()
-	s.turns.endRound()
+	s.dropSourcesClaims()
 	s.rest()
 
 	s.pull()

@@ -50,7 +50,7 @@ type partition struct {
 func newSource(n *node, spec *plan.Source) (*Source, error) {
 	op := &Source{node: n, Read: &spec.Read, rules: spec.Rules(), vacant: window.MinTime, probes: probing{target: window.MinTime}}
 	n.tracker = watermark.NewTracker(op.self())
-	n.slot.sources, n.slot.turns.sources = append(n.slot.sources, op), append(n.slot.turns.sources, &op.turn)
+	n.slot.sources = append(n.slot.sources, op)
 
 	value := n.slot.State.Get(n.operatorKey())
 	if value == nil {

@@ -2,15 +2,9 @@ package engine
 
 import "slices"
 
-// turns keeps the feeders of a stage that is always behind from starving each other. Sources come first in a round,
-// and could leave it no time for the inbox's next record, ever. Windows, timers and splittable DoFns come last,
-// and could leave it a new backlog just before each round.
-type turns struct {
-	inbox   turn
-	sources []*turn
-}
-
-// turn is the claim of the inbox or of one source.
+// turn is the claim of the inbox or of one source. It keeps the feeders of a stage that is always behind from
+// starving each other. Sources come first in a round, and could leave it no time for the inbox's next record, ever.
+// Windows, timers and splittable DoFns come last, and could leave it a new backlog just before each round.
 type turn struct {
 	// refused is the node whose stages have no time for the next record, or nil.
 	refused *node
@@ -35,25 +29,25 @@ func (t *turn) claims(n *node) bool {
 		slices.ContainsFunc(n.later, func(op *stage) bool { return slices.Contains(t.refused.later, op) })
 }
 
-func (t *turns) pass() {
-	t.inbox.pass()
-	for _, source := range t.sources {
-		source.pass()
+func (s *Slot) passTurns() {
+	s.inboxTurn.pass()
+	for _, source := range s.sources {
+		source.turn.pass()
 	}
 }
 
-// endRound makes each source ask again, since it may have lost its records or its partitions.
-func (t *turns) endRound() {
-	for _, source := range t.sources {
-		source.favoured = false
+// dropSourcesClaims makes each source ask again, since it may have lost its records or its partitions.
+func (s *Slot) dropSourcesClaims() {
+	for _, source := range s.sources {
+		source.turn.favoured = false
 	}
 }
 
-// yields reports whether a node must leave its stages to the inbox or to a source.
-func (t *turns) yields(n *node) bool {
-	if t.inbox.claims(n) {
+// yields reports whether the node must leave its stages to the inbox or to a source.
+func (n *node) yields() bool {
+	if n.slot.inboxTurn.claims(n) {
 		return true
 	}
 	_, isSource := n.operator.(*Source)
-	return !isSource && slices.ContainsFunc(t.sources, func(source *turn) bool { return source.claims(n) })
+	return !isSource && slices.ContainsFunc(n.slot.sources, func(source *Source) bool { return source.turn.claims(n) })
 }
