@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 
+	"github.com/weirstream/weir/internal/compose/dofn"
 	"github.com/weirstream/weir/internal/compose/failure"
-	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/wire"
@@ -24,8 +24,8 @@ type callSite struct {
 	place uint16
 	// id is its index in calls.sites.
 	id int
-	// guard is nil unless the step is the composer's.
-	guard *guard.Guard
+	// composer is nil unless the step is the composer's.
+	composer *dofn.Step
 	// own is the unit, if that is Weir's caller of a DoFn.
 	own *doFn
 
@@ -86,8 +86,13 @@ func (c *calls) before(sdk, own exec.Node) exec.Node {
 	case *exec.ParDo:
 		site := c.newSite(own, unit.PID)
 		if step, ok := composerStep(unit); ok {
-			site.guard = step.Guard
-			site.guard.BeforeAbandoning(c.linger)
+			site.composer = &step
+			for _, outlet := range step.Outlets {
+				outlet.Guard.BeforeAbandoning(c.linger)
+			}
+			if unit.PID == c.first.step { // Its timers are guarded too.
+				c.first.composer = &step
+			}
 		}
 		return site
 	case *exec.LiftedCombine:
@@ -135,7 +140,7 @@ func (c *calls) endInputs(b *bundle.Bundle) { c.startInput(b.Count+len(b.Timers)
 
 func (s *callSite) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) (err error) {
 	c := s.calls
-	if s.guard == nil || c.watcher != nil {
+	if s.composer == nil || c.watcher != nil {
 		s.element, s.grouped = e, len(values) > 0
 	}
 	if c.watcher != nil {
@@ -210,7 +215,7 @@ func (s *callSite) describe(digests []uint64, index, nth int) *bundle.Call {
 	c := s.calls
 	p := c.processor
 	return &bundle.Call{
-		Stage: p.stage.Descriptor.GetId(), Step: s.step, Composer: s.guard != nil, Inputs: digests, Index: index, Input: c.input,
+		Stage: p.stage.Descriptor.GetId(), Step: s.step, Composer: s.composer != nil, Inputs: digests, Index: index, Input: c.input,
 		Number: c.number, Nth: nth, Loose: c.loose(), Remade: p.current.bundle.Remade, Subject: s,
 	}
 }
@@ -236,11 +241,11 @@ func (s *callSite) pass(verdict bundle.Verdict, run func() error) error {
 	if combiner, ok := s.Node.(*precombine); ok && !combiner.keys.empty() {
 		combiner.keys.take(nil)
 	}
-	if s.guard == nil {
+	if s.composer == nil {
 		return nil
 	}
-	s.guard.Overrule(cause)
-	defer s.guard.Overrule(nil)
+	s.composer.Overrule(cause)
+	defer s.composer.Overrule(nil)
 	return run()
 }
 
@@ -248,7 +253,7 @@ func (s *callSite) pass(verdict bundle.Verdict, run func() error) error {
 func (c *calls) blame(err error) error {
 	failed, ok := errors.AsType[*bundle.Error](err)
 	site := c.sites[c.current]
-	if !ok || failed.Call != nil || site.step != failed.Step || site.guard != nil {
+	if !ok || failed.Call != nil || site.step != failed.Step || site.composer != nil {
 		return err
 	}
 	nth := -1

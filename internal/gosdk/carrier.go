@@ -78,13 +78,17 @@ type carrier struct {
 // carry makes a failure of a composer step of each of its outputs that could not leave the stage.
 // The units behind the step must be the runner's already.
 func carry(unit *exec.ParDo, step dofn.Step) {
-	step.Guard.LimitFailures(largestBody)
-	c := &carrier{values: preparersAt(unit.Out[dofn.ValuesOutput])}
-	if len(unit.Out) > dofn.PairsOutput {
-		c.pairs = preparersAt(unit.Out[dofn.PairsOutput])
+	at := func(output int) preparers {
+		if output == dofn.NoOutput || output >= len(unit.Out) {
+			return nil
+		}
+		return preparersAt(unit.Out[output])
 	}
-	if len(c.values)+len(c.pairs) > 0 {
-		step.Guard.CarryWith(c)
+	for _, outlet := range step.Outlets {
+		outlet.Guard.LimitFailures(largestBody)
+		if c := (&carrier{values: at(outlet.Values), pairs: at(outlet.Pairs)}); len(c.values)+len(c.pairs) > 0 {
+			outlet.Guard.CarryWith(c)
+		}
 	}
 }
 

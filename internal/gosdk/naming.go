@@ -81,7 +81,7 @@ func (s *callSite) Name() string {
 	case !p.stage.Splittable:
 		name = p.nameInput(c.input)
 	}
-	if name == "" && s.guard == nil {
+	if name == "" && s.composer == nil {
 		name = "the element " + quote(s.text())
 	}
 	return cmp.Or(name, "an element")
@@ -100,7 +100,7 @@ func (p *processor) keyOfTimer(timer []byte) (text string) {
 func (s *callSite) Contents() (text string, encoded, record []byte) {
 	c := s.calls
 	p := c.processor
-	if s.guard == nil {
+	if s.composer == nil {
 		text = s.text()
 	}
 	encoded = bytes.Clone(c.input)

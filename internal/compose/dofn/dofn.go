@@ -28,7 +28,7 @@ func init() {
 	register.Emitter3[beam.EventTime, beam.X, beam.U]()
 }
 
-// DoFn is a *Plain, *First, *Tracked or *Host.
+// DoFn is a pointer to one of this package's DoFns.
 type DoFn interface {
 	methods(FailureEmitter) map[string]reflectx.Func
 	parts() Step
@@ -37,8 +37,35 @@ type DoFn interface {
 // Step is what a runner in the same process may see of a DoFn that runs a step.
 type Step struct {
 	Config *guard.StepConfig
-	// Guard is ready once Beam has called the DoFn's Setup.
+	// Guard is the first of the outlets'. Guards are ready once Beam has called the DoFn's Setup.
 	Guard *guard.Guard
+	// Outlets has one for each kind of call that the DoFn makes.
+	Outlets []Outlet
+}
+
+// Outlet is a guard, and the places among its DoFn's outputs where its results go as they are: without
+// and with their origin. A place may be [NoOutput].
+type Outlet struct {
+	Guard         *guard.Guard
+	Values, Pairs int
+}
+
+// NoOutput is the place of results that a DoFn does not emit as they are.
+const NoOutput = -1
+
+// stepWith returns the parts of a DoFn with these outlets.
+func stepWith(config *guard.StepConfig, outlets ...Outlet) Step {
+	return Step{Config: config, Guard: outlets[0].Guard, Outlets: outlets}
+}
+
+// usualOutlet is that of a guard whose results go to [ValuesOutput] and [PairsOutput].
+func usualOutlet(g *guard.Guard) Outlet { return Outlet{g, ValuesOutput, PairsOutput} }
+
+// Overrule is [guard.Guard.Overrule] for all the step's guards.
+func (s Step) Overrule(err error) {
+	for _, outlet := range s.Outlets {
+		outlet.Guard.Overrule(err)
+	}
 }
 
 // shells finds the DoFn in each type that was registered. It is written only during package initialisation.
@@ -53,10 +80,10 @@ func StepOf(doFn any) (Step, bool) {
 	return unwrap(doFn).parts(), true
 }
 
-func (fn *Plain) parts() Step   { return Step{&fn.Config, &fn.step.guard} }
-func (fn *First) parts() Step   { return Step{&fn.Config, &fn.step.guard} }
-func (fn *Tracked) parts() Step { return Step{&fn.Config, &fn.step.guard} }
-func (fn *Host) parts() Step    { return Step{&fn.Config, &fn.guard} }
+func (fn *Plain) parts() Step   { return stepWith(&fn.Config, usualOutlet(&fn.step.guard)) }
+func (fn *First) parts() Step   { return stepWith(&fn.Config, usualOutlet(&fn.step.guard)) }
+func (fn *Tracked) parts() Step { return stepWith(&fn.Config, usualOutlet(&fn.step.guard)) }
+func (fn *Host) parts() Step    { return stepWith(&fn.Config, usualOutlet(&fn.lane.guard)) }
 
 // FailureEmitter stands for func(weir.Failure), a type that this package cannot name.
 type FailureEmitter struct {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"runtime/debug"
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -27,12 +26,8 @@ type Host struct {
 	Demand OutputDemand
 	Fields json.RawMessage `json:",omitempty"`
 
-	blueprint *hosted.Blueprint
-	instance  hosted.Instance
-	frame     *hosted.Frame // It and the instance are replaced after a time-out.
-	owner     hostOwner
-	guard     guard.Guard
-	failures  FailureEmitter
+	lane     lane
+	failures FailureEmitter
 }
 
 // Check tells, at construction, whether the step can run at this point of a chain.
@@ -61,7 +56,7 @@ func (fn *Host) methods(failures FailureEmitter) map[string]reflectx.Func {
 		add(hosted.ProcessMethod, []reflect.Type{beam.TType}, report)
 		return methods
 	}
-	fn.blueprint, fn.failures = b, failures
+	fn.lane, fn.failures = lane{config: &fn.Config, entry: fn.Entry, fields: fn.Fields, blueprint: b}, failures
 
 	// Beam wants the side inputs and emitters in each bundle method too.
 	tail := append(slices.Clone(b.Sides), reflect.TypeFor[func(beam.EventTime, beam.U)](), failures.Type)
@@ -78,80 +73,21 @@ func (fn *Host) methods(failures FailureEmitter) map[string]reflectx.Func {
 		tail = append(tail, reflect.TypeFor[func(beam.EventTime, beam.T, beam.U)]())
 	}
 
-	add(hosted.SetupMethod, nil, fn.setup)
+	add(hosted.SetupMethod, nil, fn.lane.setup)
 	add(hosted.ProcessMethod, slices.Concat(head, []reflect.Type{beam.TType}, tail), fn.processElement)
-	add(hosted.TeardownMethod, nil, fn.teardown)
+	add(hosted.TeardownMethod, nil, fn.lane.teardown)
 	for _, name := range b.BundleMethods {
 		add(name, tail, func(ctx context.Context, args []any) error { return fn.bundleMethod(ctx, name, args) })
 	}
 	return methods
 }
 
-func (fn *Host) setup(ctx context.Context, _ []any) error {
-	fn.frame, fn.owner = &hosted.Frame{}, hostOwner{host: fn}
-	opened, err := fn.open()
-	if err != nil {
-		return fn.Config.Named(err)
-	}
-	fn.guard.SetOwner(fn.owner.forGuard())
-	if fn.blueprint.EmitsAtFinish {
-		fn.guard.Batches()
-	}
-	if err := fn.guard.Setup(fn.Config, opened); err != nil {
-		fn.instance = nil // It has had no Setup, so it gets no Teardown.
-		return err
-	}
-	_, err = fn.lifecycle(ctx, hosted.SetupMethod)
-	return err
-}
-
-// open makes the instance, and returns the function that calls it.
-func (fn *Host) open() (guard.Function, error) {
-	opened, err := fn.blueprint.Open(fn.Fields, fn.frame)
-	if err != nil {
-		return guard.Function{}, err
-	}
-	fn.instance = opened
-	return fn.Entry.wrap(guard.Function{In: fn.blueprint.In, Process: opened.Process}), nil
-}
-
-func (fn *Host) teardown(ctx context.Context, _ []any) error {
-	if fn.instance == nil {
-		return nil
-	}
-	_, err := fn.lifecycle(ctx, hosted.TeardownMethod)
-	return err
-}
-
-func (fn *Host) lifecycle(ctx context.Context, method string) ([]beam.U, error) {
-	if fn.instance == nil {
-		return nil, fn.Config.Named(fmt.Errorf("%s: the step's instance was lost to a call that did not return", method))
-	}
-	outputs, err := callLifecycle(ctx, fn.instance, method)
-	if err != nil {
-		return nil, fn.Config.Named(err)
-	}
-	return outputs, nil
-}
-
-func callLifecycle(ctx context.Context, instance hosted.Instance, method string) (outputs []beam.U, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("panic: %v\n\n%s", r, debug.Stack())
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", method, err)
-		}
-	}()
-	return instance.Lifecycle(ctx, method)
-}
-
 func (fn *Host) bundleMethod(ctx context.Context, method string, args []any) error {
 	// These are the values that Beam gives a DoFn outside of an element.
-	fn.frame.Pane, fn.frame.Window, fn.frame.Time = typex.NoFiringPane(), window.GlobalWindow{}, 0
+	fn.lane.frame.Pane, fn.lane.frame.Window, fn.lane.frame.Time = typex.NoFiringPane(), window.GlobalWindow{}, 0
 	emitters := fn.takeSides(args)
-	fn.owner.before(method)
-	outputs, err := fn.lifecycle(ctx, method)
+	fn.lane.owner.before(method)
+	outputs, err := fn.lane.lifecycle(ctx, method)
 	switch {
 	case err != nil:
 		return err
@@ -163,9 +99,9 @@ func (fn *Host) bundleMethod(ctx context.Context, method string, args []any) err
 }
 
 func (fn *Host) processElement(ctx context.Context, args []any) error {
-	f := fn.frame
+	f := fn.lane.frame
 	f.Pane, args = args[0].(beam.PaneInfo), args[1:]
-	if fn.blueprint.Window {
+	if fn.lane.blueprint.Window {
 		f.Window, args = args[0].(beam.Window), args[1:]
 	}
 	f.Time, args = args[0].(beam.EventTime), args[1:]
@@ -178,13 +114,13 @@ func (fn *Host) processElement(ctx context.Context, args []any) error {
 	}
 	in, emitters := args[0], fn.takeSides(args[1:])
 
-	outputs, err := fn.guard.Run(ctx, origin, in, func(record failure.Record) {
-		if fn.frame.Broken == nil {
+	outputs, err := fn.lane.guard.Run(ctx, origin, in, func(record failure.Record) {
+		if fn.lane.frame.Broken == nil {
 			fn.failures.Call(emitters[1], record)
 		}
 	})
-	if fn.frame.Broken != nil {
-		return fn.Config.Named(fn.frame.Broken)
+	if fn.lane.frame.Broken != nil {
+		return fn.Config.Named(fn.lane.frame.Broken)
 	}
 	fn.emit(origin, outputs, emitters)
 	return err
@@ -192,16 +128,16 @@ func (fn *Host) processElement(ctx context.Context, args []any) error {
 
 // takeSides puts the side inputs that args starts with in the frame, and returns the rest.
 func (fn *Host) takeSides(args []any) []any {
-	n := len(fn.blueprint.Sides)
-	fn.frame.SetSides(args[:n])
+	n := len(fn.lane.blueprint.Sides)
+	fn.lane.frame.SetSides(args[:n])
 	return args[n:]
 }
 
 func (fn *Host) emit(origin beam.X, outputs []beam.U, emitters []any) {
 	for i, out := range outputs {
-		at := fn.frame.Time
-		if i < len(fn.frame.Times) {
-			at = fn.frame.Times[i]
+		at := fn.lane.frame.Time
+		if i < len(fn.lane.frame.Times) {
+			at = fn.lane.frame.Times[i]
 		}
 		switch {
 		case fn.Demand.Pairs && fn.Paired:

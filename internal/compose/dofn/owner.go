@@ -26,7 +26,7 @@ func (o functionOwner) Renew(context.Context) (guard.Processor, error) {
 
 // hostOwner is the guard.Owner of a hosted step, whose calls share an instance and its frame.
 type hostOwner struct {
-	host *Host
+	lane *lane
 	// taken has the elements of the bundle in progress, if the owner is a hostBuffer.
 	taken []takenElement
 	// start is the setting of the bundle's StartBundle, and current that of the element which a renewal has interrupted.
@@ -35,7 +35,7 @@ type hostOwner struct {
 
 // forGuard returns the owner in the form that its step needs.
 func (o *hostOwner) forGuard() guard.Owner {
-	if o.host.blueprint.Finishes {
+	if o.lane.blueprint.Finishes {
 		return hostBuffer{o}
 	}
 	return o
@@ -45,16 +45,16 @@ func (o *hostOwner) forGuard() guard.Owner {
 func (o *hostOwner) before(method string) {
 	o.taken = nil
 	if method == hosted.StartBundleMethod {
-		o.start = o.host.frame.Clone()
+		o.start = o.lane.frame.Clone()
 	}
 }
 
 func (o *hostOwner) Retire() (func(context.Context), error) {
-	fn := o.host
-	retired, frame, name := fn.instance, fn.frame, fn.Config.Name
+	l := o.lane
+	retired, frame, name := l.instance, l.frame, l.config.Name
 	err := frame.Revoke()
-	fn.instance, fn.frame = nil, &hosted.Frame{}
-	fn.frame.Set(frame.Setting)
+	l.instance, l.frame = nil, &hosted.Frame{}
+	l.frame.Set(frame.Setting)
 	return func(ctx context.Context) {
 		// No bundle is left to fail, and the instance holds nothing that counts.
 		if _, err := callLifecycle(ctx, retired, hosted.TeardownMethod); err != nil {
@@ -64,23 +64,23 @@ func (o *hostOwner) Retire() (func(context.Context), error) {
 }
 
 func (o *hostOwner) Renew(ctx context.Context) (guard.Processor, error) {
-	fn := o.host
-	o.current = fn.frame.Clone()
-	opened, err := fn.open()
+	l := o.lane
+	o.current = l.frame.Clone()
+	opened, err := l.open()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := callLifecycle(ctx, fn.instance, hosted.SetupMethod); err != nil {
+	if _, err := callLifecycle(ctx, l.instance, hosted.SetupMethod); err != nil {
 		return nil, err
 	}
-	if slices.Contains(fn.blueprint.BundleMethods, hosted.StartBundleMethod) {
-		fn.frame.Set(o.start)
+	if slices.Contains(l.blueprint.BundleMethods, hosted.StartBundleMethod) {
+		l.frame.Set(o.start)
 		// The bundle has had the outputs of its start.
-		if _, err := callLifecycle(ctx, fn.instance, hosted.StartBundleMethod); err != nil {
+		if _, err := callLifecycle(ctx, l.instance, hosted.StartBundleMethod); err != nil {
 			return nil, err
 		}
 	}
-	fn.frame.Set(o.current)
+	l.frame.Set(o.current)
 	return opened.Process, nil
 }
 
@@ -93,17 +93,17 @@ type takenElement struct {
 }
 
 func (b hostBuffer) Took(in beam.T) {
-	b.taken = append(b.taken, takenElement{in, b.host.frame.Clone()})
+	b.taken = append(b.taken, takenElement{in, b.lane.frame.Clone()})
 }
 
 func (b hostBuffer) Taken() iter.Seq[beam.T] {
 	return func(yield func(beam.T) bool) {
 		for _, element := range b.taken {
-			b.host.frame.Set(element.setting)
+			b.lane.frame.Set(element.setting)
 			if !yield(element.in) {
 				return
 			}
 		}
-		b.host.frame.Set(b.current)
+		b.lane.frame.Set(b.current)
 	}
 }
