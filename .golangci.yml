@@ -135,7 +135,9 @@ linters:
             - $gostd
             - *beam
             - &franz github.com/twmb/franz-go
-            - github.com/weirstream/weir/internal/compose/initpos
+            # A table is the composer's type, and is decoded by one of its steps.
+            - github.com/weirstream/weir$
+            - *compose
             - github.com/weirstream/weir/internal/kafka/conn
             - github.com/weirstream/weir/internal/kafka/spec
             # The rule for stray times, which the runner's sources follow too.

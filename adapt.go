@@ -50,15 +50,34 @@ func (s Step[In, Out]) WithSideInputs(sides ...beam.PCollection) Step[In, Out] {
 // name and its input; the transform's DoFns build failures with [NewFailure].
 //
 // Weir does not run such a step, so it catches no error in it, no [Option] applies
-// to it, and it cannot keep an origin: call [Composer.WithoutOrigin] before it.
+// to it, and it cannot keep an origin: call [Composer.WithoutOrigin] before it, or
+// use [TransformWithOrigins].
 // Unlike other steps it may be made at any time.
 func Transform[In, Out any](expand func(s beam.Scope, name string, in beam.PCollection) Result) Step[In, Out] {
+	return newTransform[In, Out]("Transform", expand, false)
+}
+
+// TransformWithOrigins is [Transform] for a transform that passes origins through. Its input is
+// Beam's KV<[]byte, In>, whose key is the element's origin in an opaque form, and empty if
+// none is tracked. Its Output must be KV<[]byte, Out> and its Failures KV<[]byte, Failure>,
+// each with the key of the input that it came from. Those failures then get their origins.
+//
+// The keys are plain bytes, so the transform may keep them in its own structs and state.
+// Make the step at package level, unless other steps declare both In and Out.
+func TransformWithOrigins[In, Out any](expand func(s beam.Scope, name string, in beam.PCollection) Result) Step[In, Out] {
+	if !beam.Initialized() {
+		registerTypes(reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	}
+	return newTransform[In, Out]("TransformWithOrigins", expand, true)
+}
+
+func newTransform[In, Out any](constructor string, expand func(beam.Scope, string, beam.PCollection) Result, passesOrigins bool) Step[In, Out] {
 	if expand == nil {
-		return Step[In, Out]{compose.RefusedStep(registry.NilFunction("Transform"))}
+		return Step[In, Out]{compose.RefusedStep(registry.NilFunction(constructor))}
 	}
 	typecheck.Declare(reflect.TypeFor[In]())
 	typecheck.Declare(reflect.TypeFor[Out]())
 	return Step[In, Out]{compose.TransformStep(func(s beam.Scope, name string, in beam.PCollection) compose.Result {
 		return compose.Result(expand(s, name, in))
-	})}
+	}, passesOrigins)}
 }

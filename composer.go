@@ -15,12 +15,14 @@ type Composer[T any] struct {
 	chain compose.Chain
 }
 
+func (c Composer[T]) erased() compose.Chain { return c.chain }
+
 // Result is the end of a chain.
 type Result struct {
 	// Output holds the last step's outputs, as plain values without their origin.
 	Output beam.PCollection
 	// Failures holds a [Failure] for each element that failed in any step, in that
-	// element's window and with its event time. If a [Transform] step leaves them
+	// element's window and with its event time. If the steps leave them
 	// with different windowing, they are all in the global window.
 	Failures beam.PCollection
 }

@@ -24,7 +24,35 @@ type (
 	entryFn   dofn.First
 	trackedFn dofn.Tracked
 	hostFn    dofn.Host
+
+	sendFn     dofn.Sender
+	statefulFn dofn.Stateful
+	receiveFn  dofn.Receiver
+	mergeFn    dofn.Combiner
+	totalFn    dofn.Total
+	adoptFn    dofn.Adopter
+
+	partial dofn.Partial
 )
+
+func (fn *mergeFn) Setup() error { return (*dofn.Combiner)(fn).Setup() }
+
+// AddInput tells a runner that an input is no accumulator yet, and so need not be encoded.
+func (fn *mergeFn) AddInput(a, b partial) partial { return fn.MergeAccumulators(a, b) }
+
+func (fn *mergeFn) MergeAccumulators(a, b partial) partial {
+	return partial((*dofn.Combiner)(fn).Merge(dofn.Partial(a), dofn.Partial(b)))
+}
+
+func encodePartial(p partial) []byte    { return dofn.Partial(p).Encode() }
+func decodePartial(data []byte) partial { return partial(dofn.DecodePartial(data)) }
+
+func (fn *adoptFn) Setup() error { return (*dofn.Adopter)(fn).Setup() }
+
+func (fn *adoptFn) ProcessElement(ctx context.Context, origin []byte, f Failure) Failure {
+	(*dofn.Adopter)(fn).Adopt(ctx, origin, (*failure.Record)(&f))
+	return f
+}
 
 type joinFn struct{ KV beam.EncodedType }
 
@@ -60,6 +88,14 @@ var shells = &compose.Shells{
 	Tracked: func(fn *dofn.Tracked) any { return (*trackedFn)(fn) },
 	Host:    func(fn *dofn.Host) any { return (*hostFn)(fn) },
 
+	Sender:   func(fn *dofn.Sender) any { return (*sendFn)(fn) },
+	Stateful: func(fn *dofn.Stateful) any { return (*statefulFn)(fn) },
+	Receiver: func(fn *dofn.Receiver) any { return (*receiveFn)(fn) },
+	Combiner: func(fn *dofn.Combiner) any { return (*mergeFn)(fn) },
+	Total:    func(fn *dofn.Total) any { return (*totalFn)(fn) },
+	Adopter:  func(fn *dofn.Adopter) any { return (*adoptFn)(fn) },
+	Partial:  reflect.TypeFor[partial](),
+
 	Join:  func(t reflect.Type) any { return &joinFn{KV: beam.EncodedType{T: t}} },
 	Group: func(t reflect.Type) any { return &groupFn{KV: beam.EncodedType{T: t}} },
 	Split: splitKV,
@@ -73,11 +109,29 @@ func init() {
 	failures := dofn.FailureEmitter{
 		Type: reflect.TypeFor[func(Failure)](),
 		Call: func(emitter any, f failure.Record) { emitter.(func(Failure))(Failure(f)) },
+
+		TimedType: reflect.TypeFor[func(beam.EventTime, Failure)](),
+		CallAt: func(emitter any, at beam.EventTime, f failure.Record) {
+			emitter.(func(beam.EventTime, Failure))(at, Failure(f))
+		},
 	}
 	dofn.Register(failures, func(fn *plainFn) dofn.DoFn { return (*dofn.Plain)(fn) })
 	dofn.Register(failures, func(fn *entryFn) dofn.DoFn { return (*dofn.First)(fn) })
 	dofn.Register(failures, func(fn *trackedFn) dofn.DoFn { return (*dofn.Tracked)(fn) })
 	dofn.Register(failures, func(fn *hostFn) dofn.DoFn { return (*dofn.Host)(fn) })
+	dofn.Register(failures, func(fn *sendFn) dofn.DoFn { return (*dofn.Sender)(fn) })
+	dofn.Register(failures, func(fn *statefulFn) dofn.DoFn { return (*dofn.Stateful)(fn) })
+	dofn.Register(failures, func(fn *receiveFn) dofn.DoFn { return (*dofn.Receiver)(fn) })
+	dofn.Register(failures, func(fn *totalFn) dofn.DoFn { return (*dofn.Total)(fn) })
+	beam.RegisterDoFn(&adoptFn{})
+
+	register.Combiner1[partial](&mergeFn{})
+	beam.RegisterCoder(reflect.TypeFor[partial](), encodePartial, decodePartial)
+	dofn.WrapPartial = func(p dofn.Partial) beam.U { return partial(p) }
+	dofn.UnwrapPartial = func(p beam.T) dofn.Partial { return dofn.Partial(p.(partial)) }
+
+	compose.Erased.Chain = func(composer any) compose.Chain { return composer.(Chain).erased() }
+	compose.Erased.Step = func(step any) compose.Step { return step.(interface{ erased() compose.Step }).erased() }
 
 	register.DoFn3x0[beam.X, beam.Y, func(beam.U)](&joinFn{})
 	register.DoFn3x0[beam.X, func(*beam.Y) bool, func(beam.U)](&groupFn{})
@@ -87,4 +141,5 @@ func init() {
 	register.DoFn2x0[context.Context, Failure](&countFn{})
 	register.Function2x0(noFailures)
 	register.Emitter1[Failure]()
+	register.Emitter2[beam.EventTime, Failure]()
 }

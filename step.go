@@ -15,7 +15,8 @@ import (
 
 // Step turns elements of type In into elements of type Out, or into failures.
 // Make one with [MapFn], [FlatMapFn], [FilterFn], [StructFn], [AdaptFn],
-// [AdaptDoFn] or [Transform], and use it with [Apply].
+// [AdaptDoFn] or [Transform], and use it with [Apply]. Those with state come from
+// [DedupeFn], [LookupFn], [LeftLookupFn], [AggregateFn] and [KeyedFn].
 //
 // Declare steps at package level or in an init function: that is how their
 // functions reach a worker in another process. Declaring a step registers its
@@ -23,6 +24,8 @@ import (
 type Step[In, Out any] struct {
 	step compose.Step
 }
+
+func (s Step[In, Out]) erased() compose.Step { return s.step }
 
 // MapFn declares a step that gives one output for each element. An error or a
 // panic gives a [Failure] instead.
@@ -64,9 +67,19 @@ func FilterFn[T any](fn func(T) (bool, error)) Step[T, T] {
 }
 
 func newStep[In, Out any](constructor string, isNil bool, process guard.Processor) Step[In, Out] {
-	in := reflect.TypeFor[In]()
-	d := declare(guard.Functions, constructor, isNil, guard.Function{In: in, Process: process}, in, reflect.TypeFor[Out]())
-	return Step[In, Out]{compose.FunctionStep(d)}
+	return Step[In, Out]{compose.FunctionStep(declareFunction[In, Out](constructor, isNil, process))}
+}
+
+func declareFunction[In, Out any](constructor string, isNil bool, process guard.Processor) registry.Declaration {
+	in, out := reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	return declare(guard.Functions, constructor, isNil, guard.Function{In: in, Out: out, Process: process}, in, out)
+}
+
+// declareKey declares the function that gives the keys of a step with state.
+func declareKey[T any, K comparable](constructor string, key func(T) K) registry.Declaration {
+	return declareFunction[T, K](constructor, key == nil, func(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
+		return append(out, key(in.(T))), nil
+	})
 }
 
 // declare makes fn and its element types known to the workers.
@@ -76,11 +89,15 @@ func declare[F any](table registry.Table[F], constructor string, isNil bool, fn 
 	}
 	d := table.Declare(constructor, fn)
 	if d.Err == nil {
-		for _, t := range elementTypes {
-			typecheck.Register(t, typecheck.KVCoder{Encode: encodeKV, Decode: decodeKV})
-		}
+		registerTypes(elementTypes...)
 	}
 	return d
+}
+
+func registerTypes(types ...reflect.Type) {
+	for _, t := range types {
+		typecheck.Register(t, typecheck.KVCoder{Encode: encodeKV, Decode: decodeKV})
+	}
 }
 
 // declareHosted declares a blueprint, unless err says why there is none.

@@ -2,6 +2,7 @@ package weir
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -37,6 +38,9 @@ func StructFn[S interface {
 		return func(ctx context.Context, in beam.T) error { return step.Process(ctx, in.(In), emit) }
 	}
 	b, err := hosted.Struct(reflect.TypeFor[S](), reflect.TypeFor[In](), reflect.TypeFor[Out](), sideTypes{}, bind)
+	if err == nil && len(cellsOf(reflect.TypeFor[S]())) > 0 {
+		err = fmt.Errorf("%v has state or timers, which need a key; declare it with weir.KeyedFn", reflect.TypeFor[S]())
+	}
 	d := declareHosted("StructFn", b, err)
 	return func(config S) Step[In, Out] {
 		return Step[In, Out]{compose.StructStep(d, reflect.ValueOf(config), sideTypes{})}

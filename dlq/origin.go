@@ -4,12 +4,13 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/kafkaio"
 )
 
 // The values of Failure.OriginElementCoder under which its bytes are a Kafka record.
 const (
-	recordCoder      = "weir:kafka-record"
+	recordCoder      = spec.RecordCoder
 	coordinatesCoder = "weir:kafka-coordinates" // a record without its key, value and headers
 )
 
@@ -18,9 +19,7 @@ const (
 //
 // Steps must not change the record's bytes in place; for those that do there is
 // [weir.Composer.WithCopiedOrigin].
-var KafkaOrigin = weir.
-	OriginFn(func(r kafkaio.Record) string { return string(r.Value) }).
-	Encoded(recordCoder, func(r kafkaio.Record) ([]byte, error) { return r.MarshalBinary() })
+var KafkaOrigin = spec.Origin.(weir.Origin[kafkaio.Record])
 
 // KafkaRecord returns the origin of a failure from a chain with [KafkaOrigin], or
 // from a dead letter of Kafka Streams or Kafka Connect. It fails for any other

@@ -22,7 +22,10 @@ func Read(s beam.Scope, cluster Cluster, topic string, opts ...ReadOption) beam.
 	if err != nil {
 		panic(fmt.Errorf("kafkaio.Read of topic %q: %w", topic, err))
 	}
-	s = s.Scope("kafkaio.Read(" + topic + ")")
+	return expandRead(s.Scope("kafkaio.Read("+topic+")"), src)
+}
+
+func expandRead(s beam.Scope, src source) beam.PCollection {
 	// Beam takes a collection for unbounded if its DoFn can ask to be resumed.
 	if src.Bounded {
 		return beam.ParDo(s, &boundedReadFn{Source: src}, beam.Impulse(s))
@@ -37,6 +40,7 @@ type source struct {
 	Start       spec.Start
 	StartMillis int64
 	Bounded     bool
+	Table       bool `json:",omitempty"`
 	// EventTimeKey is empty if the records' timestamps are their event times.
 	EventTimeKey            string
 	OutOfOrder, IdleTimeout time.Duration
@@ -68,7 +72,7 @@ func newSource(cluster Cluster, topic string, opts []ReadOption) (src source, er
 
 func (s *source) native() spec.Read {
 	read := spec.Read{
-		Cluster: s.resolved, Topic: s.Topic, Start: s.Start, Bounded: s.Bounded,
+		Cluster: s.resolved, Topic: s.Topic, Start: s.Start, Bounded: s.Bounded, Table: s.Table,
 		OutOfOrder: s.OutOfOrder, IdleTimeout: s.IdleTimeout, FollowClock: s.FollowClock, SkipDeleted: s.SkipDeleted,
 		MaxAhead: s.MaxAhead, MaxJump: s.MaxJump,
 	}

@@ -17,7 +17,7 @@ import (
 // compiler next to nothing. It is a value: each method changes its own copy. Its
 // methods panic when they are misused, as the Composer's do.
 //
-// Every step that Weir runs is exactly one ParDo, with or without an origin. The
+// Every step without state is exactly one ParDo, with or without an origin. The
 // first step after WithOrigin pairs its outputs with its own input. From there on
 // a step has two outputs for its values, one with the origin and one without, and
 // feeds only those that the rest of the pipeline asks for. So no ParDo is spent on
@@ -75,53 +75,76 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 	if err := c.checkName(name); err != nil {
 		return c, err
 	}
-	if step.transform != nil {
+	if step.transform != nil && step.passesOrigins {
+		return c.applyTransformWithOrigins(name, step, in, out, options)
+	} else if step.transform != nil {
 		return c.applyTransform(name, step, in, out, options)
 	}
-	if err := step.declaration.Check(); err != nil {
+	if err := step.check(out); err != nil {
 		return c, err
 	}
-	if err := typecheck.Element(out); err != nil {
-		return c, fmt.Errorf("its output type %w", err)
+	if step.keyed != nil {
+		return step.keyed(c, name, options)
 	}
-	config := guard.StepConfig{Name: name, Step: step.declaration.Key, Origin: c.origin}
-	if err := config.Configure(in, slices.Concat(c.options, options)); err != nil {
+	config, err := c.configure(name, step.declaration.Key, in, options, 0)
+	if err != nil {
 		return c, err
-	}
-
-	if config.Outage != nil {
-		if err := typecheck.Shuffled(c.input().Type()); err != nil {
-			return c, fmt.Errorf("PauseOnOutage has its input encoded, and %w", err)
-		}
 	}
 	return c.add(c.scope.Scope(name), config, step, in, out)
 }
 
+// configure returns the config of a step that calls a declared function, with the chain's options and its own.
+func (c Chain) configure(name, function string, in reflect.Type, options []guard.Option, takes specialOptions) (guard.StepConfig, error) {
+	config := guard.StepConfig{Name: name, Step: function, Origin: c.origin}
+	if err := config.Configure(in, slices.Concat(c.options, options)); err != nil {
+		return config, err
+	}
+	if config.Outage != nil {
+		if err := typecheck.Shuffled(c.input().Type()); err != nil {
+			return config, fmt.Errorf("PauseOnOutage has its input encoded, and %w", err)
+		}
+	}
+	return config, takes.check(options)
+}
+
 // add puts the ParDo of a step in the scope s.
 func (c Chain) add(s beam.Scope, config guard.StepConfig, step Step, in, out reflect.Type) (Chain, error) {
-	var entry dofn.OriginEntry
-	if c.copyOrigin {
-		entry.Copy = guard.TypeInConfig(in)
-	}
-	doFn, demand, err := c.doFn(config, entry, step)
+	doFn, demand, err := c.doFn(config, c.entry(in), step)
 	if err != nil {
 		return c, err
 	}
-	parDoOptions := []beam.Option{beam.TypeDefinition{Var: beam.UType, T: out}}
-	for _, side := range step.sides {
-		parDoOptions = append(parDoOptions, beam.SideInput{Input: side})
-	}
-	outputs, err := beam.TryParDo(s, doFn, c.input(), parDoOptions...)
+	outputs, err := parDo(s, doFn, c.input(), out, step.sideInputs()...)
 	if err != nil {
-		return c, fmt.Errorf("it does not suit Beam: %w", err)
+		return c, err
 	}
+	return c.continued(config.Name, outputs, demand), nil
+}
 
-	c.tip = c.tip.after(config.Name, outputs[dofn.ValuesOutput], outputs[dofn.FailuresOutput])
+// entry says how the origin enters the next step, whose input has the type in.
+func (c Chain) entry(in reflect.Type) (entry dofn.OriginEntry) {
+	if c.copyOrigin {
+		entry.Copy = guard.TypeInConfig(in)
+	}
+	return entry
+}
+
+// parDo adds a DoFn whose type variable U is out.
+func parDo(s beam.Scope, doFn any, in beam.PCollection, out reflect.Type, options ...beam.Option) ([]beam.PCollection, error) {
+	outputs, err := beam.TryParDo(s, doFn, in, append(options, beam.TypeDefinition{Var: beam.UType, T: out})...)
+	if err != nil {
+		return nil, fmt.Errorf("it does not suit Beam: %w", err)
+	}
+	return outputs, nil
+}
+
+// continued returns the chain behind a ParDo that has a step's usual outputs.
+func (c Chain) continued(name string, outputs []beam.PCollection, demand *dofn.OutputDemand) Chain {
+	c.tip = c.tip.after(name, outputs[dofn.ValuesOutput], outputs[dofn.FailuresOutput])
 	if c.origin != "" {
 		c.tip.pairs, c.tip.demand = outputs[dofn.PairsOutput], demand
 		c.paired, c.copyOrigin = true, false
 	}
-	return c, nil
+	return c
 }
 
 // doFn picks the DoFn that runs the next step.
@@ -158,9 +181,14 @@ func (c Chain) Reshuffle(name string) Chain {
 	refuseStep(name, typecheck.Shuffled(c.input().Type()))
 	shuffled, err := beam.TryReshuffle(s, c.input())
 	refuseStep(name, err)
-	c.tip = c.tip.after(name, shuffled, beam.PCollection{})
+	return c.carried(s, name, shuffled)
+}
+
+// carried returns the chain behind a transform that passes its input on as it is, and cannot fail.
+func (c Chain) carried(s beam.Scope, name string, out beam.PCollection) Chain {
+	c.tip = c.tip.after(name, out, beam.PCollection{})
 	if c.paired {
-		c.tip.scope, c.tip.pairs, c.tip.values = s, shuffled, beam.PCollection{}
+		c.tip.scope, c.tip.pairs, c.tip.values = s, out, beam.PCollection{}
 	}
 	return c
 }

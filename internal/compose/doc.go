@@ -5,7 +5,10 @@
 //
 //	compose             the chain: which transforms a step adds, under which names
 //	dofn                the DoFns that run steps
+//	keyed               what the steps with state do with one key
+//	tree                one key's state
 //	guard, hosted       one call of a step, with its options; struct steps and adapted DoFns
+//	codec               elements as bytes
 //	failure, typecheck  the record of a failure; the types that Beam can carry
 //	registry, kv        how a worker finds a function; weir.KV by reflection
 //	initpos, witness    the key of a declaration; how a runner sees failures

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/weirstream/weir/internal/compose/guard"
 )
 
 // refuse reports a mistake in a call that builds a chain, if there is one.
@@ -24,6 +26,25 @@ func (c Chain) mustBeStarted(call string) {
 	}
 }
 
+// specialOptions is a set of the options that only some kinds of step take.
+type specialOptions int
+
+const (
+	takesLateness specialOptions = 1 << iota
+	takesFailUnmatched
+)
+
+// check refuses a step's own option that would have no effect.
+func (takes specialOptions) check(options []guard.Option) error {
+	switch given := guard.Given(options); {
+	case given.Lateness != nil && takes&takesLateness == 0:
+		return errors.New("weir.AllowedLateness is for a dedupe, a join, an aggregate or a keyed step; remove it")
+	case given.FailUnmatched && takes&takesFailUnmatched == 0:
+		return errors.New("weir.FailUnmatched is for a lookup or a join that drops what has no match, and this step does not; remove it")
+	}
+	return nil
+}
+
 func (c Chain) checkName(name string) error {
 	switch {
 	case c.tip == nil:
@@ -34,6 +55,8 @@ func (c Chain) checkName(name string) error {
 		return errors.New(`the name contains "/", where Beam would cut it; use another character`)
 	case strings.HasPrefix(name, "weir."):
 		return errors.New(`names that start with "weir." are kept for Weir's own transforms; use another`)
+	case c.tip.flow.root().gathered:
+		return errors.New("weir.Failures has already gathered the failures of its chain, and would lack this step's; call that after the last step")
 	case slices.Contains(c.tip.names, name):
 		return errors.New("an earlier step of the chain has this name; give each step its own")
 	}

@@ -16,6 +16,15 @@ type Shells struct {
 	Tracked func(*dofn.Tracked) any
 	Host    func(*dofn.Host) any
 
+	// So do these.
+	Sender   func(*dofn.Sender) any
+	Stateful func(*dofn.Stateful) any
+	Receiver func(*dofn.Receiver) any
+	Combiner func(*dofn.Combiner) any
+	Total    func(*dofn.Total) any
+	Adopter  func(*dofn.Adopter) any
+	Partial  reflect.Type // a dofn.Partial
+
 	Join, Group func(kv reflect.Type) any // turn Beam's KVs or groups into weir.KVs
 	Split       any                       // turns weir.KVs into Beam's
 

@@ -14,7 +14,7 @@ import (
 // Of starts a chain on a collection of t.
 func Of(shells *Shells, s beam.Scope, elements beam.PCollection, t reflect.Type) Chain {
 	starter{"Of", t, nil}.check(s, elements, t)
-	return Chain{shells: shells, scope: s, tip: &tip{values: elements}}
+	return Chain{shells: shells, scope: s, tip: &tip{values: elements, flow: new(flow)}}
 }
 
 // OfKV starts a chain of t, a weir.KV, on a collection of Beam's KVs.
@@ -79,5 +79,5 @@ func (call starter) check(s beam.Scope, elements beam.PCollection, t reflect.Typ
 func (call starter) keyed(shells *Shells, s beam.Scope, elements beam.PCollection, t reflect.Type, doFn any) Chain {
 	call.check(s, elements, t)
 	values := beam.ParDo(s.Scope("weir."+call.function), doFn, elements, beam.TypeDefinition{Var: beam.UType, T: t})
-	return Chain{shells: shells, scope: s, tip: &tip{values: values}}
+	return Chain{shells: shells, scope: s, tip: &tip{values: values, flow: new(flow)}}
 }

@@ -3,13 +3,16 @@ package compose
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/compose/hosted"
 	"github.com/weirstream/weir/internal/compose/registry"
+	"github.com/weirstream/weir/internal/compose/typecheck"
 )
 
 // Step is a weir.Step without its types.
@@ -20,8 +23,36 @@ type Step struct {
 	fields json.RawMessage    // the configuration of a hosted struct
 	sides  []beam.PCollection // the side inputs of a hosted step
 
-	transform func(beam.Scope, string, beam.PCollection) Result
+	transform     func(beam.Scope, string, beam.PCollection) Result
+	passesOrigins bool // The transform's collections have the origins as their keys.
+
+	// keyed, if set, adds the transforms of a step with state.
+	keyed func(c Chain, name string, options []guard.Option) (Chain, error)
 }
+
+// check refuses a step that was not declared well, or whose outputs of the type out Beam cannot carry.
+func (s Step) check(out reflect.Type) error {
+	if err := s.declaration.Check(); err != nil {
+		return err
+	}
+	if s.keyed != nil && len(s.sides) > 0 {
+		return errors.New("a step with state takes no side inputs; use a table, or read them in a step before it")
+	}
+	if err := typecheck.Element(out); err != nil {
+		return fmt.Errorf("its output type %w", err)
+	}
+	return nil
+}
+
+func (s Step) sideInputs() (options []beam.Option) {
+	for _, side := range s.sides {
+		options = append(options, beam.SideInput{Input: side})
+	}
+	return options
+}
+
+// isCall reports whether the step is one call of the user's code for each element.
+func (s Step) isCall() bool { return s.transform == nil && s.keyed == nil }
 
 // FunctionStep returns the step that runs a declared guard.Function.
 func FunctionStep(d registry.Declaration) Step { return Step{declaration: d} }
@@ -49,8 +80,8 @@ func StructStep(d registry.Declaration, config reflect.Value, sideTypes hosted.S
 }
 
 // TransformStep returns the step that expand adds to the graph.
-func TransformStep(expand func(s beam.Scope, name string, in beam.PCollection) Result) Step {
-	return Step{transform: expand}
+func TransformStep(expand func(s beam.Scope, name string, in beam.PCollection) Result, passesOrigins bool) Step {
+	return Step{transform: expand, passesOrigins: passesOrigins}
 }
 
 // RefusedStep returns a step that [Chain.Apply] refuses with err.

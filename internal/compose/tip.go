@@ -14,6 +14,7 @@ import (
 type tip struct {
 	names        []string           // of the steps so far
 	stepFailures []beam.PCollection // of those that can fail
+	flow         *flow
 
 	values beam.PCollection   // T; read it through output
 	pairs  beam.PCollection   // KV<origin, T>, if the step tracks an origin
@@ -26,11 +27,18 @@ type tip struct {
 
 // after returns the tip of the next step. Its failures are not valid if it has none.
 func (t *tip) after(name string, values, failures beam.PCollection) *tip {
-	next := &tip{names: append(slices.Clip(t.names), name), stepFailures: t.stepFailures, values: values}
+	next := &tip{names: append(slices.Clip(t.names), name), stepFailures: t.stepFailures, flow: t.flow, values: values}
 	if failures.IsValid() {
 		next.stepFailures = append(slices.Clip(t.stepFailures), failures)
+		t.flow.add(failures)
 	}
 	return next
+}
+
+// meet returns a tip with no elements that comes after both t and other.
+func (t *tip) meet(other *tip) *tip {
+	t.flow.connect(other.flow)
+	return &tip{names: union(t.names, other.names), stepFailures: union(t.stepFailures, other.stepFailures), flow: t.flow}
 }
 
 // output returns the plain values, and has the last step emit them.
@@ -56,20 +64,35 @@ func (t *tip) allFailures(parent beam.Scope, noFailures any) beam.PCollection {
 	if t.failures.IsValid() {
 		return t.failures
 	}
+	t.failures = t.flatten(parent, t.stepFailures, noFailures)
+	return t.failures
+}
+
+// flatten makes one collection of steps' failures.
+func (t *tip) flatten(parent beam.Scope, each []beam.PCollection, noFailures any) beam.PCollection {
 	s := parent.Scope("weir.Failures")
-	each := slices.Clone(t.stepFailures)
 	if len(each) == 0 {
 		// Derived from the input, so that it has the input's windowing.
-		t.failures = beam.ParDo(s, noFailures, t.values)
-		return t.failures
+		return beam.ParDo(s, noFailures, t.output())
 	}
-	// A transform step can change the windowing, and Beam flattens only equals.
+	// A step can change the windowing, and Beam flattens only equals.
 	windowing := each[0].WindowingStrategy()
 	if slices.ContainsFunc(each, func(c beam.PCollection) bool { return !c.WindowingStrategy().Equals(windowing) }) {
+		each = slices.Clone(each)
 		for i := range each {
 			each[i] = beam.WindowInto(s, window.NewGlobalWindows(), each[i])
 		}
 	}
-	t.failures = beam.Flatten(s, each...)
-	return t.failures
+	return beam.Flatten(s, each...)
+}
+
+// union returns the items of a, and those of b that a lacks.
+func union[T comparable](a, b []T) []T {
+	all := slices.Clip(a)
+	for _, item := range b {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
+		}
+	}
+	return all
 }

@@ -38,8 +38,8 @@ func (c Chain) windowInto(name string, t reflect.Type, fn *window.Fn, opts []bea
 		return c, err
 	}
 	// The step calls no code of the user's, so only the options that shape a failure apply.
-	windowing := &guard.Windowing{Element: beam.EncodedType{T: t}, Fn: *fn}
-	config := guard.StepConfig{Name: name, Origin: c.origin, Input: all.Input, Encode: all.Encode, Windowing: windowing}
+	windowing := &guard.Windowing{Fn: *fn}
+	config := guard.StepConfig{Name: name, Origin: c.origin, Input: all.Input, Encode: all.Encode, Windowing: windowing, Pass: &beam.EncodedType{T: t}}
 	s := c.scope.Scope(name)
 	next, err := c.add(s, config, Step{}, t, t)
 	if err != nil {
@@ -51,10 +51,15 @@ func (c Chain) windowInto(name string, t reflect.Type, fn *window.Fn, opts []bea
 	if next.paired {
 		next.tip.pairs = beam.WindowInto(s, fn, next.tip.pairs, opts...)
 	}
+	return next, noteLateness(windowing, next.tip.values)
+}
+
+// noteLateness completes the config of the step before a collection's windows, and checks those.
+func noteLateness(windowing *guard.Windowing, windowed beam.PCollection) error {
 	// Beam's options can be read only from their result. As with dofn.OutputDemand, the DoFn is not yet serialised.
-	strategy := next.tip.values.WindowingStrategy()
+	strategy := windowed.WindowingStrategy()
 	windowing.Lateness = time.Duration(strategy.AllowedLateness) * time.Millisecond
-	return next, checkKeepsAll(strategy)
+	return checkKeepsAll(strategy)
 }
 
 func checkWindows(fn *window.Fn) error {

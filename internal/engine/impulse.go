@@ -15,6 +15,9 @@ func (op *impulse) advance(watermark.Mark) (window.Time, error) {
 	if op.tracker.Out().Finished() || !op.isHome() {
 		return watermark.NoHold, nil
 	}
+	if op.awaitsTable() {
+		return window.MinTime, nil
+	}
 	header := op.Outputs[0].Windows.AppendHeader(nil, window.MinTime, window.Global, window.NoFiring)
 	return watermark.NoHold, op.emit(0, append(header, 0))
 }

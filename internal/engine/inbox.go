@@ -89,6 +89,8 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 			return errors.New("it is for a TestStream, which this pipeline does not have")
 		}
 		return s.script.hear(f)
+	case wire.FrameLoad, wire.FrameLoaded:
+		return s.hearOfTable(from, f)
 	case wire.FrameDone:
 		metrics, err := from.assemble(f.Data)
 		if err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
@@ -103,7 +104,7 @@ func (op *pausing) call(b *bundle.Bundle) (bundle.Result, error) {
 // starve, and makes one attempt even if that input has used the stage's share, so that it is not starved in turn.
 func (op *pausing) retry() error {
 	op.outage.start(op.slot.wall)
-	if op.slot.stall.blocked() {
+	if op.slot.stall.blocked() || slices.ContainsFunc(op.slot.sources, (*Source).awaitsTable) {
 		op.outage.starve(op.slot.wall)
 	}
 	enough := op.slot.budget()

@@ -18,8 +18,10 @@ import (
 // up to where the other inputs are, and only by a probe that was sent after they
 // got there and found it still empty.
 type probing struct {
-	opened    bool // a probe has been answered since the slot was opened
-	inFlight  bool
+	opened   bool // a probe has been answered since the slot was opened
+	inFlight bool
+	// withheld is set if the last answer has opened no partition, because a table was not yet loaded.
+	withheld  bool
 	lastProbe window.Time
 	// target is where the idle partitions should be, and probedFor what it was when the probe was sent.
 	target, probedFor window.Time
@@ -45,7 +47,7 @@ type Extent struct {
 	// AtTime is the first offset at or after the read's start time. It is needed only if StartProbe asks.
 	AtTime int64
 	// Unstable is how far End is past the last stable offset, which is that of the
-	// first record of an open transaction. It is needed only until the source has started.
+	// first record of an open transaction. It is needed only for a table, or until the source has started.
 	Unstable int64
 }
 
@@ -70,10 +72,14 @@ func (op *Source) pullTo(t window.Time) {
 
 func (op *Source) probeAt() window.Time {
 	switch {
-	case op.probes.inFlight || op.probes.opened && op.Read.Bounded:
+	case op.probes.inFlight:
 		return window.MaxTime
-	case !op.probes.opened:
+	case !op.probes.opened || op.probes.withheld && !op.awaitsTable() || op.load != nil && op.load.wantsProbe():
 		return window.MinTime
+	case op.Read.Bounded || op.probes.withheld:
+		return window.MaxTime
+	case op.load != nil:
+		return op.probes.lastProbe + discoveryInterval
 	}
 	at := op.probes.lastProbe + discoveryInterval
 	for _, p := range op.partitions {
@@ -102,6 +108,9 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 		return false, false
 	}
 	op.probes.inFlight, op.probes.lastProbe, op.probes.probedFor = true, now, op.probes.target
+	if op.load != nil {
+		op.load.probeStarted()
+	}
 	// Marks are data too: they would fill the inbox of a stalled slot without end.
 	if op.Read.FollowClock && !op.slot.Paused() {
 		op.probes.probedFor = max(op.probes.target, now.Add(-op.rules.OutOfOrder))
@@ -114,23 +123,28 @@ func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err err
 	if op.started && probe.TopicID != op.topicID {
 		return nil, op.wrap(fmt.Errorf("topic %s was deleted and created again, so the stored positions mean nothing; use a new application id", op.Read.Topic))
 	}
+	op.probes.withheld = op.awaitsTable()
 	for number, extent := range probe.Partitions {
-		isNew := number >= len(op.partitions)
-		if isNew {
+		if number >= len(op.partitions) {
 			op.partitions = append(op.partitions, op.newPartition(number, extent))
 			op.change()
 		}
 		p := op.partitions[number]
-		if p == nil || op.finished(p) {
+		if p == nil || op.finished(p) || op.probes.withheld {
 			continue
 		}
-		if isNew || !op.probes.opened {
+		if !p.reading {
 			if err := op.checkPosition(number, p, extent); err != nil {
 				return nil, op.wrap(err)
 			}
-			p.lastActive, p.opening, open = now, p.Position, append(open, Position{Partition: int32(number), Offset: p.Position})
+			p.reading, p.lastActive, p.opening, open = true, now, p.Position, append(open, Position{Partition: int32(number), Offset: p.Position})
 		}
-		op.judgeIdleness(p, extent, now)
+		if op.load == nil {
+			op.judgeIdleness(p, extent, now)
+		}
+	}
+	if op.load != nil {
+		op.load.probed(probe)
 	}
 	op.topicID, op.started, op.probes.opened, op.probes.inFlight, op.slot.again = probe.TopicID, true, true, false, true
 	return open, nil

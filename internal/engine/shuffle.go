@@ -57,7 +57,7 @@ func (op *shuffle) receive(_ int, elem []byte) error {
 		peers = peers[op.nextSlot : op.nextSlot+1]
 	case plan.Gather:
 		peers = peers[op.home() : op.home()+1]
-	case plan.Broadcast:
+	case plan.Broadcast, plan.Replicate:
 	}
 	for _, p := range peers {
 		p.out.Element(op.ID, elem)

@@ -163,6 +163,7 @@ func (s *Slot) Advance(now window.Time) error {
 		}
 		finished = finished && n.tracker.Out().Finished()
 	}
+	s.loadTables()
 	if err := s.bags.Collect(); err != nil {
 		return s.explain(err)
 	}

@@ -29,6 +29,8 @@ type Source struct {
 	rules  watermark.Rules
 	strays straying
 	turn   turn
+	// load is nil unless the topic is a table.
+	load *tableLoad
 
 	probes    probing
 	marks     []watermark.Mark
@@ -43,6 +45,7 @@ type partition struct {
 
 	// A restart assumes that the partition is active, until it has seen otherwise.
 	idle       bool
+	reading    bool  // The caller has been told to fetch it.
 	opening    int64 // the position at which this slot began to read
 	lastActive window.Time
 }
@@ -51,6 +54,9 @@ func newSource(n *node, spec *plan.Source) (*Source, error) {
 	op := &Source{node: n, Read: &spec.Read, rules: spec.Rules(), vacant: window.MinTime, probes: probing{target: window.MinTime}}
 	n.tracker = watermark.NewTracker(op.self())
 	n.slot.sources = append(n.slot.sources, op)
+	if spec.Table {
+		op.load = newTableLoad(op)
+	}
 
 	value := n.slot.State.Get(n.operatorKey())
 	if value == nil {
@@ -130,7 +136,7 @@ func (op *Source) Consume(r *spec.Record, now window.Time) error {
 
 	var found watermark.Finding
 	at, ok := op.eventTime(r)
-	if ok {
+	if ok && op.load == nil {
 		found = p.Observe(watermark.Reading{Offset: r.Offset, Time: at}, op.slot.wall, op.rules)
 	}
 	if found.Kind != watermark.Ordinary {
@@ -162,7 +168,11 @@ func (*Source) receive(int, []byte) error { return errNoInput }
 
 // report gives the node's tracker the combined mark of the partitions.
 func (op *Source) report() {
-	if !op.probes.opened {
+	if op.load != nil {
+		op.tracker.Report(op.self(), watermark.Final) // That is the mark which neither holds nor pulls any other.
+		return
+	}
+	if !op.probes.opened || op.probes.withheld {
 		return
 	}
 	op.marks = op.marks[:0]
@@ -180,7 +190,7 @@ func (op *Source) report() {
 func (op *Source) describe(progress *Progress) {
 	var slowest *partition
 	for i, p := range op.partitions {
-		if p != nil && op.probes.opened && op.Read.Bounded {
+		if p != nil && op.probes.opened && !op.probes.withheld && op.Read.Bounded {
 			progress.Done, progress.Total = progress.Done+float64(p.Position-p.opening), progress.Total+float64(p.Stop-p.opening)
 		}
 		if p != nil && !op.finished(p) && (slowest == nil || p.Watermark < slowest.Watermark || p.Watermark == slowest.Watermark && slowest.idle) {
@@ -202,7 +212,7 @@ type Position struct {
 
 // positions returns none until the partitions are open: their leader epochs would replace known ones with none.
 func (op *Source) positions() []Position {
-	if !op.probes.opened {
+	if !op.probes.opened || op.probes.withheld {
 		return nil
 	}
 	var all []Position

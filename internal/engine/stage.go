@@ -145,6 +145,7 @@ func (*stage) advance(watermark.Mark) (window.Time, error) { return watermark.No
 // process runs a bundle. Its outputs go downstream as they come, where they may fill and run other bundles.
 func (op *stage) process(b *bundle.Bundle) (result bundle.Result, err error) {
 	b.Output, b.State, b.Watermark = op.output, op, op.promised()
+	b.InputWatermark, b.Now = op.in(), op.slot.now
 	if op.sides != nil {
 		b.SideVersion = op.sides.version
 	}

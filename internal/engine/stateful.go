@@ -36,7 +36,9 @@ func newStateful(s *stage) *stateful {
 func (op *stateful) receive(_ int, elem []byte) error {
 	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, func(w window.Window, one []byte) error {
 		if op.in() > op.strategy.Expiry(w) {
-			op.late.drop(w, 1)
+			if !op.spec.Keyed.LooksUp { // That is a row which comes after the stream has ended.
+				op.late.drop(w, 1)
+			}
 			return nil
 		}
 		if !op.slot.State.Cached() {

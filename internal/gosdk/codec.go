@@ -3,6 +3,7 @@ package gosdk
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
@@ -27,6 +28,8 @@ func newCodec(c *coder.Coder) codec {
 		return int64Codec{}
 	case c.Kind == coder.String:
 		return stringCodec{}
+	case c.Kind == coder.Bytes:
+		return bytesCodec{}
 	case c.Kind == coder.Custom && c.Custom.Type == spec.Element.Type:
 		return &recordCodec{}
 	}
@@ -60,6 +63,25 @@ func (stringCodec) read(src []byte) (typex.T, []byte, error) {
 		return nil, nil, element.ErrMalformed
 	}
 	return string(body), r.Rest(), nil
+}
+
+type bytesCodec struct{}
+
+func (bytesCodec) append(dst []byte, v typex.T) ([]byte, error) {
+	data, ok := v.([]byte)
+	if !ok {
+		return nil, fmt.Errorf("the coder of []byte was given a %T", v)
+	}
+	return wire.AppendBytes(dst, data), nil
+}
+
+func (bytesCodec) read(src []byte) (typex.T, []byte, error) {
+	r := wire.NewReader(src)
+	body := r.Bytes()
+	if r.Err() != nil {
+		return nil, nil, element.ErrMalformed
+	}
+	return append([]byte{}, body...), r.Rest(), nil
 }
 
 type recordCodec struct {

@@ -58,7 +58,7 @@ type processor struct {
 	inputCoder *coder.Coder
 	// readsRecords is set if each input is a Kafka record, or has one as its key or its origin.
 	readsRecords bool
-	// hidesKeys is set if an input's key may be an origin, which only its own formatter may show.
+	// hidesKeys is set if an input's key may be an origin or the key of a composer's step, which only a formatter may show.
 	hidesKeys bool
 
 	precombines []*precombine

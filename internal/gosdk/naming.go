@@ -74,6 +74,8 @@ func (s *callSite) Name() string {
 	p, name := c.processor, ""
 	switch timers := p.current.bundle.Timers; {
 	case c.input == nil:
+	case len(timers) > 0 && p.hidesKeys:
+		name = "a timer"
 	case len(timers) > 0:
 		name = fmt.Sprintf("the timer %q of the key %s", timers[c.index].Family, quote(p.keyOfTimer(c.input)))
 	case p.stage.Splittable && s == c.first:

@@ -19,7 +19,7 @@ func annotateOutages(edges []*graph.MultiEdge, pipeline *pipepb.Pipeline) error 
 			continue
 		}
 		step, ok := dofn.StepOf(edge.DoFn.Recv)
-		if !ok || step.Config.Outage == nil {
+		if !ok || step.Config.Outage == nil || step.InOrder {
 			continue
 		}
 		transform := pipeline.GetComponents().GetTransforms()[transformIDOf(edge)]

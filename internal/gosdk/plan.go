@@ -34,6 +34,9 @@ func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) {
 	if err := annotateOutages(edges, pipeline); err != nil {
 		return nil, nil, err
 	}
+	if err := annotateState(edges, pipeline); err != nil {
+		return nil, nil, err
+	}
 	return pipeline, natives, nil
 }
 

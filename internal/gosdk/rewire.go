@@ -101,6 +101,10 @@ func (p *processor) replaceParDo(unit *exec.ParDo) exec.Node {
 	}
 	if step, ok := composerStep(unit); ok {
 		carry(unit, step)
+		if step.UseClocks != nil {
+			step.UseClocks(clocks{p})
+			p.hidesKeys = true
+		}
 		n = p.withLateGate(n, step)
 	}
 	return n

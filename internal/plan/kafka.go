@@ -8,7 +8,11 @@ import (
 )
 
 // Source reads a Kafka topic. It stands in for kafkaio's splittable DoFn.
-type Source struct{ spec.Read }
+type Source struct {
+	spec.Read
+	// lookups has the steps that keep the rows, if it is a table's.
+	lookups []string
+}
 
 // Sink writes to a Kafka topic in the runner's transactions. It stands in for kafkaio's DoFn.
 type Sink struct{ spec.Write }

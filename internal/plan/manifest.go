@@ -1,6 +1,10 @@
 package plan
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -29,10 +33,19 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		if stage, ok := op.Spec.(*Stage); ok && stage.Keyed != nil {
 			step.Cells = stage.Keyed.signatures
 		}
+		if len(op.layout) > 0 {
+			cells := maps.Clone(op.layout)
+			maps.Copy(cells, step.Cells)
+			step.Cells = cells
+		}
 		if source, ok := op.Spec.(*Source); ok {
 			step.Kind += " of topic " + source.Topic
 			if source.Bounded {
 				step.Kind += " up to its end"
+			}
+			// A further lookup would get only the rows that are yet to be read.
+			if source.Table {
+				step.Kind += " as the table of " + strings.Join(slices.Sorted(slices.Values(source.lookups)), " and ")
 			}
 		}
 		m.Steps[op.Name] = step

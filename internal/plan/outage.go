@@ -22,13 +22,7 @@ type Outage struct {
 const outageAnnotation = "weir:outage:v1"
 
 // Annotate gives a ParDo the policy, for Build to find.
-func (o Outage) Annotate(parDo *pipepb.PTransform) (err error) {
-	if parDo.Annotations == nil {
-		parDo.Annotations = map[string][]byte{}
-	}
-	parDo.Annotations[outageAnnotation], err = json.Marshal(o)
-	return err
-}
+func (o Outage) Annotate(parDo *pipepb.PTransform) error { return annotate(parDo, outageAnnotation, o) }
 
 // outageOf returns a step's policy, or nil. A harness cannot hand an element back, so its steps have none.
 func (b *builder) outageOf(s step) (policy *Outage, err error) {

@@ -55,8 +55,15 @@ func (b *builder) place(s step, payload *pipepb.ParDoPayload, in *collection, sp
 	if spec.Outage, err = b.outageOf(s); err != nil {
 		return err
 	}
+	notes, err := b.notesOf(s)
+	if err != nil {
+		return err
+	}
 	if !spec.Splittable && spec.Keyed == nil && spec.Outage == nil && len(payload.GetSideInputs()) == 0 {
 		b.fuse(s, in)
+		if notes.Layout != nil { // It reads what the grouping before its stage has stored.
+			b.lastOp.Inputs[0].From.layout = notes.Layout
+		}
 		return nil
 	}
 	if spec.Splittable || spec.Keyed != nil {
@@ -65,7 +72,12 @@ func (b *builder) place(s step, payload *pipepb.ParDoPayload, in *collection, sp
 		}
 	}
 	stream := b.streamOf(in)
-	if _, grouped := stream.From.Spec.(*GroupByKey); spec.Keyed != nil && !grouped {
+	if notes.LooksUp {
+		if err := b.addLookup(s, stream.From, spec, notes.Broadcast); err != nil {
+			return err
+		}
+	}
+	if _, grouped := stream.From.Spec.(*GroupByKey); spec.Keyed != nil && !grouped && !notes.Broadcast {
 		stream = b.shuffle(s.name+" (shuffle)", s.name, stream, ByKey)
 	}
 	if len(payload.GetSideInputs()) > 0 {
@@ -75,6 +87,7 @@ func (b *builder) place(s step, payload *pipepb.ParDoPayload, in *collection, sp
 		stream = spec.Sides.Outputs[0]
 	}
 	b.startStage(s, in, stream, spec)
+	b.lastOp.layout = notes.Layout
 	return nil
 }
 

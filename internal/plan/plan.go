@@ -41,6 +41,11 @@ type Op struct {
 	Inputs  []*Stream
 	Outputs []*Stream
 	Spec    Spec
+	// Awaits has the sources of the tables that must be loaded, at each start, before this source or Impulse emits.
+	Awaits []*Op
+
+	// layout describes what a composer's step has encoded within the operator's bytes, for the manifest.
+	layout map[string]string
 }
 
 // Stream is one output of an operator.
@@ -85,6 +90,8 @@ const (
 	Broadcast
 	// Gather sends everything to one slot.
 	Gather
+	// Replicate sends a table's rows to every slot.
+	Replicate
 )
 
 // Shuffle moves elements between slots through Kafka.
@@ -184,7 +191,7 @@ func (*Flatten) Kind() string { return "flatten" }
 
 // Kind implements Spec.
 func (s *Shuffle) Kind() string {
-	return [...]string{ByKey: "shuffle by key", Spread: "reshuffle", Broadcast: "side input", Gather: "shuffle to one slot"}[s.Route]
+	return [...]string{ByKey: "shuffle by key", Spread: "reshuffle", Broadcast: "side input", Gather: "shuffle to one slot", Replicate: "broadcast of a table"}[s.Route]
 }
 
 // Kind implements Spec.

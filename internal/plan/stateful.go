@@ -23,6 +23,8 @@ type Keyed struct {
 	OnExpiry string
 	// TimerKey finds the end of the key that a timer starts with.
 	TimerKey *element.Coder
+	// LooksUp is set if some of the input is a table's rows, which no watermark covers.
+	LooksUp bool
 
 	signatures map[string]string // of the states and families, for the manifest
 }

@@ -43,6 +43,10 @@ const (
 	FrameDone
 	// FrameRound is the sender's word in a round that finds out whether a TestStream may go on.
 	FrameRound
+	// FrameLoad asks the addressee to read its partitions of the table that the edge names, up to their present ends.
+	FrameLoad
+	// FrameLoaded answers that, behind the rows.
+	FrameLoaded
 )
 
 // Frame is one message from slot to slot. Its kind decides which fields are used.
@@ -56,6 +60,9 @@ type Frame struct {
 	Round     uint64
 	Busy      bool
 	Clock     window.Time
+	// Request tells the sender's FrameLoad from those of its earlier starts. First is set unless it repeats one.
+	Request uint64
+	First   bool
 }
 
 // Packer gathers one slot's frames for another into records.
@@ -118,6 +125,16 @@ func (p *Packer) Congestion(congested bool) {
 // Round adds whether the sender has sent anything since its last round, and its processing time.
 func (p *Packer) Round(round uint64, busy bool, clock window.Time) {
 	p.buf = appendTime(AppendBool(binary.AppendUvarint(append(p.start(), byte(FrameRound)), round), busy), clock)
+}
+
+// Load asks for a table to be loaded.
+func (p *Packer) Load(table uint32, request uint64, first bool) {
+	p.buf = AppendBool(binary.AppendUvarint(p.startOnEdge(FrameLoad, table), request), first)
+}
+
+// Loaded answers a request, and covers the rows added before it.
+func (p *Packer) Loaded(table uint32, request uint64) {
+	p.buf = binary.AppendUvarint(p.startOnEdge(FrameLoaded, table), request)
 }
 
 func (p *Packer) start() []byte {
@@ -203,6 +220,10 @@ func (u *Unpacker) Next(f *Frame) error {
 		f.Congested = u.r.Bool()
 	case FrameRound:
 		f.Round, f.Busy, f.Clock = u.r.Uvarint(), u.r.Bool(), u.r.time()
+	case FrameLoad:
+		f.Request, f.First = u.r.Uvarint(), u.r.Bool()
+	case FrameLoaded:
+		f.Request = u.r.Uvarint()
 	default:
 		if u.r.Err() == nil {
 			return fmt.Errorf("it has a frame of the unknown kind %d", f.Kind)

@@ -86,7 +86,7 @@ func (f *feed) check(ctx context.Context, got fetched) fetched {
 // probe asks the broker for the ends of the topic's partitions, without making the slot wait.
 func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	client, read, step := f.client, f.source.Read, f.source.Step
-	also := extras{atTime: atTime, stableEnd: !f.source.Started()}
+	also := extras{atTime: atTime, stableEnd: !f.source.Started() || read.Table}
 	resumes := !f.probed && f.source.Started()
 	f.probed = true
 	go func() {
@@ -112,7 +112,7 @@ func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	}()
 }
 
-// extras are the offsets that only a read's first probe needs.
+// extras are the offsets that only a read's first probe needs, or a table's.
 type extras struct{ atTime, stableEnd bool }
 
 func probeTopic(ctx context.Context, client *kgo.Client, read *spec.Read, also extras) (engine.Probe, error) {

@@ -1,5 +1,6 @@
 // Package dofn has the DoFns that run steps: [Plain], [First] and [Tracked] for a
-// function, and [Host] for a hosted step.
+// function, and [Host] for a hosted step. A step with state is a [Sender] before its shuffle
+// and a [Stateful] behind it; an aggregate has a [Combiner] and a [Total] there.
 //
 // They are written over Beam's type variables (T is the input, U the output, X the
 // origin) because registering a generic DoFn costs the compiler seconds and hundreds
@@ -26,6 +27,11 @@ func init() {
 	register.Emitter2[beam.EventTime, beam.U]()
 	register.Emitter3[beam.EventTime, beam.T, beam.U]()
 	register.Emitter3[beam.EventTime, beam.X, beam.U]()
+	register.Emitter2[beam.EventTime, beam.T]()
+	register.Emitter3[beam.EventTime, beam.T, beam.T]()
+	register.Emitter3[beam.EventTime, beam.X, beam.T]()
+	register.Emitter2[[]byte, beam.U]()
+	register.Emitter3[beam.EventTime, []byte, []byte]()
 }
 
 // DoFn is a pointer to one of this package's DoFns.
@@ -41,6 +47,15 @@ type Step struct {
 	Guard *guard.Guard
 	// Outlets has one for each kind of call that the DoFn makes.
 	Outlets []Outlet
+
+	// InOrder is set if no element may overtake another, and so none may be set aside in an outage.
+	InOrder bool
+	// LooksUp is set if the input is a Flatten of a stream and a table's rows, and Broadcast if every slot is to have all those.
+	LooksUp, Broadcast bool
+	// Layout describes what the step keeps as bytes, of which Beam's coders say nothing.
+	Layout Layout
+	// UseClocks is set if the step can use the runner's watermark and processing time.
+	UseClocks func(Clocks)
 }
 
 // Outlet is a guard, and the places among its DoFn's outputs where its results go as they are: without
@@ -83,13 +98,22 @@ func StepOf(doFn any) (Step, bool) {
 func (fn *Plain) parts() Step   { return stepWith(&fn.Config, usualOutlet(&fn.step.guard)) }
 func (fn *First) parts() Step   { return stepWith(&fn.Config, usualOutlet(&fn.step.guard)) }
 func (fn *Tracked) parts() Step { return stepWith(&fn.Config, usualOutlet(&fn.step.guard)) }
-func (fn *Host) parts() Step    { return stepWith(&fn.Config, usualOutlet(&fn.lane.guard)) }
+
+func (fn *Host) parts() Step {
+	if fn.Rest != nil {
+		return stepWith(&fn.Config, usualOutlet(&fn.lane.guard), fn.Rest.outlet(fn))
+	}
+	return stepWith(&fn.Config, usualOutlet(&fn.lane.guard))
+}
 
 // FailureEmitter stands for func(weir.Failure), a type that this package cannot name.
 type FailureEmitter struct {
 	Type reflect.Type
 	// Call gives a failure to an emitter of that type.
 	Call func(emitter any, f failure.Record)
+	// TimedType and CallAt are the same for func(beam.EventTime, weir.Failure).
+	TimedType reflect.Type
+	CallAt    func(emitter any, at beam.EventTime, f failure.Record)
 }
 
 // Register makes Shell known to Beam, with the methods of the DoFn that unwrap finds in it.
@@ -128,6 +152,13 @@ func (m method) Name() string { return m.name }
 func (m method) Type() reflect.Type { return methodType(m.params...) }
 
 func (m method) Call(args []any) []any { return []any{m.run(args[0].(context.Context), args[1:])} }
+
+// methodSet has a DoFn's methods by their names.
+type methodSet map[string]reflectx.Func
+
+func (m methodSet) add(name string, params []reflect.Type, run func(context.Context, []any) error) {
+	m[name] = method{name, params, run}
+}
 
 // methodType returns the type of a method that takes a context and params, and returns an error.
 func methodType(params ...reflect.Type) reflect.Type {

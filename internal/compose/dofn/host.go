@@ -25,6 +25,9 @@ type Host struct {
 	Paired bool // The input is a KV<origin, T>.
 	Demand OutputDemand
 	Fields json.RawMessage `json:",omitempty"`
+	// Rest is set for the step of a weir.Branch, and IsFunction if that is a function step.
+	Rest       *Rest `json:",omitempty"`
+	IsFunction bool  `json:",omitempty"`
 
 	lane     lane
 	failures FailureEmitter
@@ -32,8 +35,12 @@ type Host struct {
 
 // Check tells, at construction, whether the step can run at this point of a chain.
 func (fn *Host) Check(sides int) error {
-	b := hosted.Blueprints[fn.Config.Step]
+	b, err := blueprintOf(&fn.Config, !fn.IsFunction)
 	switch {
+	case err != nil:
+		return err
+	case b.EmitsAtFinish && fn.Rest != nil:
+		return errors.New("its FinishBundle takes an emitter, so an element without an output may yet get one; make it a weir.FilterFn or a weir.StructFn")
 	case sides != len(b.Sides):
 		return fmt.Errorf("it takes %d side inputs but was given %d; pass a collection for each to WithSideInputs", len(b.Sides), sides)
 	case b.EmitsAtFinish && fn.Config.Origin != "":
@@ -44,11 +51,9 @@ func (fn *Host) Check(sides int) error {
 }
 
 func (fn *Host) methods(failures FailureEmitter) map[string]reflectx.Func {
-	methods := map[string]reflectx.Func{}
-	add := func(name string, params []reflect.Type, run func(context.Context, []any) error) {
-		methods[name] = method{name, params, run}
-	}
-	b, err := hosted.Blueprints.Lookup(fn.Config.Step)
+	methods := methodSet{}
+	add := methods.add
+	b, err := blueprintOf(&fn.Config, !fn.IsFunction)
 	if err != nil {
 		// Only Setup can report it, and Beam calls that only for a valid DoFn.
 		report := func(context.Context, []any) error { return fn.Config.Named(err) }
@@ -74,6 +79,10 @@ func (fn *Host) methods(failures FailureEmitter) map[string]reflectx.Func {
 	}
 
 	add(hosted.SetupMethod, nil, fn.lane.setup)
+	if fn.Rest != nil {
+		tail = append(tail, fn.Rest.emitters(fn)...)
+		add(hosted.SetupMethod, nil, func(ctx context.Context, _ []any) error { return fn.Rest.setup(ctx, fn) })
+	}
 	add(hosted.ProcessMethod, slices.Concat(head, []reflect.Type{beam.TType}, tail), fn.processElement)
 	add(hosted.TeardownMethod, nil, fn.lane.teardown)
 	for _, name := range b.BundleMethods {
@@ -114,13 +123,19 @@ func (fn *Host) processElement(ctx context.Context, args []any) error {
 	}
 	in, emitters := args[0], fn.takeSides(args[1:])
 
-	outputs, err := fn.lane.guard.Run(ctx, origin, in, func(record failure.Record) {
+	failed := false
+	fail := func(record failure.Record) {
+		failed = true
 		if fn.lane.frame.Broken == nil {
 			fn.failures.Call(emitters[1], record)
 		}
-	})
+	}
+	outputs, err := fn.lane.guard.Run(ctx, origin, in, fail)
 	if fn.lane.frame.Broken != nil {
 		return fn.Config.Named(fn.lane.frame.Broken)
+	}
+	if fn.Rest != nil && len(outputs) == 0 && err == nil && !failed && !fn.lane.guard.HandedBack() {
+		return fn.Rest.pass(ctx, fn, origin, in, emitters, fail)
 	}
 	fn.emit(origin, outputs, emitters)
 	return err

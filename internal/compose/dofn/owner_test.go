@@ -101,7 +101,7 @@ func runPairing(t *testing.T, attempts int, bundles ...[]string) (ended, entries
 		if err := fn.Config.Configure(reflect.TypeFor[string](), []guard.Option{guard.Timeout(time.Second), guard.Retry(attempts, 0, 0)}); err != nil {
 			t.Fatal(err)
 		}
-		methods := fn.methods(FailureEmitter{reflect.TypeFor[func()](), func(_ any, f failure.Record) { ended = append(ended, "!"+f.InputElement) }})
+		methods := fn.methods(FailureEmitter{Type: reflect.TypeFor[func()](), Call: func(_ any, f failure.Record) { ended = append(ended, "!"+f.InputElement) }})
 		args := make([]any, 0, 10) // Beam reuses its arguments too.
 		call := func(method string, more ...any) {
 			if stop == nil {

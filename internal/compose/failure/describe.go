@@ -19,6 +19,9 @@ func describe(err error) (typeName, message, stack string) {
 		}
 		return "panic", text(err), p.stack
 	}
+	if own, ok := err.(*OwnError); ok { //nolint:errorlint // Weir does not wrap it.
+		return own.Type, own.Message, own.Stack
+	}
 	for _, cause := range causes(err) {
 		// By convention, an error that records a stack prints it for %+v.
 		if _, ok := cause.(fmt.Formatter); ok {
@@ -42,6 +45,8 @@ func (NilOutputError) Error() string {
 type OwnError struct {
 	// Type is the failure's ExceptionType, such as "weir.timeoutError".
 	Type, Message string
+	// Stack is set if the error stands for a panic that was recovered elsewhere.
+	Stack string
 }
 
 func (e *OwnError) Error() string { return e.Message }

@@ -28,6 +28,14 @@ func NewFormatter[T any](format func(T) string) Formatter {
 	}
 }
 
+// ElementType is the type that the formatter takes.
+func (f Formatter) ElementType() reflect.Type { return f.elementType }
+
+// MaskedKey is the formatter of a key that no InputFn accepts, in a step whose input one masks.
+var MaskedKey = Formatters.Declare("InputFn", NewFormatter(func(key beam.T) string {
+	return fmt.Sprintf("<key masked: to show it, give the step a weir.InputFn for %T>", key)
+}))
+
 // Encoded returns a copy of f that also keeps an element's bytes, under the name coder.
 func (f Formatter) Encoded(coder string, encode func(element beam.T) ([]byte, error)) (Formatter, error) {
 	if coder == "" || strings.HasPrefix(coder, beamCoderPrefix) || fit(coder, nameLimit) != coder {

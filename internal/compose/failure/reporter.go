@@ -81,11 +81,24 @@ func (r *Reporter) Report(ctx context.Context, origin beam.X, in beam.T, err err
 	f.OriginElementBytes, f.OriginElementCoder = originBytes, originCoder
 	r.shrink(ctx, &f)
 	if r.origin.format != nil {
-		f.HasOrigin = true
-		f.OriginElement = fit(safely("origin", func() string { return r.origin.format(origin) }), elementLimit)
+		r.showOrigin(origin, &f)
 	}
 	publish(ctx, r.counter, &f)
 	return f
+}
+
+// Adopt gives an origin to a record that was made elsewhere, and counts it. The origin is nil if it is lost.
+func (r *Reporter) Adopt(ctx context.Context, origin beam.X, f *Record) {
+	if origin != nil {
+		f.OriginElementBytes, f.OriginElementCoder = r.encode(ctx, "origin", r.origin.encoder, origin)
+		r.showOrigin(origin, f)
+	}
+	publish(ctx, r.counter, f)
+}
+
+func (r *Reporter) showOrigin(origin beam.X, f *Record) {
+	f.HasOrigin = true
+	f.OriginElement = fit(safely("origin", func() string { return r.origin.format(origin) }), elementLimit)
 }
 
 func (r *Reporter) encode(ctx context.Context, part string, e *encoder, element beam.T) (data []byte, coder string) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
@@ -26,7 +27,13 @@ type StepConfig struct {
 	Timeout timeLimit     `json:",omitzero"`
 	Outage  *OutagePolicy `json:",omitzero"`
 
-	Windowing *Windowing `json:",omitempty"` // If it is set, there is no Step.
+	Windowing *Windowing `json:",omitempty"`
+	// Pass is the element type of a step that has no Step, and passes its elements on.
+	Pass *beam.EncodedType `json:",omitempty"`
+
+	// These are read while the pipeline is built, by the steps that they are for.
+	Lateness      *time.Duration `json:"-"`
+	FailUnmatched bool           `json:"-"`
 }
 
 // TypeInConfig returns t for a DoFn's configuration, or a stand-in if Beam cannot write t

@@ -22,9 +22,11 @@ import (
 // which lets a panic be pinned on the step and on nothing downstream of it.
 type Processor func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error)
 
-// Function is a Processor, and the type of the elements that it takes.
+// Function is a Processor, and the types of the elements that it takes and gives.
 type Function struct {
-	In      reflect.Type
+	In, Out reflect.Type
+	// Partner is the type of the second argument of a join's or a lookup's function.
+	Partner reflect.Type
 	Process Processor
 }
 
@@ -214,7 +216,7 @@ func (g *Guard) isKV(t reflect.Type) bool {
 	if t == g.unkeyed {
 		return false
 	}
-	if kv.Is(t) {
+	if kv.HasParts(t) {
 		return true
 	}
 	g.unkeyed = t
@@ -231,10 +233,10 @@ func holdsNil(value reflect.Value) bool {
 	case reflect.Interface:
 		return holdsNil(value.Elem())
 	case reflect.Struct:
-		return kv.Is(value.Type()) && (holdsNil(value.Field(0)) || holdsNil(value.Field(1)))
+		return kv.HasParts(value.Type()) && (holdsNil(value.Field(0)) || holdsNil(value.Field(1)))
 	case reflect.Slice:
 		element := value.Type().Elem()
-		if kind := element.Kind(); kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kv.Is(element) {
+		if kind := element.Kind(); kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kv.HasParts(element) {
 			for i := range value.Len() {
 				if holdsNil(value.Index(i)) {
 					return true

@@ -30,7 +30,9 @@ func keepText(_ context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
 	return append(out, in.(string)), nil
 }
 
-func ofText(process Processor) Function { return Function{reflect.TypeFor[string](), process} }
+func ofText(process Processor) Function {
+	return Function{In: reflect.TypeFor[string](), Process: process}
+}
 
 func configWith(t *testing.T, options ...Option) StepConfig {
 	t.Helper()

@@ -11,8 +11,8 @@ import (
 )
 
 type coder struct {
-	encoders [2]beam.ElementEncoder
-	decoders [2]beam.ElementDecoder
+	encoders []beam.ElementEncoder
+	decoders []beam.ElementDecoder
 }
 
 var coders sync.Map // reflect.Type to *coder
@@ -22,8 +22,8 @@ func coderFor(t reflect.Type) *coder {
 		return c.(*coder)
 	}
 	c := new(coder)
-	for i := range 2 {
-		c.encoders[i], c.decoders[i] = exact.NewEncoder(t.Field(i).Type), exact.NewDecoder(t.Field(i).Type)
+	for field := range t.Fields() {
+		c.encoders, c.decoders = append(c.encoders, exact.NewEncoder(field.Type)), append(c.decoders, exact.NewDecoder(field.Type))
 	}
 	coders.Store(t, c)
 	return c
@@ -44,14 +44,14 @@ func Encode(kv beam.T) ([]byte, error) {
 
 // Decode reads the KV of type t that [Encode] wrote.
 func Decode(t reflect.Type, data []byte) (beam.T, error) {
-	var fields [2]beam.T
+	fields := make([]beam.T, 0, 4)
 	reader := bytes.NewBuffer(data)
-	for i, decoder := range coderFor(t).decoders {
+	for _, decoder := range coderFor(t).decoders {
 		field, err := decoder.Decode(reader)
 		if err != nil {
 			return nil, err
 		}
-		fields[i] = field
+		fields = append(fields, field)
 	}
-	return Join(t, fields[0], fields[1]), nil
+	return Join(t, fields...), nil
 }

@@ -21,11 +21,18 @@ func Is(t reflect.Type) bool {
 	return strings.HasPrefix(t.Name(), "KV[") && t.PkgPath() == rootPackage
 }
 
-// Join returns the KV of type t that holds key and value.
-func Join(t reflect.Type, key beam.X, value beam.Y) beam.U {
+// HasParts reports whether t is an instance of weir.KV or weir.Windowed. Their first two
+// fields are a key and a value, and each of their fields keeps its own coder.
+func HasParts(t reflect.Type) bool {
+	return Is(t) || strings.HasPrefix(t.Name(), "Windowed[") && t.PkgPath() == rootPackage
+}
+
+// Join returns the value of type t, for which [HasParts] holds, that starts with the given fields.
+func Join(t reflect.Type, fields ...beam.T) beam.U {
 	kv := reflect.New(t).Elem()
-	kv.Field(0).Set(as(kv.Field(0).Type(), key))
-	kv.Field(1).Set(as(kv.Field(1).Type(), value))
+	for i, field := range fields {
+		kv.Field(i).Set(as(kv.Field(i).Type(), field))
+	}
 	return kv.Interface()
 }
 

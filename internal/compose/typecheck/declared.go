@@ -74,7 +74,7 @@ func appendCoded(list []reflect.Type, t reflect.Type) []reflect.Type {
 	switch {
 	case t.Kind() == reflect.Slice:
 		return appendCoded(list, t.Elem())
-	case kv.Is(t):
+	case kv.HasParts(t):
 		return appendCoded(appendCoded(list, t.Field(0).Type), t.Field(1).Type)
 	}
 	return list

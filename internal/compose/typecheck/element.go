@@ -57,7 +57,7 @@ func checkCoded(t reflect.Type, within []reflect.Type) error {
 	switch {
 	case t.Kind() == reflect.Slice: // Beam ignores a coder for the slice itself.
 		return checkCoded(t.Elem(), within)
-	case hasCoder && kv.Is(t):
+	case hasCoder && kv.HasParts(t):
 		return errors.Join(checkCoded(t.Field(0).Type, within), checkCoded(t.Field(1).Type, within))
 	case hasCoder:
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/compose/kv"
 )
 
-// KVCoder is the pair of functions that Beam is given as the coder of each weir.KV.
+// KVCoder is the pair of functions that Beam is given as the coder of each weir.KV and weir.Windowed.
 type KVCoder struct {
 	Encode func(beam.T) ([]byte, error)
 	Decode func(reflect.Type, []byte) (beam.T, error)
@@ -22,7 +22,7 @@ func Register(t reflect.Type, kvCoder KVCoder) {
 	switch {
 	case t.Kind() == reflect.Interface:
 		// Beam needs a coder for it, and registering that registers the type.
-	case kv.Is(t):
+	case kv.HasParts(t):
 		beam.RegisterCoder(t, kvCoder.Encode, kvCoder.Decode)
 		Register(t.Field(0).Type, kvCoder)
 		Register(t.Field(1).Type, kvCoder)

@@ -47,6 +47,8 @@ type Bundle struct {
 	SideVersion uint64
 	// Watermark is the furthest that the watermark of any later operator can be when an output reaches it.
 	Watermark window.Time
+	// InputWatermark is that of the stage's input, and Now the processing time.
+	InputWatermark, Now window.Time
 
 	// Overdue, if not nil, is asked before each element or timer. A processor that can end a bundle
 	// early does so once it says true, which it never does at first, and reports how many are Left.

@@ -2,7 +2,9 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -25,6 +27,19 @@ type route struct {
 	to   int
 }
 
+// carriesRows reports whether an edge is that of a lookup. No watermark covers a table's rows.
+func carriesRows(p *plan.Plan, edge uint32) bool {
+	return slices.ContainsFunc(p.Ops, func(op *plan.Op) bool {
+		switch spec := op.Spec.(type) {
+		case *plan.Shuffle:
+			return op.ID == edge && spec.Route == plan.Replicate
+		case *plan.Stage:
+			return spec.Keyed != nil && spec.Keyed.LooksUp && op.Inputs[0].From.ID == edge
+		}
+		return false
+	})
+}
+
 // checkMarks fails if a committed record breaks a promise of an earlier one.
 // The receiver would hide that, since it ignores a mark that goes back.
 func (r *replica) checkMarks(s sent) error {
@@ -33,7 +48,7 @@ func (r *replica) checkMarks(s sent) error {
 		err = frames.Next(&f)
 		on := route{f.Edge, s.to}
 		switch last, told := r.told[on]; {
-		case f.Kind == wire.FrameElement && last.Finished():
+		case f.Kind == wire.FrameElement && last.Finished() && !carriesRows(r.cluster.Config.Plan, f.Edge):
 			return fmt.Errorf("an element follows the final watermark on edge %08x", f.Edge)
 		case f.Kind != wire.FrameMark:
 		case told && f.Mark.Time < last.Time:

@@ -14,5 +14,11 @@ type Checker interface {
 // Package kafkaio sets it when it is initialised, and so need not export it.
 var DeadLetters any
 
+// Origin is the weir.Origin that dlq.KafkaOrigin is. Package kafkaio sets it likewise, since its tables have that origin too.
+var Origin any
+
+// RecordCoder names the encoding of that origin in a failure.
+const RecordCoder = "weir:kafka-record"
+
 // AskRules is the function with which package dlq learns a topic's Rules from a kafkaio.Cluster. Package kafkaio sets it likewise.
 var AskRules any

@@ -43,6 +43,8 @@ type Read struct {
 	StartTime time.Time
 	// Bounded ends the read at the offsets that the partitions had when it started.
 	Bounded bool
+	// Table is set for a kafkaio.Table. It holds no watermark, and the streams that look it up wait until it is loaded.
+	Table bool
 
 	// EventTime, if not nil, replaces the record's timestamp. A record for which it
 	// returns false moves no watermark, and gets the time of the watermark. It

@@ -1,0 +1,221 @@
+package dofn
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
+
+	"github.com/weirstream/weir/internal/compose/codec"
+	"github.com/weirstream/weir/internal/compose/guard"
+	"github.com/weirstream/weir/internal/compose/hosted"
+	"github.com/weirstream/weir/internal/compose/keyed"
+)
+
+// Stateful runs a [keyed.Logic] on what [Sender]s have made, with ordinary Beam state and timers.
+// After the usual outputs it has one for the unmatched elements of each side, as a [Receiver] takes them.
+type Stateful struct {
+	Spec keyed.Spec
+	// Config is for the step's function. Right is for the failures of a join's right side, and Timer for the user's OnTimer.
+	Config       guard.StepConfig
+	Right, Timer *guard.StepConfig `json:",omitempty"`
+	// Key is the declaration of a key function, and Fields the configuration of the user's own logic.
+	Key    string
+	Fields json.RawMessage `json:",omitempty"`
+	Demand OutputDemand
+	// Endless is set if the input is unbounded.
+	Endless bool `json:",omitempty"`
+	// These are for Weir's planner, as in [Step].
+	Layout    Layout `json:"-"`
+	Broadcast bool   `json:"-"`
+
+	// Beam finds these by their types. [NewStateful] gives them their stored names.
+	Head       state.Value[[]byte]
+	Pages      state.Map[int64, []byte]
+	EventAlarm timers.EventTime
+	ClockAlarm timers.ProcessingTime
+
+	logic  keyed.Logic
+	clocks Clocks // nil on other runners
+	turn   keyed.Turn
+	store  beamStore
+	calls  effects
+}
+
+// Clocks is what Weir's runner tells a step about time. It also loads a table before the step's first element.
+type Clocks interface {
+	// Watermark is that of the step's input: every timer before it is due.
+	Watermark() beam.EventTime
+	Now() beam.EventTime
+}
+
+// Layout describes the parts of a step's state by their names.
+type Layout map[string]Part
+
+// Part is a kind of state, and the types that it has encoded.
+type Part struct {
+	Kind  string
+	Types []reflect.Type
+}
+
+// NewStateful returns the DoFn of a logic.
+func NewStateful(spec keyed.Spec, config guard.StepConfig, key string, layout Layout) *Stateful {
+	return &Stateful{
+		Spec: spec, Config: config, Key: key, Layout: layout,
+		Head: state.MakeValueState[[]byte]("head"), Pages: state.MakeMapState[int64, []byte]("pages"),
+		EventAlarm: timers.InEventTime("event time"), ClockAlarm: timers.InProcessingTime("processing time"),
+	}
+}
+
+// UnmatchedOutput is the place of a side's unmatched elements.
+func (fn *Stateful) UnmatchedOutput(side keyed.Side) int {
+	if fn.Config.Origin == "" {
+		return FailuresOutput + 1 + int(side)
+	}
+	return PairsOutput + 1 + int(side)
+}
+
+func (fn *Stateful) parts() Step {
+	c := &fn.calls
+	step := stepWith(&fn.Config, outletOf(&c.main.guard, &fn.Config), outletOf(&c.timer.guard, &fn.Config), Outlet{&c.right, NoOutput, NoOutput})
+	step.InOrder, step.Layout, step.UseClocks = true, fn.Layout, func(clocks Clocks) { fn.clocks = clocks }
+	step.LooksUp, step.Broadcast = fn.Spec.Lookup != nil, fn.Broadcast
+	return step
+}
+
+func (fn *Stateful) methods(failures FailureEmitter) map[string]reflectx.Func {
+	fn.calls.fn, fn.calls.out = fn, timedOutputs{demand: &fn.Demand, tracks: fn.Config.Origin != "", failures: failures}
+	unmatched := reflect.TypeFor[func(beam.EventTime, []byte, []byte)]()
+	head, tail := []reflect.Type{beam.EventTimeType, state.ProviderType, timers.ProviderType, bytesType}, append(fn.calls.out.params(), unmatched, unmatched)
+
+	methods := methodSet{}
+	methods.add(hosted.SetupMethod, nil, fn.setup)
+	methods.add(hosted.ProcessMethod, slices.Concat(head, []reflect.Type{bytesType}, tail), fn.processElement)
+	methods.add("OnTimer", slices.Concat(head, []reflect.Type{reflect.TypeFor[timers.Context]()}, tail), fn.onTimer)
+	methods.add(hosted.TeardownMethod, nil, func(ctx context.Context, _ []any) error {
+		return errors.Join(fn.calls.main.teardown(ctx, nil), fn.calls.timer.teardown(ctx, nil))
+	})
+	return methods
+}
+
+func (fn *Stateful) setup(ctx context.Context, _ []any) error {
+	if lookup := fn.Spec.Lookup; lookup != nil && fn.clocks == nil {
+		if fn.Endless {
+			return fn.Config.Named(errors.New("only Weir's Go runner can load a table before an endless stream; use --runner=weir, or give every read kafkaio.StopAtEnd()"))
+		}
+		lookup.Unloaded = true
+	}
+	fn.logic, fn.store.fn, fn.turn.Effects = fn.Spec.Logic(), fn, &fn.calls
+	return fn.calls.setup(ctx)
+}
+
+func (fn *Stateful) processElement(ctx context.Context, args []any) error {
+	r := codec.Reader{Rest: args[4].([]byte)}
+	e := keyed.ReadElement(&r)
+	if r.Err != nil {
+		return fn.Config.Named(r.Err)
+	}
+	before := fn.begin(ctx, args)
+	if err := fn.logic.Take(&fn.turn, args[0].(beam.EventTime), e); err != nil {
+		return err
+	}
+	return fn.finish(args, before)
+}
+
+func (fn *Stateful) onTimer(ctx context.Context, args []any) error {
+	before := fn.begin(ctx, args)
+	// An alarm's hold is its time. Where the runner says so, what is due after that need not wait for an alarm of its own.
+	clock, through := keyed.EventTime, max(args[0].(beam.EventTime), fn.turn.Watermark-1)
+	if args[4].(timers.Context).Family == fn.ClockAlarm.Family {
+		clock, through = keyed.ProcessingTime, args[0].(beam.EventTime)
+	}
+	if err := fn.logic.Wake(&fn.turn, clock, through); err != nil {
+		return err
+	}
+	before.at[clock] = keyed.Never // It has fired.
+	return fn.finish(args, before)
+}
+
+// alarms is what a key's Beam timers are set to.
+type alarms struct {
+	at   keyed.Alarms
+	hold keyed.Time // of the one in event time
+}
+
+func (fn *Stateful) alarms() alarms {
+	at := fn.logic.Alarms(&fn.turn.State)
+	if lookup := fn.Spec.Lookup; lookup != nil && lookup.Unloaded {
+		return alarms{at, lookup.Hold(&fn.turn.State)}
+	}
+	return alarms{at, at[keyed.EventTime]}
+}
+
+func (fn *Stateful) begin(ctx context.Context, args []any) alarms {
+	fn.store.provider = args[1].(state.Provider)
+	fn.calls.ctx, fn.calls.key, fn.calls.out.emitters = ctx, args[3].([]byte), args[5:]
+	if fn.clocks != nil {
+		fn.turn.Watermark, fn.turn.Now = fn.clocks.Watermark(), fn.clocks.Now()
+	} else {
+		fn.turn.Watermark, fn.turn.Now = mtime.MinTimestamp, mtime.Now()
+	}
+	fn.turn.State.Open(&fn.store)
+	return fn.alarms()
+}
+
+func (fn *Stateful) finish(args []any, before alarms) error {
+	now, provider := fn.alarms(), args[2].(timers.Provider)
+	set := func(family string, at, hold keyed.Time) {
+		if at == keyed.Never {
+			provider.Set(timers.TimerMap{Family: family, Clear: true})
+		} else {
+			provider.Set(timers.TimerMap{Family: family, FireTimestamp: at, HoldTimestamp: hold})
+		}
+	}
+	if at := now.at[keyed.EventTime]; at != before.at[keyed.EventTime] || at != keyed.Never && now.hold != before.hold {
+		set(fn.EventAlarm.Family, at, now.hold)
+	}
+	if at := now.at[keyed.ProcessingTime]; at != before.at[keyed.ProcessingTime] {
+		set(fn.ClockAlarm.Family, at, at)
+	}
+	if err := fn.turn.State.Save(); err != nil {
+		return fn.Config.Named(err)
+	}
+	return nil
+}
+
+// beamStore is the tree.Store of the key in progress.
+type beamStore struct {
+	fn       *Stateful
+	provider state.Provider
+}
+
+func (s *beamStore) Head() ([]byte, error) {
+	head, _, err := s.fn.Head.Read(s.provider)
+	return head, err
+}
+
+func (s *beamStore) SetHead(head []byte) error {
+	if head == nil {
+		return s.fn.Head.Clear(s.provider)
+	}
+	return s.fn.Head.Write(s.provider, head)
+}
+
+func (s *beamStore) Page(id uint64) ([]byte, error) {
+	page, _, err := s.fn.Pages.Get(s.provider, int64(id))
+	return page, err
+}
+
+func (s *beamStore) SetPage(id uint64, page []byte) error {
+	if page == nil {
+		return s.fn.Pages.Remove(s.provider, int64(id))
+	}
+	return s.fn.Pages.Put(s.provider, int64(id), page)
+}

@@ -1,0 +1,136 @@
+package keyed
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/internal/compose/codec"
+	"github.com/weirstream/weir/internal/compose/tree"
+)
+
+// Join pairs each left element with each right one of its key whose time is from Earliest to Latest after its own.
+//
+// Its state is the elements whose spans are open, by side, time and order of arrival. Each has a byte before it that says whether it has had a partner.
+type Join struct {
+	Earliest, Latest, Lateness time.Duration
+	// Unmatched says, by side, what becomes of an element that has had no partner.
+	Unmatched [2]Fate
+}
+
+// Fate is what becomes of an element without a partner.
+type Fate byte
+
+// The fates.
+const (
+	Dropped Fate = iota
+	Failed
+	Kept
+)
+
+var waiting = [2][]byte{Left: {'l'}, Right: {'r'}}
+
+// reach returns how far before and after an element of a side its partners may be.
+func (j *Join) reach(side Side) (earliest, latest time.Duration) {
+	if side == Left {
+		return j.Earliest, j.Latest
+	}
+	return -j.Latest, -j.Earliest
+}
+
+// Take implements [Logic].
+func (j *Join) Take(t *Turn, at Time, e Element) error {
+	if err := t.late(at, j.Lateness); err != nil {
+		// A partner may have been given up as unmatched.
+		t.Effects.Reject(at, e, err)
+		return nil
+	}
+	var matched byte
+	earliest, latest := j.reach(e.Side)
+	others := waiting[1-e.Side]
+	entry, ok := t.State.First(others, timeKey(others, at.Add(earliest)))
+	for ; ok && timeOf(others, entry.Key) <= at.Add(latest); entry, ok = t.State.Next(others, entry.Key) {
+		matched = 1
+		other, wasMatched := readWaiting(&t.State, entry)
+		if !wasMatched {
+			t.State.Put(entry.Key, other.Append([]byte{1}))
+		}
+		left, right := e, other
+		if e.Side == Right {
+			left, right = other, e
+		}
+		if _, err := t.Effects.Call(max(at, timeOf(others, entry.Key)), left, Argument{Partner: right.Value}); err != nil {
+			return err
+		}
+	}
+	e.LongKey = nil
+	t.State.Put(nextOf(&t.State, timeKey(waiting[e.Side], at)), e.Append([]byte{matched}))
+	return nil
+}
+
+func readWaiting(state *tree.Tree, entry tree.Entry) (e Element, matched bool) {
+	r := codec.Reader{Rest: entry.Value}
+	matched = r.Byte() != 0
+	e = ReadElement(&r)
+	state.Fail(r.Err)
+	return e, matched
+}
+
+// nextOf returns a key that comes after all of a list's, each of which is its prefix and a number.
+func nextOf(state *tree.Tree, list []byte) []byte {
+	var number Time
+	if last, ok := state.Last(list, timeKey(list, Never)); ok {
+		number = timeOf(list, last.Key) + 1
+	}
+	return timeKey(list, number)
+}
+
+// oldest returns the element whose span closes first, and when.
+func (j *Join) oldest(state *tree.Tree) (oldest tree.Entry, closes Time) {
+	closes = Never
+	for side, prefix := range waiting {
+		if entry, ok := state.First(prefix, prefix); ok {
+			_, latest := j.reach(Side(side))
+			if at := after(timeOf(prefix, entry.Key).Add(max(latest, 0)), j.Lateness); at < closes {
+				oldest, closes = entry, at
+			}
+		}
+	}
+	return oldest, closes
+}
+
+// Wake implements [Logic].
+func (j *Join) Wake(t *Turn, _ Clock, through Time) error {
+	for range mostPerWake {
+		entry, closes := j.oldest(&t.State)
+		if closes > through {
+			break
+		}
+		t.State.Delete(entry.Key)
+		if e, matched := readWaiting(&t.State, entry); !matched {
+			if err := j.giveUp(t, closes, e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *Join) giveUp(t *Turn, at Time, e Element) error {
+	switch j.Unmatched[e.Side&Right] {
+	case Kept:
+		t.Effects.Unmatched(at, e)
+	case Failed:
+		earliest, latest := j.reach(e.Side)
+		return t.Effects.Fail(at, e, unmatched(fmt.Sprintf(
+			"the join's %s side had no element with the same key and an event time from %v to %v after this one's", [...]string{Left: "right", Right: "left"}[e.Side&Right], earliest, latest)))
+	case Dropped:
+		t.Effects.Drop()
+	}
+	return nil
+}
+
+// Alarms implements [Logic].
+func (j *Join) Alarms(state *tree.Tree) Alarms {
+	_, closes := j.oldest(state)
+	return Alarms{closes, Never}
+}

@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+)
+
+// Notes is what Beam's pipeline does not say of a composer's step with state.
+type Notes struct {
+	// Layout describes, by the names of its parts, what the step has encoded within the bytes that are stored.
+	Layout map[string]string
+	// LooksUp is set if the input is a Flatten of a stream and a table's rows, and Broadcast if every slot is to have all those.
+	LooksUp, Broadcast bool
+}
+
+const notesAnnotation = "weir:state:v1"
+
+// Annotate gives a ParDo the notes, for Build to find.
+func (n Notes) Annotate(parDo *pipepb.PTransform) error { return annotate(parDo, notesAnnotation, n) }
+
+func annotate[T Notes | Outage](parDo *pipepb.PTransform, name string, value T) (err error) {
+	if parDo.Annotations == nil {
+		parDo.Annotations = map[string][]byte{}
+	}
+	parDo.Annotations[name], err = json.Marshal(value)
+	return err
+}
+
+func (b *builder) notesOf(s step) (notes Notes, err error) {
+	if annotation, ok := s.GetAnnotations()[notesAnnotation]; ok && !b.portable {
+		if err := json.Unmarshal(annotation, &notes); err != nil {
+			return notes, fmt.Errorf("reading the description of its state: %w", err)
+		}
+	}
+	return notes, nil
+}
+
+// Signature describes one of some coders, as a manifest does.
+func Signature(coders map[string]*pipepb.Coder, id string) (string, error) {
+	return (&builder{components: &pipepb.Components{Coders: coders}}).signature(id, 0)
+}
+
+// addLookup makes whatever feeds a lookup's stream wait for its table. meeting is the Flatten of the two.
+//
+// It is the sources that wait, and not the step. Elements that waited there would block the inbox, through which the rows come too.
+func (b *builder) addLookup(s step, meeting *Op, spec *Stage, broadcast bool) error {
+	var table *Op
+	if _, ok := meeting.Spec.(*Flatten); ok && len(meeting.Inputs) == 2 && spec.Keyed != nil {
+		table = rootsOf(meeting.Inputs[1].From)[0]
+	}
+	if !isTable(table) {
+		return errors.New("it looks rows up, and its input is not a stream and a table")
+	}
+	source := table.Spec.(*Source)
+	source.lookups, spec.Keyed.LooksUp = append(source.lookups, fmt.Sprintf("%q", scopeOf(s.name))), true
+	for _, root := range rootsOf(meeting.Inputs[0].From) {
+		if _, scripted := root.Spec.(*TestStream); scripted {
+			return errors.New("a TestStream cannot wait for a table to be loaded; test the pipeline with weirtest.NewDriver")
+		}
+		if !isTable(root) && !slices.Contains(root.Awaits, table) {
+			root.Awaits = append(root.Awaits, table)
+		}
+	}
+	if broadcast {
+		meeting.Inputs[1] = b.shuffle(s.name+" (broadcast)", s.name, meeting.Inputs[1], Replicate)
+		b.plan.Ops = append(slices.DeleteFunc(b.plan.Ops, func(op *Op) bool { return op == meeting }), meeting)
+	}
+	return nil
+}
+
+func isTable(op *Op) bool {
+	if op == nil {
+		return false
+	}
+	source, ok := op.Spec.(*Source)
+	return ok && source.Table
+}
+
+// rootsOf returns the operators without an input from which an operator is reached.
+func rootsOf(op *Op) (roots []*Op) {
+	reached := []*Op{op}
+	for i := 0; i < len(reached); i++ {
+		if len(reached[i].Inputs) == 0 {
+			roots = append(roots, reached[i])
+		}
+		for _, in := range reached[i].Inputs {
+			if !slices.Contains(reached, in.From) {
+				reached = append(reached, in.From)
+			}
+		}
+	}
+	return roots
+}
