@@ -4,13 +4,8 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/letters/failures"
 	"github.com/weirstream/weir/kafkaio"
-)
-
-// The values of Failure.OriginElementCoder under which its bytes are a Kafka record.
-const (
-	recordCoder      = "weir:kafka-record"
-	coordinatesCoder = "weir:kafka-coordinates" // a record without its key, value and headers
 )
 
 // KafkaOrigin is the origin that keeps the whole source record, never cut and
@@ -20,7 +15,7 @@ const (
 // [weir.Composer.WithCopiedOrigin].
 var KafkaOrigin = weir.
 	OriginFn(func(r kafkaio.Record) string { return string(r.Value) }).
-	Encoded(recordCoder, func(r kafkaio.Record) ([]byte, error) { return r.MarshalBinary() })
+	Encoded(failures.RecordCoder, func(r kafkaio.Record) ([]byte, error) { return r.MarshalBinary() })
 
 // KafkaRecord returns the origin of a failure from a chain with [KafkaOrigin], or
 // from a dead letter of Kafka Streams or Kafka Connect. It fails for any other
@@ -33,7 +28,7 @@ func KafkaRecord(f weir.Failure) (kafkaio.Record, error) {
 	if err := r.UnmarshalBinary(f.OriginElementBytes); err != nil {
 		return kafkaio.Record{}, fmt.Errorf("dlq: the origin of a failure of step %q: %w", f.PipelineStep, err)
 	}
-	if f.OriginElementCoder == coordinatesCoder {
+	if f.OriginElementCoder == failures.CoordinatesCoder {
 		return kafkaio.Record{}, fmt.Errorf("dlq: the origin of a failure of step %q is not in its dead letter, being too large or left out by Kafka Streams; read it from topic %q, partition %d, offset %d",
 			f.PipelineStep, r.Topic, r.Partition, r.Offset)
 	}
@@ -41,5 +36,5 @@ func KafkaRecord(f weir.Failure) (kafkaio.Record, error) {
 }
 
 func hasKafkaOrigin(f weir.Failure) bool {
-	return f.OriginElementCoder == recordCoder || f.OriginElementCoder == coordinatesCoder
+	return f.OriginElementCoder == failures.RecordCoder || f.OriginElementCoder == failures.CoordinatesCoder
 }

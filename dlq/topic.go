@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/letters/failures"
 	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/kafkaio"
 )
@@ -99,7 +100,7 @@ func readLetter(record kafkaio.Record) (weir.Failure, error) {
 		at := format.Coordinates{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}
 		return weir.NewFailure("dlq.Read", at.String(), problem), nil
 	}
-	return toFailure(l), nil
+	return weir.Failure(failures.FromLetter(l)), nil
 }
 
 func toSpec(record kafkaio.Record) (*spec.Record, error) {
