@@ -41,10 +41,12 @@ type recordCheck struct {
 	Topic   string
 
 	rules spec.Rules
+	now   func() time.Time
 }
 
 // Setup asks Kafka, so that a slow answer counts against no record's time limit.
 func (c *recordCheck) Setup(ctx context.Context) (err error) {
+	c.now = spec.BrokerClock(ctx)
 	ask := spec.AskRules.(func(context.Context, kafkaio.Cluster, string) (spec.Rules, error))
 	if c.rules, err = ask(ctx, c.Cluster, c.Topic); err == nil && !c.rules.Known {
 		log.Warnf(ctx, "dlq: cannot tell which records topic %q refuses, so one of those would stop the job; allow DescribeConfigs on it", c.Topic)
@@ -59,7 +61,7 @@ func (c *recordCheck) Process(_ context.Context, record kafkaio.Record, emit fun
 	if record.Key == nil && c.rules.NeedsKey {
 		return &nullKeyError{c.Topic}
 	}
-	if err := c.rules.CheckTimestamp(record.Timestamp, time.Now()); err != nil {
+	if err := c.rules.CheckTimestamp(record.Timestamp, c.now()); err != nil {
 		return &timestampError{c.Topic, err.Error()}
 	}
 	emit(record)

@@ -56,6 +56,9 @@ func (c Cluster) LogValue() slog.Value { return slog.StringValue(c.String()) }
 // For a topic with a compression.type of its own the result is 0.2% and 32 bytes
 // less, since the broker's compression makes a record of random bytes longer.
 func MaxRecordSize(ctx context.Context, cluster Cluster, topic string) (int, error) {
+	if standIn := spec.StandInOf(ctx); standIn != nil {
+		return standIn.Rules().Size, nil
+	}
 	client, err := cluster.connect(ctx)
 	if err != nil {
 		return 0, err

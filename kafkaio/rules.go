@@ -14,6 +14,9 @@ func init() { spec.AskRules = askRules }
 
 // askRules asks the cluster what a topic demands of a record, and waits for brokers that are away.
 func askRules(ctx context.Context, cluster Cluster, topic string) (rules spec.Rules, err error) {
+	if standIn := spec.StandInOf(ctx); standIn != nil {
+		return standIn.Rules(), nil
+	}
 	err = persist(ctx, func() error {
 		client, err := cluster.connect(ctx, briefRetries)
 		if err != nil {

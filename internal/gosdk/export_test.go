@@ -5,6 +5,7 @@ import "github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 // Tests that run DoFns are in package gosdk_test, since an error's stack is cut at the first frame of this one.
 var (
 	MatchNatives   = matchNatives
+	NativeOf       = nativeOf
 	PlanMarshalled = planMarshalled
 
 	CutDoFnFailure = cutDoFnFailure

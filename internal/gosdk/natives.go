@@ -15,6 +15,15 @@ import (
 
 // nativeOf returns the operator that takes the place of one of kafkaio's DoFns, or nil if fn runs as it is.
 func nativeOf(fn *graph.DoFn) plan.Spec {
+	native := offlineNativeOf(fn)
+	if sink, ok := native.(*plan.Sink); ok && sink.AtLeastOnce {
+		return nil
+	}
+	return native
+}
+
+// offlineNativeOf has an operator for each of kafkaio's DoFns.
+func offlineNativeOf(fn *graph.DoFn) plan.Spec {
 	if fn == nil {
 		return nil
 	}
@@ -22,19 +31,17 @@ func nativeOf(fn *graph.DoFn) plan.Spec {
 	case spec.Reader:
 		return &plan.Source{Read: fn.WeirRead()}
 	case spec.Writer:
-		if write := fn.WeirWrite(); !write.AtLeastOnce {
-			return &plan.Sink{Write: write}
-		}
+		return &plan.Sink{Write: fn.WeirWrite()}
 	}
 	return nil
 }
 
 // matchNatives finds the transform of every DoFn that has an operator. It takes the
 // settings from the DoFns themselves, which keeps passwords and functions out of the plan's protos.
-func matchNatives(edges []*graph.MultiEdge, pipeline *pipepb.Pipeline) (plan.Natives, error) {
+func matchNatives(edges []*graph.MultiEdge, pipeline *pipepb.Pipeline, operatorOf func(*graph.DoFn) plan.Spec) (plan.Natives, error) {
 	natives := plan.Natives{}
 	for _, edge := range edges {
-		native := nativeOf(edge.DoFn)
+		native := operatorOf(edge.DoFn)
 		if native == nil {
 			continue
 		}

@@ -123,7 +123,7 @@ func TestAKafkaStepWhoseTransformIsNotAtItsIDIsRefused(t *testing.T) {
 
 			edges, _, err := p.Build()
 			must(t, err)
-			_, err = gosdk.MatchNatives(edges, pipeline)
+			_, err = gosdk.MatchNatives(edges, pipeline, gosdk.NativeOf)
 			wantRefusal(t, err, c.step, c.cause)
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
@@ -13,7 +14,9 @@ import (
 )
 
 // Marshal returns a Go pipeline in Beam's portable form, and the transforms that the runner has its own operators for.
-func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) {
+func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) { return marshal(p, nativeOf) }
+
+func marshal(p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec) (*pipepb.Pipeline, plan.Natives, error) {
 	if !beam.Initialized() {
 		return nil, nil, errors.New("call beam.Init before building the pipeline")
 	}
@@ -27,7 +30,7 @@ func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the pipeline is invalid: %w", err)
 	}
-	natives, err := matchNatives(edges, pipeline)
+	natives, err := matchNatives(edges, pipeline, operatorOf)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,6 +44,15 @@ func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) {
 // and that the runner's own operators have replaced kafkaio's reads and exactly-once writes.
 func Plan(ctx context.Context, p *beam.Pipeline) (*plan.Plan, error) {
 	pipeline, natives, err := Marshal(p)
+	if err != nil {
+		return nil, err
+	}
+	return planMarshalled(ctx, pipeline, natives)
+}
+
+// PlanOffline is Plan for a model of Kafka. At-least-once writes become sinks too, since their DoFns would dial a broker.
+func PlanOffline(ctx context.Context, p *beam.Pipeline) (*plan.Plan, error) {
+	pipeline, natives, err := marshal(p, offlineNativeOf)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/weirstream/weir/internal/compose/witness"
 )
 
 // Retry is weir.Retry.
@@ -34,6 +36,9 @@ func (p retryPolicy) pause(attempt int64) time.Duration {
 
 // wait pauses after the given attempt, or until ctx ends.
 func (p retryPolicy) wait(ctx context.Context, attempt int64) {
+	if witness.SkipsPauses(ctx) {
+		return
+	}
 	pause := p.pause(attempt)
 	timer := time.NewTimer(pause - rand.N(pause/2+1))
 	defer timer.Stop()

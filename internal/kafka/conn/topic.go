@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // Topic is what a reader or a writer must know of a topic.
@@ -24,7 +26,7 @@ type Topic struct {
 	Recompressed bool
 }
 
-const defaultMaxMessageBytes = 1<<20 + 12
+const defaultMaxMessageBytes = spec.DefaultMaxMessageBytes
 
 // Room is the largest size of a batch that should fit whatever it holds. Compression makes random bytes a little longer.
 func (t Topic) Room() int {
