@@ -53,6 +53,8 @@ type Config struct {
 	SplitInterval time.Duration
 	// RecordLimits has the max.message.bytes of every topic that a sink writes.
 	RecordLimits map[string]int
+	// TimerTime, if not nil, converts the time of a processing-time timer from the user code's clock to the slot's.
+	TimerTime func(window.Time) window.Time
 }
 
 // Slot is one replica of the operator graph. It is not safe for concurrent use.

@@ -40,6 +40,10 @@ type Config struct {
 	Input []Arrival
 	// OnCommit, if not nil, is called after every commit.
 	OnCommit func(*Cluster)
+
+	// Log and TimerTime are those of engine.Config. Both may be nil.
+	Log       *slog.Logger
+	TimerTime func(window.Time) window.Time
 }
 
 // Cluster is the slots of one application and their topics.
@@ -62,13 +66,15 @@ type Cluster struct {
 	slowUntil map[int32]window.Time
 	// disturbed is the time of the last arrival or fault.
 	disturbed window.Time
+	// manual, if not nil, brings the sources their records and takes those of the sinks.
+	manual *Manual
 }
 
 // New returns a cluster that has not started.
 func New(cfg Config) *Cluster {
 	cfg.Budget, cfg.BundleSize = cmp.Or(cfg.Budget, 1<<20), cmp.Or(cfg.BundleSize, 1000)
 	cfg.CacheBytes, cfg.InboxLimit = cmp.Or(cfg.CacheBytes, 1<<20), cmp.Or(cfg.InboxLimit, 64<<20)
-	cfg.MaxSteps = cmp.Or(cfg.MaxSteps, 1_000_000)
+	cfg.MaxSteps, cfg.Log = cmp.Or(cfg.MaxSteps, 1_000_000), cmp.Or(cfg.Log, quiet)
 	c := &Cluster{Config: cfg, topics: map[string]*Topic{}, slowUntil: map[int32]window.Time{}, rand: rand.New(rand.NewPCG(cfg.Seed, 0))}
 	for i := range cfg.Slots {
 		c.replicas = append(c.replicas, newReplica(c, i))

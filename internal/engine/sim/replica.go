@@ -109,7 +109,7 @@ func (r *replica) start(ctx context.Context) error {
 	cfg := &r.cluster.Config
 	r.open = &effects{}
 	r.slot, err = engine.Open(ctx, engine.Config{
-		Plan: cfg.Plan, Slot: r.index, Slots: cfg.Slots, State: view, Outbox: r, Harness: cfg.Harness, Log: quiet,
+		Plan: cfg.Plan, Slot: r.index, Slots: cfg.Slots, State: view, Outbox: r, Harness: cfg.Harness, Log: cfg.Log, TimerTime: cfg.TimerTime,
 		Budget: cfg.Budget, BundleSize: cfg.BundleSize, InboxLimit: cfg.InboxLimit, RecordLimits: r.cluster.recordLimits(),
 	})
 	if err != nil {

@@ -61,6 +61,9 @@ func (r *replica) Write(topic string, lane int, record []byte) {
 }
 
 func (c *Cluster) commitWrites(writes []written) error {
+	if c.manual != nil {
+		return c.manual.commit(writes)
+	}
 	for _, w := range writes {
 		var record spec.Record
 		if err := record.Parse(w.record); err != nil {
@@ -73,10 +76,13 @@ func (c *Cluster) commitWrites(writes []written) error {
 }
 
 func (c *Cluster) recordLimits() map[string]int {
-	limits := map[string]int{}
+	limits, limit := map[string]int{}, math.MaxInt32
+	if c.manual != nil {
+		limit = c.manual.broker.RecordLimit()
+	}
 	for _, op := range c.Config.Plan.Ops {
 		if sink, ok := op.Spec.(*plan.Sink); ok {
-			limits[sink.Topic] = math.MaxInt32
+			limits[sink.Topic] = limit
 		}
 	}
 	return limits
@@ -93,7 +99,7 @@ type feed struct {
 
 // fetch returns the records that have reached the slot from a position on.
 func (r *replica) fetch(f *feed, at engine.Position) []spec.Record {
-	if r.cluster.slowUntil[at.Partition] > r.cluster.Now {
+	if r.cluster.manual != nil || r.cluster.slowUntil[at.Partition] > r.cluster.Now {
 		return nil
 	}
 	return f.topic.Partitions[at.Partition][at.Offset:]
@@ -134,10 +140,14 @@ func (r *replica) read(f *feed, limit func() int) error {
 }
 
 func (r *replica) probe(f *feed) {
-	if wanted, _ := f.StartProbe(r.cluster.Now); wanted {
+	if wanted, atTime := f.StartProbe(r.cluster.Now); wanted {
 		f.answer = &engine.Probe{}
 		for _, records := range f.topic.Partitions {
-			f.answer.Partitions = append(f.answer.Partitions, engine.Extent{End: int64(len(records))})
+			extent := engine.Extent{End: int64(len(records))}
+			for atTime && extent.AtTime < extent.End && records[extent.AtTime].Timestamp < f.Read.StartTime.UnixMilli() {
+				extent.AtTime++
+			}
+			f.answer.Partitions = append(f.answer.Partitions, extent)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package element
 
-import "github.com/weirstream/weir/internal/model/window"
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/model/window"
+)
 
 // Timer is a change to a user's timer, taken apart. Its slices alias the parsed bytes.
 type Timer struct {
@@ -9,6 +13,15 @@ type Timer struct {
 	// Clear is set if the timer is cancelled. It then has no times.
 	Clear      bool
 	Fire, Hold window.Time
+
+	// fireAt is where Fire is in the parsed bytes.
+	fireAt int
+}
+
+// WithFire returns a copy of the bytes from which a timer that is set was parsed, with the Fire that t has now.
+func (t Timer) WithFire(parsed []byte) []byte {
+	b := AppendTime(slices.Clone(parsed[:t.fireAt]), t.Fire)
+	return append(b, parsed[len(b):]...)
 }
 
 // ParseTimer reads a timer of one window.
@@ -22,6 +35,7 @@ func (c WindowCoder) ParseTimer(key *Coder, b []byte) (Timer, error) {
 
 // CutTimer reads the first of several timers.
 func (c WindowCoder) CutTimer(key *Coder, b []byte) (t Timer, rest []byte, err error) {
+	size := len(b)
 	if t.Key, b, err = key.Split(b); err != nil {
 		return t, nil, err
 	}
@@ -35,6 +49,7 @@ func (c WindowCoder) CutTimer(key *Coder, b []byte) (t Timer, rest []byte, err e
 	}
 	t.Window, t.Clear, b = windows[0], b[0] != 0, b[1:]
 	if !t.Clear {
+		t.fireAt = size - len(b)
 		// A read that fails leaves no bytes, so the last one fails too.
 		t.Fire, b, _ = ReadTime(b)
 		t.Hold, b, _ = ReadTime(b)
