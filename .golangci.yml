@@ -150,13 +150,18 @@ linters:
             - github.com/weirstream/weir$
             - github.com/weirstream/weir/kafkaio
             - github.com/weirstream/weir/internal/kafka/spec
+            - github.com/weirstream/weir/internal/letters/failures
             - github.com/weirstream/weir/internal/letters/format
         runner:
           files: ["${base-path}/runner/**", "!$test"]
           list-mode: strict
           allow: [$gostd, *beam, &internal github.com/weirstream/weir/internal]
+        weirtest:
+          files: ["${base-path}/weirtest/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, *beam, github.com/weirstream/weir]
         public-api-only:
-          files: ["${base-path}/weirtest/**", "${base-path}/examples/**"]
+          files: ["${base-path}/weirtest/*_test.go", "${base-path}/examples/**"]
           deny:
             - { pkg: *internal, desc: users cannot import it }
 

@@ -1,9 +1,3 @@
-// Package weirtest runs a composer's chain inside a Go test.
-//
-//	totals, failures := weirtest.Run(t, []string{"1", "x"},
-//		func(_ beam.Scope, in weir.Composer[string]) weir.Composer[int] {
-//			return weir.Apply(in, "Parse", parse)
-//		})
 package weirtest
 
 import (

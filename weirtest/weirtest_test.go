@@ -76,7 +76,8 @@ func crash(*order) error { return errors.New("out of ink") }
 
 type recorder struct {
 	testing.TB
-	fatal string
+	fatal    string
+	cleanups []func()
 }
 
 func (r *recorder) Fatalf(format string, args ...any) {
@@ -85,17 +86,14 @@ func (r *recorder) Fatalf(format string, args ...any) {
 }
 
 func TestRunFailsTheTestWhenTheJobFails(t *testing.T) {
-	r, done := &recorder{TB: t}, make(chan struct{})
-	go func() {
-		defer close(done)
-		weirtest.Run(r, []string{"1"}, func(s beam.Scope, in weir.Composer[string]) weir.Composer[*order] {
+	fatal := fatalOf(t, func(t testing.TB) {
+		weirtest.Run(t, []string{"1"}, func(s beam.Scope, in weir.Composer[string]) weir.Composer[*order] {
 			out := orders(s, in)
 			beam.ParDo0(s, crash, out.Result().Output)
 			return out
 		})
-	}()
-	<-done
-	if !strings.Contains(r.fatal, "out of ink") {
-		t.Errorf("the test failed with %q", r.fatal)
+	})
+	if !strings.Contains(fatal, "out of ink") {
+		t.Errorf("the test failed with %q", fatal)
 	}
 }
