@@ -3,7 +3,6 @@ package compose
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -44,10 +43,7 @@ func AggregateStep(function, aggregator registry.Declaration, windows *window.Fn
 		}
 
 		declared := dofn.Aggregators[aggregator.Key]
-		total := &dofn.Total{
-			Config: guard.StepConfig{Name: name}.ForKey(declared.Key, all), Aggregate: aggregate,
-			Layout: dofn.Layout{"key": {Types: []reflect.Type{declared.Key}}, "accumulator": {Types: []reflect.Type{declared.Accumulator}}},
-		}
+		total := &dofn.Total{Config: guard.StepConfig{Name: name}.ForKey(declared.Key, all), Aggregate: aggregate}
 		outputs, err := parDo(s, c.shells.Total(total), merged, declared.Result)
 		if err != nil {
 			return c, err

@@ -73,7 +73,8 @@ func (j Joiner) join(sides [2]Chain, name string, kept int, options []guard.Opti
 	}
 	left, right := sides[keyed.Left], sides[keyed.Right]
 	fn := dofn.NewStateful(keyed.Spec{Join: logic}, configs[keyed.Left], j.Keys[keyed.Left].Key, left.layout("join", j.Keys[keyed.Left]))
-	fn.Layout["right element"], fn.Layout["right origin"] = dofn.Part{Types: types[1:]}, right.originPart()
+	fn.Stores("right element", dofn.Part{Types: types[1:]})
+	fn.Stores("right origin", right.originPart())
 	// The step has one count of failures for its limits, whichever side they are of.
 	fn.Right = new(configs[keyed.Right].Passing(pair.Partner))
 	fn.Right.Limit, fn.Right.Share = fn.Config.Limit, fn.Config.Share

@@ -142,7 +142,7 @@ func (o OwnLogic) Step(step Step) Step {
 		fn := dofn.NewStateful(keyed.Spec{Own: &keyed.Own{Lateness: config.Lateness}}, config, o.Key.Key, c.layout("keyed step", o.Key))
 		fn.Fields = step.fields
 		for field, part := range o.Cells {
-			fn.Layout["field "+field] = part
+			fn.Stores("field "+field, part)
 		}
 		if o.OnTimer.Key != "" {
 			fn.Timer = new(config.ForKey(key.Out, slices.Concat(c.options, options)))

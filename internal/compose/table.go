@@ -127,7 +127,8 @@ func LookupStep(key, function registry.Declaration, t Table, isLeft bool) Step {
 			return c, err
 		}
 		fn := dofn.NewStateful(keyed.Spec{Lookup: logic}, config, key.Key, c.layout(t.kind(), key))
-		fn.Layout["row"], fn.Broadcast = dofn.Part{Types: []reflect.Type{t.rows.Row}}, t.broadcast
+		fn.Stores("row", dofn.Part{Types: []reflect.Type{t.rows.Row}})
+		fn.Broadcast = t.broadcast
 		c.tip = c.tip.meet(t.rows.chain.tip)
 		c, _, err = c.keep(s, fn, declared.Out, sent, t.rows.sent)
 		return c, err

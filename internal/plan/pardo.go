@@ -72,6 +72,9 @@ func (b *builder) place(s step, payload *pipepb.ParDoPayload, in *collection, sp
 		}
 	}
 	stream := b.streamOf(in)
+	if notes.Layout != nil && spec.Keyed != nil {
+		spec.Keyed.SeesClock = true
+	}
 	if notes.LooksUp {
 		if err := b.addLookup(s, stream.From, spec, notes.Broadcast); err != nil {
 			return err

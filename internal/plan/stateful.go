@@ -25,6 +25,8 @@ type Keyed struct {
 	TimerKey *element.Coder
 	// LooksUp is set if some of the input is a table's rows, which no watermark covers.
 	LooksUp bool
+	// SeesClock is set if the step sets its processing-time timers by the slot's clock, and not by its own.
+	SeesClock bool
 
 	signatures map[string]string // of the states and families, for the manifest
 }

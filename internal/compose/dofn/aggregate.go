@@ -161,7 +161,6 @@ type Total struct {
 	// Config is for a failure, whose input is the group's key.
 	Config    guard.StepConfig
 	Aggregate Aggregate
-	Layout    Layout `json:"-"`
 
 	guard  guard.Guard
 	out    timedOutputs
@@ -170,7 +169,8 @@ type Total struct {
 
 func (fn *Total) parts() Step {
 	step := stepWith(&fn.Config, outletOf(&fn.guard, &fn.Config))
-	step.Layout = fn.Layout
+	declared := Aggregators[fn.Aggregate.Aggregator]
+	step.Layout = Layout{"key": {Types: []reflect.Type{declared.Key}}, "accumulator": {Types: []reflect.Type{declared.Accumulator}}}
 	return step
 }
 

@@ -32,9 +32,9 @@ type Stateful struct {
 	Demand OutputDemand
 	// Endless is set if the input is unbounded.
 	Endless bool `json:",omitempty"`
-	// These are for Weir's planner, as in [Step].
-	Layout    Layout `json:"-"`
-	Broadcast bool   `json:"-"`
+	// Broadcast and layout are for Weir's planner, as in [Step].
+	Broadcast bool `json:"-"`
+	layout    Layout
 
 	// Beam finds these by their types. [NewStateful] gives them their stored names.
 	Head       state.Value[[]byte]
@@ -68,11 +68,14 @@ type Part struct {
 // NewStateful returns the DoFn of a logic.
 func NewStateful(spec keyed.Spec, config guard.StepConfig, key string, layout Layout) *Stateful {
 	return &Stateful{
-		Spec: spec, Config: config, Key: key, Layout: layout,
+		Spec: spec, Config: config, Key: key, layout: layout,
 		Head: state.MakeValueState[[]byte]("head"), Pages: state.MakeMapState[int64, []byte]("pages"),
 		EventAlarm: timers.InEventTime("event time"), ClockAlarm: timers.InProcessingTime("processing time"),
 	}
 }
+
+// Stores adds a part to the description of the step's state.
+func (fn *Stateful) Stores(name string, part Part) { fn.layout[name] = part }
 
 // UnmatchedOutput is the place of a side's unmatched elements.
 func (fn *Stateful) UnmatchedOutput(side keyed.Side) int {
@@ -85,7 +88,7 @@ func (fn *Stateful) UnmatchedOutput(side keyed.Side) int {
 func (fn *Stateful) parts() Step {
 	c := &fn.calls
 	step := stepWith(&fn.Config, outletOf(&c.main.guard, &fn.Config), outletOf(&c.timer.guard, &fn.Config), Outlet{&c.right, NoOutput, NoOutput})
-	step.InOrder, step.Layout, step.UseClocks = true, fn.Layout, func(clocks Clocks) { fn.clocks = clocks }
+	step.InOrder, step.Layout, step.UseClocks = true, fn.layout, func(clocks Clocks) { fn.clocks = clocks }
 	step.LooksUp, step.Broadcast = fn.Spec.Lookup != nil, fn.Broadcast
 	return step
 }

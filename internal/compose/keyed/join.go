@@ -121,8 +121,12 @@ func (j *Join) giveUp(t *Turn, at Time, e Element) error {
 		t.Effects.Unmatched(at, e)
 	case Failed:
 		earliest, latest := j.reach(e.Side)
-		return t.Effects.Fail(at, e, unmatched(fmt.Sprintf(
-			"the join's %s side had no element with the same key and an event time from %v to %v after this one's", [...]string{Left: "right", Right: "left"}[e.Side&Right], earliest, latest)))
+		span := fmt.Sprintf("from %v to %v after", earliest, latest)
+		if earliest == -latest {
+			span = fmt.Sprintf("within %v of", latest)
+		}
+		other := [...]string{Left: "right", Right: "left"}[e.Side&Right]
+		return t.Effects.Fail(at, e, unmatched(fmt.Sprintf("no element of the join's %s side has the same key and is %s this one", other, span)))
 	case Dropped:
 		t.Effects.Drop()
 	}
