@@ -101,9 +101,9 @@ func (fn *Tracked) parts() Step { return stepWith(&fn.Config, usualOutlet(&fn.st
 
 func (fn *Host) parts() Step {
 	if fn.Rest != nil {
-		return stepWith(&fn.Config, usualOutlet(&fn.lane.guard), fn.Rest.outlet(fn))
+		return stepWith(&fn.Config, outletOf(&fn.lane.guard, &fn.Config), fn.Rest.outlet(fn))
 	}
-	return stepWith(&fn.Config, usualOutlet(&fn.lane.guard))
+	return stepWith(&fn.Config, outletOf(&fn.lane.guard, &fn.Config))
 }
 
 // FailureEmitter stands for func(weir.Failure), a type that this package cannot name.

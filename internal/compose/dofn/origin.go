@@ -67,7 +67,7 @@ func (o *timedOutputs) emit(at beam.EventTime, origin beam.X, outputs []beam.U) 
 	}
 }
 
-// outletOf returns the outlet of a guard whose results go to a [timedOutputs].
+// outletOf is [usualOutlet] for a DoFn that may have other outputs in the place of the pairs.
 func outletOf(g *guard.Guard, config *guard.StepConfig) Outlet {
 	if config.Origin == "" {
 		return Outlet{g, ValuesOutput, NoOutput}
