@@ -16,7 +16,7 @@ func (op *stateful) setTimer(change bundle.Timer) error {
 	}
 	if convert := op.slot.cfg.TimerTime; convert != nil && t.Domain == wire.ProcessingTime && !t.Clear {
 		t.Fire = convert(t.Fire)
-		t.Encoded.Data = t.Timer.WithFire(t.Encoded.Data)
+		t.Encoded.Data = t.WithFire(t.Encoded.Data)
 	}
 	if same, err := op.timers.Supersede(&t); same || err != nil {
 		return err
