@@ -28,8 +28,8 @@ import (
 //
 //	weir.Apply(payments, "Limit", limit(&Limit{Most: 1000, Spent: weir.ValueState[int64]{TTL: time.Hour}}))
 //
-// Exported fields of the types [ValueState], [ListState], [MapState] and [Timers] serve the key of the call
-// in progress. State is stored under its field's name. A struct with Timers needs the method
+// Exported fields of the types [ValueState], [ListState], [MapState], [EventTimers] and [ClockTimers] serve the key of
+// the call in progress. State is stored under its field's name. A struct with timers needs the method
 //
 //	OnTimer(ctx context.Context, key K, name string, emit func(Out)) error
 //
@@ -62,9 +62,9 @@ func KeyedFn[S interface {
 		logic.Cells, logic.Process.Err = declareCells(t, hasOnTimer, reflect.TypeFor[withTimers]())
 	}
 	return func(config S) Step[In, Out] {
-		d := logic.Process
+		d, logic := logic.Process, logic
 		if d.Err == nil {
-			d.Err = checkCells(reflect.ValueOf(config))
+			logic.Clocks, d.Err = checkCells(reflect.ValueOf(config))
 		}
 		return Step[In, Out]{logic.Step(compose.StructStep(d, reflect.ValueOf(config), sideTypes{}))}
 	}
@@ -98,7 +98,7 @@ func declareKeyed[S, In, Out any](t reflect.Type, method func(context.Context, S
 func cellsOf(t reflect.Type) (fields []reflect.StructField) {
 	for field := range t.Elem().Fields() {
 		// A user's struct that embeds one has its methods too, but is in another package.
-		if field.Type.PkgPath() == reflect.TypeFor[Timers]().PkgPath() && reflect.PointerTo(field.Type).Implements(reflect.TypeFor[cell]()) {
+		if field.Type.PkgPath() == reflect.TypeFor[EventTimers]().PkgPath() && reflect.PointerTo(field.Type).Implements(reflect.TypeFor[cell]()) {
 			fields = append(fields, field)
 		}
 	}
@@ -111,35 +111,37 @@ func cellAt(step reflect.Value, field reflect.StructField) cell {
 
 // declareCells registers the types in a keyed struct's state, and describes that.
 func declareCells(t reflect.Type, hasOnTimer bool, withTimers reflect.Type) (dofn.Layout, error) {
-	layout, timers := dofn.Layout{}, 0
+	layout, timers := dofn.Layout{}, map[reflect.Type]bool{}
 	for _, field := range cellsOf(t) {
 		if !field.IsExported() {
 			return nil, fmt.Errorf("%v.%s is state or timers; export it", t.Elem(), field.Name)
 		}
 		part, _ := cellAt(reflect.New(t.Elem()), field).describe()
 		registerTypes(part.Types...)
-		if len(part.Types) > 0 {
+		switch {
+		case len(part.Types) > 0:
 			layout[field.Name] = part
-		} else {
-			timers++
+		case timers[field.Type]:
+			return nil, fmt.Errorf("%v has several %v; one has any number of timers, by their names", t.Elem(), field.Type)
+		default:
+			timers[field.Type] = true
 		}
 	}
-	switch _, named := t.MethodByName("OnTimer"); {
-	case timers > 1:
-		return nil, fmt.Errorf("%v has several weir.Timers; one has any number of timers, by their names", t.Elem())
-	case !hasOnTimer && (named || timers > 0):
+	if _, named := t.MethodByName("OnTimer"); !hasOnTimer && (named || len(timers) > 0) {
 		return nil, fmt.Errorf("%v needs a method OnTimer that is a %v", t, withTimers.Method(0).Type)
 	}
 	return layout, nil
 }
 
-// checkCells waits until the pipeline is built, when the program has registered its coders.
-func checkCells(config reflect.Value) (err error) {
+// checkCells waits until the pipeline is built, when the program has registered its coders. It returns the clocks that the struct uses.
+func checkCells(config reflect.Value) (clocks dofn.Alarms, err error) {
 	for _, field := range cellsOf(config.Type()) {
 		if config.IsNil() {
 			break // The struct step says so.
 		}
 		part, ttl := cellAt(config, field).describe()
+		clocks.InEventTime = clocks.InEventTime || ttl > 0 || field.Type == reflect.TypeFor[EventTimers]()
+		clocks.InProcessingTime = clocks.InProcessingTime || field.Type == reflect.TypeFor[ClockTimers]()
 		if ttl < 0 {
 			err = cmp.Or(err, fmt.Errorf("the TTL of its state %s is negative; use 0 for none", field.Name))
 		}
@@ -149,5 +151,5 @@ func checkCells(config reflect.Value) (err error) {
 			}
 		}
 	}
-	return err
+	return clocks, err
 }

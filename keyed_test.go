@@ -64,7 +64,7 @@ type diary struct {
 	Count  weir.ValueState[int]
 	Texts  weir.ListState[string]
 	ByText weir.MapState[string, json.RawMessage]
-	Timers weir.Timers
+	Timers weir.EventTimers
 
 	attempts map[event]int
 }
@@ -76,11 +76,11 @@ func (l *diary) Process(ctx context.Context, _ string, e event, emit func(string
 	l.Count.Set(count + 1)
 	l.Texts.Add(e.Text)
 	l.ByText.Set(e.Text, json.RawMessage(strconv.Itoa(e.Second)))
-	l.Timers.AtEventTime("tell", time.Unix(1000, 0))
+	l.Timers.Set("tell", time.Unix(1000, 0))
 	l.attempts[e]++
 	switch e.Text {
 	case "error", "panic":
-		l.Timers.AtEventTime("stray", time.Unix(2000, 0))
+		l.Timers.Set("stray", time.Unix(2000, 0))
 		l.Timers.Clear("tell")
 		l.Texts.Clear()
 		emit("lost")
@@ -97,7 +97,7 @@ func (l *diary) Process(ctx context.Context, _ string, e event, emit func(string
 		time.Sleep(time.Second)
 		l.Count.Set(-1)
 	case "bomb":
-		l.Timers.AtEventTime("bomb", time.Unix(999, 0))
+		l.Timers.Set("bomb", time.Unix(999, 0))
 	}
 	return nil
 }
@@ -168,7 +168,7 @@ func TestAFailureInATimerNamesItsKey(t *testing.T) {
 type stockpile struct {
 	Items  weir.ListState[int]
 	Names  weir.MapState[int, string]
-	Timers weir.Timers
+	Timers weir.EventTimers
 }
 
 func (h *stockpile) Process(_ context.Context, _ bool, n int, _ func(string)) error {
@@ -176,7 +176,7 @@ func (h *stockpile) Process(_ context.Context, _ bool, n int, _ func(string)) er
 		h.Items.Add(n*100 + i)
 		h.Names.Set(n*100+i, strings.Repeat("x", i))
 	}
-	h.Timers.AtEventTime(strconv.Itoa(n), time.Unix(1, 0))
+	h.Timers.Set(strconv.Itoa(n), time.Unix(1, 0))
 	return nil
 }
 
@@ -208,6 +208,31 @@ func TestOneKeyMayHaveMuchStateAndManyTimers(t *testing.T) {
 	wantFailures(failures)
 }
 
+// reminder tells of each element after a moment on the clock, unless that was called off.
+type reminder struct{ Timers weir.ClockTimers }
+
+func (r *reminder) Process(_ context.Context, _ string, e event, _ func(string)) error {
+	r.Timers.Set(e.Text, 10*time.Millisecond)
+	r.Timers.Set("called off", time.Hour)
+	r.Timers.Clear("called off")
+	return nil
+}
+
+func (*reminder) OnTimer(_ context.Context, key, name string, emit func(string)) error {
+	emit(key + " " + name)
+	return nil
+}
+
+var remind = weir.KeyedFn[*reminder](eventKey)
+
+func TestATimerByTheClockHasTheOriginOfTheElementThatSetIt(t *testing.T) {
+	j := newJob(t)
+	_, failures := collectResult(j, weir.Apply(weir.Apply(events(j, "a 1 x", "b 2 y"), "Remind", remind(&reminder{})), "Report", reportText))
+	j.run()
+
+	wantFailures(failures, "Report(a x) from a 1 x", "Report(b y) from b 2 y")
+}
+
 type stateless struct{}
 
 func (*stateless) Process(context.Context, string, event, func(string)) error { return nil }
@@ -215,7 +240,7 @@ func (*stateless) Process(context.Context, string, event, func(string)) error { 
 type (
 	withoutOnTimer struct {
 		stateless
-		Timers weir.Timers
+		Timers weir.EventTimers
 	}
 	withWrongOnTimer struct{ stateless }
 	withHiddenState  struct {

@@ -92,21 +92,29 @@ func (s *MapState[K, V]) All() iter.Seq2[K, V] {
 // Clear removes all entries.
 func (s *MapState[K, V]) Clear() { s.cell.Clear() }
 
-// Timers is the timers of each key of a [KeyedFn] step. Make it an exported field of the step's struct, which
+// EventTimers is the timers in event time of each key of a [KeyedFn] step. Make it an exported field of the step's struct, which
 // then needs an OnTimer method. A key has one timer for each name, of at most 64 KiB: setting it again moves it.
-type Timers struct {
+type EventTimers struct {
 	access *keyed.Access
 }
 
-// AtEventTime sets a timer that fires once the watermark has passed t. Its outputs have that event time.
-func (s *Timers) AtEventTime(name string, t time.Time) { s.access.SetAt(name, t) }
-
-// AfterDelay sets a timer that fires when d has passed on the clock. Its outputs have
-// that time of the clock as their event time, or the watermark if that is later.
-func (s *Timers) AfterDelay(name string, d time.Duration) { s.access.SetAfter(name, d) }
+// Set sets a timer that fires once the watermark has passed at. Its outputs have that event time.
+func (s *EventTimers) Set(name string, at time.Time) { s.access.SetAt(name, at) }
 
 // Clear removes a timer, if it is set.
-func (s *Timers) Clear(name string) { s.access.ClearTimer(name) }
+func (s *EventTimers) Clear(name string) { s.access.ClearTimer(name) }
+
+// ClockTimers is [EventTimers] in processing time. A struct may have both, which then share their names.
+type ClockTimers struct {
+	access *keyed.Access
+}
+
+// Set sets a timer that fires when the delay has passed on the clock. Its outputs have
+// that time of the clock as their event time, or the watermark if that is later.
+func (s *ClockTimers) Set(name string, delay time.Duration) { s.access.SetAfter(name, delay) }
+
+// Clear removes a timer, if it is set.
+func (s *ClockTimers) Clear(name string) { s.access.ClearTimer(name) }
 
 // cell is a pointer to one of the types above.
 type cell interface {
@@ -126,7 +134,8 @@ func (s *MapState[K, V]) describe() (dofn.Part, time.Duration) {
 	return dofn.Part{Kind: "map", Types: []reflect.Type{reflect.TypeFor[K](), reflect.TypeFor[V]()}}, s.TTL
 }
 
-func (*Timers) describe() (dofn.Part, time.Duration) { return dofn.Part{Kind: "timers"}, 0 }
+func (*EventTimers) describe() (dofn.Part, time.Duration) { return dofn.Part{}, 0 }
+func (*ClockTimers) describe() (dofn.Part, time.Duration) { return dofn.Part{}, 0 }
 
 func (s *ValueState[T]) bind(access *keyed.Access, field string) {
 	s.cell = keyed.NewCell(access, field, s.TTL, nil, reflect.TypeFor[T]())
@@ -140,4 +149,5 @@ func (s *MapState[K, V]) bind(access *keyed.Access, field string) {
 	s.cell = keyed.NewCell(access, field, s.TTL, reflect.TypeFor[K](), reflect.TypeFor[V]())
 }
 
-func (s *Timers) bind(access *keyed.Access, _ string) { s.access = access }
+func (s *EventTimers) bind(access *keyed.Access, _ string) { s.access = access }
+func (s *ClockTimers) bind(access *keyed.Access, _ string) { s.access = access }

@@ -125,7 +125,8 @@ type OwnLogic struct {
 	Key, Process, OnTimer registry.Declaration
 	Out                   reflect.Type
 	// Cells describes the struct's state by the names of its fields.
-	Cells dofn.Layout
+	Cells  dofn.Layout
+	Clocks dofn.Alarms
 }
 
 // Step returns the step that runs the logic, given the struct step of its Process.
@@ -141,6 +142,9 @@ func (o OwnLogic) Step(step Step) Step {
 		}
 		fn := dofn.NewStateful(keyed.Spec{Own: &keyed.Own{Lateness: config.Lateness}}, config, o.Key.Key, c.layout("keyed step", o.Key))
 		fn.Fields = step.fields
+		if o.Clocks.InProcessingTime {
+			fn.Alarms = o.Clocks
+		}
 		for field, part := range o.Cells {
 			fn.Stores("field "+field, part)
 		}

@@ -37,10 +37,9 @@ type Stateful struct {
 	layout    Layout
 
 	// Beam finds these by their types. [NewStateful] gives them their stored names.
-	Head       state.Value[[]byte]
-	Pages      state.Map[int64, []byte]
-	EventAlarm timers.EventTime
-	ClockAlarm timers.ProcessingTime
+	Head   state.Value[[]byte]
+	Pages  state.Map[int64, []byte]
+	Alarms Alarms
 
 	logic  keyed.Logic
 	clocks Clocks // nil on other runners
@@ -54,6 +53,27 @@ type Clocks interface {
 	// Watermark is that of the step's input: every timer before it is due.
 	Watermark() beam.EventTime
 	Now() beam.EventTime
+}
+
+// Alarms says which Beam timers a step has. It has both only if it must, since the
+// Go SDK's harness can wait for ever on Prism for the input of a DoFn with two.
+type Alarms struct{ InEventTime, InProcessingTime bool }
+
+const (
+	eventAlarm = "event time"
+	clockAlarm = "processing time"
+)
+
+// Timers implements [timers.PipelineTimer].
+func (a Alarms) Timers() map[string]timers.TimeDomain {
+	families := map[string]timers.TimeDomain{}
+	if a.InEventTime {
+		families[eventAlarm] = timers.EventTimeDomain
+	}
+	if a.InProcessingTime {
+		families[clockAlarm] = timers.ProcessingTimeDomain
+	}
+	return families
 }
 
 // Layout describes the parts of a step's state by their names.
@@ -70,7 +90,7 @@ func NewStateful(spec keyed.Spec, config guard.StepConfig, key string, layout La
 	return &Stateful{
 		Spec: spec, Config: config, Key: key, layout: layout,
 		Head: state.MakeValueState[[]byte]("head"), Pages: state.MakeMapState[int64, []byte]("pages"),
-		EventAlarm: timers.InEventTime("event time"), ClockAlarm: timers.InProcessingTime("processing time"),
+		Alarms: Alarms{InEventTime: true},
 	}
 }
 
@@ -136,7 +156,7 @@ func (fn *Stateful) onTimer(ctx context.Context, args []any) error {
 	before := fn.begin(ctx, args)
 	// An alarm's hold is its time. Where the runner says so, what is due after that need not wait for an alarm of its own.
 	clock, through := keyed.EventTime, max(args[0].(beam.EventTime), fn.turn.Watermark-1)
-	if args[4].(timers.Context).Family == fn.ClockAlarm.Family {
+	if args[4].(timers.Context).Family == clockAlarm {
 		clock, through = keyed.ProcessingTime, args[0].(beam.EventTime)
 	}
 	if err := fn.logic.Wake(&fn.turn, clock, through); err != nil {
@@ -182,10 +202,10 @@ func (fn *Stateful) finish(args []any, before alarms) error {
 		}
 	}
 	if at := now.at[keyed.EventTime]; at != before.at[keyed.EventTime] || at != keyed.Never && now.hold != before.hold {
-		set(fn.EventAlarm.Family, at, now.hold)
+		set(eventAlarm, at, now.hold)
 	}
 	if at := now.at[keyed.ProcessingTime]; at != before.at[keyed.ProcessingTime] {
-		set(fn.ClockAlarm.Family, at, at)
+		set(clockAlarm, at, at)
 	}
 	if err := fn.turn.State.Save(); err != nil {
 		return fn.Config.Named(err)

@@ -40,6 +40,7 @@ func applications(t testing.TB) []application {
 		{"triggers", configure(2, triggersAndState(t), nil), map[string]string{"midway": "GTN28", "ending": "d7"}},
 		{"large", configure(2, largeThings, nil), map[string]string{"midway": "RAcLlp356"}},
 		{"slow", slow, map[string]string{"midway": "bcG"}},
+		{"shop", configure(2, shop(), shopInput(0)), map[string]string{"midway": "uTtG29:"}},
 	}
 }
 
