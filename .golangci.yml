@@ -3,7 +3,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [kafka, asgarde, browser, release]
+  build-tags: [kafka, asgarde, streams, browser, release]
 
 linters:
   default: standard

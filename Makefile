@@ -1,4 +1,4 @@
-.PHONY: test check test-quick help test-runners test-stripped test-asgarde test-sinks test-browser test-fluent \
+.PHONY: test check test-quick help test-runners test-stripped test-asgarde test-streams test-sinks test-browser test-fluent \
 	test-kafka test-release api-check test-python test-java test-flink conformance conformance-python \
 	faults faults-short handover lint vet simulate fuzz race race-build example
 
@@ -38,6 +38,10 @@ test-stripped:
 # The comparison with Asgarde. Needs Python 3.10 or later.
 test-asgarde:
 	go test -tags asgarde -count=1 -run Asgarde .
+
+# The comparison of joins and lookups with Kafka Streams, whose libraries the benchmark's build downloads. Needs a JDK and Maven.
+test-streams: bench/streams/target/built
+	go test -tags streams -count=1 -run KafkaStreams ./weirtest
 
 # Failure in the SDK's sinks. A module of its own keeps their dependencies out of Weir's.
 test-sinks:
@@ -109,7 +113,7 @@ lint:
 
 # go vet, with every build tag.
 vet:
-	go vet -tags kafka,asgarde,browser,release ./...
+	go vet -tags kafka,asgarde,streams,browser,release ./...
 	go vet -C test/sinks .
 
 # The other packages of test/ link Prism or the SDK's harness, which would double the time of the build.

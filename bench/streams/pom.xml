@@ -6,6 +6,7 @@
   <description>The Kafka Streams side of Weir's benchmark. The driver runs it from target/classes and target/lib.</description>
 
   <properties>
+    <kafka.version>4.4.0</kafka.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
@@ -14,7 +15,14 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-streams</artifactId>
-      <version>4.4.0</version>
+      <version>${kafka.version}</version>
+    </dependency>
+    <!-- For `make test-streams`, which takes its libraries from target/lib too. -->
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams-test-utils</artifactId>
+      <version>${kafka.version}</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
