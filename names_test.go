@@ -105,6 +105,7 @@ var (
 	namedKV      = weir.MapFn(func(kv weir.KV[string, string]) (weir.KV[string, sample], error) {
 		return weir.KV[string, sample]{Key: kv.Key}, nil
 	})
+	namedBatch     = weir.BatchFn(2, func(context.Context, []string) ([]weir.Outcome[string], error) { return nil, nil })
 	namedGroup     = weir.FilterFn(func(weir.KV[string, []sample]) (bool, error) { return true, nil })
 	namedTransform = weir.Transform[string, string](func(s beam.Scope, _ string, in beam.PCollection) weir.Result {
 		output, failures := beam.ParDo2(s, passOrFail, in)
@@ -150,6 +151,9 @@ func everyKindOfStep(s beam.Scope) {
 	c = weir.Apply(c.WithCopiedOrigin(namedEncoded), "Copied", namedFilter)
 	c = weir.Apply(c.WithCopiedOrigin(namedOrigin), "CopiedSides", sides)
 	weir.Apply(c.WithoutOrigin(), "Map", namedMap).Result()
+
+	c = weir.Of[string](s.Scope("Pooled"), texts).WithOrigin(namedOrigin)
+	weir.Apply(weir.Apply(c, "Concurrent", namedFilter, weir.ConcurrentUnordered(2)), "Batch", namedBatch).Result()
 
 	keyed := weir.ResultKV(weir.Apply(weir.OfKV[string, string](s.Scope("Keyed"), pairs), "Map", namedKV))
 	groups := weir.OfGroups[string, sample](s.Scope("Grouped"), beam.GroupByKey(s, keyed.Output))

@@ -24,6 +24,7 @@ type (
 	entryFn   dofn.First
 	trackedFn dofn.Tracked
 	hostFn    dofn.Host
+	poolFn    dofn.Pool
 )
 
 type joinFn struct{ KV beam.EncodedType }
@@ -59,6 +60,7 @@ var shells = &compose.Shells{
 	First:   func(fn *dofn.First) any { return (*entryFn)(fn) },
 	Tracked: func(fn *dofn.Tracked) any { return (*trackedFn)(fn) },
 	Host:    func(fn *dofn.Host) any { return (*hostFn)(fn) },
+	Pool:    func(fn *dofn.Pool) any { return (*poolFn)(fn) },
 
 	Join:  func(t reflect.Type) any { return &joinFn{KV: beam.EncodedType{T: t}} },
 	Group: func(t reflect.Type) any { return &groupFn{KV: beam.EncodedType{T: t}} },
@@ -78,6 +80,7 @@ func init() {
 	dofn.Register(failures, func(fn *entryFn) dofn.DoFn { return (*dofn.First)(fn) })
 	dofn.Register(failures, func(fn *trackedFn) dofn.DoFn { return (*dofn.Tracked)(fn) })
 	dofn.Register(failures, func(fn *hostFn) dofn.DoFn { return (*dofn.Host)(fn) })
+	dofn.Register(dofn.PlacedFailures(func(f failure.Record) Failure { return Failure(f) }), func(fn *poolFn) dofn.DoFn { return (*dofn.Pool)(fn) })
 
 	register.DoFn3x0[beam.X, beam.Y, func(beam.U)](&joinFn{})
 	register.DoFn3x0[beam.X, func(*beam.Y) bool, func(beam.U)](&groupFn{})

@@ -14,8 +14,8 @@ import (
 )
 
 // Step turns elements of type In into elements of type Out, or into failures.
-// Make one with [MapFn], [FlatMapFn], [FilterFn], [StructFn], [AdaptFn],
-// [AdaptDoFn] or [Transform], and use it with [Apply].
+// Make one with [MapFn], [FlatMapFn], [FilterFn], [StructFn], [BatchFn],
+// [BatchStructFn], [AdaptFn], [AdaptDoFn] or [Transform], and use it with [Apply].
 //
 // Declare steps at package level or in an init function: that is how their
 // functions reach a worker in another process. Declaring a step registers its

@@ -36,7 +36,7 @@ func StructFn[S interface {
 		emit := func(out Out) { s.Add(out) }
 		return func(ctx context.Context, in beam.T) error { return step.Process(ctx, in.(In), emit) }
 	}
-	b, err := hosted.Struct(reflect.TypeFor[S](), reflect.TypeFor[In](), reflect.TypeFor[Out](), sideTypes{}, bind)
+	b, err := hosted.Struct("StructFn", reflect.TypeFor[S](), reflect.TypeFor[In](), reflect.TypeFor[Out](), sideTypes{}, bind)
 	d := declareHosted("StructFn", b, err)
 	return func(config S) Step[In, Out] {
 		return Step[In, Out]{compose.StructStep(d, reflect.ValueOf(config), sideTypes{})}

@@ -16,7 +16,7 @@ import (
 // tenth of d, from 100 ms to 1 s) is abandoned: it runs on, and its outputs and
 // metrics are dropped. It still has its element, so the step must not change that
 // in place. The job stops if more than 64 abandoned calls of one step are running
-// in one worker process.
+// in one worker process, or 64 times the n of [Concurrent].
 //
 // An abandoned call also keeps its instance of a [StructFn] or [AdaptDoFn] step,
 // which is torn down if the call ever returns. A new one takes over, with Setup and

@@ -31,7 +31,8 @@ var checkRecord = weir.StructFn[*recordCheck]()
 // Kafka does not answer. If it may not describe them it logs a warning, takes Kafka's
 // default size, and cannot tell which keys and timestamps the topic's settings refuse.
 func EndInTopic(s beam.Scope, cluster kafkaio.Cluster, topic string, chain weir.Composer[kafkaio.Record], opts ...kafkaio.WriteOption) beam.PCollection {
-	result := weir.Apply(chain, "EndInTopic("+topic+")", checkRecord(&recordCheck{Cluster: cluster, Topic: topic})).Result()
+	// The check waits for nothing, and each of a concurrent step's instances would ask Kafka.
+	result := weir.Apply(chain, "EndInTopic("+topic+")", checkRecord(&recordCheck{Cluster: cluster, Topic: topic}), weir.Concurrent(1)).Result()
 	kafkaio.Write(s, cluster, topic, result.Output, opts...)
 	return result.Failures
 }

@@ -127,6 +127,8 @@ func (c Chain) add(s beam.Scope, config guard.StepConfig, step Step, in, out ref
 // doFn picks the DoFn that runs the next step.
 func (c Chain) doFn(config guard.StepConfig, entry dofn.OriginEntry, step Step) (any, *dofn.OutputDemand, error) {
 	switch {
+	case step.isPooled(config):
+		return c.pool(config, entry, step)
 	case step.hosted:
 		fn := &dofn.Host{Config: config, Entry: entry, Paired: c.paired, Fields: step.fields}
 		return c.shells.Host(fn), &fn.Demand, fn.Check(len(step.sides))

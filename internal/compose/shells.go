@@ -10,11 +10,12 @@ import (
 // them. Beam names a transform after the package and type of its DoFn, and that name
 // must not follow the machinery. A DoFn is an any to Beam, and so it is here.
 type Shells struct {
-	// Each of these four returns the pointer that it is given, as another type.
+	// Each of these returns the pointer that it is given, as another type.
 	Plain   func(*dofn.Plain) any
 	First   func(*dofn.First) any
 	Tracked func(*dofn.Tracked) any
 	Host    func(*dofn.Host) any
+	Pool    func(*dofn.Pool) any
 
 	Join, Group func(kv reflect.Type) any // turn Beam's KVs or groups into weir.KVs
 	Split       any                       // turns weir.KVs into Beam's

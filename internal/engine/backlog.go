@@ -73,7 +73,7 @@ func (op *stage) runBacklog() error {
 			malformed = op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &e)
 			op.slot.State.Reserve(len(elem))
 			next.add(elem)
-			return malformed == nil && !next.fills(op.elements.size)
+			return malformed == nil && !op.fills(&next)
 		})
 		if malformed != nil {
 			err = wire.Damaged("backlog", malformed)

@@ -14,9 +14,6 @@ func (b *batch) add(elem []byte) {
 	b.ends = append(b.ends, len(b.data))
 }
 
-// fills reports whether there are enough for a bundle of the given size.
-func (b *batch) fills(size int) bool { return len(b.ends) >= size || len(b.data) >= bundleBytes }
-
 func (b *batch) split() [][]byte {
 	elems, start := make([][]byte, len(b.ends)), 0
 	for i, end := range b.ends {

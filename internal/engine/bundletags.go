@@ -133,18 +133,22 @@ func (c *bundleTags) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resu
 		if err != nil {
 			return bundle.Result{}, err
 		}
-		addResult(&total, result)
-		if result.Left > 0 {
+		addResult(&total, result, from)
+		if result.Left > 0 || len(result.Tried.SetAside) > 0 {
 			first := to - result.Left
 			total.Left = len(tags) - first
-			return total, c.giveBack(b.Data, tags[first:], starts[first:])
+			err := c.giveBack(b.Data, tags[first:], starts[first:])
+			for _, aside := range slices.Backward(total.Tried.SetAside) {
+				err = errors.Join(err, c.giveBack(b.Data, tags[aside.Index:aside.Index+1], starts[aside.Index:]))
+			}
+			return total, err
 		}
 		from = to
 	}
 	return total, nil
 }
 
-// giveBack undoes claimAll for elements that were left, since the stage will give those again.
+// giveBack undoes claimAll for elements that were left or set aside, since the stage will give those again.
 func (c *bundleTags) giveBack(data []byte, tags []wire.PaneTag, starts []int) error {
 	if c.groups != nil {
 		return nil
@@ -157,11 +161,15 @@ func (c *bundleTags) giveBack(data []byte, tags []wire.PaneTag, starts []int) er
 	return nil
 }
 
-// addResult adds what a bundle of a stage that is not splittable leaves.
-func addResult(total *bundle.Result, next bundle.Result) {
+// addResult adds what a bundle of a stage that is not splittable leaves. It began with the element at from.
+func addResult(total *bundle.Result, next bundle.Result, from int) {
 	total.Timers = append(total.Timers, next.Timers...)
 	total.Metrics.Merge(next.Metrics)
-	total.Tried = bundle.Tried{Succeeded: total.Tried.Succeeded + next.Tried.Succeeded, SetAside: next.Tried.SetAside}
+	total.Tried.Succeeded += next.Tried.Succeeded
+	for _, aside := range next.Tried.SetAside {
+		aside.Index += from
+		total.Tried.SetAside = append(total.Tried.SetAside, aside)
+	}
 	for id, count := range next.Elements {
 		total.Elements[id] += count
 	}

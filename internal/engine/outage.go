@@ -50,7 +50,7 @@ type asideElement struct {
 }
 
 const (
-	// mostAside bounds what an outage adds to the state. A step that has set so many elements aside takes no more.
+	// mostAside bounds what an outage adds to the state. A step that has set so many elements aside starts no more bundles.
 	mostAside = 1000
 	// aloneFor is the least time in which an element that nothing follows may still be the victim of an outage.
 	aloneFor = window.Time(2 * time.Minute / time.Millisecond)
@@ -191,18 +191,25 @@ func (o *outage) hold() window.Time {
 
 // succeeded takes the success of the element at index, or of fresh ones.
 func (o *outage) succeeded(index int, now window.Time) {
+	if index == fresh {
+		o.overtake(len(o.aside), now)
+		return
+	}
+	o.overtake(index, now)
+	o.remove(index)
+}
+
+// overtake takes a success that comes after the first count elements.
+func (o *outage) overtake(count int, now window.Time) {
 	if o.paused {
 		o.resume(now)
 	}
 	for i := range o.aside {
 		e := &o.aside[i]
 		e.suspect = false
-		if !e.Overtaken && (index == fresh || i < index) {
+		if !e.Overtaken && i < count {
 			e.Overtaken, e.deadline = true, now+o.longest
 		}
-	}
-	if index != fresh {
-		o.remove(index)
 	}
 }
 
@@ -236,8 +243,17 @@ func (o *outage) failed(index int, attempts int64, now window.Time) {
 		o.secondCall = true
 		return
 	}
+	o.postpone(e, now)
+	o.pauseIfDue(now)
+}
+
+// postpone sets the next attempt of an element that has failed outside a pause.
+func (o *outage) postpone(e *asideElement, now window.Time) {
 	e.due = min(now+o.backOff(e.retries, max(o.longest/4, o.first)), o.lastAttemptAt(e))
 	e.retries, e.failedAt, e.suspect, e.urgent = e.retries+1, now, true, false
+}
+
+func (o *outage) pauseIfDue(now window.Time) {
 	if o.suspects() >= o.after {
 		o.paused, o.pausedAt, o.probeAt, o.probes = true, now, now+o.first, 0
 	}

@@ -50,7 +50,8 @@ type pace struct {
 func (s *Slot) Pace(watch Stopwatch, interval time.Duration) {
 	s.pace = pace{Stopwatch: watch, slice: max(interval, shortestSlice)}
 	for _, op := range s.stages {
-		op.elements, op.timerSizes = newSizer(1, s.cfg.BundleSize), newSizer(1, s.cfg.BundleSize)
+		first := newSizer(min(op.overlap.width, s.cfg.BundleSize), s.cfg.BundleSize)
+		op.elements, op.timerSizes = first, first
 	}
 }
 

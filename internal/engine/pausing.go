@@ -54,10 +54,11 @@ func (op *pausing) eachCall(elem []byte, visit func([]byte) error) error {
 // runFresh runs a bundle of the stage's input. An element that it sets aside counts as done.
 func (op *pausing) runFresh(b *bundle.Bundle) (left int, err error) {
 	if op.outage.paused {
-		if b.Data, err = op.elementOf(b, 0); err != nil {
+		first, err := op.firstElements(b, 1)
+		if err != nil {
 			return 0, err
 		}
-		left, b.Count, b.Try.Once = b.Count-1, 1, true
+		left, b.Data, b.Count, b.Try.Once = b.Count-1, first[0], 1, true
 	}
 	result, err := op.call(b)
 	if err != nil {
@@ -66,25 +67,34 @@ func (op *pausing) runFresh(b *bundle.Bundle) (left int, err error) {
 	if result.Tried.Succeeded > 0 {
 		op.tell(func(now window.Time) { op.outage.succeeded(fresh, now) })
 	}
-	if aside := result.Tried.SetAside; aside != nil {
-		elem, err := op.elementOf(b, b.Count-result.Left)
-		if err != nil {
-			return 0, err
-		}
-		// The input's watermark is heard only after the input has run, so it still covers the element.
-		kept := wire.Aside{Run: op.slot.bags.Keep(elem), Attempts: aside.Attempts, Hold: op.in()}
-		op.tell(func(now window.Time) { op.outage.add(kept, now) })
-		left--
-	}
-	return left + result.Left, nil
+	return left + result.Left, op.setAside(b, result.Tried)
 }
 
-func (op *pausing) elementOf(b *bundle.Bundle, index int) (elem []byte, err error) {
-	var e element.Windowed
-	for rest := b.Data; index >= 0 && err == nil; index-- {
-		elem, rest, err = op.Inputs[0].Windows.Cut(rest, op.Inputs[0].Coder, &e)
+// setAside keeps the fresh elements that a bundle has handed back.
+func (op *pausing) setAside(b *bundle.Bundle, tried bundle.Tried) error {
+	if len(tried.SetAside) == 0 {
+		return nil
 	}
-	return elem, err
+	elems, err := op.firstElements(b, tried.SetAside[len(tried.SetAside)-1].Index+1)
+	if err != nil {
+		return err
+	}
+	kept := make([]wire.Aside, len(tried.SetAside))
+	for i, e := range tried.SetAside {
+		// The input's watermark is heard only after the input has run, so it still covers the element.
+		kept[i] = wire.Aside{Run: op.slot.bags.Keep(elems[e.Index]), Attempts: e.Attempts, Hold: op.in()}
+	}
+	op.tell(func(now window.Time) { op.outage.addTogether(kept, tried, now) })
+	return nil
+}
+
+func (op *pausing) firstElements(b *bundle.Bundle, count int) (elems [][]byte, err error) {
+	var e element.Windowed
+	elems = make([][]byte, count)
+	for i, rest := 0, b.Data; i < count && err == nil; i++ {
+		elems[i], rest, err = op.Inputs[0].Windows.Cut(rest, op.Inputs[0].Coder, &e)
+	}
+	return elems, err
 }
 
 func (op *pausing) call(b *bundle.Bundle) (bundle.Result, error) {
@@ -93,8 +103,8 @@ func (op *pausing) call(b *bundle.Bundle) (bundle.Result, error) {
 	if err != nil {
 		return result, err
 	}
-	if aside := result.Tried.SetAside; aside != nil {
-		op.cause = aside.Cause
+	if aside := result.Tried.SetAside; len(aside) > 0 {
+		op.cause = aside[len(aside)-1].Cause
 	}
 	return result, op.drainIfDue()
 }
@@ -112,37 +122,40 @@ func (op *pausing) retry() error {
 		if !ok {
 			break
 		}
-		if err := op.retryOne(index, try); err != nil {
+		if err := op.retryTogether(op.outage.dueWith(index, try, op.overlap.width, op.slot.wall), try); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (op *pausing) retryOne(index int, try bundle.Try) error {
-	id := op.outage.aside[index].Run
-	elem, err := op.slot.bags.Kept(id)
+// retryTogether tries the elements at these indexes of outage.aside in one bundle, or as many as fit.
+func (op *pausing) retryTogether(indexes []int, try bundle.Try) error {
+	b := &bundle.Bundle{Try: try}
+	if op.overlaps() { // They may yet be called one by one, for a watcher.
+		b.Overdue = op.deadline(&op.elements)
+	}
+	for ; b.Count < len(indexes) && len(b.Data) < op.mostBytes(); b.Count++ {
+		elem, err := op.slot.bags.Kept(op.outage.aside[indexes[b.Count]].Run)
+		if err != nil {
+			return err
+		}
+		var e element.Windowed
+		if err := op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &e); err != nil {
+			return wire.Damaged("element that was set aside", err)
+		}
+		op.slot.State.Reserve(len(elem))
+		b.Data = append(b.Data, elem...)
+	}
+	result, err := op.call(b)
 	if err != nil {
 		return err
 	}
-	var e element.Windowed
-	if err := op.Inputs[0].Windows.ParseWhole(elem, op.Inputs[0].Coder, &e); err != nil {
-		return wire.Damaged("element that was set aside", err)
-	}
-	op.slot.State.Reserve(len(elem))
-	result, err := op.call(&bundle.Bundle{Data: elem, Count: 1, Try: try})
-	switch {
-	case err != nil:
-		return err
-	case result.Tried.SetAside != nil:
-		op.tell(func(now window.Time) { op.outage.failed(index, result.Tried.SetAside.Attempts, now) })
-		return nil
-	case result.Tried.Succeeded > 0:
-		op.tell(func(now window.Time) { op.outage.succeeded(index, now) })
-	default:
-		op.tell(func(window.Time) { op.outage.remove(index) })
-	}
-	op.slot.bags.Forget(id)
+	op.tell(func(now window.Time) {
+		for _, id := range op.outage.retried(indexes[:b.Count-result.Left], result.Tried, now) {
+			op.slot.bags.Forget(id)
+		}
+	})
 	return nil
 }
 

@@ -46,7 +46,7 @@ func (d *dependent) process(b *bundle.Bundle) (result bundle.Result, err error) 
 		case b.Try.Last:
 			d.note("%s failed %d times", value, b.Try.Earlier+1)
 		default:
-			result.Left, result.Tried.SetAside = b.Count-i, &bundle.SetAside{Attempts: b.Try.Earlier + 1, Cause: "no route"}
+			result.Left, result.Tried.SetAside = b.Count-i-1, []bundle.SetAside{{Index: i, Attempts: b.Try.Earlier + 1, Cause: "no route"}}
 			return result, nil
 		}
 	}

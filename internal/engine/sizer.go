@@ -48,17 +48,22 @@ func (z *sizer) learn(now sample, slice time.Duration) {
 	if varying := now.took - z.fixed; varying > 0 {
 		fits = int(min(float64(now.count)*float64(z.elementTime(slice))/float64(varying), float64(z.most)))
 	}
-	switch {
-	case fits < now.count:
-		z.size = max(fits, 1)
-	case fits > z.size:
-		z.size = max(z.size, min(fits, mostGrowth*now.count))
-	}
+	z.resize(fits, now.count)
 	if fits >= 2*now.count || now.count < z.size {
 		return // The next bundle differs anyway, or the input is what limits it.
 	}
 	z.untilProbe--
 	if z.untilProbe < 0 {
 		z.size, z.untilProbe = min(2*z.size, z.most), probeEvery
+	}
+}
+
+// resize follows a bundle of count elements, by whose cost so many would fit.
+func (z *sizer) resize(fits, count int) {
+	switch {
+	case fits < count:
+		z.size = max(fits, 1)
+	case fits > z.size:
+		z.size = max(z.size, min(fits, mostGrowth*count))
 	}
 }

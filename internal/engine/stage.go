@@ -34,9 +34,10 @@ type stage struct {
 	pausing *pausing
 
 	elements, timerSizes sizer
+	overlap              overlap
 	// spent is the time of its bundles since it last had a new share, and took that of the last one.
 	spent, took time.Duration
-	// quick is set if it gets through bundleBytes within a slice.
+	// quick is set if it gets through mostBytes within a slice.
 	quick bool
 
 	// undrained is the input that the processor's combiners may still hold, in bytes, plus one for each bundle.
@@ -51,6 +52,7 @@ func newStage(n *node, spec *plan.Stage) (operator, error) {
 	}
 	whole := newSizer(n.slot.cfg.BundleSize, n.slot.cfg.BundleSize)
 	op := &stage{node: n, spec: spec, processor: processor, backlog: stored.NewBacklog(n.slot.bags, wire.Backlog{}), elements: whole, timerSizes: whole}
+	op.overlap = overlapOf(processor)
 	if spec.Sides != nil {
 		op.sides = n.upstream[0].node.operator.(*sideInputs)
 		op.sides.reader = n
@@ -70,16 +72,16 @@ func newStage(n *node, spec *plan.Stage) (operator, error) {
 
 func (op *stage) receive(_ int, elem []byte) error {
 	op.pending.add(elem)
-	if !op.pending.fills(op.elements.size) {
+	if !op.fills(&op.pending) {
 		return nil
 	}
-	for op.pending.fills(op.elements.size) && op.mayRunPending() {
+	for op.fills(&op.pending) && op.mayRunPending() {
 		if err := op.runPending(); err != nil {
 			return err
 		}
 	}
-	op.waiting = op.pending.fills(op.elements.size)
-	if len(op.pending.data) >= bundleBytes {
+	op.waiting = op.fills(&op.pending)
+	if len(op.pending.data) >= op.mostBytes() {
 		return op.shelve()
 	}
 	return nil
@@ -120,14 +122,30 @@ func (op *stage) runFirst(from *batch) (done int, err error) {
 		return 0, err
 	}
 	done = count - left
-	slice := op.slot.pace.slice
-	op.elements.learn(sample{done, op.took}, slice)
-	op.quick = float64(from.ends[done-1])*float64(slice) >= bundleBytes*float64(op.took)
+	op.learn(&op.elements, done)
+	op.quick = float64(from.ends[done-1])*float64(op.slot.pace.slice) >= float64(op.mostBytes())*float64(op.took)
 	return done, nil
+}
+
+// fills reports whether a batch has enough for a bundle.
+func (op *stage) fills(b *batch) bool {
+	return len(b.ends) >= op.elements.size || len(b.data) >= op.mostBytes()
+}
+
+// learn tells a sizer what the last bundle has cost.
+func (op *stage) learn(sizes *sizer, done int) {
+	if op.overlaps() {
+		sizes.learnOverlapped(sample{done, op.took}, op.overlap.feeding, op.slot.pace.slice)
+	} else {
+		sizes.learn(sample{done, op.took}, op.slot.pace.slice)
+	}
 }
 
 // deadline leaves room above the time that the sizer aims at, so that only a surprise ends a bundle early.
 func (op *stage) deadline(sizes *sizer) func() bool {
+	if op.overlaps() {
+		return op.overlappedDeadline(sizes)
+	}
 	p := &op.slot.pace
 	return p.deadline(func(time.Duration) time.Duration { return max(p.slice, sizes.fixed) * 3 / 2 })
 }

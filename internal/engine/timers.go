@@ -99,7 +99,7 @@ func (op *stateful) fireBundle(queue *stored.Sweep, through window.Time) error {
 		return err
 	}
 	done := len(fired) - left
-	op.timerSizes.learn(sample{done, op.took}, op.slot.pace.slice)
+	op.learn(&op.timerSizes, done)
 	for i := range fired[done:] {
 		op.timers.Restore(&fired[done+i]) // No other timer of its key has fired, so nothing has set it again.
 	}

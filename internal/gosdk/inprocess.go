@@ -69,6 +69,8 @@ type processor struct {
 	work        abandonable
 	// handBack is shared with the first step, if the stage has a plan.Outage.
 	handBack guard.HandBack
+	// width is the most elements that one of its steps works on at once.
+	width int
 
 	bundles int
 	used    bool
@@ -88,6 +90,7 @@ func (p *processor) build() (err error) {
 		err = p.replaceUnits()
 	}
 	if err == nil {
+		p.drivePools()
 		err = p.takeBackElements()
 	}
 	return err
@@ -144,7 +147,7 @@ func (p *processor) Process(ctx context.Context, b *bundle.Bundle) (bundle.Resul
 	}
 	set, err := extractMetrics(metrics.GetStore(r.ctx))
 	set.Merge(p.calls.counts)
-	return bundle.Result{Left: r.left, Tried: triedFrom(&p.handBack), Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
+	return bundle.Result{Left: r.left, Tried: r.tried(), Residuals: r.splitter.residuals, Interrupted: r.splitter.split, Timers: r.sortedTimers(), Finalize: finalize, Metrics: set, Elements: p.takeCounts()}, err
 }
 
 func (p *processor) Close(ctx context.Context) error {

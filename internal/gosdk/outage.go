@@ -2,6 +2,7 @@ package gosdk
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
@@ -54,10 +55,15 @@ func handBackFor(try bundle.Try) guard.HandBack {
 	return guard.HandBack{Earlier: try.Earlier, Once: try.Once, Last: try.Last}
 }
 
-func triedFrom(h *guard.HandBack) bundle.Tried {
+func (r *run) tried() bundle.Tried {
+	h := &r.processor.handBack
 	tried := bundle.Tried{Succeeded: h.Succeeded}
 	if h.Attempts > 0 {
-		tried.SetAside = &bundle.SetAside{Attempts: h.Attempts, Cause: h.Cause}
+		tried.SetAside = []bundle.SetAside{{Index: int(r.decoded) - 1, Attempts: h.Attempts, Cause: h.Cause}}
 	}
+	for _, e := range h.Overlapping.Back {
+		tried.SetAside = append(tried.SetAside, bundle.SetAside(e))
+	}
+	slices.SortFunc(tried.SetAside, func(a, b bundle.SetAside) int { return a.Index - b.Index })
 	return tried
 }

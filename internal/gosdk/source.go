@@ -59,7 +59,8 @@ func (s *source) feed(r *run) error {
 		if err := s.out.ProcessElement(r.ctx, &s.element, values...); err != nil {
 			return err
 		}
-		if r.processor.handBack.Attempts > 0 {
+		if h := &r.processor.handBack; h.Attempts > 0 || h.Overlapping.Enough {
+			r.decoded++
 			r.left = r.bundle.Count - int(r.decoded)
 			return nil
 		}

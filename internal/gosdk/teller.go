@@ -4,4 +4,4 @@ package gosdk
 func (p *processor) Tells() bool { return p.source != nil }
 
 // Element implements bundle.Teller. What comes after an early end belongs to none of the elements that were left.
-func (p *processor) Element() int { return int(p.current.decoded) + p.current.left }
+func (p *processor) Element() int { return p.calls.index }

@@ -138,6 +138,9 @@ func (d deadlyProgram) build(s beam.Scope) {
 	if d.Timeout > 0 {
 		options = append(options, weir.Timeout(d.Timeout), weir.PauseOnOutage(5, time.Second, time.Minute))
 	}
+	if d.Shape == "concurrent" {
+		options = append(options, weir.Concurrent(50))
+	}
 	result := weir.Apply(words, "Obey", obeyStep, options...).Result()
 	kafkaio.Write(s, cluster, d.Out, result.Output)
 	dlq.Write(s, cluster, d.Letters, result.Failures)
@@ -247,7 +250,7 @@ func (s *supervised) wantOnlyGood(convicted ...string) {
 		}
 		var w word
 		err := json.Unmarshal([]byte(headers["__weir.errors.input"]), &w)
-		tracked := s.Shape == "" || s.Shape == "shuffle"
+		tracked := s.Shape == "" || s.Shape == "shuffle" || s.Shape == "concurrent"
 		if err != nil || headers["__streams.errors.exception"] != "weir.crashError" || headers["__weir.errors.step"] != "Obey" || tracked && !strings.Contains(string(r.Value), " "+w.Text+" ") {
 			s.T.Errorf("a letter has the origin %q and the headers %q", r.Value, headers)
 		}

@@ -1,5 +1,5 @@
 // Package dofn has the DoFns that run steps: [Plain], [First] and [Tracked] for a
-// function, and [Host] for a hosted step.
+// function, [Host] for a hosted step, and [Pool] for either if it works on several elements at once.
 //
 // They are written over Beam's type variables (T is the input, U the output, X the
 // origin) because registering a generic DoFn costs the compiler seconds and hundreds

@@ -31,7 +31,7 @@ func TestWorkerBuiltFromOtherSourceNamesTheStep(t *testing.T) {
 		{Name: "Parse", Step: "elsewhere"},
 		{Name: "Parse", Step: keepAll.Key, Origin: "elsewhere"},
 	} {
-		for _, fn := range []DoFn{&Plain{Config: config}, &First{Config: config}, &Tracked{Config: config}} {
+		for _, fn := range []DoFn{&Plain{Config: config}, &First{Config: config}, &Tracked{Config: config}, &Pool{Config: config}} {
 			wantNoDeclaration(t, fn)
 		}
 	}

@@ -24,19 +24,30 @@ func (e OriginEntry) wrap(fn guard.Function) guard.Function {
 	}
 	encoder, decoder := exact.NewEncoder(fn.In), exact.NewDecoder(fn.In)
 	var buffer bytes.Buffer
-	onCopy := func(ctx context.Context, in beam.T, out []beam.U) ([]beam.U, error) {
+	copyOf := func(in beam.T) (beam.T, error) {
 		buffer.Reset()
 		if err := encoder.Encode(in, &buffer); err != nil {
-			return out, fmt.Errorf("copying the origin: %w", err)
+			return nil, fmt.Errorf("copying the origin: %w", err)
 		}
 		copied, err := decoder.Decode(&buffer)
 		if err == nil {
 			copied, err = exact.Restore(copied, fn.In)
 		}
 		if err != nil {
-			return out, fmt.Errorf("copying the origin: %w", err)
+			return nil, fmt.Errorf("copying the origin: %w", err)
 		}
-		return fn.Process(ctx, copied, out)
+		return copied, nil
+	}
+	onCopy := func(ctx context.Context, in beam.T, out []beam.U) (_ []beam.U, err error) {
+		if batch, ok := in.(guard.Batch); ok {
+			in, err = batch.Map(copyOf)
+		} else {
+			in, err = copyOf(in)
+		}
+		if err != nil {
+			return out, err
+		}
+		return fn.Process(ctx, in, out)
 	}
 	return guard.Function{In: fn.In, Process: onCopy}
 }

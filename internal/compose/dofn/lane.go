@@ -31,9 +31,14 @@ func blueprintOf(config *guard.StepConfig, isHosted bool) (*hosted.Blueprint, er
 		return hosted.Blueprints.Lookup(config.Step)
 	}
 	fn, err := config.Function()
+	return FunctionBlueprint(fn), err
+}
+
+// FunctionBlueprint returns that of a step whose instances all call fn.
+func FunctionBlueprint(fn guard.Function) *hosted.Blueprint {
 	return &hosted.Blueprint{In: fn.In, Open: func(json.RawMessage, *hosted.Frame) (hosted.Instance, error) {
 		return functionInstance(fn.Process), nil
-	}}, err
+	}}
 }
 
 // functionInstance is a function as a hosted step with no lifecycle.

@@ -19,6 +19,12 @@ func (p *panicError) Unwrap() error {
 	return cause
 }
 
+// IsPanic reports whether err is from [Recovered]. It calls no method of a user's error.
+func IsPanic(err error) bool {
+	_, ok := err.(*panicError) //nolint:errorlint // Weir does not wrap it.
+	return ok
+}
+
 // Recovered explains why a step's function did not return. The guard's deferred
 // function calls it with what recover gave, while the stack is still there to read.
 func Recovered(step string, recovered any) error {

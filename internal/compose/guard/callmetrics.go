@@ -54,3 +54,10 @@ func (m callMetrics) addTo(ctx context.Context) {
 		},
 	}.ExtractFrom(m.store)
 }
+
+// WithOwnMetrics returns a context for another goroutine. Once that is done with it, the goroutine
+// of ctx calls merge to add its metrics to those of ctx.
+func WithOwnMetrics(ctx context.Context) (own context.Context, merge func()) {
+	own, m := withOwnMetrics(ctx, ctx)
+	return own, func() { m.addTo(ctx) }
+}

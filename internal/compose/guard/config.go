@@ -26,6 +26,8 @@ type StepConfig struct {
 	Timeout timeLimit     `json:",omitzero"`
 	Outage  *OutagePolicy `json:",omitzero"`
 
+	Concurrency Concurrency `json:",omitzero"`
+
 	Windowing *Windowing `json:",omitempty"` // If it is set, there is no Step.
 }
 

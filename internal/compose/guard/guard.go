@@ -73,7 +73,7 @@ func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
 	}
 	g.limit, g.streak = config.Limit.Max, config.Limit.streak(config.Name)
 	g.recent, g.setbacks = config.Share.outcomes(config.Name), newSetbacks(config.Name)
-	g.limitTime(config.Timeout)
+	g.limitTime(config.Timeout, config.Concurrency.Calls())
 	g.outage.setUp(config)
 	var encoded reflect.Type
 	if config.Encode != nil {
@@ -91,9 +91,8 @@ func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
 func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(failure.Record)) ([]beam.U, error) {
 	if g.in != nil && reflect.TypeOf(in) != g.in {
 		var err error
-		if in, err = exact.Restore(in, g.in); err != nil {
-			// Every element would fail, through no fault of its own.
-			return nil, fmt.Errorf("weir: step %q: %w", g.name, err)
+		if in, err = g.Restore(in); err != nil {
+			return nil, err
 		}
 	}
 	if g.overruled != nil {
@@ -111,6 +110,25 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 			return nil, stop
 		}
 	}
+	g.succeed()
+	return g.outputs, nil
+}
+
+// Restore returns an element as the type that the step takes. An error must stop the
+// job, since every element would fail, through no fault of its own.
+func (g *Guard) Restore(in beam.T) (beam.T, error) {
+	if g.in == nil || reflect.TypeOf(in) == g.in {
+		return in, nil
+	}
+	in, err := exact.Restore(in, g.in)
+	if err != nil {
+		return nil, fmt.Errorf("weir: step %q: %w", g.name, err)
+	}
+	return in, nil
+}
+
+// succeed tells the policies of an element whose outputs go on.
+func (g *Guard) succeed() {
 	// Reading first keeps the count's cache line shared between healthy goroutines.
 	if g.streak != nil && g.streak.Load() != 0 {
 		g.streak.Store(0)
@@ -121,30 +139,35 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 	if g.outage.policy != nil {
 		g.outage.succeed()
 	}
-	return g.outputs, nil
 }
 
 // handle applies the policies to the error of a first attempt. Unless a retry
 // succeeds, it reports a failure, hands the element back or returns the error that stops the job.
 func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error, fail func(failure.Record)) (succeeded bool, stop error) {
 	attempts, err := g.tryAgain(ctx, in, err)
-	switch {
-	case err == nil:
+	if err == nil {
 		return true, nil
+	}
+	return false, g.giveUp(ctx, origin, in, attempts, err, fail)
+}
+
+// giveUp ends an element that is not retried in place any more.
+func (g *Guard) giveUp(ctx context.Context, origin beam.X, in beam.T, attempts int64, err error, fail func(failure.Record)) (stop error) {
+	switch {
 	case failure.HasMark(err, failure.Fatal):
-		return false, fmt.Errorf("weir: step %q: fatal error: %w", g.name, err)
+		return fmt.Errorf("weir: step %q: fatal error: %w", g.name, err)
 	case g.batches && failure.IsUnencodable(err):
-		return false, fmt.Errorf("weir: step %q: %w; its FinishBundle takes an emitter, so the call's outputs may be those of any element, and none can be made the failure", g.name, err)
+		return fmt.Errorf("weir: step %q: %w; its FinishBundle takes an emitter, so the call's outputs may be those of any element, and none can be made the failure", g.name, err)
 	case ctx.Err() != nil:
 		// The bundle is being abandoned, which is no fault of the element.
-		return false, fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
+		return fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
 	case g.handsBack(ctx, attempts, err):
-		return false, nil
+		return nil
 	case g.streak != nil && g.streak.Add(1) > g.limit:
-		return false, fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
+		return fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
 	case g.recent != nil:
 		if tooMany := g.recent.fail(err); tooMany != nil {
-			return false, fmt.Errorf("weir: step %q: %w", g.name, tooMany)
+			return fmt.Errorf("weir: step %q: %w", g.name, tooMany)
 		}
 	}
 	f := g.reporter.Report(ctx, origin, in, err)
@@ -152,7 +175,7 @@ func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error,
 		f.Attempts = attempts
 	}
 	fail(f)
-	return false, nil
+	return nil
 }
 
 // tryAgain retries an element in place, as far as the policies allow. It returns the number of calls for it, and the last one's error.

@@ -54,7 +54,12 @@ type HandBack struct {
 	// has had no output and no failure, and the bundle must end. Cause is its last error.
 	Attempts int64
 	Cause    string
+
+	// Overlapping takes the place of those two for a step that works on several elements at once.
+	Overlapping Overlapping
 }
+
+func (h *HandBack) takes(err error) bool { return h != nil && !h.Last && worthRetrying(err) }
 
 // HandBackTo has the guard hand an element back instead of waiting with it for long.
 func (g *Guard) HandBackTo(h *HandBack) { g.outage.handBack = h }
@@ -101,13 +106,15 @@ func (o *outage) allows(after time.Duration) bool {
 // handsBack leaves an element to the runner, if that will bring it again.
 func (g *Guard) handsBack(ctx context.Context, attempts int64, err error) bool {
 	h := g.outage.handBack
-	if h == nil || h.Last || !worthRetrying(err) {
+	if !h.takes(err) {
 		return false
 	}
 	g.countRetry(ctx, err)
-	h.Attempts, h.Cause = attempts, fmt.Sprintf("%.300s", fmt.Sprint(err))
+	h.Attempts, h.Cause = attempts, causeOf(err)
 	return true
 }
+
+func causeOf(err error) string { return fmt.Sprintf("%.300s", fmt.Sprint(err)) }
 
 func (g *Guard) countRetry(ctx context.Context, err error) {
 	g.setbacks.retries.Inc(ctx, 1)

@@ -37,7 +37,7 @@ func (l timeLimit) grace() time.Duration {
 	return min(max(l.Max/10, 100*time.Millisecond), time.Second)
 }
 
-// mostAbandoned bounds the goroutines that one step may leave behind in a process.
+// mostAbandoned bounds the goroutines that one step may leave behind in a process, for each call that it makes at once.
 const mostAbandoned = 64
 
 // abandonedCalls counts those that have not returned.
@@ -79,6 +79,7 @@ type timed struct {
 	step      string
 	limit     timeLimit
 	abandoned *atomic.Int64
+	most      int64 // of those
 	setbacks  *setbacks
 	linger    func(*timedCall)
 
@@ -88,13 +89,13 @@ type timed struct {
 }
 
 // limitTime puts the guard's processor under the limit, if there is one.
-func (g *Guard) limitTime(limit timeLimit) {
+func (g *Guard) limitTime(limit timeLimit, callsAtOnce int) {
 	if limit.Max == 0 {
 		return
 	}
 	t := &timed{
 		step: g.name, limit: limit, abandoned: abandonedCalls.of(g.name, limit.ID), setbacks: &g.setbacks, linger: g.lingerOver,
-		current: g.process, owner: g.owner,
+		current: g.process, owner: g.owner, most: mostAbandoned * int64(callsAtOnce),
 	}
 	t.buffer, _ = g.owner.(Buffer)
 	g.process = t.process
@@ -178,11 +179,11 @@ func (t *timed) retire(ctx context.Context, c *timedCall) (err error) {
 }
 
 func (t *timed) checkLeak() error {
-	if t.abandoned.Load() <= mostAbandoned {
+	if t.abandoned.Load() <= t.most {
 		return nil
 	}
 	return fmt.Errorf("more than %d calls that passed the Timeout of %v have still not returned, and each keeps a goroutine and its memory; "+
-		"make the step return when its context ends", mostAbandoned, t.limit.Max)
+		"make the step return when its context ends", t.most, t.limit.Max)
 }
 
 // renew gets a new processor, and gives it the elements that the last one may have held.

@@ -35,6 +35,7 @@ type Blueprint struct {
 	Finishes      bool           // It has a FinishBundle of its own, so it may hold elements back.
 	EmitsAtFinish bool           // Its FinishBundle can give outputs.
 	ElementTypes  []reflect.Type // the types that a worker must know
+	Batch         int            // the most elements in a call, if it takes them as a guard.Batch
 
 	// Open makes an instance from its configuration. The instance may keep the frame.
 	Open func(fields json.RawMessage, f *Frame) (Instance, error)

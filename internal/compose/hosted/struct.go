@@ -13,9 +13,9 @@ import (
 type Bind func(*StructInstance) func(context.Context, beam.T) error
 
 // Struct returns the blueprint of t, a pointer to a struct, as a step from in to out.
-func Struct(t, in, out reflect.Type, sideTypes SideTypes, bind Bind) (*Blueprint, error) {
+func Struct(constructor string, t, in, out reflect.Type, sideTypes SideTypes, bind Bind) (*Blueprint, error) {
 	if !isStructPointer(t) {
-		return nil, fmt.Errorf("weir.StructFn needs a pointer to a struct as its type argument, not %v", t)
+		return nil, fmt.Errorf("weir.%s needs a pointer to a struct as its type argument, not %v", constructor, t)
 	}
 	t = t.Elem()
 	for _, name := range []string{SetupMethod, StartBundleMethod, FinishBundleMethod, TeardownMethod} {

@@ -3,7 +3,7 @@ package bundle
 // Try tells the first step of a stage with a plan.Outage how to treat a transient
 // failure. The zero value is for elements that it has not yet seen.
 type Try struct {
-	// Earlier counts the calls that have already failed for the bundle's only element.
+	// Earlier counts the calls that have already failed for each of the bundle's elements.
 	Earlier int64
 	// Once allows one call for each element, whatever the step's own retries.
 	Once bool
@@ -14,14 +14,18 @@ type Try struct {
 // Tried is how the calls of such a step went. An element that failed for good is neither a success nor set aside.
 type Tried struct {
 	Succeeded int
-	// SetAside, if not nil, is about the first of the elements that are Left, which was begun and has had no effect.
-	SetAside *SetAside
+	// SetAside is in the order of the bundle. Only an [Overlapper] has several, or goes on after one.
+	SetAside []SetAside
 }
 
-// SetAside is a transient failure that has ended a bundle.
+// SetAside is an element that has had a transient failure, and no effect. It is not among those that are Left.
 type SetAside struct {
+	// Index is its place in the bundle.
+	Index int
 	// Attempts counts the calls for the element, those of Try.Earlier included.
 	Attempts int64
 	// Cause is the last error's message.
 	Cause string
+	// Passed is set if a later element of the bundle has succeeded, and Overtaken if one has done so after this failure.
+	Passed, Overtaken bool
 }

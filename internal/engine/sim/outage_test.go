@@ -67,10 +67,20 @@ func atItsTick(v string) (at beam.EventTime, _ string) {
 }
 
 func TestAnOutageAndABadElementSurviveCrashesAndReordering(t *testing.T) {
+	outageAndBadElementSurvive(t, patiently)
+}
+
+// The seed does not decide the order in which these calls return.
+func TestConcurrentCallsSurviveAnOutageCrashesAndReordering(t *testing.T) {
+	t.Run("ordered", func(t *testing.T) { outageAndBadElementSurvive(t, patiently, weir.Concurrent(5)) })
+	t.Run("unordered", func(t *testing.T) { outageAndBadElementSurvive(t, patiently, weir.ConcurrentUnordered(5)) })
+}
+
+func outageAndBadElementSurvive(t *testing.T, options ...weir.Option) {
 	plan := planned(t, func(s beam.Scope) {
 		in := beam.ParDo(s, atItsTick, beam.ParDo(s, &scriptFn{Replicas: 1, Ticks: outageTicks}, beam.Impulse(s)))
 		sliding := beam.WindowInto(s, beamwindow.NewSlidingWindows(10*time.Millisecond, 20*time.Millisecond), beam.Reshuffle(s, in))
-		result := weir.Apply(weir.Of[string](s, sliding), "Look up", lookUp, patiently).Result()
+		result := weir.Apply(weir.Of[string](s, sliding), "Look up", lookUp, options...).Result()
 		see(s, "panes", beam.ParDo(s, describePane, beam.GroupByKey(s, beam.ParDo(s, byFirstLetter, result.Output))))
 		see(s, "outputs", result.Output)
 		see(s, "failures", beam.ParDo(s, failedInput, result.Failures))
@@ -95,12 +105,17 @@ func TestAnOutageAndABadElementSurviveCrashesAndReordering(t *testing.T) {
 }
 
 func TestAPaneThatWasSetAsideStillReplacesItsGroupsEarlierOnes(t *testing.T) {
+	t.Run("one at a time", func(t *testing.T) { paneThatWasSetAsideReplaces(t, patiently) })
+	t.Run("concurrently", func(t *testing.T) { paneThatWasSetAsideReplaces(t, patiently, weir.Concurrent(5)) })
+}
+
+func paneThatWasSetAsideReplaces(t *testing.T, options ...weir.Option) {
 	pipeline := marshal(t, func(s beam.Scope) {
 		ticks := []tick{{Emit: []string{"a1", "b2"}}, {Emit: []string{"a3"}}, {}, {}, {}, {}, {Emit: []string{"?"}}, {}}
 		in := beam.ParDo(s, &scriptFn{Replicas: 1, Ticks: ticks}, beam.Impulse(s))
 		in = beam.WindowInto(s, tenMillis, in, beam.PanesAccumulate(), beam.Trigger(trigger.Repeat(trigger.AfterCount(1))))
 		last := beam.ParDo(s, lastOfGroup, beam.GroupByKey(s, beam.ParDo(s, byFirstLetter, beam.ParDo(s, notQuestions, in))))
-		side := weir.Apply(weir.Of[string](s, last), "Pass on", passOn, patiently).Result().Output
+		side := weir.Apply(weir.Of[string](s, last), "Pass on", passOn, options...).Result().Output
 		see(s, "answers", beam.ParDo(s, withSide, beam.ParDo(s, onlyQuestions, in), beam.SideInput{Input: side}))
 	})
 	w := world{t, sim.New(sim.Config{Plan: planOf(t, pipeline), Harness: inProcess, Slots: 1})}

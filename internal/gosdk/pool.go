@@ -1,0 +1,31 @@
+package gosdk
+
+import "github.com/weirstream/weir/internal/compose/dofn"
+
+// drivePools becomes the runner of the composer's steps that emit an element's outputs after they have taken later ones.
+func (p *processor) drivePools() {
+	for _, unit := range p.doFns {
+		if pool, ok := dofn.PoolOf(unit.Fn.Recv); ok {
+			pool.RunBy(p.calls)
+			p.width = max(p.width, pool.Width())
+		}
+	}
+}
+
+// Width implements bundle.Overlapper.
+func (p *processor) Width() int { return p.width }
+
+// Watched implements dofn.Runner.
+func (c *calls) Watched() bool { return c.watcher != nil }
+
+// Input implements dofn.Runner.
+func (c *calls) Input() dofn.Input { return dofn.Input{Index: c.index, Encoded: c.input} }
+
+// Return implements dofn.Runner.
+func (c *calls) Return(to dofn.Input) {
+	c.index, c.input = to.Index, to.Encoded
+	c.trail.SetInput(to.Encoded)
+}
+
+// Waiting implements dofn.Runner. A death now may be that of any call, so the trail must name none.
+func (c *calls) Waiting() { c.trail.SetInput(nil) }
