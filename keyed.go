@@ -72,7 +72,7 @@ func KeyedFn[S interface {
 
 // declareKeyed declares the blueprint of one method of a keyed struct, whose pointer has the type t.
 func declareKeyed[S, In, Out any](t reflect.Type, method func(context.Context, S, keyed.Call, In, func(Out)) error) registry.Declaration {
-	b, err := hosted.Struct(t, reflect.TypeFor[In](), reflect.TypeFor[Out](), sideTypes{}, func(s *hosted.StructInstance) func(context.Context, beam.T) error {
+	b, err := hosted.Struct("KeyedFn", t, reflect.TypeFor[In](), reflect.TypeFor[Out](), sideTypes{}, func(s *hosted.StructInstance) func(context.Context, beam.T) error {
 		step, access, emit := s.Step().(S), new(keyed.Access), func(out Out) { s.Add(out) }
 		for _, field := range cellsOf(t) {
 			cellAt(reflect.ValueOf(step), field).bind(access, field.Name)
@@ -103,6 +103,14 @@ func cellsOf(t reflect.Type) (fields []reflect.StructField) {
 		}
 	}
 	return fields
+}
+
+// checkStateless refuses state and timers in a struct step that has no key.
+func checkStateless(t reflect.Type) error {
+	if len(cellsOf(t)) > 0 {
+		return fmt.Errorf("%v has state or timers, which need a key; declare it with weir.KeyedFn", t)
+	}
+	return nil
 }
 
 func cellAt(step reflect.Value, field reflect.StructField) cell {

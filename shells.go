@@ -24,6 +24,7 @@ type (
 	entryFn   dofn.First
 	trackedFn dofn.Tracked
 	hostFn    dofn.Host
+	poolFn    dofn.Pool
 
 	sendFn     dofn.Sender
 	statefulFn dofn.Stateful
@@ -87,6 +88,7 @@ var shells = &compose.Shells{
 	First:   func(fn *dofn.First) any { return (*entryFn)(fn) },
 	Tracked: func(fn *dofn.Tracked) any { return (*trackedFn)(fn) },
 	Host:    func(fn *dofn.Host) any { return (*hostFn)(fn) },
+	Pool:    func(fn *dofn.Pool) any { return (*poolFn)(fn) },
 
 	Sender:   func(fn *dofn.Sender) any { return (*sendFn)(fn) },
 	Stateful: func(fn *dofn.Stateful) any { return (*statefulFn)(fn) },
@@ -119,6 +121,7 @@ func init() {
 	dofn.Register(failures, func(fn *entryFn) dofn.DoFn { return (*dofn.First)(fn) })
 	dofn.Register(failures, func(fn *trackedFn) dofn.DoFn { return (*dofn.Tracked)(fn) })
 	dofn.Register(failures, func(fn *hostFn) dofn.DoFn { return (*dofn.Host)(fn) })
+	dofn.Register(dofn.PlacedFailures(func(f failure.Record) Failure { return Failure(f) }), func(fn *poolFn) dofn.DoFn { return (*dofn.Pool)(fn) })
 	dofn.Register(failures, func(fn *sendFn) dofn.DoFn { return (*dofn.Sender)(fn) })
 	dofn.Register(failures, func(fn *statefulFn) dofn.DoFn { return (*dofn.Stateful)(fn) })
 	dofn.Register(failures, func(fn *receiveFn) dofn.DoFn { return (*dofn.Receiver)(fn) })

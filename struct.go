@@ -2,7 +2,6 @@ package weir
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -37,9 +36,9 @@ func StructFn[S interface {
 		emit := func(out Out) { s.Add(out) }
 		return func(ctx context.Context, in beam.T) error { return step.Process(ctx, in.(In), emit) }
 	}
-	b, err := hosted.Struct(reflect.TypeFor[S](), reflect.TypeFor[In](), reflect.TypeFor[Out](), sideTypes{}, bind)
-	if err == nil && len(cellsOf(reflect.TypeFor[S]())) > 0 {
-		err = fmt.Errorf("%v has state or timers, which need a key; declare it with weir.KeyedFn", reflect.TypeFor[S]())
+	b, err := hosted.Struct("StructFn", reflect.TypeFor[S](), reflect.TypeFor[In](), reflect.TypeFor[Out](), sideTypes{}, bind)
+	if err == nil {
+		err = checkStateless(reflect.TypeFor[S]())
 	}
 	d := declareHosted("StructFn", b, err)
 	return func(config S) Step[In, Out] {

@@ -86,7 +86,7 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 	if step.keyed != nil {
 		return step.keyed(c, name, options)
 	}
-	config, err := c.configure(name, step.declaration.Key, in, options, 0)
+	config, err := c.configure(name, step.declaration.Key, in, options, takesConcurrent)
 	if err != nil {
 		return c, err
 	}
@@ -98,6 +98,9 @@ func (c Chain) configure(name, function string, in reflect.Type, options []guard
 	config := guard.StepConfig{Name: name, Step: function, Origin: c.origin}
 	if err := config.Configure(in, slices.Concat(c.options, options)); err != nil {
 		return config, err
+	}
+	if takes&takesConcurrent == 0 {
+		config.Concurrency = guard.Concurrency{} // It is the chain's, and meant for other steps.
 	}
 	if config.Outage != nil {
 		if err := typecheck.Shuffled(c.input().Type()); err != nil {
@@ -150,6 +153,8 @@ func (c Chain) continued(name string, outputs []beam.PCollection, demand *dofn.O
 // doFn picks the DoFn that runs the next step.
 func (c Chain) doFn(config guard.StepConfig, entry dofn.OriginEntry, step Step) (any, *dofn.OutputDemand, error) {
 	switch {
+	case step.isPooled(config):
+		return c.pool(config, entry, step)
 	case step.hosted:
 		fn := &dofn.Host{Config: config, Entry: entry, Paired: c.paired, Fields: step.fields}
 		return c.shells.Host(fn), &fn.Demand, fn.Check(len(step.sides))

@@ -49,7 +49,7 @@ func (c Chain) sendByKey(s beam.Scope, name string, key registry.Declaration, si
 	if err := config.Configure(fn.In, slices.Concat(c.options, options)); err != nil {
 		return c, beam.PCollection{}, err
 	}
-	config.Outage = nil
+	config.Outage, config.Concurrency = nil, guard.Concurrency{}
 	c, sent, err := c.send(s, &dofn.Sender{Config: config, Keying: &dofn.Keying{Side: side}}, fn.In, bytesType)
 	if err == nil && sent.WindowingStrategy().Fn.Kind != window.GlobalWindows {
 		sent = beam.WindowInto(s, window.NewGlobalWindows(), sent)

@@ -52,7 +52,11 @@ func (s Step) sideInputs() (options []beam.Option) {
 }
 
 // isCall reports whether the step is one call of the user's code for each element.
-func (s Step) isCall() bool { return s.transform == nil && s.keyed == nil }
+func (s Step) isCall() bool { return s.transform == nil && s.keyed == nil && !s.takesBatches() }
+
+func (s Step) takesBatches() bool {
+	return s.hosted && s.declaration.Err == nil && hosted.Blueprints[s.declaration.Key].Batch > 0
+}
 
 // FunctionStep returns the step that runs a declared guard.Function.
 func FunctionStep(d registry.Declaration) Step { return Step{declaration: d} }

@@ -1,6 +1,7 @@
 // Package dofn has the DoFns that run steps: [Plain], [First] and [Tracked] for a
-// function, and [Host] for a hosted step. A step with state is a [Sender] before its shuffle
-// and a [Stateful] behind it; an aggregate has a [Combiner] and a [Total] there.
+// function, [Host] for a hosted step, and [Pool] for either if it works on several elements at once.
+// A step with state is a [Sender] before its shuffle and a [Stateful] behind it; an aggregate
+// has a [Combiner] and a [Total] there.
 //
 // They are written over Beam's type variables (T is the input, U the output, X the
 // origin) because registering a generic DoFn costs the compiler seconds and hundreds

@@ -27,6 +27,8 @@ type StepConfig struct {
 	Timeout timeLimit     `json:",omitzero"`
 	Outage  *OutagePolicy `json:",omitzero"`
 
+	Concurrency Concurrency `json:",omitzero"`
+
 	Windowing *Windowing `json:",omitempty"`
 	// Pass is the element type of a step that has no Step, and passes its elements on.
 	Pass *beam.EncodedType `json:",omitempty"`
