@@ -48,6 +48,7 @@ type Extent struct {
 	AtTime int64
 	// Unstable is how far End is past the last stable offset, which is that of the
 	// first record of an open transaction. It is needed only for a table, or until the source has started.
+	// If the source ReadsToProbe, it also counts the offsets before that one for which a reader would get nothing.
 	Unstable int64
 }
 
@@ -57,6 +58,14 @@ func (e Extent) stableEnd() int64 { return max(e.End-e.Unstable, e.Start) }
 
 // Started reports whether the read has found where it starts, in this run or an earlier one.
 func (op *Source) Started() bool { return op.started }
+
+// ReadsToProbe reports whether the source will have to read up to the ends that the probe in flight finds.
+func (op *Source) ReadsToProbe() bool {
+	if op.Read.Bounded {
+		return !op.started
+	}
+	return op.load != nil && len(op.load.probing) > 0
+}
 
 // pullTo takes the time to which the source's consumers would let its idle partitions move.
 func (op *Source) pullTo(t window.Time) {
@@ -151,7 +160,7 @@ func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err err
 }
 
 func (op *Source) newPartition(number int, extent Extent) *partition {
-	if !op.owns(number) || op.started && op.Read.Bounded {
+	if !op.Owns(number) || op.started && op.Read.Bounded {
 		return nil
 	}
 	p := &partition{Partition: watermark.Resume(max(op.vacant, op.tracker.Out().Time)), Stop: extent.stableEnd()}

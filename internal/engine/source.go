@@ -99,8 +99,8 @@ func (op *Source) self() watermark.Input {
 	return watermark.Input{Producer: "topic " + op.Read.Topic, Slot: op.slot.cfg.Slot}
 }
 
-// owns spreads the partitions over the slots, starting at another slot for each topic.
-func (op *Source) owns(number int) bool {
+// Owns spreads the partitions over the slots, starting at another slot for each topic. Any goroutine may call it.
+func (op *Source) Owns(number int) bool {
 	return (uint64(number)+uint64(crc32.ChecksumIEEE([]byte(op.Read.Topic))))%uint64(op.slot.cfg.Slots) == uint64(op.slot.cfg.Slot)
 }
 

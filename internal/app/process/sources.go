@@ -87,13 +87,16 @@ func (f *feed) check(ctx context.Context, got fetched) fetched {
 func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	client, read, step := f.client, f.source.Read, f.source.Step
 	also := extras{atTime: atTime, stableEnd: !f.source.Started() || read.Table}
-	resumes := !f.probed && f.source.Started()
+	resumes, readsTo := !f.probed && f.source.Started(), f.source.ReadsToProbe()
 	f.probed = true
 	go func() {
 		var probe engine.Probe
 		err := guarded("the probe of topic "+read.Topic, func() (err error) {
 			if probe, err = probeTopic(ctx, client, read, also); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 				err = fromKafka(err)
+			}
+			if err == nil && readsTo {
+				err = fromKafka(f.endAtRecords(ctx, probe.Partitions))
 			}
 			if err == nil && resumes {
 				committed := committedEpochs(ctx, f.clients, read.Topic, probe.TopicID)

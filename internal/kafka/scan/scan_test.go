@@ -50,10 +50,12 @@ func newLog(t *testing.T, policy string) log {
 }
 
 // answerOnce answers the next fetch with no records.
-func (l log) answerOnce(code int16) {
+func (l log) answerOnce(code int16) { l.answerOnceAsEndingAt(4, code) }
+
+func (l log) answerOnceAsEndingAt(end int64, code int16) {
 	l.broker.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		resp := req.ResponseKind().(*kmsg.FetchResponse)
-		resp.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{{ErrorCode: code, HighWatermark: 4, LastStableOffset: 4}}}}
+		resp.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{{ErrorCode: code, HighWatermark: end, LastStableOffset: end}}}}
 		return resp, nil, true
 	})
 }
@@ -102,4 +104,30 @@ func TestRecordsDeletedDuringTheReadAreAnError(t *testing.T) {
 	_, err := l.admin.DeleteRecords(t.Context(), deleted)
 	check(t, err)
 	l.want(t, kerr.OffsetOutOfRange)
+}
+
+func TestRecordsEndAfterTheLastCommittedOne(t *testing.T) {
+	l := newLog(t, "delete")
+	client, err := kgo.NewClient(kgo.SeedBrokers(l.broker.Addr()), kgo.DefaultProduceTopic("t"), kgo.TransactionalID("aborts"))
+	check(t, err)
+	defer client.Close()
+	check(t, client.BeginTransaction())
+	for range 20 {
+		check(t, client.ProduceSync(t.Context(), kgo.KeyStringRecord("aborted", "v")).FirstErr())
+	}
+	check(t, client.EndTransaction(t.Context(), kgo.TryAbort))
+
+	for span, want := range map[Span]int64{{0, 0}: 0, {0, 3}: 3, {0, 5}: 4, {0, 25}: 4, {3, 24}: 4, {6, 25}: 6} {
+		if got, err := l.topic.RecordsEnd(t.Context(), 0, span); got != want || err != nil {
+			t.Errorf("the records of %v end at %d (%v), want %d", span, got, err, want)
+		}
+	}
+}
+
+func TestRecordsDoNotEndWhereANewLeaderIsBehind(t *testing.T) {
+	l := newLog(t, "delete")
+	l.answerOnceAsEndingAt(2, 0)
+	if got, err := l.topic.RecordsEnd(t.Context(), 0, Span{0, 4}); got != 4 || err != nil {
+		t.Errorf("the records end at %d (%v), want 4", got, err)
+	}
 }
