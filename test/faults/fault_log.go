@@ -122,12 +122,12 @@ func (c changelogCounts) String() string {
 
 // outliveRetention shows that the whole run's event times are a hazard: the
 // broker deletes a record that has one from a topic with the outputs' settings.
-func (j *job) outliveRetention(ctx context.Context) error {
+func (e *events) outliveRetention(j *job, ctx context.Context) error {
 	canary := j.topic(fmt.Sprint("canary-", j.random.Uint32()))
 	if err := j.kafka.createTopics(ctx, 1, nil, canary); err != nil {
 		return err
 	}
-	_, at := j.feed.position()
+	_, at := e.feed.position()
 	if err := j.kafka.client.ProduceSync(ctx, &kgo.Record{Topic: canary, Timestamp: time.UnixMilli(at)}).FirstErr(); err != nil {
 		return missed("%v", err)
 	}

@@ -21,16 +21,24 @@ func (j *job) killAtRandom(ctx context.Context) error {
 	return j.end(ctx, successor, syscall.SIGKILL)
 }
 
-// rescale goes through 1, 3, 2 and 1 workers while events keep coming for the same windows.
+// rescale goes through 1, 3, 2 and 1 workers.
 func (j *job) rescale(ctx context.Context) error {
-	j.feed.freeze(true)
-	_, at := j.feed.position()
 	for _, n := range []int{1, 3, 2, 1} {
 		if err := j.scale(ctx, n); err != nil {
 			return err
 		}
 	}
-	if j.output.lastClosed() >= at-at%1000 {
+	return nil
+}
+
+// rescale does so while events keep coming for the same windows.
+func (e *events) rescale(j *job, ctx context.Context) error {
+	e.feed.freeze(true)
+	_, at := e.feed.position()
+	if err := j.rescale(ctx); err != nil {
+		return err
+	}
+	if e.output.lastClosed() >= at-at%1000 {
 		return missed("the window has closed")
 	}
 	return nil

@@ -19,10 +19,10 @@ import (
 const mostDeaths = 5
 
 // sendDeadly writes an event that kills whichever worker charges it, and restarts those as a supervisor would, at times without their state.
-func (j *job) sendDeadly(ctx context.Context) error {
+func (e *events) sendDeadly(j *job, ctx context.Context) error {
 	j.mayDie.Store(true)
 	defer j.mayDie.Store(false)
-	id, deaths := j.feed.writeAmount([]int64{pipeline.Exits, pipeline.Overflows}[j.random.IntN(2)]), 0
+	id, deaths := e.feed.writeAmount([]int64{pipeline.Exits, pipeline.Overflows}[j.random.IntN(2)]), 0
 	var failure error
 	err := await(ctx, "the deadly record's dead letter", stallLimit, func() bool {
 		for _, w := range slices.Clone(j.workers) {
@@ -31,7 +31,7 @@ func (j *job) sendDeadly(ctx context.Context) error {
 				failure = errors.Join(failure, j.replace(w, j.random.IntN(2) == 0))
 			}
 		}
-		return failure != nil || j.output.hasLetter(id)
+		return failure != nil || e.output.hasLetter(id)
 	})
 	if err = errors.Join(err, failure); err == nil && (deaths == 0 || deaths > mostDeaths) {
 		err = fmt.Errorf("the record became a dead letter after %d deaths", deaths)
@@ -52,14 +52,14 @@ func (j *job) replace(w *worker, withoutState bool) error {
 }
 
 // sendHanging writes an event whose call outlasts its time limit, and at times ends a worker meanwhile.
-func (j *job) sendHanging(ctx context.Context) error {
-	id := j.feed.writeAmount(pipeline.Hangs)
+func (e *events) sendHanging(j *job, ctx context.Context) error {
+	id := e.feed.writeAmount(pipeline.Hangs)
 	if j.random.IntN(2) == 0 {
 		if err := errors.Join(j.sleepUpTo(ctx, sessionTimeout/2), j.endAny(ctx)); err != nil {
 			return err
 		}
 	}
-	return await(ctx, "the hanging record's dead letter", stallLimit, func() bool { return j.output.hasLetter(id) })
+	return await(ctx, "the hanging record's dead letter", stallLimit, func() bool { return e.output.hasLetter(id) })
 }
 
 func (j *job) endAny(ctx context.Context) error {
@@ -70,7 +70,7 @@ func (j *job) endAny(ctx context.Context) error {
 func (j *job) downFile() string { return filepath.Join(j.dir, "service-is-down") }
 
 // takeServiceDown moves paused slots to another worker, and sees the events that need no service go on.
-func (j *job) takeServiceDown(ctx context.Context) (err error) {
+func (e *events) takeServiceDown(j *job, ctx context.Context) (err error) {
 	if err := os.WriteFile(j.downFile(), nil, 0o600); err != nil {
 		return err
 	}
@@ -84,8 +84,8 @@ func (j *job) takeServiceDown(ctx context.Context) (err error) {
 	if err := j.awaitOwners(ctx, j.workers...); err != nil {
 		return err
 	}
-	id, _ := j.feed.position()
-	return await(ctx, "new output from the files", stallLimit, func() bool { return j.output.filesReached(id) })
+	id, _ := e.feed.position()
+	return await(ctx, "new output from the files", stallLimit, func() bool { return e.output.filesReached(id) })
 }
 
 // pausedSlots counts those whose last commit says that a step is paused for an outage.

@@ -30,13 +30,13 @@ func (j *job) pauseAtRandom(ctx context.Context) error {
 
 // pauseWithOnlyTimers stops a worker that has read all its input and has alarms
 // set. Its successor fires them, and so does the zombie, with no position moved.
-func (j *job) pauseWithOnlyTimers(ctx context.Context) error {
+func (e *events) pauseWithOnlyTimers(j *job, ctx context.Context) error {
 	w, due := j.anyWorker(), time.Now().Add(time.Duration(j.attempt)*2*sessionTimeout)
-	last := j.feed.setAlarmsAndPause(due)
+	last := e.feed.setAlarmsAndPause(due)
 	// Nothing is on its way once the last lines are out and no worker has begun a transaction for a while.
 	activity, quietSince := j.followAll(), time.Now()
 	err := await(ctx, "the pipeline to come to rest", stallLimit, func() bool {
-		if len(activity()) > 0 || !j.output.reached(last) {
+		if len(activity()) > 0 || !e.output.reached(last) {
 			activity, quietSince = j.followAll(), time.Now()
 		}
 		return time.Since(quietSince) > 250*time.Millisecond || time.Now().After(due)

@@ -41,10 +41,9 @@ func (j *job) others(w *worker) []*worker {
 	return slices.DeleteFunc(slices.Clone(j.workers), func(other *worker) bool { return other == w })
 }
 
-// awaitOutput waits until every lane has put out an event that is not written yet.
+// awaitOutput waits until every slot has put out a result of input that is not written yet.
 func (j *job) awaitOutput(ctx context.Context) error {
-	id, _ := j.feed.position()
-	return await(ctx, "new output from every slot", stallLimit, func() bool { return j.output.reached(id) })
+	return await(ctx, "new output from every slot", stallLimit, j.subject.progress())
 }
 
 // scale starts or stops workers, and waits until they all work.
@@ -66,8 +65,7 @@ func (j *job) scale(ctx context.Context, n int) (err error) {
 
 // settle undoes what is left of a fault, and waits until the pipeline has caught up with its input.
 func (j *job) settle(ctx context.Context) error {
-	j.feed.resume()
-	j.feed.freeze(false)
+	j.subject.resume()
 	for _, w := range j.workers {
 		w.LoseCommitReply(0)
 		w.Hold(0)

@@ -50,11 +50,12 @@ func (s *suite) handover(ctx context.Context) error {
 	const row = "%-40s %5v %9v %9v  %s\n"
 	var table strings.Builder
 	fmt.Fprintf(&table, row, "interruption", "times", "median", "longest", "target")
-	report, err := s.runJob(ctx, "handover", s.binary, nil, func(ctx context.Context, j *job) error {
+	e := &events{}
+	report, err := s.runJob(ctx, "handover", e, program{binary: s.binary}, func(ctx context.Context, j *job) error {
 		for _, i := range interruptions {
 			var gaps []time.Duration
 			for s.only.MatchString(i.name) && len(gaps) < i.times**repeat {
-				gap, err := j.measure(ctx, i.name, i.inject)
+				gap, err := j.measure(ctx, e.output, i.name, i.inject)
 				if err != nil {
 					return err
 				}
@@ -75,14 +76,14 @@ func (s *suite) handover(ctx context.Context) error {
 	return err
 }
 
-func (j *job) measure(ctx context.Context, name string, inject func(*job, context.Context) error) (gap time.Duration, err error) {
+func (j *job) measure(ctx context.Context, output *watcher, name string, inject func(*job, context.Context) error) (gap time.Duration, err error) {
 	err = j.injectUntilSeen(ctx, kind{name: name, inject: func(j *job, ctx context.Context) error {
-		j.output.takeGap()
+		output.takeGap()
 		err := inject(j, ctx)
 		if err == nil {
 			err = j.scale(ctx, len(j.workers))
 		}
-		gap = j.output.takeGap().Round(10 * time.Millisecond)
+		gap = output.takeGap().Round(10 * time.Millisecond)
 		return err
 	}}, tally{})
 	return gap, err

@@ -20,17 +20,40 @@ import (
 // usualWorkers is how many run between faults.
 const usualWorkers = 2
 
+// subject is a pipeline under test, with its input and its model. Each serves one job.
+type subject interface {
+	// kinds are the faults that apply to it.
+	kinds() []kind
+	// prepare creates the topics, and starts to write the input and to watch the output.
+	prepare(ctx context.Context, j *job) error
+	// args come after the runner's flags.
+	args(j *job) []string
+	// progress returns a function that reports whether every slot has put out a result of input that is not written yet.
+	progress() func() bool
+	// resume undoes what a fault has done to the input.
+	resume()
+	// finish ends the input, so that every result is due. It returns those, and how many records it has written.
+	finish(ctx context.Context, j *job) (_ check.Expectation, written int, _ error)
+}
+
+// program is what the workers of a job run.
+type program struct {
+	binary string
+	flags  []string
+	// broken is set if it must fail the checker.
+	broken bool
+}
+
 // job is one application, from its first input to the checker's verdict.
 type job struct {
 	*suite
-	app, dir, binary string
-	flags            []string
-	random           *rand.Rand
+	app, dir string
+	subject  subject
+	program  program
+	random   *rand.Rand
 	// fail ends the run from another goroutine.
 	fail context.CancelCauseFunc
 
-	feed    *feed
-	output  *watcher
 	workers []*worker
 	proxies []*proxy.Proxy
 	// attempt counts from 1 for each fault.
@@ -44,13 +67,16 @@ func (j *job) topic(name string) string { return j.app + "-" + name }
 func (j *job) anyWorker() *worker { return j.workers[j.random.IntN(len(j.workers))] }
 
 // runJob calls inject while the pipeline runs. It returns the checker's report even if the run has failed in another way.
-func (s *suite) runJob(ctx context.Context, app, binary string, flags []string, inject func(context.Context, *job) error) (check.Report, error) {
-	j := &job{suite: s, app: app, dir: filepath.Join(s.dir, app), binary: binary, flags: flags, random: rand.New(rand.NewPCG(*seed, 2))}
+func (s *suite) runJob(ctx context.Context, app string, of subject, p program, inject func(context.Context, *job) error) (check.Report, error) {
+	j := &job{suite: s, app: app, dir: filepath.Join(s.dir, app), subject: of, program: p, random: rand.New(rand.NewPCG(*seed, 2))}
 	var running context.Context
 	running, j.fail = context.WithCancelCause(ctx)
 	defer j.fail(nil)
 	log.Print("starting the pipeline")
-	if err := j.prepare(running); err != nil {
+	if err := os.Mkdir(j.dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := of.prepare(running, j); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -71,42 +97,22 @@ func (s *suite) runJob(ctx context.Context, app, binary string, flags []string, 
 	return report, errors.Join(err, checkErr, context.Cause(running))
 }
 
-func (j *job) prepare(ctx context.Context) (err error) {
-	var outputs []string
-	for _, name := range check.Outputs {
-		outputs = append(outputs, j.topic(name))
-	}
-	// The input's timestamps are a year old. The outputs keep Kafka's retention of a week.
-	err = errors.Join(os.Mkdir(j.dir, 0o700), j.kafka.createTopics(ctx, 1, nil, outputs...),
-		j.kafka.createTopics(ctx, slots, map[string]*string{"retention.ms": new("-1")}, j.topic("events")))
-	if err != nil {
-		return err
-	}
-	j.feed, err = newFeed(j.kafka, j.topic("events"), j.dir)
-	if err != nil {
-		return err
-	}
-	go j.feed.run(ctx)
-	j.output, err = watch(ctx, j.kafka.brokers, j.app)
-	return err
-}
-
 // verdict ends the input, lets the workers finish, and runs the checker.
 func (j *job) verdict(ctx context.Context) (check.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*stallLimit)
 	defer cancel()
-	written, err := j.feed.finish(ctx)
+	expected, written, err := j.subject.finish(ctx, j)
 	if err != nil {
 		return nil, err
 	}
-	checker, err := check.New(ctx, j.kafka.brokers, j.app, j.feed.paths)
+	checker, err := check.New(j.kafka.brokers, expected)
 	if err != nil {
 		return nil, err
 	}
 	if checker.Inputs != written {
-		err = fmt.Errorf("the input has %d lines, but %d were written", checker.Inputs, written)
+		err = fmt.Errorf("the input has %d records, but %d were written", checker.Inputs, written)
 	}
-	log.Printf("checking the results of %d input lines", checker.Inputs)
+	log.Printf("checking the results of %d input records", checker.Inputs)
 	if len(j.workers) > 0 {
 		err = errors.Join(err, checker.Await(ctx, j.patience()), j.endAll(ctx, syscall.SIGTERM))
 	}
@@ -116,7 +122,7 @@ func (j *job) verdict(ctx context.Context) (check.Report, error) {
 
 // patience is how long the checker waits for a missing result. A run that is meant to fail need not wait for those it has lost.
 func (j *job) patience() time.Duration {
-	if j.binary != j.suite.binary {
+	if j.program.broken {
 		return 3 * time.Second
 	}
 	return stallLimit / 2

@@ -1,4 +1,4 @@
-// Command faults runs a pipeline in real processes on a three-node Apache Kafka
+// Command faults runs pipelines in real processes on a three-node Apache Kafka
 // cluster, harms both, and checks that the results are exactly once. Run it from
 // the root of the repository; docs/faults.md describes it.
 package main
@@ -25,12 +25,13 @@ import (
 )
 
 var (
-	mode   = flag.String("mode", "short", "short, long, unfenced or handover; the driver starts itself as worker")
-	seed   = flag.Uint64("seed", 0, "seed of the input and of the order and timing of the faults (default: a random one)")
-	only   = flag.String("only", "", "a regular expression: inject or measure only the kinds of fault that match")
-	keep   = flag.Bool("keep", false, "keep the logs of a run that passes")
-	repeat = flag.Int("repeat", 1, "multiplies the number of faults")
-	down   = flag.String("down", "", "for a worker: the file that exists while its service is down")
+	mode         = flag.String("mode", "short", "short, long, unfenced, unloaded or handover; the driver starts itself as worker")
+	seed         = flag.Uint64("seed", 0, "seed of the input and of the order and timing of the faults (default: a random one)")
+	only         = flag.String("only", "", "a regular expression: inject or measure only the kinds of fault that match")
+	pipelineName = flag.String("pipeline", "", "events or payments: run only the suite's own pipeline, or only the example")
+	keep         = flag.Bool("keep", false, "keep the logs of a run that passes")
+	repeat       = flag.Int("repeat", 1, "multiplies the number of faults")
+	down         = flag.String("down", "", "for a worker: the file that exists while its service is down")
 )
 
 // longestRun ends a run that would otherwise leave its brokers running for ever.
@@ -64,10 +65,11 @@ func work(ctx context.Context) error {
 
 func drive(ctx context.Context) error {
 	run, ok := map[string]func(*suite, context.Context) error{
-		"short": (*suite).short, "long": (*suite).long, "unfenced": (*suite).unfenced, "handover": (*suite).handover,
+		"short": (*suite).short, "long": (*suite).long, "handover": (*suite).handover,
+		"unfenced": (*suite).unfenced, "unloaded": (*suite).unloaded,
 	}[*mode]
-	if !ok || flag.NArg() > 0 {
-		return errors.New("usage: faults [-mode short|long|unfenced|handover] [-seed N] [-only REGEXP] [-repeat N] [-keep]")
+	if !ok || flag.NArg() > 0 || !selected(ownPipeline) && !selected(paymentsExample) {
+		return errors.New("usage: faults [-mode short|long|unfenced|unloaded|handover] [-pipeline events|payments] [-seed N] [-only REGEXP] [-repeat N] [-keep]")
 	}
 	if *seed == 0 {
 		*seed = 1 + rand.Uint64N(1e9)
@@ -81,7 +83,7 @@ func drive(ctx context.Context) error {
 	log.Printf("seed %d; logs in %s", *seed, s.dir)
 	started := time.Now()
 	if err := errors.Join(run(s, ctx), s.kafka.stop()); err != nil {
-		return fmt.Errorf("FAILED: %w\nrepeat it with -mode %s -seed %d; the logs are in %s", err, *mode, *seed, s.dir)
+		return fmt.Errorf("FAILED: %w\nrepeat it with the same flags and -seed %d; the logs are in %s", err, *seed, s.dir)
 	}
 	log.Printf("passed in %v, with seed %d", time.Since(started).Round(time.Second), *seed)
 	if *keep {

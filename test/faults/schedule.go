@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,29 +19,6 @@ type kind struct {
 	inject      func(*job, context.Context) error
 }
 
-var kinds = []kind{
-	{"kill -9", 1, 45, (*job).killAtRandom},
-	{"SIGSTOP", 1, 25, (*job).pauseAtRandom},
-	{"SIGSTOP with only timers", 1, 10, (*job).pauseWithOnlyTimers},
-	{"scaling 1, 3, 2, 1", 1, 8, (*job).rescale},
-	{"deleted state directory", 1, 15, (*job).deleteState},
-	{"killed broker", 1, 3, outage{newWorkers: 1}.inject},
-	{"killed broker behind a balancer", 0, 2, outage{newWorkers: 1, hangsUp: true}.inject},
-	{"lost commit reply", 1, 60, (*job).loseReply},
-	{"lost commit reply, then kill -9", 0, 10, (*job).loseReplyAndDie},
-	{"lost commit reply, in silence", 0, 2, (*job).loseReplyInSilence},
-	{"open transaction, then a restart", 1, 8, (*job).takeOverThenRestart},
-	{"open transaction, then its commit", 1, 8, (*job).takeOverThenCommit},
-	{"open transaction, then its time-out", 0, 2, (*job).takeOverThenTimeOut},
-	{"restore after compaction", 1, 5, (*job).compact},
-	{"year-old event times", 1, 1, (*job).outliveRetention},
-	{"leader change", 1, 5, (*job).moveLeaders},
-	{"cut connections", 1, 10, (*job).cutConnections},
-	{"deadly record", 1, 8, (*job).sendDeadly},
-	{"call that hangs", 1, 8, (*job).sendHanging},
-	{"outage of a service", 1, 8, (*job).takeServiceDown},
-}
-
 // tally has, by kind, the faults that were seen to happen and the attempts that were not.
 type tally map[string]struct{ happened, missed int }
 
@@ -48,26 +27,26 @@ func (t tally) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "fault", "happened", "missed")
 	happened, missed := 0, 0
-	for _, k := range kinds {
-		if n, ok := t[k.name]; ok {
-			fmt.Fprintf(&text, row, k.name, n.happened, n.missed)
-			happened, missed = happened+n.happened, missed+n.missed
-		}
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		n := t[name]
+		fmt.Fprintf(&text, row, name, n.happened, n.missed)
+		happened, missed = happened+n.happened, missed+n.missed
 	}
 	fmt.Fprintf(&text, row, "all", happened, missed)
 	return text.String()
 }
 
-func (j *job) injectAll(ctx context.Context, count func(kind) int, done tally) error {
-	var order []kind
-	for _, k := range kinds {
-		for i := 0; j.only.MatchString(k.name) && i < count(k)**repeat; i++ {
-			order = append(order, k)
+// choose returns each selected kind as often as it is to be injected.
+func (s *suite) choose(of subject, count func(kind) int) (chosen []kind) {
+	for _, k := range of.kinds() {
+		for i := 0; s.only.MatchString(k.name) && i < count(k)**repeat; i++ {
+			chosen = append(chosen, k)
 		}
 	}
-	if len(order) == 0 {
-		return errors.New("no kind of fault is selected")
-	}
+	return chosen
+}
+
+func (j *job) injectAll(ctx context.Context, order []kind, done tally) error {
 	j.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
 	for i, k := range order {
 		started := time.Now()

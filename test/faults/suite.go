@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -53,60 +52,72 @@ broker.heartbeat.interval.ms=500
 broker.session.timeout.ms=4000
 `
 
+// pipelineUnderTest says how to make a subject and its binary. Its name is also the application's.
+type pipelineUnderTest struct {
+	name    string
+	subject func() subject
+	// source is the main package.
+	source string
+}
+
+var (
+	ownPipeline     = pipelineUnderTest{"events", func() subject { return &events{} }, "./test/faults"}
+	paymentsExample = pipelineUnderTest{"payments", func() subject { return &example{} }, "./examples/payments"}
+)
+
 func (s *suite) short(ctx context.Context) error {
-	return s.injectAndShowFailure(ctx, func(k kind) int { return k.short })
+	return s.injectAndShowFailure(ctx, func(k kind) int { return k.short }, eventsUnfenced)
 }
 
 func (s *suite) long(ctx context.Context) error {
-	return s.injectAndShowFailure(ctx, func(k kind) int { return k.long })
+	return s.injectAndShowFailure(ctx, func(k kind) int { return k.long }, eventsUnfenced, paymentsUnfenced, paymentsUnloaded)
 }
 
-func (s *suite) injectAndShowFailure(ctx context.Context, count func(kind) int) error {
-	build := sync.OnceValues(func() (string, error) { return buildUnfenced(ctx, s.dir) })
-	if *only == "" {
-		go build() //nolint:errcheck // The second call returns the error.
+func (s *suite) injectAndShowFailure(ctx context.Context, count func(kind) int, mutants ...mutant) error {
+	var runs []func() error
+	for _, p := range []pipelineUnderTest{ownPipeline, paymentsExample} {
+		if of := p.subject(); selected(p) && len(s.choose(of, count)) > 0 {
+			binary := inBackground(func() (string, error) { return s.binaryOf(ctx, p) })
+			runs = append(runs, func() error { return s.inject(ctx, p.name, of, binary, s.choose(of, count)) })
+		}
 	}
-	if err := s.kafka.start(ctx, quickBrokers); err != nil {
-		return err
+	if len(runs) == 0 {
+		return errors.New("no kind of fault is selected")
 	}
-	done := tally{}
-	report, err := s.runJob(ctx, "faults", s.binary, quickWorkers, func(ctx context.Context, j *job) error { return j.injectAll(ctx, count, done) })
-	fmt.Printf("\n%v\n%v\n", done, report)
-	switch {
-	case err != nil:
-		return err
-	case !report.Passed():
-		return errChecker
-	case *only != "":
-		return nil
+	for _, m := range mutants {
+		if *only == "" && selected(m.of) {
+			binary := inBackground(func() (string, error) { return s.buildMutant(ctx, m) })
+			runs = append(runs, func() error { return s.showFailure(ctx, m, binary) })
+		}
 	}
+	err := s.kafka.start(ctx, quickBrokers)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = runs[i]()
+	}
+	return err
+}
 
-	log.Print("once more with the fence off, which the checker must notice")
+func selected(p pipelineUnderTest) bool { return *pipelineName == "" || *pipelineName == p.name }
+
+// inBackground starts a build, and returns the function that waits for its binary.
+func inBackground(build func() (string, error)) func() (string, error) {
+	wait := sync.OnceValues(build)
+	go wait() //nolint:errcheck // The second call returns the error.
+	return wait
+}
+
+func (s *suite) inject(ctx context.Context, app string, of subject, build func() (string, error), faults []kind) error {
 	binary, err := build()
 	if err != nil {
 		return err
 	}
-	if report, err := s.runUnfenced(ctx, binary); report.Duplicated() == 0 {
-		return errors.Join(errors.New("the checker found no duplicate with the fence off"), err)
-	}
-	log.Print("the checker failed that run, as it must")
-	return nil
-}
-
-var errChecker = errors.New("the checker found the results not to be exactly once")
-
-// unfenced is the run that must fail.
-func (s *suite) unfenced(ctx context.Context) error {
-	binary, err := buildUnfenced(ctx, s.dir)
-	if err == nil {
-		err = s.kafka.start(ctx, quickBrokers)
-	}
-	if err != nil {
-		return err
-	}
-	report, err := s.runUnfenced(ctx, binary)
+	done, started := tally{}, time.Now()
+	report, err := s.runJob(ctx, app, of, program{binary: binary, flags: quickWorkers}, func(ctx context.Context, j *job) error { return j.injectAll(ctx, faults, done) })
+	fmt.Printf("\nThe pipeline %s, in %v:\n%v\n%v\n", app, time.Since(started).Round(time.Second), done, report)
 	if err == nil && !report.Passed() {
 		err = errChecker
 	}
 	return err
 }
+
+var errChecker = errors.New("the checker found the results not to be exactly once")

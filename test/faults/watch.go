@@ -28,20 +28,26 @@ type watcher struct {
 }
 
 func watch(ctx context.Context, brokers []string, app string) (*watcher, error) {
-	reader, err := check.NewReader(brokers, app+"-lines", app+"-sums", app+"-dead")
-	if err != nil {
-		return nil, err
-	}
 	w := &watcher{letters: map[int64]bool{}}
+	note := func(r *kgo.Record) { w.note(strings.TrimPrefix(r.Topic, app+"-"), string(r.Key)) }
+	return w, follow(ctx, brokers, note, app+"-lines", app+"-sums", app+"-dead")
+}
+
+// follow visits the topics' committed records in the background, until ctx ends.
+func follow(ctx context.Context, brokers []string, visit func(*kgo.Record), topics ...string) error {
+	reader, err := check.NewReader(brokers, topics...)
+	if err != nil {
+		return err
+	}
 	go func() {
 		defer reader.Close()
 		for ctx.Err() == nil {
-			if err := reader.Poll(ctx, func(r *kgo.Record) { w.note(strings.TrimPrefix(r.Topic, app+"-"), string(r.Key)) }); err != nil && ctx.Err() == nil {
+			if err := reader.Poll(ctx, visit); err != nil && ctx.Err() == nil {
 				log.Printf("watching the output: %v", err)
 			}
 		}
 	}()
-	return w, nil
+	return nil
 }
 
 func (w *watcher) note(output, key string) {

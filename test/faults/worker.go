@@ -48,12 +48,13 @@ func (j *job) startAs(name string) (_ *worker, err error) {
 		return nil, err
 	}
 	defer output.Close()
-	w.cmd = exec.Command(j.binary, slices.Concat(j.flags, []string{
-		"--mode=worker", "--down=" + j.downFile(), "--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots),
+	w.cmd = exec.Command(j.program.binary, slices.Concat(j.program.flags, []string{
+		"--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots),
 		"--weir_bootstrap_servers=" + strings.Join(w.Addresses, ","), "--weir_state_dir=" + j.stateDir(name),
-	}, j.feed.paths)...)
+	}, j.subject.args(j))...)
+	endWithDriver(w.cmd)
 	w.cmd.Stdout, w.cmd.Stderr = output, output
-	if _, err := w.cmd.StdinPipe(); err != nil { // The worker ends when this closes.
+	if _, err := w.cmd.StdinPipe(); err != nil { // The suite's own worker ends when this closes.
 		return nil, err
 	}
 	if err := w.cmd.Start(); err != nil {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 )
 
@@ -35,9 +36,18 @@ func TestEachKindOfMistakeFailsTheReport(t *testing.T) {
 		"an invented record":  {map[string][]string{"a": {"1"}, "b": {"2"}, "c": {""}}, 0, 0, 1},
 		"a loss and a repeat": {map[string][]string{"a": {"1", "1"}}, 1, 1, 0},
 	} {
-		tally := compare("out", map[string]string{"a": "1", "b": "2"}, c.got)
+		tally := compare("out", onceEach(map[string]string{"a": "1", "b": "2"}), c.got)
 		if tally.Lost != c.lost || tally.Duplicated != c.duplicated || tally.Wrong != c.wrong || (Report{tally}).Passed() != (name == "none") {
 			t.Errorf("%s: %+v", name, tally)
+		}
+	}
+}
+
+func TestARecordThatIsWantedTwiceMustComeTwice(t *testing.T) {
+	for times, want := range [][2]int{{2, 0}, {1, 0}, {0, 0}, {0, 1}} {
+		tally := compare("out", map[string]Want{"a": {"1", 2}}, map[string][]string{"a": slices.Repeat([]string{"1"}, times)})
+		if tally.Expected != 2 || [2]int{tally.Lost, tally.Duplicated} != want || tally.Wrong != 0 {
+			t.Errorf("%d times: %+v", times, tally)
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package check decides whether a run of the fault suite's pipeline was exactly once.
-// It works the results out from the input by itself, and imports neither Weir nor Beam.
+// Package check decides whether a run of a pipeline was exactly once. It works the results
+// of the fault suite's own pipeline out from the input, and imports neither Weir nor Beam.
 package check
 
 import (

@@ -11,7 +11,7 @@ import (
 type Tally struct {
 	Output   string
 	Expected int
-	// Lost counts the keys with no record, and Duplicated the records of a key after its first.
+	// Lost counts the records that a key lacks, and Duplicated those beyond its number.
 	Lost, Duplicated int
 	// Wrong counts the records with another value than expected, or with a key that should not exist.
 	Wrong    int
@@ -21,23 +21,24 @@ type Tally struct {
 // Report has a tally for each output.
 type Report []Tally
 
-func compare(output string, want map[string]string, got map[string][]string) Tally {
-	t := Tally{Output: output, Expected: len(want)}
+func compare(output string, want map[string]Want, got map[string][]string) Tally {
+	t := Tally{Output: output}
 	for _, key := range slices.Sorted(maps.Keys(want)) {
-		if len(got[key]) == 0 {
+		t.Expected += want[key].Times
+		for range want[key].Times - len(got[key]) {
 			t.Lost++
-			t.note(t.Lost, "lost %q: %q", key, want[key])
+			t.note(t.Lost, "lost %q: %q", key, want[key].Value)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(got)) {
 		for i, value := range got[key] {
-			if i > 0 {
+			if i >= max(want[key].Times, 1) {
 				t.Duplicated++
 				t.note(t.Duplicated, "duplicated %q: %q", key, got[key])
 			}
-			if expected, ok := want[key]; !ok || value != expected {
+			if expected, ok := want[key]; !ok || value != expected.Value {
 				t.Wrong++
-				t.note(t.Wrong, "wrong %q: %q, want %q", key, value, expected)
+				t.note(t.Wrong, "wrong %q: %q, want %q", key, value, expected.Value)
 			}
 		}
 	}
@@ -59,6 +60,14 @@ func (r Report) Passed() bool {
 func (r Report) Duplicated() (n int) {
 	for _, t := range r {
 		n += t.Duplicated
+	}
+	return n
+}
+
+// Wrong is the count over all outputs.
+func (r Report) Wrong() (n int) {
+	for _, t := range r {
+		n += t.Wrong
 	}
 	return n
 }
