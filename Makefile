@@ -63,7 +63,7 @@ fuzz:
 test-kafka:
 	go test -tags kafka -count=1 -p 1 ./test/...
 	go test -tags kafka -count=1 ./kafkaio ./dlq ./cmd/weir
-	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders
+	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders ./examples/payments
 
 # The checkout resumes what the last release stored. On Apache Kafka if WEIR_TEST_KAFKA is set.
 test-release:
