@@ -251,7 +251,7 @@ type (
 		stateless
 		Errors weir.ListState[error]
 	}
-	withSideInput struct {
+	keyedReader struct {
 		stateless
 		Rates weir.SideIter[string]
 	}
@@ -266,7 +266,7 @@ func (*withoutAKey) Process(context.Context, event, func(string)) error         
 func (*keyedByError) Process(context.Context, error, event, func(string)) error { return nil }
 
 var (
-	keyedWithSideInput = weir.KeyedFn[*withSideInput](eventKey)
+	keyedWithSideInput = weir.KeyedFn[*keyedReader](eventKey)
 	refusedKeyedSteps  = map[string]weir.Step[event, string]{
 		"withoutOnTimer needs a method OnTimer that is a func(context.Context, string, string, func(string)) error": weir.KeyedFn[*withoutOnTimer](eventKey)(&withoutOnTimer{}),
 		"withWrongOnTimer needs a method OnTimer": weir.KeyedFn[*withWrongOnTimer](eventKey)(&withWrongOnTimer{}),
@@ -287,7 +287,7 @@ func TestAKeyedStepThatCannotWorkIsRefused(t *testing.T) {
 	}
 	wantRefused(t, c, keepLedger(nil), "is nil")
 	wantRefused(t, c, keepLedger(&diary{Count: weir.ValueState[int]{TTL: -1}}), "TTL of its state Count is negative")
-	wantRefused(t, c, keyedWithSideInput(&withSideInput{Rates: weir.SideIter[string]{From: beam.Create(j.root, "")}}), "takes no side inputs")
+	wantRefused(t, c, keyedWithSideInput(&keyedReader{Rates: weir.SideIter[string]{From: beam.Create(j.root, "")}}), "takes no side inputs")
 	wantRefused(t, c, weir.KeyedFn[*diary](eventKey)(&diary{}), "after package initialisation")
 	wantPanic(t, func() { weir.Apply(c, "L", keepLedger(&diary{}), weir.FailUnmatched()) }, "weir.FailUnmatched is for a lookup or a join")
 	wantPanic(t, func() { weir.Apply(c, "R", reportEvent, weir.AllowedLateness(1)) }, "weir.AllowedLateness is for")

@@ -54,6 +54,8 @@ type calls struct {
 	trail   *wire.Trail
 	digests []uint64
 	counts  metric.Set
+	// endExcuse is set in place of the watcher, if that does not want to hear of the calls.
+	endExcuse func() error
 	// input is the element or timer at index. It is nil for calls that come from StartBundle or FinishBundle.
 	input []byte
 	index int
@@ -112,17 +114,27 @@ func (c *calls) startBundle(b *bundle.Bundle) (err error) {
 	if c.trail == nil {
 		c.trail = &c.ownTrail
 	}
-	if c.watcher != nil {
-		c.counts = metric.Set{}
-		c.digests, err = c.processor.digestInputs(b)
-	}
 	c.endInputs(b)
+	if c.watcher == nil {
+		return nil
+	}
+	p := c.processor
+	c.counts = metric.Set{}
+	if c.digests, err = p.digestInputs(b); err != nil {
+		return err
+	}
+	c.endExcuse, err = c.watcher.Excuse(bundle.Whole{
+		Stage: p.stage.Descriptor.GetId(), Inputs: c.digests, Remade: b.Remade, Overlaps: p.width > 1 && !p.stage.Splittable,
+	})
+	if c.endExcuse != nil {
+		c.watcher = nil
+	}
 	return err
 }
 
 // finishBundle lets go of the bundle's elements, which may be large.
 func (c *calls) finishBundle() {
-	c.input, c.watcher = nil, nil
+	c.input, c.watcher, c.endExcuse = nil, nil, nil
 	for _, s := range c.sites {
 		s.element = nil
 	}
@@ -268,6 +280,13 @@ func (c *calls) blame(err error) error {
 
 // run executes a bundle. One of a splittable DoFn is a single call, which the runner cannot stand before.
 func (c *calls) run(b *bundle.Bundle, execute func() error) (skipped bool, err error) {
+	if c.endExcuse != nil {
+		defer func() {
+			if failed := c.endExcuse(); failed != nil && err == nil {
+				err = c.processor.current.fail(failed)
+			}
+		}()
+	}
 	if !c.processor.stage.Splittable {
 		return false, execute()
 	}

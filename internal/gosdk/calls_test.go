@@ -21,6 +21,8 @@ func (w *digestWatcher) Enter(c *bundle.Call) (bundle.Verdict, error) {
 	return bundle.Run, nil
 }
 
+func (*digestWatcher) Excuse(bundle.Whole) (func() error, error) { return nil, nil }
+
 func (*digestWatcher) Leave(*bundle.Call) error { return nil }
 func (*digestWatcher) Linger(<-chan struct{})   {}
 func (*digestWatcher) Awaits(uint64) bool       { return false }

@@ -41,6 +41,7 @@ type deadlyProgram struct {
 	Slots, Deaths     int
 	Timeout           time.Duration // With one, the step also pauses in an outage.
 	Everything, Aside bool          // It dies on every word, or on a goroutine of its own.
+	Meet              bool          // The calls for the first two words wait for each other.
 }
 
 var thisProgram deadlyProgram
@@ -62,6 +63,8 @@ func recurse(n int) int { return recurse(n+1) + 1 } //nolint:staticcheck // It i
 
 var dieAside = sync.OnceFunc(func() { time.AfterFunc(150*time.Millisecond, func() { panic("not the element's fault") }) })
 
+var meeting = make(chan struct{})
+
 func obey(w word) (kafkaio.Record, error) {
 	switch {
 	case thisProgram.Aside:
@@ -69,6 +72,11 @@ func obey(w word) (kafkaio.Record, error) {
 		time.Sleep(100 * time.Millisecond)
 	case thisProgram.Everything || strings.HasPrefix(w.Text, "exit"):
 		os.Exit(3)
+	case thisProgram.Meet && (w.Text == "a0" || w.Text == "b0"):
+		select {
+		case meeting <- struct{}{}:
+		case <-meeting:
+		}
 	case strings.HasPrefix(w.Text, "slowly"):
 		time.Sleep(3 * thisProgram.Timeout)
 		os.Exit(3)

@@ -23,6 +23,7 @@ func TestDeadlyRecords(t *testing.T) {
 		run("one is a failure by the sixth start/"+shape, 2, func(j *harness.Job) { oneIsAFailureByTheSixthStart(j, shape, deadly, 0) })
 	}
 	run("so is one that kills after its time limit", 2, func(j *harness.Job) { oneIsAFailureByTheSixthStart(j, "shuffle", "slowly", 500*time.Millisecond) })
+	run("calls still overlap after one death", 2, callsStillOverlapAfterOneDeath)
 	run("several are failures in several copies", 4, severalAreFailuresInSeveralCopies)
 	run("a program that dies on all is stopped", 1, programThatDiesOnAllIsStopped)
 	run("a crash in another goroutine convicts none", 1, crashInAnotherGoroutineConvictsNone)
@@ -51,6 +52,19 @@ func oneIsAFailureByTheSixthStart(j *harness.Job, shape, deadly string, timeout 
 	}
 	s.wantOutput(output, "counter convictions=1\n")
 	s.wantOnlyGood(deadly)
+}
+
+func callsStillOverlapAfterOneDeath(j *harness.Job) {
+	s := supervise(j, "concurrent", 200, nil)
+	s.Everything = true
+	s.start()
+	s.Everything, s.Meet = false, true
+	status, output := s.start()
+	if status != 0 {
+		j.T.Fatalf("the status is %d", status)
+	}
+	s.wantOutput(output, "last owner has died")
+	s.wantOnlyGood()
 }
 
 func severalAreFailuresInSeveralCopies(j *harness.Job) {

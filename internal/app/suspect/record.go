@@ -59,6 +59,13 @@ func (r *record) edit(change func(*wire.Deaths)) {
 	change(&r.deaths)
 }
 
+// accuses reports whether any call is accused, or is to be skipped.
+func (r *record) accuses() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.deaths.Accused) > 0
+}
+
 // tell gives the slot's view what was sent.
 func (r *record) tell(view *state.View) {
 	r.mu.Lock()

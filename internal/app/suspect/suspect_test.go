@@ -44,6 +44,10 @@ type slotModel struct {
 	remade bool
 	last   *LastCall
 
+	// overlaps makes the stage one whose calls may overlap. watched counts the calls that were watched in the last start.
+	overlaps bool
+	watched  int
+
 	copy *Copy // of the last start
 
 	mu        sync.Mutex
@@ -99,7 +103,7 @@ func (m *slotModel) open() (*Watch, *state.View) {
 	c := NewCopy(m.deaths, slog.New(slog.DiscardHandler))
 	c.program = func() uint64 { return m.program }
 	c.timing = timing{leastCareful: time.Hour, mostCareful: time.Hour, leastQuiet: 1, mostQuiet: 1, firstBeat: time.Hour, hold: time.Hour, patience: time.Minute, lastPatience: time.Hour}
-	m.copy = c
+	m.copy, m.watched = c, 0
 	w, err := c.Open(m.t.Context(), Slot{State: view, Send: m.send, Last: m.last})
 	m.must(err)
 	if m.remade && w.deaths <= 2 { // The third start is the first to commit the input, and still makes it.
@@ -128,14 +132,24 @@ func (m *slotModel) start() (dead bool, err error) {
 func (m *slotModel) runBundle(w *Watch, view *state.View, count int) error {
 	var output, convicted []string
 	digests := make([]uint64, count+1)
-	for i := range digests {
+	digests[count] = 1 << 63 // for the calls that belong to no input
+	for i := range count {
 		digests[i] = m.salt + uint64(m.position+i)
+	}
+	watched := w.Careful()
+	if watched {
+		end, err := w.Excuse(bundle.Whole{Stage: "stage", Inputs: digests, Remade: m.remade, Overlaps: m.overlaps})
+		m.must(err)
+		if watched = end == nil; !watched {
+			defer func() { m.must(end()) }()
+		}
 	}
 	for i := range count {
 		for n, value := range m.split(m.position + i) {
 			call := &bundle.Call{Stage: "stage", Step: "step", Composer: !m.plain, Inputs: digests, Index: i, Number: n, Nth: n, Remade: m.remade, Subject: text(value)}
 			verdict, err := bundle.Run, error(nil)
-			if w.Careful() {
+			if watched {
+				m.watched++
 				verdict, err = w.Enter(call)
 			}
 			switch {
@@ -147,7 +161,7 @@ func (m *slotModel) runBundle(w *Watch, view *state.View, count int) error {
 			}
 			m.call(value)
 			output = append(output, value)
-			if w.Careful() {
+			if watched {
 				m.must(w.Leave(call))
 			}
 		}
@@ -182,15 +196,33 @@ func (m *slotModel) wantConvicted(values ...string) {
 
 func TestAnElementIsConvictedAfterAsManyDeathsAsTheOptionSays(t *testing.T) {
 	for _, deaths := range []int{3, 4, 5, 8} {
-		for _, inputs := range []int{1, 20, 3000} {
+		for i, inputs := range []int{1, 20, 3000, 1, 20, 25_000} {
 			deadly := fmt.Sprint(inputs * 2 / 3)
 			m := newSlotModel(t, inputs, deadly)
-			m.deaths = deaths
+			m.deaths, m.overlaps = deaths, i >= 3
 			if starts, err := m.supervise(20); starts != deaths+1 || err != nil {
 				t.Errorf("with %d deaths and %d inputs it took %d starts: %v", deaths, inputs, starts, err)
 			}
 			m.wantConvicted(deadly)
 		}
+	}
+}
+
+func TestCallsOverlapAfterADeathExceptInTheBundleOfTheNext(t *testing.T) {
+	for kills, watched := range map[int]int{1: 0, 2: 10_000, 4: 40_000} {
+		m := newSlotModel(t, 50_000)
+		m.overlaps = true
+		left := kills
+		m.call = func(value string) {
+			if left > 0 && value == fmt.Sprint(15_000+left) {
+				left--
+				panic(died{})
+			}
+		}
+		if starts, err := m.supervise(10); starts != kills+1 || err != nil || m.watched != watched {
+			t.Errorf("after %d kills and %d starts, %d calls were made one at a time, want %d (%v)", kills, starts, m.watched, watched, err)
+		}
+		m.wantConvicted()
 	}
 }
 

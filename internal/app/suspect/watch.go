@@ -66,6 +66,8 @@ type Watch struct {
 	// alone is the call that the note names, if it names one.
 	alone *openCall
 	beats sync.WaitGroup
+	// overlapping is set while a bundle runs whose calls are not watched.
+	overlapping bool
 }
 
 // Open reads what the slot's last owner left, holds its death against that if it has died, and says that the slot has a new one.

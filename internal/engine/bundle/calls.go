@@ -10,6 +10,8 @@ type Namer interface {
 
 // Watcher hears of each call of a step before it is made. Calls nest, since a step's outputs go to the next while it runs.
 type Watcher interface {
+	// Excuse comes before a bundle. If it returns a function, it hears of none of the bundle's calls, and that function follows the bundle.
+	Excuse(Whole) (end func() error, err error)
 	// Enter decides on a call. Leave follows if the verdict is Run and the call returns no error.
 	Enter(*Call) (Verdict, error)
 	Leave(*Call) error
@@ -17,6 +19,15 @@ type Watcher interface {
 	Linger(returned <-chan struct{})
 	// Awaits reports whether some call for this input is still to be looked at, so that it must not be split before.
 	Awaits(input uint64) bool
+}
+
+// Whole is a bundle that is about to begin. Stage, Inputs and Remade are as in its calls.
+type Whole struct {
+	Stage  string
+	Inputs []uint64
+	Remade bool
+	// Overlaps is set if its processor works on several elements at once, which it cannot while each call is watched.
+	Overlaps bool
 }
 
 // Verdict is what becomes of a call.
