@@ -2,6 +2,7 @@ package snippets
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -77,16 +78,31 @@ func Adapted(lines weir.Composer[string], extractWords func(string, func(string)
 	return each, orders
 }
 
-type dedupeFn struct{ Step string }
+type exportFn struct{ Step string }
+
+func scoreOrFail(origin []byte, o Order, emit func([]byte, Order), fail func([]byte, weir.Failure)) {
+	if o.Total < 0 {
+		fail(origin, weir.NewFailure("Score", o, errors.New("the total is negative")))
+		return
+	}
+	emit(origin, o)
+}
+
+var score = weir.TransformWithOrigins[Order, Order](func(s beam.Scope, _ string, in beam.PCollection) weir.Result {
+	out, failures := beam.ParDo2(s, scoreOrFail, in)
+	return weir.Result{Output: out, Failures: failures}
+})
+
+var _ = score
 
 // Transformed applies a transform that handles its own errors.
 func Transformed(orders weir.Composer[Order], keyByID func(Order) (string, Order)) weir.Composer[Order] {
-	dedupe := weir.Transform[Order, Order](func(s beam.Scope, name string, in beam.PCollection) weir.Result {
-		out, failures := beam.ParDo2(s, &dedupeFn{Step: name}, beam.ParDo(s, keyByID, in))
+	export := weir.Transform[Order, Order](func(s beam.Scope, name string, in beam.PCollection) weir.Result {
+		out, failures := beam.ParDo2(s, &exportFn{Step: name}, beam.ParDo(s, keyByID, in))
 		return weir.Result{Output: out, Failures: failures}
 	})
-	unique := weir.Apply(orders.WithoutOrigin(), "Dedupe", dedupe)
-	return unique
+	exported := weir.Apply(orders.WithoutOrigin(), "Export", export)
+	return exported
 }
 
 // Tested runs a chain in a test.

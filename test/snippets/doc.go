@@ -17,9 +17,9 @@ type (
 	Line struct{ Item string }
 	// Order is what steps work on.
 	Order struct {
-		ID, Currency string
-		Total        float64
-		Date         time.Time
+		ID, Currency, Customer, Country string
+		Total                           float64
+		Date                            time.Time
 	}
 )
 
