@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	v1pb "github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/v1"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/protox"
@@ -155,9 +156,29 @@ func everyKindOfStep(s beam.Scope) {
 	c = weir.Of[string](s.Scope("Pooled"), texts).WithOrigin(namedOrigin)
 	weir.Apply(weir.Apply(c, "Concurrent", namedFilter, weir.ConcurrentUnordered(2)), "Batch", namedBatch).Result()
 
+	everyStepWithState(s.Scope("Stateful"), texts)
+
 	keyed := weir.ResultKV(weir.Apply(weir.OfKV[string, string](s.Scope("Keyed"), pairs), "Map", namedKV))
 	groups := weir.OfGroups[string, sample](s.Scope("Grouped"), beam.GroupByKey(s, keyed.Output))
 	weir.Apply(groups, "Filter", namedGroup).Result()
+}
+
+type namedState struct{ Count weir.ValueState[int] }
+
+func (*namedState) Process(context.Context, string, string, func(string)) error { return nil }
+
+var (
+	namedDedupe    = weir.DedupeFn(strings.ToLower)
+	namedKeyed     = weir.KeyedFn[*namedState](strings.ToLower)
+	namedJoin      = weir.JoinFn(strings.ToLower, strings.ToLower, func(left, _ string) (string, error) { return left, nil })
+	namedAggregate = weir.AggregateFn(func(text string) (string, int, error) { return text, 1, nil }, func(a, b int) int { return a + b })
+)
+
+func everyStepWithState(s beam.Scope, texts beam.PCollection) {
+	c := weir.Of[string](s, texts).WithOrigin(namedOrigin)
+	left, right := weir.Branch(weir.Apply(c, "Dedupe", namedDedupe(time.Hour)), "Branch", namedFilter)
+	pairs, onlyLeft, onlyRight := weir.OuterJoin(weir.Apply(left, "Keyed", namedKeyed(&namedState{})), right, "Join", namedJoin.Within(time.Minute))
+	weir.Failures(weir.Apply(pairs.Merge("Merge", onlyLeft, onlyRight), "Aggregate", namedAggregate(window.NewFixedWindows(time.Minute))))
 }
 
 func must(t *testing.T, err error) {

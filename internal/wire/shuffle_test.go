@@ -53,7 +53,7 @@ func addFrame(t *rapid.T, p *Packer) Frame {
 	edge := rapid.SampledFrom([]uint32{0, 1, 1<<32 - 1}).Draw(t, "edge")
 	size := rapid.SampledFrom([]int{0, 1, 200, RecordSize - 20, RecordSize, RecordSize + 1, 2 * RecordSize}).Draw(t, "size")
 	data := bytes.Repeat([]byte{rapid.Byte().Draw(t, "byte"), 1, 2}, size/3+1)[:size]
-	f := Frame{Kind: rapid.SampledFrom([]FrameKind{FrameElement, FrameMark, FrameAck, FrameCongestion, FrameDone}).Draw(t, "kind")}
+	f := Frame{Kind: rapid.SampledFrom([]FrameKind{FrameElement, FrameMark, FrameAck, FrameCongestion, FrameDone, FrameLoad, FrameLoaded}).Draw(t, "kind")}
 	switch f.Kind {
 	case FrameElement:
 		f.Edge, f.Data = edge, data
@@ -67,6 +67,12 @@ func addFrame(t *rapid.T, p *Packer) Frame {
 	case FrameCongestion:
 		f.Congested = rapid.Bool().Draw(t, "congested")
 		p.Congestion(f.Congested)
+	case FrameLoad:
+		f.Edge, f.Request, f.First = edge, rapid.Uint64().Draw(t, "request"), rapid.Bool().Draw(t, "first")
+		p.Load(edge, f.Request, f.First)
+	case FrameLoaded:
+		f.Edge, f.Request = edge, rapid.Uint64().Draw(t, "request")
+		p.Loaded(edge, f.Request)
 	default:
 		f.Data = data
 		p.Done(data)
@@ -113,6 +119,13 @@ func sealed(body []byte) []byte {
 func TestTheShuffleFormatIsVersionOne(t *testing.T) {
 	body, err := hex.DecodeString("570103" + "0100000007" + "02026162" + "04020001" + "05ac02" + "0601" + "0100000000" + "070100")
 	if got := sample(); err != nil || !bytes.Equal(got, sealed(body)) {
+		t.Errorf("got %x (%v), want %x", got, err, sealed(body))
+	}
+}
+
+func TestTheFramesThatLoadATableKeepTheirBytes(t *testing.T) {
+	got := pack(3, func(p *Packer) { p.Load(7, 300, true); p.Loaded(7, 5) })[0]
+	if body, err := hex.DecodeString("570103" + "0100000007" + "09ac0201" + "0a05"); err != nil || !bytes.Equal(got, sealed(body)) {
 		t.Errorf("got %x (%v), want %x", got, err, sealed(body))
 	}
 }

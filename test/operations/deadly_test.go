@@ -105,7 +105,31 @@ func keyByText(w word) (string, int) { return w.Text, 1 }
 
 func obeyKey(key string, _ func(*int) bool) (kafkaio.Record, error) { return obey(word{Text: key}) }
 
+// wordKey is a key that a failure shows as it does a word.
+type wordKey struct{ Text string }
+
+// obeyLater is a keyed step that obeys a word at once, or in a timer.
+type obeyLater struct {
+	InTimer bool
+	Timers  weir.EventTimers
+}
+
+func (o *obeyLater) Process(ctx context.Context, key wordKey, _ word, emit func(kafkaio.Record)) error {
+	if !o.InTimer {
+		return o.OnTimer(ctx, key, "", emit)
+	}
+	o.Timers.Set("obey", weir.EventTime(ctx).ToTime().Add(time.Hour))
+	return nil
+}
+
+func (*obeyLater) OnTimer(_ context.Context, key wordKey, _ string, emit func(kafkaio.Record)) error {
+	record, err := obey(word{Text: key.Text})
+	emit(record)
+	return err
+}
+
 var (
+	obeyByKey   = weir.KeyedFn[*obeyLater](func(w word) wordKey { return wordKey{w.Text} })
 	splitRecord = weir.FlatMapFn(func(r kafkaio.Record) ([]word, error) { return wordsOf(string(r.Value)) })
 	splitLine   = weir.FlatMapFn(wordsOf)
 	obeyStep    = weir.MapFn(obey)
@@ -149,7 +173,11 @@ func (d deadlyProgram) build(s beam.Scope) {
 	if d.Shape == "concurrent" {
 		options = append(options, weir.Concurrent(50))
 	}
-	result := weir.Apply(words, "Obey", obeyStep, options...).Result()
+	step := obeyStep
+	if d.Shape == "keyed" || d.Shape == "timer" {
+		step = obeyByKey(&obeyLater{InTimer: d.Shape == "timer"})
+	}
+	result := weir.Apply(words, "Obey", step, options...).Result()
 	kafkaio.Write(s, cluster, d.Out, result.Output)
 	dlq.Write(s, cluster, d.Letters, result.Failures)
 }
@@ -258,7 +286,7 @@ func (s *supervised) wantOnlyGood(convicted ...string) {
 		}
 		var w word
 		err := json.Unmarshal([]byte(headers["__weir.errors.input"]), &w)
-		tracked := s.Shape == "" || s.Shape == "shuffle" || s.Shape == "concurrent"
+		tracked := s.Shape != "file" && s.Shape != "flatten"
 		if err != nil || headers["__streams.errors.exception"] != "weir.crashError" || headers["__weir.errors.step"] != "Obey" || tracked && !strings.Contains(string(r.Value), " "+w.Text+" ") {
 			s.T.Errorf("a letter has the origin %q and the headers %q", r.Value, headers)
 		}
