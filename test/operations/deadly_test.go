@@ -41,6 +41,7 @@ type deadlyProgram struct {
 	Slots, Deaths     int
 	Timeout           time.Duration // With one, the step also pauses in an outage.
 	Everything, Aside bool          // It dies on every word, or on a goroutine of its own.
+	Meet              bool          // The calls for the first two words wait for each other.
 }
 
 var thisProgram deadlyProgram
@@ -62,6 +63,8 @@ func recurse(n int) int { return recurse(n+1) + 1 } //nolint:staticcheck // It i
 
 var dieAside = sync.OnceFunc(func() { time.AfterFunc(150*time.Millisecond, func() { panic("not the element's fault") }) })
 
+var meeting = make(chan struct{})
+
 func obey(w word) (kafkaio.Record, error) {
 	switch {
 	case thisProgram.Aside:
@@ -69,6 +72,11 @@ func obey(w word) (kafkaio.Record, error) {
 		time.Sleep(100 * time.Millisecond)
 	case thisProgram.Everything || strings.HasPrefix(w.Text, "exit"):
 		os.Exit(3)
+	case thisProgram.Meet && (w.Text == "a0" || w.Text == "b0"):
+		select {
+		case meeting <- struct{}{}:
+		case <-meeting:
+		}
 	case strings.HasPrefix(w.Text, "slowly"):
 		time.Sleep(3 * thisProgram.Timeout)
 		os.Exit(3)
@@ -97,7 +105,31 @@ func keyByText(w word) (string, int) { return w.Text, 1 }
 
 func obeyKey(key string, _ func(*int) bool) (kafkaio.Record, error) { return obey(word{Text: key}) }
 
+// wordKey is a key that a failure shows as it does a word.
+type wordKey struct{ Text string }
+
+// obeyLater is a keyed step that obeys a word at once, or in a timer.
+type obeyLater struct {
+	InTimer bool
+	Timers  weir.EventTimers
+}
+
+func (o *obeyLater) Process(ctx context.Context, key wordKey, _ word, emit func(kafkaio.Record)) error {
+	if !o.InTimer {
+		return o.OnTimer(ctx, key, "", emit)
+	}
+	o.Timers.Set("obey", weir.EventTime(ctx).ToTime().Add(time.Hour))
+	return nil
+}
+
+func (*obeyLater) OnTimer(_ context.Context, key wordKey, _ string, emit func(kafkaio.Record)) error {
+	record, err := obey(word{Text: key.Text})
+	emit(record)
+	return err
+}
+
 var (
+	obeyByKey   = weir.KeyedFn[*obeyLater](func(w word) wordKey { return wordKey{w.Text} })
 	splitRecord = weir.FlatMapFn(func(r kafkaio.Record) ([]word, error) { return wordsOf(string(r.Value)) })
 	splitLine   = weir.FlatMapFn(wordsOf)
 	obeyStep    = weir.MapFn(obey)
@@ -141,7 +173,11 @@ func (d deadlyProgram) build(s beam.Scope) {
 	if d.Shape == "concurrent" {
 		options = append(options, weir.Concurrent(50))
 	}
-	result := weir.Apply(words, "Obey", obeyStep, options...).Result()
+	step := obeyStep
+	if d.Shape == "keyed" || d.Shape == "timer" {
+		step = obeyByKey(&obeyLater{InTimer: d.Shape == "timer"})
+	}
+	result := weir.Apply(words, "Obey", step, options...).Result()
 	kafkaio.Write(s, cluster, d.Out, result.Output)
 	dlq.Write(s, cluster, d.Letters, result.Failures)
 }
@@ -250,7 +286,7 @@ func (s *supervised) wantOnlyGood(convicted ...string) {
 		}
 		var w word
 		err := json.Unmarshal([]byte(headers["__weir.errors.input"]), &w)
-		tracked := s.Shape == "" || s.Shape == "shuffle" || s.Shape == "concurrent"
+		tracked := s.Shape != "file" && s.Shape != "flatten"
 		if err != nil || headers["__streams.errors.exception"] != "weir.crashError" || headers["__weir.errors.step"] != "Obey" || tracked && !strings.Contains(string(r.Value), " "+w.Text+" ") {
 			s.T.Errorf("a letter has the origin %q and the headers %q", r.Value, headers)
 		}
