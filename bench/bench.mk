@@ -14,10 +14,10 @@ bench-quick: bench-build
 # Only whether every side gives the right output. Its figures mean nothing, so they are kept apart.
 bench-check: bench-build
 	bench/out/bin/compare -repeats 1 -scale 0.005 -warmup 0.002 -out bench/out/check \
-		-workloads 'orders,sum,state,q*,latency-100ms,bounded-*,scale-windows,idle' -jvm-flags -XX:TieredStopAtLevel=1 $(ARGS)
+		-workloads 'orders,sum,state,q*,latency-100ms,bounded-*,scale-windows,table,idle' -jvm-flags -XX:TieredStopAtLevel=1 $(ARGS)
 
 bench-build: bench/streams/target/built
-	go build -o bench/out/bin/ ./bench/compare ./bench/workloads ./bench/wordcount ./examples/orders
+	go build -o bench/out/bin/ ./bench/compare ./bench/workloads ./bench/wordcount ./examples/orders ./examples/payments
 
 bench/streams/target/built: bench/streams/pom.xml $(wildcard bench/streams/src/main/java/weir/bench/*.java)
 	rm -rf bench/streams/target

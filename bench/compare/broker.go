@@ -76,9 +76,9 @@ func (b *broker) connect(options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(options, kgo.SeedBrokers(b.address))...)
 }
 
-func (b *broker) createTopics(ctx context.Context, names ...string) error {
+func (b *broker) createTopics(ctx context.Context, partitions int32, settings map[string]*string, names ...string) error {
 	admin := kadm.NewClient(b.client)
-	created, err := admin.CreateTopics(ctx, partitions, 1, nil, names...)
+	created, err := admin.CreateTopics(ctx, partitions, 1, settings, names...)
 	if err := errors.Join(err, created.Error()); err != nil {
 		return err
 	}

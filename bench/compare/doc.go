@@ -38,6 +38,9 @@
 //   - scale-*: Weir alone. The sum with ten times the input or the keys; state with a tenth of the
 //     keys and records; and one input with the watermark 40 or 400 windows behind.
 //   - deaths-*: Weir alone. Orders, after so many times kill -9 and a restart.
+//   - table: Weir alone. examples/payments, with its default options, loads 5 million customers and
+//     settles orders of them. It is started again with its state directory, and again without.
+//     Its target is the memory budget.
 //
 // # The peer
 //

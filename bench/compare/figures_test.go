@@ -41,3 +41,13 @@ func TestMediansAreJudgedInTheTargetsDirection(t *testing.T) {
 		t.Errorf("%s has a verdict without a peer", r.Name)
 	}
 }
+
+func TestATableMissesItsTargetIfAnyStartExceedsTheBudget(t *testing.T) {
+	// The budget and the index of 5 million rows are 637 MB.
+	for peak, met := range map[float64]bool{700: true, 710: false} {
+		starts := []start{{PeakMB: 300, ProgramMB: 70}, {PeakMB: peak, ProgramMB: 70}, {PeakMB: 300, ProgramMB: 70}}
+		if r := comparisons(runs{{Workload: "table", Side: weir, Records: 5_000_000, Starts: starts}})[0].result(); *r.Met != met {
+			t.Errorf("with a peak of %v MB the ratio is %v, and met is %v", peak, *r.Ratio, *r.Met)
+		}
+	}
+}

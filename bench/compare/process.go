@@ -33,15 +33,20 @@ func (p pid) cpu() (time.Duration, error) {
 }
 
 // peakMB is VmHWM, the highest resident size so far.
-func (p pid) peakMB() (float64, error) {
+func (p pid) peakMB() (float64, error) { return p.statusMB("VmHWM") }
+
+// programMB is the resident pages that are mapped from files, which for a Go program are those of its binary.
+func (p pid) programMB() (float64, error) { return p.statusMB("RssFile") }
+
+func (p pid) statusMB(field string) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), field+":")
 	var kib float64
 	if _, err := fmt.Sscan(rest, &kib); err != nil {
-		return 0, fmt.Errorf("reading the peak memory of process %d: %w", p, err)
+		return 0, fmt.Errorf("reading %s of process %d: %w", field, p, err)
 	}
 	return kib * 1024 / 1e6, nil
 }

@@ -18,6 +18,8 @@ type run struct {
 	PeakMB    float64 `json:"peak_mb"`
 	P50       float64 `json:"p50_ms,omitzero"`
 	P99       float64 `json:"p99_ms,omitzero"`
+	// Starts has those of a run with several. The other figures are their sums, or the highest.
+	Starts []start `json:"starts,omitzero"`
 }
 
 func (r run) String() string {
@@ -25,6 +27,10 @@ func (r run) String() string {
 		r.Workload, r.Side, r.Records, r.Seconds, r.AppCPU, r.BrokerCPU, r.PeakMB)
 	if r.P99 > 0 {
 		text += fmt.Sprintf(", p50 %.1f ms, p99 %.1f ms", r.P50, r.P99)
+	}
+	for _, s := range r.Starts {
+		text += fmt.Sprintf("\n  %-26s first result after %6.1f s, CPU %6.1f s, %4.0f MB, of which the program %.0f",
+			s.Name, s.FirstResult, s.AppCPU, s.PeakMB, s.ProgramMB)
 	}
 	return text
 }
@@ -42,6 +48,7 @@ var (
 	appCPU        = metric{"CPU s", func(r run) float64 { return r.AppCPU }}
 	brokerCPU     = metric{"broker CPU s", func(r run) float64 { return r.BrokerCPU }}
 	peakMemory    = metric{"peak MB", func(r run) float64 { return r.PeakMB }}
+	budgetShare   = metric{"% of it", shareOfBudget}
 	p99           = metric{"p99 ms", func(r run) float64 { return r.P99 }}
 	coreShare     = metric{"% of a core", func(r run) float64 { return 100 * r.AppCPU / r.Seconds }}
 )

@@ -29,6 +29,7 @@ const (
 	workloadsBinary = "bench/out/bin/workloads"
 	wordCountBinary = "bench/out/bin/wordcount"
 	ordersBinary    = "bench/out/bin/orders"
+	paymentsBinary  = "bench/out/bin/payments"
 	peerClassPath   = "bench/streams/target/classes:bench/streams/target/lib/*"
 )
 

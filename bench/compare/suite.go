@@ -74,6 +74,7 @@ func suite() []workload {
 		{"scale-windows-base", alone, sum(size(short, 2_000_000), sumShape{keys: 1000, perWindow: 4000, openWindows: 40})},
 		{"scale-windows", alone, sum(size(short, 2_000_000), sumShape{keys: 1000, perWindow: 4000, openWindows: 400})},
 		afterDeaths(0), afterDeaths(1), afterDeaths(2),
+		{"table", alone, largeTable(scaled(5_000_000, *scale), scaled(100_000, *scale))},
 		{"idle", alone, idle(program{name: "sum", windowed: true}, func() feed { return sumFeed(size(short, 0), usual) })},
 	}
 }

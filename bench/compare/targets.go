@@ -72,6 +72,7 @@ func comparisons(all runs) (list []comparison) {
 	for _, careful := range []string{"deaths-1", "deaths-2"} {
 		add(careful+" against none", throughput, all.series(careful, weir, throughput), all.series("deaths-0", weir, throughput), target{})
 	}
+	add("table against the memory budget with the index", budgetShare, all.series("table", weir, budgetShare), series{100}, atMost(1))
 	add("idle against one core", coreShare, all.series("idle", weir, coreShare), series{100}, under(0.02))
 	return list
 }

@@ -65,7 +65,7 @@ func (t *trial) open(ctx context.Context) error {
 		t.topic(resultsTopic): newLedger(t.program.windowed && t.site.side == streams, valueOf),
 		t.topic(lettersTopic): newLedger(false, letterContent(t.topic(""))),
 	}
-	if err := t.site.broker.createTopics(ctx, t.topic(inputTopic), t.topic(resultsTopic), t.topic(lettersTopic)); err != nil {
+	if err := t.site.broker.createTopics(ctx, partitions, nil, t.topic(inputTopic), t.topic(resultsTopic), t.topic(lettersTopic)); err != nil {
 		return err
 	}
 	producer, err := t.producer()
