@@ -40,6 +40,8 @@ type pace struct {
 	timing  bool
 	// inner adds up the bundles that have run inside the one in progress.
 	inner time.Duration
+	// admitting adds up the time for which bundles have waited before their first call; see admission.
+	admitting time.Duration
 	// hurried is set if the round must end with as little more work as can be.
 	hurried bool
 	// owed is set if the last Advance was hurried from its start, so that the next must come before any more input.
@@ -81,10 +83,10 @@ func (p *pace) endRound() { p.timing, p.hurried, p.inner = false, false, 0 }
 // deadline returns a function that reports whether a bundle has gone on for too long. The
 // time counts from its first call, and so leaves out the bundle's start; limit is told how long that took.
 func (p *pace) deadline(limit func(startUp time.Duration) time.Duration) func() bool {
-	made := p.Elapsed()
+	made := p.Elapsed() - p.admitting
 	var first, longest time.Duration
 	return func() bool {
-		now := p.Elapsed()
+		now := p.Elapsed() - p.admitting
 		if longest == 0 {
 			first, longest = now, limit(now-made)
 		}

@@ -168,9 +168,10 @@ func (op *stage) process(b *bundle.Bundle) (result bundle.Result, err error) {
 		b.SideVersion = op.sides.version
 	}
 	outer := op.watch(b)
-	op.took = op.slot.pace.time(func() { result, err = op.processor.Process(op.slot.ctx, b) })
+	admitted := op.admit(b)
+	took := op.slot.pace.time(func() { result, err = op.processor.Process(op.slot.ctx, b) })
 	op.slot.care.resume(outer)
-	op.spent += op.took
+	op.took, op.spent = took-admitted.waited(), op.spent+took
 	op.slot.countAll(result.Metrics)
 	for id, count := range result.Elements {
 		op.slot.elements[id] += count
