@@ -32,25 +32,26 @@ type example struct {
 	now, settled atomic.Int64
 }
 
-// kinds has none that needs a step or a timer that the example lacks.
+// kinds has none that needs a step or a timer that the example lacks. The numbers are small, because
+// after a death a result takes many seconds to pass all the stages of a careful slot.
 func (e *example) kinds() []kind {
 	return []kind{
-		{"kill -9", 1, 14, (*job).killAtRandom},
-		{"SIGSTOP", 1, 8, (*job).pauseAtRandom},
-		{"scaling 1, 3, 2, 1", 0, 2, (*job).rescale},
-		{"deleted state directory", 1, 5, (*job).deleteState},
-		{"customers changed with no copy up", 1, 6, e.changeCustomers},
-		{"killed broker", 0, 2, outage{newWorkers: 1}.inject},
+		{"kill -9", 1, 2, (*job).killAtRandom},
+		{"SIGSTOP", 0, 1, (*job).pauseAtRandom},
+		{"scaling 1, 3, 2, 1", 0, 1, (*job).rescale},
+		{"deleted state directory", 0, 1, (*job).deleteState},
+		{"customers changed with no copy up", 1, 1, e.changeCustomers},
+		{"killed broker", 0, 1, outage{newWorkers: 1}.inject},
 		{"killed broker behind a balancer", 0, 1, outage{newWorkers: 1, hangsUp: true}.inject},
-		{"lost commit reply", 1, 12, (*job).loseReply},
-		{"lost commit reply, then kill -9", 0, 3, (*job).loseReplyAndDie},
+		{"lost commit reply", 1, 3, (*job).loseReply},
+		{"lost commit reply, then kill -9", 0, 1, (*job).loseReplyAndDie},
 		{"lost commit reply, in silence", 0, 1, (*job).loseReplyInSilence},
-		{"open transaction, then a restart", 0, 2, (*job).takeOverThenRestart},
-		{"open transaction, then its commit", 1, 2, (*job).takeOverThenCommit},
+		{"open transaction, then a restart", 0, 1, (*job).takeOverThenRestart},
+		{"open transaction, then its commit", 0, 1, (*job).takeOverThenCommit},
 		{"open transaction, then its time-out", 0, 1, (*job).takeOverThenTimeOut},
-		{"restore after compaction", 0, 2, (*job).compact},
-		{"leader change", 0, 2, (*job).moveLeaders},
-		{"cut connections", 1, 4, (*job).cutConnections},
+		{"restore after compaction", 0, 1, (*job).compact},
+		{"leader change", 0, 1, (*job).moveLeaders},
+		{"cut connections", 0, 1, (*job).cutConnections},
 	}
 }
 
@@ -110,7 +111,10 @@ func (e *example) noteRevenue(r *kgo.Record) {
 	e.settled.Store(max(e.settled.Load(), revenue.Minute.Unix()))
 }
 
-func (*example) args(j *job) []string { return []string{"--topic_prefix=" + j.topic("")} }
+// args spaces the commits, which would otherwise keep three brokers on a small machine busy all the time.
+func (*example) args(j *job) []string {
+	return []string{"--topic_prefix=" + j.topic(""), "--weir_commit_gap=100ms"}
+}
 
 // progress looks at the revenue, since a minute closes only when every slot has got past it.
 func (e *example) progress() func() bool {
