@@ -67,15 +67,16 @@ func TestEachWindowOfAnElementHasItsOwnAccumulator(t *testing.T) {
 	wantFailures(failures)
 }
 
-func TestAPanicInAMergeIsOneFailureOfTheGroup(t *testing.T) {
+func TestAPanicInAMergeFailsOnlyWhatCannotBeMerged(t *testing.T) {
 	j := newJob(t)
-	tallies := weir.Apply(events(j, "a 1 oil", "a 2 water", "a 3 salt", "b 1 oil"), "Count", countTexts(minutes))
+	tallies := weir.Apply(events(j, "a 1 oil", "a 2 water", "a 3 oil", "a 4 oil", "b 1 oil", "c 1 oil", "c 2 water"), "Count", countTexts(minutes))
 	described, failures := collectResult(j, weir.Apply(tallies, "Describe", describeTally))
 	j.run()
 
-	described.want("b 0-60 map[oil:1]")
-	wantFailures(failures, `Count({"Key":"a","Value":false})`)
-	f := failures.only()
+	described.want("a 0-60 map[oil:3]", "b 0-60 map[oil:1]")
+	wantOrigins(failures, "Count from a 2 water", "Count from c 1 oil", "Count from c 2 water")
+	f := failures.values()[0]
+	wantContains(t, f.InputElement, `"Value":false`)
 	wantContains(t, f.ExceptionMessage+f.StackTrace, "panic: they do not mix", "aggregate_test.go")
 }
 
@@ -83,4 +84,15 @@ func TestAnAggregateRefusesWindowsThatWouldLoseElements(t *testing.T) {
 	c := events(newJob(t), "a 1 x")
 	wantRefused(t, c, sumSeconds(nil), "window function is nil")
 	wantRefused(t, c, sumSeconds(minutes, beam.Trigger(trigger.AfterCount(2))), "wrap it in trigger.Repeat")
+}
+
+var dedupeTallies = weir.DedupeFn(func(w weir.Windowed[string, int]) string { return w.Key })
+
+func TestAStepWithStateRefusesElementsInSeveralWindows(t *testing.T) {
+	c, sliding := events(newJob(t), "a 1 x"), window.NewSlidingWindows(time.Second, time.Minute)
+	wantRefused(t, c.WindowInto("Slide", sliding), dedupeEvents(0), "sliding windows")
+	wantRefused(t, c.WindowInto("Slide", sliding), sumSeconds(minutes), "sliding windows")
+	sums := weir.Apply(c, "Sum", sumSeconds(sliding))
+	weir.Apply(sums, "Each result is in one", dedupeTallies(0))
+	wantRefused(t, sums.WindowInto("Slide", sliding), dedupeTallies(0), "sliding windows")
 }

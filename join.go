@@ -59,7 +59,8 @@ func (j Joiner[L, R, Out]) Between(earliest, latest time.Duration) Joiner[L, R, 
 // freed, and if it has had no partner it is dropped, or with [FailUnmatched] is a Failure. An element
 // that comes behind the watermark is a Failure of the type "weir.lateError"; see [AllowedLateness].
 //
-// The name follows the rules of [Apply]. The failures of each side follow the options of its chain and opts, and the outputs continue the left chain.
+// The name follows the rules of [Apply]. The failures of each side follow the options of its chain and opts, and the outputs
+// continue the left chain. An [InputFn] of the right chain stays in force too.
 func Join[L, R, Out any](left Composer[L], right Composer[R], name string, on Joiner[L, R, Out], opts ...Option) Composer[Out] {
 	pairs, _ := compose.Join([2]compose.Chain{left.chain, right.chain}, name, on.joiner, 0, guardOptions(opts))
 	return Composer[Out]{pairs}

@@ -10,7 +10,7 @@ import (
 
 // Merge makes one chain of c and others, under a name that follows the rules of [Apply]. Each element
 // takes its origin along, so all must track the same [Origin] or none, and have the same windows.
-// The merged chain has the options of all; where two set the same thing, the earlier chain's holds.
+// The merged chain has the options of all; where two set the same thing, the earlier chain's holds, but an [InputFn] always stays in force.
 func (c Composer[T]) Merge(name string, others ...Composer[T]) Composer[T] {
 	chains := make([]compose.Chain, len(others))
 	for i, other := range others {

@@ -3,6 +3,7 @@ package weir_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -124,4 +125,35 @@ func TestATransformPassesOriginsThrough(t *testing.T) {
 	wantRefused(t, numbers, weir.TransformWithOrigins[int, int](func(_ beam.Scope, _ string, in beam.PCollection) weir.Result {
 		return weir.Result{Output: in, Failures: in}
 	}), "its Failures holds", "KV<[]uint8,weir.Failure>")
+}
+
+func TestAMaskOutlastsAMergeAndAJoin(t *testing.T) {
+	j := newJob(t)
+	both := start(j, "aa").With(weir.DefaultInput()).Merge("Both", start(j, "bb").With(maskText))
+	_, merged := collectResult(j, weir.Apply(both, "Report", reportText))
+	pairs := weir.Join(start(j, "cc"), start(j, "CC").With(maskText), "Join", joinTexts.Within(0))
+	_, joined := collectResult(j, weir.Apply(pairs, "Again", reportText))
+	j.run()
+
+	wantFailures(merged, "Report(a…)", "Report(b…)")
+	wantFailures(joined, "Again(c…)")
+}
+
+var (
+	joinTexts = weir.JoinFn(strings.ToLower, strings.ToLower, func(left, right string) (string, error) { return left + right, nil })
+	takeNone  = weir.FilterFn(func([]byte) (bool, error) { return false, nil })
+	bytesText = weir.OriginFn(func(b []byte) string { return string(b) })
+	wipeBytes = weir.MapFn(func(b []byte) (int, error) {
+		clear(b)
+		return 0, errors.New("wiped")
+	})
+)
+
+func TestTheRestOfABranchCannotChangeACopiedOrigin(t *testing.T) {
+	j := newJob(t)
+	_, rest := weir.Branch(start(j, []byte("good")).WithCopiedOrigin(bytesText), "None", takeNone)
+	_, failures := collectResult(j, weir.Apply(rest, "Wipe", wipeBytes))
+	j.run()
+
+	wantOrigins(failures, "Wipe from good")
 }

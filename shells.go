@@ -45,8 +45,12 @@ func (fn *mergeFn) MergeAccumulators(a, b partial) partial {
 	return partial((*dofn.Combiner)(fn).Merge(dofn.Partial(a), dofn.Partial(b)))
 }
 
-func encodePartial(p partial) []byte    { return dofn.Partial(p).Encode() }
-func decodePartial(data []byte) partial { return partial(dofn.DecodePartial(data)) }
+func encodePartial(p partial) []byte { return dofn.Partial(p).Encode() }
+
+func decodePartial(data []byte) (partial, error) {
+	p, err := dofn.DecodePartial(data)
+	return partial(p), err
+}
 
 func (fn *adoptFn) Setup() error { return (*dofn.Adopter)(fn).Setup() }
 

@@ -17,6 +17,10 @@ func (t Table[Row]) With(opts ...Option) Table[Row] {
 	return Table[Row](compose.Table(t).With(guardOptions(opts)))
 }
 
+// WithoutOrigin returns the table as one whose step's failures lack the record as their origin. Use it with
+// an [InputFn] if the records must not be shown. Call it before the table is used.
+func (t Table[Row]) WithoutOrigin() Table[Row] { return Table[Row](compose.Table(t).WithoutOrigin()) }
+
 // Broadcast returns the table as one of which every slot has a whole copy in its state. The
 // elements are then looked up where they are, with no shuffle. It suits a small table, or a key that most elements have.
 func (t Table[Row]) Broadcast() Table[Row] { return Table[Row](compose.Table(t).Broadcast()) }

@@ -65,6 +65,15 @@ func declaredEventTime(key string) (eventTimeFunc, error) {
 
 var earliestTime, latestTime = mtime.MinTimestamp.ToTime(), time.UnixMilli(math.MaxInt64)
 
+// timeOf gives a table's record its timestamp if fn finds no time, as in a tombstone. A table has no watermark to take one from.
+func (s *source) timeOf(fn eventTimeFunc, r Record) (time.Time, bool) {
+	t, ok := fn.guarded(r)
+	if !ok && s.Table {
+		return r.Timestamp, !r.Timestamp.IsZero()
+	}
+	return t, ok
+}
+
 // guarded also rejects a time that is too early for Beam, or too late for 64 bits of
 // milliseconds. One that is only too late for Beam is a stray, and is reported as such.
 func (fn eventTimeFunc) guarded(r Record) (t time.Time, ok bool) {

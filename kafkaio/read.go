@@ -80,7 +80,7 @@ func (s *source) native() spec.Read {
 		read.StartTime = time.UnixMilli(s.StartMillis)
 	}
 	if fn := s.eventTime; fn != nil {
-		read.EventTime = func(r *spec.Record) (time.Time, bool) { return fn.guarded(recordOf(r)) }
+		read.EventTime = func(r *spec.Record) (time.Time, bool) { return s.timeOf(fn, recordOf(r)) }
 	}
 	return read
 }

@@ -145,7 +145,7 @@ func (r *reader) take(y *yield, b batch, c *cursor, part *watermark.Partition, f
 		}
 		conn.FromKgo(fetched, &spec)
 		record := timedRecord{recordOf(&spec), beam.EventTime(max(floor, part.Watermark))}
-		if t, ok := r.eventTime.guarded(record.Record); ok {
+		if t, ok := r.src.timeOf(r.eventTime, record.Record); ok {
 			at := window.At(t)
 			if at <= window.Global.Last() {
 				record.time = beam.EventTime(at)

@@ -35,8 +35,8 @@ func init() {
 // no watermark, and does not keep a job running whose streams have ended. On other runners than Weir
 // every read must have [StopAtEnd], and the elements wait in state until the input ends.
 //
-// Of the options, [EventTime] gives the times for [weir.Table.AsOfEventTime], and [StopAtEnd] and [SkipDeleted]
-// are as for [Read]. A table has no use for those about watermarks, and refuses a later start.
+// Of the options, [EventTime] gives the times for [weir.Table.AsOfEventTime]; a record for which it has none,
+// such as a tombstone, has its timestamp. [StopAtEnd] and [SkipDeleted] are as for [Read]. A table has no use for those about watermarks, and refuses a later start.
 //
 // Like Beam's own transforms, it panics if its arguments are invalid.
 func Table[Row any](s beam.Scope, cluster Cluster, topic string, decode weir.Step[Record, Row], opts ...ReadOption) weir.Table[Row] {

@@ -43,11 +43,12 @@ func AggregateStep(function, aggregator registry.Declaration, windows *window.Fn
 		}
 
 		declared := dofn.Aggregators[aggregator.Key]
-		total := &dofn.Total{Config: guard.StepConfig{Name: name}.ForKey(declared.Key, all), Aggregate: aggregate}
+		total := &dofn.Total{Config: guard.StepConfig{Name: name}.ForKey(declared.Key, all), Aggregate: aggregate, Origin: c.origin}
 		outputs, err := parDo(s, c.shells.Total(total), merged, declared.Result)
 		if err != nil {
 			return c, err
 		}
+		c.grouped = true
 		return c.WithoutOrigin().continued(name, outputs, nil), nil
 	}}
 }

@@ -32,6 +32,7 @@ type Chain struct {
 	origin     string // the key of the origin's formatter; empty if untracked
 	copyOrigin bool   // The next step gets a copy of its input.
 	paired     bool   // The tip's pairs hold the current origin.
+	grouped    bool   // The windows are those of an aggregate's results, each of which is in one.
 }
 
 // WithOrigin makes the current elements the origins, which a declared formatter shows.

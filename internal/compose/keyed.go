@@ -26,6 +26,10 @@ var bytesType = reflect.TypeFor[[]byte]()
 
 // send adds a sender of elements of the type in, whose KVs have values of the type value. The chain that it returns has no elements.
 func (c Chain) send(s beam.Scope, fn *dofn.Sender, in, value reflect.Type) (Chain, beam.PCollection, error) {
+	if byKey := fn.Keying != nil || fn.Aggregate != nil; byKey && !c.grouped && c.input().WindowingStrategy().Fn.Kind == window.SlidingWindows {
+		return c, beam.PCollection{}, errors.New("its input is in sliding windows, so it might get an element once for each; " +
+			"assign the windows behind this step, or give them to an aggregate")
+	}
 	fn.Entry, fn.Paired = c.entry(in), c.paired
 	outputs, err := parDo(s, c.shells.Sender(fn), c.input(), value)
 	if err != nil {
@@ -76,6 +80,7 @@ func (c Chain) receive(s beam.Scope, fn *dofn.Receiver, pairs beam.PCollection) 
 
 // keep adds the stateful DoFn, with outputs of the type out, behind its senders.
 func (c Chain) keep(s beam.Scope, fn *dofn.Stateful, out reflect.Type, sent ...beam.PCollection) (Chain, []beam.PCollection, error) {
+	fn.Config.KeepOrder()
 	in := beam.Flatten(s, sent...)
 	fn.Endless = strings.HasSuffix(in.String(), "unbounded}") // Beam has no other way to tell.
 	outputs, err := parDo(s, c.shells.Stateful(fn), in, out, c.originType()...)
@@ -88,14 +93,7 @@ func (c Chain) keep(s beam.Scope, fn *dofn.Stateful, out reflect.Type, sent ...b
 // layout describes what a step of some kind stores of the chain's elements, whose key function has been declared.
 func (c Chain) layout(kind string, key registry.Declaration) dofn.Layout {
 	fn := guard.Functions[key.Key]
-	return dofn.Layout{"kind": {Kind: kind}, "key": {Types: []reflect.Type{fn.Out}}, "element": {Types: []reflect.Type{fn.In}}, "origin": c.originPart()}
-}
-
-func (c Chain) originPart() dofn.Part {
-	if c.origin == "" {
-		return dofn.Part{Kind: "none"}
-	}
-	return dofn.Part{Types: []reflect.Type{failure.Formatters[c.origin].ElementType()}}
+	return dofn.Layout{"kind": {Kind: kind}, "key": {Types: []reflect.Type{fn.Out}}, "element": {Types: []reflect.Type{fn.In}}, "origin": dofn.OriginPart(c.origin)}
 }
 
 // DedupeStep returns the step that drops elements whose declared key has been seen within span.

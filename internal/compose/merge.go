@@ -33,6 +33,7 @@ func (c Chain) merge(name string, t reflect.Type, others []Chain) (Chain, error)
 	}
 	s := c.scope.Scope(name)
 	var inputs []beam.PCollection
+	var masks []guard.Option
 	for _, each := range all {
 		if merged.paired && !each.paired {
 			var err error
@@ -41,11 +42,13 @@ func (c Chain) merge(name string, t reflect.Type, others []Chain) (Chain, error)
 			}
 		}
 		inputs, merged.tip = append(inputs, each.input()), merged.tip.meet(each.tip)
-		merged.options = slices.Concat(each.options, merged.options)
+		merged.options, masks = slices.Concat(each.options, merged.options), slices.Concat(guard.Masks(each.options), masks)
+		merged.grouped = merged.grouped && each.grouped
 		if first, windowing := inputs[0].WindowingStrategy(), each.input().WindowingStrategy(); !windowing.Equals(first) {
 			return c, fmt.Errorf("one chain has the windows %v and another %v; give them the same with WindowInto", first.Fn, windowing.Fn)
 		}
 	}
+	merged.options = append(merged.options, masks...) // One chain's DefaultInput must not unmask another's elements.
 	flat, err := beam.TryFlatten(s, inputs...)
 	merged.copyOrigin = merged.copyOrigin && !merged.paired
 	return merged.carried(s, name, flat), err

@@ -35,7 +35,8 @@ type TableSource struct {
 // rows adds a table to the pipeline when a step first looks something up in it. Later ones share that.
 type rows struct {
 	TableSource
-	options []guard.Option
+	options   []guard.Option
+	untracked bool
 
 	chain Chain
 	sent  beam.PCollection
@@ -54,14 +55,26 @@ var errNoTable = errors.New("the Table is a zero value; make one with kafkaio.Ta
 
 // With gives options to the step that decodes the rows.
 func (t Table) With(options []guard.Option) Table {
+	t.rows = t.ownRows("Table.With")
+	t.rows.options = slices.Concat(t.rows.options, options)
+	return t
+}
+
+// WithoutOrigin keeps the records out of that step's failures.
+func (t Table) WithoutOrigin() Table {
+	t.rows = t.ownRows("Table.WithoutOrigin")
+	t.rows.untracked = true
+	return t
+}
+
+func (t Table) ownRows(call string) *rows {
 	switch {
 	case t.rows == nil:
-		refuse("Table.With", errNoTable)
+		refuse(call, errNoTable)
 	case t.rows.sent.IsValid():
-		refuse("Table.With", errors.New("a step already looks rows up in this table; give the options before that"))
+		refuse(call, errors.New("a step already looks rows up in this table; make this call before that"))
 	}
-	t.rows = &rows{TableSource: t.rows.TableSource, options: slices.Concat(t.rows.options, options)}
-	return t
+	return new(*t.rows)
 }
 
 // Broadcast returns the table as one that every slot has all of.
@@ -77,7 +90,9 @@ func (t Table) AsOf(history time.Duration) Table {
 }
 
 func (r *rows) expand() error {
-	if r.sent.IsValid() {
+	if r.sent.IsValid() && r.chain.tip.flow.root().gathered {
+		return errors.New("weir.Failures has already gathered the failures of a chain that looks it up, and a second call would have those again; call it once, after the last step")
+	} else if r.sent.IsValid() {
 		return nil
 	}
 	if !r.Decode.isCall() {
@@ -87,11 +102,15 @@ func (r *rows) expand() error {
 		return err
 	}
 	c, name := r.Read(), "Table("+r.Topic+")"
+	if r.untracked {
+		c = c.WithoutOrigin()
+	}
 	config, err := c.configure(name, r.Decode.declaration.Key, r.Record, r.options, 0)
 	table := &dofn.Table{Row: beam.EncodedType{T: r.Row}, Hosted: r.Decode.hosted, Fields: r.Decode.fields}
 	if err = errors.Join(err, table.Check(&config)); err != nil {
 		return err
 	}
+	config.KeepOrder()
 	r.chain, r.sent, err = c.send(c.scope.Scope(name), &dofn.Sender{Config: config, Table: table}, r.Record, bytesType)
 	return err
 }

@@ -46,6 +46,7 @@ func (c Chain) windowInto(name string, t reflect.Type, fn *window.Fn, opts []bea
 		return c, err
 	}
 
+	next.grouped = false
 	// The step feeds only the output that is asked for, so the other assignment costs nothing.
 	next.tip.values = beam.WindowInto(s, fn, next.tip.values, opts...)
 	if next.paired {

@@ -17,6 +17,8 @@ type stateful struct {
 	// The state of windows that end at or before expiredEnd is gone.
 	expiredEnd window.Time
 	late       dropCounter
+	// loading is set while the step looks rows up, and may lack some that the table had when the slot started.
+	loading bool
 
 	parsed element.Windowed
 	one    []byte
@@ -25,7 +27,7 @@ type stateful struct {
 func newStateful(s *stage) *stateful {
 	in, keyed := s.Inputs[0], s.spec.Keyed
 	op := &stateful{
-		stage: s, strategy: in.Windowing, expiredEnd: window.MinTime,
+		stage: s, strategy: in.Windowing, expiredEnd: window.MinTime, loading: keyed.Table != nil,
 		cells:  stored.NewCells(s.slot.bags, stored.Step{Operator: s.ID, Windows: in.Windows, Single: keyed.Single, Blame: s.wrap}),
 		timers: stored.NewTimers(s.slot.State, &s.slot.ids, s.ID, in.Windows, keyed.TimerKey, keyed.Families),
 	}
@@ -35,8 +37,8 @@ func newStateful(s *stage) *stateful {
 
 func (op *stateful) receive(_ int, elem []byte) error {
 	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, func(w window.Window, one []byte) error {
-		if op.in() > op.strategy.Expiry(w) {
-			if !op.spec.Keyed.LooksUp { // That is a row which comes after the stream has ended.
+		if op.in() > op.strategy.Expiry(w) && !op.loading {
+			if op.spec.Keyed.Table == nil { // That is a row which comes after the stream has ended.
 				op.late.drop(w, 1)
 			}
 			return nil
@@ -60,7 +62,7 @@ func (op *stateful) runWithPrefetch(b *bundle.Bundle) (left int, err error) {
 
 // run processes a bundle of elements or timers with the step's state, and sets the timers that it asks for.
 func (op *stateful) run(b *bundle.Bundle) (left int, err error) {
-	b.Cells = op.cells
+	b.Cells, b.TableLoaded = op.cells, !op.loading
 	result, err := op.process(b)
 	if err != nil {
 		return 0, err
@@ -74,6 +76,8 @@ func (op *stateful) run(b *bundle.Bundle) (left int, err error) {
 }
 
 func (op *stateful) advance(in watermark.Mark) (window.Time, error) {
+	// The rows came before the answers, and a stage advances only when it has processed all its input.
+	op.loading = op.loading && !op.slot.tableOf(op.spec.Keyed.Table.ID).done()
 	if err := op.fireTimers(in.Time); err != nil {
 		return 0, err
 	}

@@ -36,9 +36,11 @@ func newTableLoad(source *Source) *tableLoad {
 	return l
 }
 
+func (l *tableLoad) done() bool { return len(l.awaited) == 0 }
+
 // awaitsTable reports whether the node may not emit yet.
 func (n *node) awaitsTable() bool {
-	return slices.ContainsFunc(n.Awaits, func(table *plan.Op) bool { return len(n.slot.tableOf(table.ID).awaited) > 0 })
+	return slices.ContainsFunc(n.Awaits, func(table *plan.Op) bool { return !n.slot.tableOf(table.ID).done() })
 }
 
 // tableOf returns nil if the operator is not a table's source.
@@ -63,7 +65,7 @@ func (s *Slot) hearOfTable(from *peer, f *wire.Frame) error {
 		}
 	case f.Request == l.request && l.awaited[from]:
 		delete(l.awaited, from)
-		if len(l.awaited) == 0 {
+		if l.done() {
 			s.cfg.Log.Debug("a table is loaded", "topic", l.source.Read.Topic, "slot", s.cfg.Slot)
 		}
 	}

@@ -42,7 +42,10 @@ func (op *stateful) tooLate(t *stored.Timer) bool {
 
 // timersPaused reports whether processing-time timers must wait. One that sets itself again
 // is a source like any other. Under a TestStream, waiting would look like being at rest.
-func (op *stateful) timersPaused() bool { return op.slot.Paused() && op.slot.script == nil }
+// A lookup's timers release the elements that wait for its table.
+func (op *stateful) timersPaused() bool {
+	return op.loading || op.slot.Paused() && op.slot.script == nil
+}
 
 // maxTimerBundles ends a round in which timers keep setting others that are due, and so change little state.
 const maxTimerBundles = 1000

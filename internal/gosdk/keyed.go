@@ -24,6 +24,27 @@ func (c clocks) Watermark() beam.EventTime {
 
 func (c clocks) Now() beam.EventTime { return beam.EventTime(c.processor.current.bundle.Now) }
 
+func (c clocks) TableLoaded() bool { return c.processor.current.bundle.TableLoaded }
+
+// withBothAlarms gives the composer's steps the timers that they may ever need, so that adding a kind of timer to one
+// changes nothing that is stored. The result leaves the pipeline as it was, for another runner.
+func withBothAlarms(edges []*graph.MultiEdge) (restore func()) {
+	before := map[*dofn.Alarms]dofn.Alarms{}
+	for _, edge := range edges {
+		if edge.DoFn == nil {
+			continue
+		}
+		if step, ok := dofn.StepOf(edge.DoFn.Recv); ok && step.Alarms != nil {
+			before[step.Alarms], *step.Alarms = *step.Alarms, dofn.Alarms{InEventTime: true, InProcessingTime: true}
+		}
+	}
+	return func() {
+		for alarms, old := range before {
+			*alarms = old
+		}
+	}
+}
+
 // annotateState tells the planner what the composer's steps with state keep, and which of them look up tables.
 func annotateState(edges []*graph.MultiEdge, pipeline *pipepb.Pipeline) error {
 	for _, edge := range edges {

@@ -26,6 +26,7 @@ func marshal(p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec) (*pipepb.
 	}
 	building.Lock()
 	defer building.Unlock()
+	defer withBothAlarms(edges)()
 	pipeline, err := graphx.Marshal(edges, &graphx.Options{Environment: &pipepb.Environment{Urn: "weir:env:in_process:v1"}})
 	if err != nil {
 		return nil, nil, fmt.Errorf("the pipeline is invalid: %w", err)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
@@ -30,10 +31,17 @@ func annotate[T Notes | Outage](parDo *pipepb.PTransform, name string, value T) 
 	return err
 }
 
+// numbered finds what Beam appends to a name that is taken.
+var numbered = regexp.MustCompile(`'\d+/`)
+
 func (b *builder) notesOf(s step) (notes Notes, err error) {
 	if annotation, ok := s.GetAnnotations()[notesAnnotation]; ok && !b.portable {
 		if err := json.Unmarshal(annotation, &notes); err != nil {
 			return notes, fmt.Errorf("reading the description of its state: %w", err)
+		}
+		if numbered.MatchString(s.name) {
+			return notes, errors.New("it has state, and shares its name or its scope's with another; Beam numbers those by their order " +
+				"in the program, so a change of that would give it the other's state. Give it a name of its own")
 		}
 	}
 	return notes, nil
@@ -46,7 +54,7 @@ func Signature(coders map[string]*pipepb.Coder, id string) (string, error) {
 
 // addLookup makes whatever feeds a lookup's stream wait for its table. meeting is the Flatten of the two.
 //
-// It is the sources that wait, and not the step. Elements that waited there would block the inbox, through which the rows come too.
+// The sources wait, so that the step has to park only the few elements that were on their way already.
 func (b *builder) addLookup(s step, meeting *Op, spec *Stage, broadcast bool) error {
 	var table *Op
 	if _, ok := meeting.Spec.(*Flatten); ok && len(meeting.Inputs) == 2 && spec.Keyed != nil {
@@ -56,7 +64,7 @@ func (b *builder) addLookup(s step, meeting *Op, spec *Stage, broadcast bool) er
 		return errors.New("it looks rows up, and its input is not a stream and a table")
 	}
 	source := table.Spec.(*Source)
-	source.lookups, spec.Keyed.LooksUp = append(source.lookups, fmt.Sprintf("%q", scopeOf(s.name))), true
+	source.lookups, spec.Keyed.Table = append(source.lookups, fmt.Sprintf("%q", scopeOf(s.name))), table
 	for _, root := range rootsOf(meeting.Inputs[0].From) {
 		if _, scripted := root.Spec.(*TestStream); scripted {
 			return errors.New("a TestStream cannot wait for a table to be loaded; test the pipeline with weirtest.NewDriver")

@@ -23,8 +23,8 @@ type Keyed struct {
 	OnExpiry string
 	// TimerKey finds the end of the key that a timer starts with.
 	TimerKey *element.Coder
-	// LooksUp is set if some of the input is a table's rows, which no watermark covers.
-	LooksUp bool
+	// Table is the source of a table, if some of the input is its rows. No watermark covers those.
+	Table *Op
 	// SeesClock is set if the step sets its processing-time timers by the slot's clock, and not by its own.
 	SeesClock bool
 

@@ -14,6 +14,8 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/kafkaio"
+	"github.com/weirstream/weir/runner"
+	"github.com/weirstream/weir/weirtest"
 )
 
 var (
@@ -290,4 +292,56 @@ func TestAJoinsSpanAndKindMayChangeWithItsState(t *testing.T) {
 	d.put("right", 108, "a", "a")
 	d.reach(111)
 	d.want("{a Aa}@108", "{b B}@110")
+}
+
+type counter struct{ Count weir.ValueState[int] }
+
+func (c *counter) Process(_ context.Context, _ string, _ note, emit func(string)) error {
+	count, _ := c.Count.Get()
+	c.Count.Set(count + 1)
+	emit(fmt.Sprint(count + 1))
+	return nil
+}
+
+type clockedCounter struct {
+	Count weir.ValueState[int]
+	Clock weir.ClockTimers
+}
+
+func (c *clockedCounter) Process(context.Context, string, note, func(string)) error {
+	c.Clock.Set("tell", time.Second)
+	return nil
+}
+
+func (c *clockedCounter) OnTimer(_ context.Context, _, _ string, emit func(string)) error {
+	count, _ := c.Count.Get()
+	emit(fmt.Sprint("counted ", count))
+	return nil
+}
+
+var countByKey, tellCount = weir.KeyedFn[*counter](noteKey), weir.KeyedFn[*clockedCounter](noteKey)
+
+func TestAKeyedStepMayGainAndLoseItsClockTimers(t *testing.T) {
+	with := func(step weir.Step[note, string]) weirtest.Pipeline {
+		return writing(stampText, func(f flow) weir.Composer[string] { return weir.Apply(f.read("in"), "Count", step) })
+	}
+	d := drive(t, with(countByKey(&counter{})), weirtest.ClockAt(time.Unix(100, 0)))
+	d.put("in", 1, "a", "x")
+	d.RestartWith(with(tellCount(&clockedCounter{})))
+	d.put("in", 1, "a", "y")
+	d.AdvanceClock(time.Second)
+	d.put("in", 1, "a", "z")
+	d.RestartWith(with(countByKey(&counter{})))
+	d.AdvanceClock(time.Second)
+	d.want("1@1", "counted 1@101", "Count weir.timerError z")
+}
+
+func TestStepsWithStateThatOnlyTheirOrderTellsApartAreRefused(t *testing.T) {
+	p, s := beam.NewPipelineWithRoot()
+	for range 2 {
+		weir.Apply(weir.Of[note](s, beam.Create(s, note{})), "Dedupe", dedupeNotes(0))
+	}
+	if _, err := runner.Run(t.Context(), p, runner.Options{}); err == nil || !strings.Contains(err.Error(), "Give it a name of its own") {
+		t.Errorf("got %v", err)
+	}
 }

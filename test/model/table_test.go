@@ -12,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 
 	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/dlq"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/weirtest"
 )
@@ -194,4 +195,87 @@ func TestANewLookupOfATableThatIsAlreadyReadIsRefused(t *testing.T) {
 	}))
 	d.put("in", 1, "a", "x")
 	d.want("x7@1", "x7 true@1")
+}
+
+func TestATombstoneHasItsTimestampIfTheRowsHaveTimesOfTheirOwn(t *testing.T) {
+	d := drive(t, writing(stampText, func(f flow) weir.Composer[string] {
+		table := kafkaio.Table(f.Scope, f.cluster, "rows", noteNumber, millisInValue)
+		return weir.Apply(f.read("in"), "Lookup", maybeRow(table.AsOfEventTime(time.Hour)))
+	}))
+	d.put("rows", 1, "a", "100000")
+	d.remove(200, "a")
+	d.put("in", 150, "a", "x")
+	d.put("in", 250, "a", "y")
+	d.want("x100000 true@150", "y0 false@250")
+}
+
+var (
+	stopAtNote = weir.MapFn(func(n note) (note, error) { return n, weir.Fatal(errBad) })
+	sameNote   = weir.MapFn(func(n note) (note, error) { return n, nil })
+)
+
+func TestElementsOnTheirWayWaitForTheTableOfANewLookup(t *testing.T) {
+	eachPlacement(t, func(t *testing.T, table func(flow) weir.Table[int]) {
+		checked := func(f flow, check weir.Step[note, note]) weir.Composer[note] {
+			return weir.Apply(weir.Apply(f.read("in"), "Many", countOut).Reshuffle("Spread"), "Check", check)
+		}
+		d := drive(t, writing(stampText, func(f flow) weir.Composer[string] { return weir.Apply(checked(f, stopAtNote), "Text", noteText) }))
+		d.put("in", 5, "a", "2500")
+		if d.Err() == nil {
+			t.Fatal("the elements have not stayed in the inboxes")
+		}
+		d.RestartWith(writing(stampText, func(f flow) weir.Composer[string] {
+			return weir.Apply(checked(f, sameNote), "Lookup", maybeRow(table(f)))
+		}))
+		d.put("rows", 1, "a", "7")
+		var want []string
+		for i := range 2500 {
+			want = append(want, fmt.Sprint(i, "7 true@5"))
+		}
+		d.want(want...)
+	})
+}
+
+func TestOneTopicCanBeAStreamAndATableAndThePipelineCanWriteATable(t *testing.T) {
+	d := drive(t, writing(stampNote, func(f flow) weir.Composer[note] {
+		own := kafkaio.Table(f.Scope, f.cluster, "own", noteNumber).Broadcast()
+		c := weir.Apply(weir.Apply(f.read("rows"), "First", appendRow(f.table())), "Second", appendRow(own))
+		dlq.EndInTopic(f.Scope, f.cluster, "own", weir.Apply(c, "Length", lengthAsRow))
+		return c
+	}), weirtest.Slots(3))
+	d.put("rows", 1, "a", "7")
+	d.want("{a 7+7+0}@1")
+	d.Restart()
+	d.put("rows", 2, "a", "8")
+	d.want("{a 8+8+5}@2")
+}
+
+var (
+	appendRow   = weir.LeftLookupFn(noteKey, func(n note, row int, _ bool) (note, error) { return note{n.Key, fmt.Sprint(n.Text, "+", row)}, nil })
+	lengthAsRow = weir.MapFn(func(n note) (kafkaio.Record, error) {
+		return kafkaio.Record{Key: []byte(n.Key), Value: fmt.Append(nil, len(n.Text))}, nil
+	})
+)
+
+func TestATablesFailuresCanHideItsRecords(t *testing.T) {
+	d := drive(t, writing(stampText, func(f flow) weir.Composer[string] {
+		return weir.Apply(f.read("in"), "Lookup", withNumber(f.table().With(maskRecord).WithoutOrigin()))
+	}))
+	d.put("rows", 1, "a", "secret")
+	if letters := d.DeadLetters("dlq"); len(letters) != 1 || letters[0].InputElement != "a row" || letters[0].HasOrigin {
+		t.Errorf("got %+v", letters)
+	}
+}
+
+func TestTheFailuresOfChainsThatShareATableAreGatheredOnlyOnce(t *testing.T) {
+	defer func() {
+		if said := fmt.Sprint(recover()); !strings.Contains(said, "call it once, after the last step") {
+			t.Errorf("got %s", said)
+		}
+	}()
+	f := flow{beam.NewPipeline().Root(), kafkaio.Cluster{BootstrapServers: []string{"localhost:1"}}}
+	table := f.table()
+	for _, topic := range []string{"a", "b"} {
+		weir.Failures(weir.Apply(f.read(topic), "Lookup "+topic, withNumber(table)))
+	}
 }

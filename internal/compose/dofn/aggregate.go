@@ -2,7 +2,8 @@ package dofn
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"reflect"
 	"time"
 
@@ -40,48 +41,7 @@ type Aggregate struct {
 	declared     Aggregator
 	keys, values *codec.Codec
 	flat         bool
-}
-
-// Partial is an accumulator as Beam's Combine has it. The zero value stands for no element.
-type Partial struct {
-	// It has a value with its codec, or bytes that start with one of the kinds below.
-	value beam.T
-	codec *codec.Codec
-	data  []byte
-}
-
-const (
-	// soundPartial is followed by the accumulator.
-	soundPartial = 1
-	// spoiledPartial is followed by the JSON of a failure.OwnError.
-	spoiledPartial = 2
-)
-
-// WrapPartial and UnwrapPartial convert to and from the type under which the root package has registered a Partial.
-var (
-	WrapPartial   func(Partial) beam.U
-	UnwrapPartial func(beam.T) Partial
-)
-
-// Encode never fails. An accumulator that cannot be encoded spoils its group.
-func (p Partial) Encode() []byte {
-	if p.value == nil {
-		return p.data
-	}
-	data, err := p.codec.Append([]byte{soundPartial}, "the group's accumulator", p.value)
-	if err != nil {
-		return spoiled(err).data
-	}
-	return data
-}
-
-// DecodePartial keeps the bytes until an [Aggregate] says what they are.
-func DecodePartial(data []byte) Partial { return Partial{data: data} }
-
-func spoiled(cause error) Partial {
-	f := failure.New("", "", cause)
-	text, _ := json.Marshal(failure.OwnError{Type: f.ExceptionType, Message: f.ExceptionMessage, Stack: f.StackTrace}) // Strings always encode.
-	return Partial{data: append([]byte{spoiledPartial}, text...)}
+	origins      origins // not for a Combiner
 }
 
 func (a *Aggregate) setup() (err error) {
@@ -93,84 +53,48 @@ func (a *Aggregate) setup() (err error) {
 }
 
 // pack encodes an accumulator that has memory of its own. A merge may change that, and each of the element's windows needs a copy.
-func (a *Aggregate) pack(key, accumulator beam.U) (encodedKey []byte, partial beam.U, err error) {
-	p := Partial{value: accumulator, codec: a.values}
+func (a *Aggregate) pack(origin beam.X, key, accumulator beam.U) (encodedKey []byte, partial beam.U, err error) {
+	s := share{count: 1, value: accumulator, by: a, origin: origin}
 	if !a.flat {
-		p = Partial{}
-		if p.data, err = a.values.Append([]byte{soundPartial}, "the accumulator", accumulator); err != nil {
+		data, err := a.values.Append(nil, "the accumulator", accumulator)
+		if err != nil {
 			return nil, nil, err
 		}
+		s.value, s.history = nil, [][]byte{data}
 	}
 	encodedKey, err = a.keys.Append([]byte{}, "the key", key)
-	return encodedKey, WrapPartial(p), err
+	return encodedKey, WrapPartial(Partial{share: s}), err
 }
 
-// open returns the accumulator of a Partial that stands for some element, or why its group is spoiled.
-func (a *Aggregate) open(p Partial) (beam.T, error) {
-	if p.value != nil {
-		return p.value, nil
-	}
-	r := codec.Reader{Rest: p.data}
-	if r.Byte() == soundPartial {
-		return a.values.Decode("the group's accumulator", r.Rest)
-	}
-	cause := new(failure.OwnError)
-	if json.Unmarshal(r.Rest, cause) != nil {
-		return nil, codec.ErrDamaged
-	}
-	return nil, cause
-}
-
-// Combiner merges a step's accumulators for Beam's Combine.
-type Combiner struct{ Aggregate }
-
-// Setup must come first.
-func (c *Combiner) Setup() error { return c.setup() }
-
-// Merge never panics. If the user's function does, that spoils the group.
-func (c *Combiner) Merge(a, b Partial) (merged Partial) {
+// open returns a share's accumulator, or why that is lost.
+func (a *Aggregate) open(s share) (beam.T, error) {
 	switch {
-	case a.value == nil && len(a.data) == 0:
-		return b
-	case b.value == nil && len(b.data) == 0:
-		return a
+	case s.value != nil:
+		return s.value, nil
+	case s.isLost():
+		return nil, decodeCause(s.cause)
 	}
-	first, err := c.open(a)
-	if err != nil {
-		return spoiled(err)
-	}
-	second, err := c.open(b)
-	if err != nil {
-		return spoiled(err)
-	}
-	returned := false
-	defer func() {
-		if !returned {
-			merged = spoiled(failure.Recovered(c.Name, recover()))
-		}
-	}()
-	merged, returned = Partial{value: c.declared.Merge(first, second), codec: c.values}, true
-	if merged.value == nil {
-		return spoiled(failure.NilOutputError{})
-	}
-	return merged
+	return a.values.Decode("the group's accumulator", s.history[0])
 }
 
-// Total makes a weir.Windowed of each result of a [Combiner], or a failure if the group is spoiled. It has the outputs of a step with no origin.
+// Total makes a weir.Windowed of each result of a [Combiner], and a failure of each share that is not in it. It has the outputs of a step with no origin.
 type Total struct {
 	// Config is for a failure, whose input is the group's key.
 	Config    guard.StepConfig
 	Aggregate Aggregate
+	// Origin is that of the step's input, if it is tracked.
+	Origin string `json:",omitempty"`
 
 	guard  guard.Guard
+	single guard.Guard // for the failure of a share of one element, which has an origin
 	out    timedOutputs
 	result beam.U // of the call in progress
 }
 
 func (fn *Total) parts() Step {
-	step := stepWith(&fn.Config, outletOf(&fn.guard, &fn.Config))
+	step := stepWith(&fn.Config, outletOf(&fn.guard, &fn.Config), Outlet{&fn.single, NoOutput, NoOutput})
 	declared := Aggregators[fn.Aggregate.Aggregator]
-	step.Layout = Layout{"key": {Types: []reflect.Type{declared.Key}}, "accumulator": {Types: []reflect.Type{declared.Accumulator}}}
+	step.Layout = Layout{"key": {Types: []reflect.Type{declared.Key}}, "accumulator": {Types: []reflect.Type{declared.Accumulator}}, "origin": OriginPart(fn.Origin)}
 	return step
 }
 
@@ -186,6 +110,12 @@ func (fn *Total) setup(context.Context, []any) error {
 	if err := fn.Aggregate.setup(); err != nil {
 		return err
 	}
+	tracking := fn.Config
+	tracking.Origin = fn.Origin
+	if err := fn.single.Setup(tracking, guard.Function{In: fn.Aggregate.declared.Key}); err != nil {
+		return err
+	}
+	fn.Aggregate.origins = originsOf(&tracking)
 	return fn.guard.Setup(fn.Config, guard.Function{In: fn.Aggregate.declared.Key, Process: func(_ context.Context, _ beam.T, out []beam.U) ([]beam.U, error) {
 		return append(out, fn.result), nil
 	}})
@@ -193,17 +123,24 @@ func (fn *Total) setup(context.Context, []any) error {
 
 func (fn *Total) processElement(ctx context.Context, args []any) error {
 	at, a, partial := args[1].(beam.EventTime), &fn.Aggregate, UnwrapPartial(args[3])
-	if partial.value == nil && len(partial.data) == 0 {
+	if partial.count == 0 {
 		return nil // a pane with no new element
 	}
 	fn.out.emitters = args[4:]
 	var value beam.T
 	key, err := a.keys.Decode("the key", args[2].([]byte))
-	if err == nil {
-		value, err = a.open(partial)
+	for _, s := range partial.apart {
+		fn.fail(ctx, at, key, s, decodeCause(s.cause))
+	}
+	switch {
+	case err != nil:
+	case partial.count == 1 && partial.apart != nil:
+		err = decodeCause(partial.cause) // It has been merged with nothing, and may be the bad one.
+	default:
+		value, err = a.open(partial.share)
 	}
 	if err != nil {
-		fn.out.fail(at, fn.guard.Reject(ctx, nil, key, err))
+		fn.fail(ctx, at, key, partial.share, err)
 		return nil //nolint:nilerr // The error has become a failure.
 	}
 	var start, end time.Time
@@ -214,4 +151,20 @@ func (fn *Total) processElement(ctx context.Context, args []any) error {
 	outputs, err := fn.guard.Run(ctx, nil, key, func(record failure.Record) { fn.out.fail(at, record) })
 	fn.out.emit(at, nil, outputs)
 	return err
+}
+
+// fail makes the failure of a share. Its input is the group's key.
+func (fn *Total) fail(ctx context.Context, at beam.EventTime, key beam.T, s share, cause error) {
+	if s.count == 1 {
+		origin := s.origin
+		if origin == nil {
+			origin, _ = fn.Aggregate.origins.decode(s.encodedOrigin) // The failure then says that it is unavailable.
+		}
+		fn.out.fail(at, fn.single.Reject(ctx, origin, key, cause))
+		return
+	}
+	if own, ok := errors.AsType[*failure.OwnError](cause); ok {
+		cause = &failure.OwnError{Type: own.Type, Message: fmt.Sprintf("%d elements of the group are in no result: %s", s.count, own.Message), Stack: own.Stack}
+	}
+	fn.out.fail(at, fn.guard.Reject(ctx, nil, key, cause))
 }

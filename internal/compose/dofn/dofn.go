@@ -57,6 +57,8 @@ type Step struct {
 	Layout Layout
 	// UseClocks is set if the step can use the runner's watermark and processing time.
 	UseClocks func(Clocks)
+	// Alarms is set if a runner that calls UseClocks must give the step both kinds.
+	Alarms *Alarms
 }
 
 // Outlet is a guard, and the places among its DoFn's outputs where its results go as they are: without

@@ -94,6 +94,7 @@ func (c *effects) Call(at keyed.Time, e keyed.Element, with keyed.Argument) (boo
 	case with.Session != nil:
 		call.Key, err = c.keyOf(e)
 	}
+	c.main.guard.Again(with.Again)
 	return c.run(&c.main, at, origin, in, call, err)
 }
 

@@ -22,6 +22,14 @@ func originsOf(config *guard.StepConfig) origins {
 	return origins{codec.New(failure.Formatters[config.Origin].ElementType())}
 }
 
+// OriginPart describes the stored origins that a declared formatter shows. Its key is empty if none is tracked.
+func OriginPart(formatter string) Part {
+	if formatter == "" {
+		return Part{Kind: "none"}
+	}
+	return Part{Types: []reflect.Type{failure.Formatters[formatter].ElementType()}}
+}
+
 func (o origins) append(dst []byte, origin beam.X) ([]byte, error) {
 	if o.codec == nil {
 		return dst, nil

@@ -42,7 +42,12 @@ func (*Rest) emitters(fn *Host) []reflect.Type {
 }
 
 func (r *Rest) setup(ctx context.Context, fn *Host) error {
-	if err := setUpGuard(&r.guard, fn.Config.Passing(fn.lane.blueprint.In)); err != nil {
+	config := fn.Config.Passing(fn.lane.blueprint.In)
+	pass, err := config.Function()
+	if err != nil {
+		return config.Named(err)
+	}
+	if err := r.guard.Setup(config, fn.Entry.wrap(pass)); err != nil {
 		return err
 	}
 	return fn.lane.setup(ctx, nil)

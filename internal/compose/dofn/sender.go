@@ -130,6 +130,7 @@ func (fn *Sender) setup(ctx context.Context) error {
 	case fn.Table != nil:
 		fn.Table.rows = codec.New(fn.Table.Row.T)
 	case fn.Aggregate != nil:
+		fn.Aggregate.origins = fn.origins
 		return fn.Aggregate.setup()
 	}
 	return nil
@@ -175,7 +176,7 @@ func (fn *Sender) Accept(origin beam.X, outputs []beam.U) (err error) {
 	case fn.Table != nil:
 		key, value, err = fn.Table.pack(DescribeRecord(fn.in), outputs)
 	case fn.Aggregate != nil:
-		key, value, err = fn.Aggregate.pack(outputs[0], outputs[1])
+		key, value, err = fn.Aggregate.pack(origin, outputs[0], outputs[1])
 	default:
 		value = outputs[0]
 		key, err = fn.origins.append([]byte{}, origin)

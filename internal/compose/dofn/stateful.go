@@ -48,15 +48,17 @@ type Stateful struct {
 	calls  effects
 }
 
-// Clocks is what Weir's runner tells a step about time. It also loads a table before the step's first element.
+// Clocks is what Weir's runner tells a step about time and its table.
 type Clocks interface {
 	// Watermark is that of the step's input: every timer before it is due.
 	Watermark() beam.EventTime
 	Now() beam.EventTime
+	// TableLoaded is for a lookup. Until it is true, no timer of the step fires in processing time.
+	TableLoaded() bool
 }
 
-// Alarms says which Beam timers a step has. It has both only if it must, since the
-// Go SDK's harness can wait for ever on Prism for the input of a DoFn with two.
+// Alarms says which Beam timers a step has. On other runners than Weir it has both only
+// if it must, since the Go SDK's harness can wait for ever on Prism for the input of a DoFn with two.
 type Alarms struct{ InEventTime, InProcessingTime bool }
 
 const (
@@ -110,6 +112,9 @@ func (fn *Stateful) parts() Step {
 	step := stepWith(&fn.Config, outletOf(&c.main.guard, &fn.Config), outletOf(&c.timer.guard, &fn.Config), Outlet{&c.right, NoOutput, NoOutput})
 	step.InOrder, step.Layout, step.UseClocks = true, fn.layout, func(clocks Clocks) { fn.clocks = clocks }
 	step.LooksUp, step.Broadcast = fn.Spec.Lookup != nil, fn.Broadcast
+	if fn.Spec.Lookup != nil || fn.Spec.Own != nil {
+		step.Alarms = &fn.Alarms
+	}
 	return step
 }
 
@@ -168,23 +173,25 @@ func (fn *Stateful) onTimer(ctx context.Context, args []any) error {
 
 // alarms is what a key's Beam timers are set to.
 type alarms struct {
-	at   keyed.Alarms
-	hold keyed.Time // of the one in event time
+	at    keyed.Alarms
+	holds keyed.Alarms
 }
 
 func (fn *Stateful) alarms() alarms {
 	at := fn.logic.Alarms(&fn.turn.State)
-	if lookup := fn.Spec.Lookup; lookup != nil && lookup.Unloaded {
-		return alarms{at, lookup.Hold(&fn.turn.State)}
+	if lookup := fn.Spec.Lookup; lookup != nil {
+		if hold := lookup.Hold(&fn.turn.State); hold != keyed.Never {
+			return alarms{at, keyed.Alarms{hold, hold}}
+		}
 	}
-	return alarms{at, at[keyed.EventTime]}
+	return alarms{at, at}
 }
 
 func (fn *Stateful) begin(ctx context.Context, args []any) alarms {
 	fn.store.provider = args[1].(state.Provider)
 	fn.calls.ctx, fn.calls.key, fn.calls.out.emitters = ctx, args[3].([]byte), args[5:]
 	if fn.clocks != nil {
-		fn.turn.Watermark, fn.turn.Now = fn.clocks.Watermark(), fn.clocks.Now()
+		fn.turn.Watermark, fn.turn.Now, fn.turn.TableLoaded = fn.clocks.Watermark(), fn.clocks.Now(), fn.clocks.TableLoaded()
 	} else {
 		fn.turn.Watermark, fn.turn.Now = mtime.MinTimestamp, mtime.Now()
 	}
@@ -194,18 +201,14 @@ func (fn *Stateful) begin(ctx context.Context, args []any) alarms {
 
 func (fn *Stateful) finish(args []any, before alarms) error {
 	now, provider := fn.alarms(), args[2].(timers.Provider)
-	set := func(family string, at, hold keyed.Time) {
-		if at == keyed.Never {
+	for clock, family := range [...]string{keyed.EventTime: eventAlarm, keyed.ProcessingTime: clockAlarm} {
+		switch at, hold := now.at[clock], now.holds[clock]; {
+		case at == before.at[clock] && (at == keyed.Never || hold == before.holds[clock]):
+		case at == keyed.Never:
 			provider.Set(timers.TimerMap{Family: family, Clear: true})
-		} else {
+		default:
 			provider.Set(timers.TimerMap{Family: family, FireTimestamp: at, HoldTimestamp: hold})
 		}
-	}
-	if at := now.at[keyed.EventTime]; at != before.at[keyed.EventTime] || at != keyed.Never && now.hold != before.hold {
-		set(eventAlarm, at, now.hold)
-	}
-	if at := now.at[keyed.ProcessingTime]; at != before.at[keyed.ProcessingTime] {
-		set(clockAlarm, at, at)
 	}
 	if err := fn.turn.State.Save(); err != nil {
 		return fn.Config.Named(err)

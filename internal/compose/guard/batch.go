@@ -105,7 +105,8 @@ func (b *batchCalls) call(ctx context.Context, places []int) {
 	}
 	for i, at := range places {
 		o := &b.outcomes[at]
-		if o.Err = err; err == nil {
+		o.Err, o.again = err, err != nil && i > 0
+		if err == nil {
 			o.Outputs, o.Err = g.outputs[i].(Answer).outputs()
 		}
 	}

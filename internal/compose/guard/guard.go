@@ -54,6 +54,7 @@ type Guard struct {
 	owner    Owner
 	outage   outage
 
+	again     bool                           // see Again
 	overruled error                          // see Overrule
 	linger    func(returned <-chan struct{}) // see BeforeAbandoning
 
@@ -65,6 +66,10 @@ type Guard struct {
 // Overrule makes every element a failure with err, without a call of the step, until it is called with nil.
 // It is for a runner that knows something of an element which the step cannot.
 func (g *Guard) Overrule(err error) { g.overruled = err }
+
+// Again says whether the next failures may have the same cause as the one before, as when one element spoils
+// a batch or many pairs. They then do not lengthen the run of failures, or that element alone could stop the job.
+func (g *Guard) Again(again bool) { g.again = again }
 
 // Setup prepares the guard for fn, which a retry calls again with the same
 // element.
@@ -165,7 +170,7 @@ func (g *Guard) giveUp(ctx context.Context, origin beam.X, in beam.T, attempts i
 		return fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
 	case g.handsBack(ctx, attempts, err):
 		return nil
-	case g.streak != nil && g.streak.Add(1) > g.limit:
+	case g.streak != nil && !g.again && g.streak.Add(1) > g.limit:
 		return fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
 	case g.recent != nil:
 		if tooMany := g.recent.fail(err); tooMany != nil {

@@ -69,3 +69,20 @@ func (g *Guard) Reject(ctx context.Context, origin beam.X, in beam.T, cause erro
 
 // HandedBack reports whether the last element has been left to the runner.
 func (g *Guard) HandedBack() bool { return g.outage.handBack != nil && g.outage.handBack.Attempts > 0 }
+
+// Masks returns those of some options that are an InputFn in force, which no later DefaultInput has ended.
+func Masks(options []Option) (masks []Option) {
+	type untouched struct{}
+	for _, option := range options {
+		step := draft{config: new(StepConfig), in: reflect.TypeFor[struct{}](), unfit: reflect.TypeFor[untouched]()}
+		if option == nil || option(&step) != nil {
+			continue // A step refuses it.
+		}
+		if step.unfit == nil {
+			masks = nil
+		} else if step.unfit != reflect.TypeFor[untouched]() || step.config.Input != "" {
+			masks = append(masks, option)
+		}
+	}
+	return masks
+}

@@ -38,6 +38,15 @@ type OutagePolicy struct {
 	After          int
 	First, Longest time.Duration
 	ID             int64 // as in failureLimit
+	// InOrder is set if no element may overtake another, so none can show that the one before it is bad.
+	InOrder bool `json:",omitzero"`
+}
+
+// KeepOrder is for a step whose elements cannot be set aside.
+func (config *StepConfig) KeepOrder() {
+	if config.Outage != nil {
+		config.Outage.InOrder = true
+	}
 }
 
 // HandBack passes between a step with an [OutagePolicy] and a runner that can take an element back
@@ -121,20 +130,27 @@ func (g *Guard) countRetry(ctx context.Context, err error) {
 	show(ctx, witness.Retry, err)
 }
 
-// waitOut retries in place an element that has had so many attempts. It gives up only if
-// the element still fails, for the policy's longest pause, after another one has succeeded.
+// aloneFor is the least time in which an element that holds up all others may still be the victim of an outage.
+const aloneFor = 2 * time.Minute
+
+// waitOut retries in place an element that has had so many attempts. It gives up if the element still fails, for
+// the policy's longest pause, after another one has succeeded; and in a step that keeps the order, after a time in any case.
 func (g *Guard) waitOut(ctx context.Context, in beam.T, attempts int64, err error) (int64, error) {
 	policy, health := g.outage.policy, g.outage.health
 	health.waiting.Add(1)
 	defer health.waiting.Add(-1)
 	backOff, successes := retryPolicy{First: policy.First, Longest: policy.Longest}, health.successes.Load()
 	var overtaken time.Time
+	began, paused := time.Now(), time.Duration(0) // A test driver skips the pauses.
 	for probes := int64(1); worthRetrying(err) && (overtaken.IsZero() || time.Since(overtaken) < policy.Longest); probes++ {
+		if policy.InOrder && max(paused, time.Since(began)) >= max(aloneFor, policy.Longest) {
+			break
+		}
 		g.countRetry(ctx, err)
 		if _, due := health.warnings.pass(time.Now()); due {
 			log.Warnf(ctx, "weir: step %q: waiting for an outage to end; attempt %d of an element failed with %.300q", g.name, attempts, fmt.Sprint(err))
 		}
-		backOff.wait(ctx, probes)
+		paused += backOff.wait(ctx, probes)
 		if ctx.Err() != nil {
 			break
 		}

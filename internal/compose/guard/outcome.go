@@ -20,6 +20,7 @@ type Outcome struct {
 
 	attempts  int64
 	overruled bool
+	again     bool // as in [Guard.Again]
 }
 
 // Fatal reports whether settling the outcome will stop the job, whatever else happens.
@@ -67,6 +68,7 @@ func (g *Guard) Settle(ctx context.Context, origin beam.X, in beam.T, o Outcome,
 		o.Err = g.carrier.Accept(origin, o.Outputs)
 	}
 	if o.Err != nil {
+		g.Again(o.again)
 		return false, g.giveUp(ctx, origin, in, o.attempts, o.Err, fail)
 	}
 	g.succeed()

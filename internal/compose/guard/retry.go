@@ -35,15 +35,17 @@ func (p retryPolicy) pause(attempt int64) time.Duration {
 }
 
 // wait pauses after the given attempt, or until ctx ends.
-func (p retryPolicy) wait(ctx context.Context, attempt int64) {
+func (p retryPolicy) wait(ctx context.Context, attempt int64) (pause time.Duration) {
+	pause = p.pause(attempt)
+	pause -= rand.N(pause/2 + 1)
 	if witness.SkipsPauses(ctx) {
-		return
+		return pause
 	}
-	pause := p.pause(attempt)
-	timer := time.NewTimer(pause - rand.N(pause/2+1))
+	timer := time.NewTimer(pause)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 	case <-ctx.Done():
 	}
+	return pause
 }

@@ -45,6 +45,7 @@ func (j *Join) Take(t *Turn, at Time, e Element) error {
 		return nil
 	}
 	var matched byte
+	failed := false
 	earliest, latest := j.reach(e.Side)
 	others := waiting[1-e.Side]
 	entry, ok := t.State.First(others, timeKey(others, at.Add(earliest)))
@@ -58,9 +59,11 @@ func (j *Join) Take(t *Turn, at Time, e Element) error {
 		if e.Side == Right {
 			left, right = other, e
 		}
-		if _, err := t.Effects.Call(max(at, timeOf(others, entry.Key)), left, Argument{Partner: right.Value}); err != nil {
+		paired, err := t.Effects.Call(max(at, timeOf(others, entry.Key)), left, Argument{Partner: right.Value, Again: failed})
+		if err != nil {
 			return err
 		}
+		failed = !paired
 	}
 	e.LongKey = nil
 	t.State.Put(nextOf(&t.State, timeKey(waiting[e.Side], at)), e.Append([]byte{matched}))
@@ -107,15 +110,13 @@ func (j *Join) Wake(t *Turn, _ Clock, through Time) error {
 		}
 		t.State.Delete(entry.Key)
 		if e, matched := readWaiting(&t.State, entry); !matched {
-			if err := j.giveUp(t, closes, e); err != nil {
-				return err
-			}
+			j.giveUp(t, closes, e)
 		}
 	}
 	return nil
 }
 
-func (j *Join) giveUp(t *Turn, at Time, e Element) error {
+func (j *Join) giveUp(t *Turn, at Time, e Element) {
 	switch j.Unmatched[e.Side&Right] {
 	case Kept:
 		t.Effects.Unmatched(at, e)
@@ -126,11 +127,11 @@ func (j *Join) giveUp(t *Turn, at Time, e Element) error {
 			span = fmt.Sprintf("within %v of", latest)
 		}
 		other := [...]string{Left: "right", Right: "left"}[e.Side&Right]
-		return t.Effects.Fail(at, e, unmatched(fmt.Sprintf("no element of the join's %s side has the same key and is %s this one", other, span)))
+		// One move of the watermark closes many spans, with no success between them, so these count against no limit.
+		t.Effects.Reject(at, e, unmatched(fmt.Sprintf("no element of the join's %s side has the same key and is %s this one", other, span)))
 	case Dropped:
 		t.Effects.Drop()
 	}
-	return nil
 }
 
 // Alarms implements [Logic].

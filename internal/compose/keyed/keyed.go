@@ -39,7 +39,9 @@ type Turn struct {
 	State tree.Tree
 	// Watermark is the step's, or the least time on a runner that does not tell it. Now is the processing time.
 	Watermark, Now Time
-	Effects        Effects
+	// TableLoaded is set if a lookup has had all the rows that its table held when the job started.
+	TableLoaded bool
+	Effects     Effects
 }
 
 // Effects is what a [Logic] can do to an element. An error must stop the job.
@@ -62,6 +64,8 @@ type Argument struct {
 	// Partner is the other side of a join, or a table's row. It is nil if there is none.
 	Partner []byte
 	Session *Session
+	// Again is set if the call before it in this turn has failed, perhaps through the same element's fault.
+	Again bool
 }
 
 // Logic is one kind of stateful step. It has no state of its own.

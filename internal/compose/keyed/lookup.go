@@ -27,19 +27,30 @@ type Lookup struct {
 	Unloaded bool `json:"-"`
 }
 
-var versions = []byte{'v'}
+var (
+	versions = []byte{'v'}
+	// parked has the elements that wait for the table, in the order of their arrival, and parkedSince the earliest of their times.
+	parked, parkedSince = []byte{'w'}, []byte{'h'}
+)
 
 // Take implements [Logic].
 func (l *Lookup) Take(t *Turn, at Time, e Element) error {
-	switch {
-	case e.Side == Row || e.Side == Tombstone:
+	if e.Side == Row || e.Side == Tombstone {
 		l.update(&t.State, at, e)
-	case l.Unloaded:
-		t.State.Put(nextOf(&t.State, timeKey(waiting[Left], at)), e.Append([]byte{0}))
-	default:
-		return l.lookUp(t, at, e)
+		return nil
 	}
-	return nil
+	if l.AsOf {
+		if err := t.late(at, l.History); err != nil {
+			t.Effects.Reject(at, e, err)
+			return nil
+		}
+	}
+	if hold := l.Hold(&t.State); !t.TableLoaded || hold != Never {
+		t.State.Put(nextOf(&t.State, parked), e.Append(codec.AppendOrdered(nil, at)))
+		t.State.Put(parkedSince, codec.AppendOrdered(nil, min(hold, at)))
+		return nil
+	}
+	return l.lookUp(t, at, e)
 }
 
 func (l *Lookup) update(state *tree.Tree, at Time, e Element) {
@@ -60,10 +71,6 @@ func (l *Lookup) update(state *tree.Tree, at Time, e Element) {
 func (l *Lookup) lookUp(t *Turn, at Time, e Element) error {
 	before := []byte{versions[0] + 1}
 	if l.AsOf {
-		if err := t.late(at, l.History); err != nil {
-			t.Effects.Reject(at, e, err)
-			return nil
-		}
 		before = timeKey(versions, at+1)
 	}
 	var row []byte
@@ -90,15 +97,8 @@ func isTombstone(version tree.Entry) bool {
 
 // Wake implements [Logic].
 func (l *Lookup) Wake(t *Turn, _ Clock, through Time) error {
-	if l.Unloaded {
-		for entry, ok := t.State.First(waiting[Left], waiting[Left]); ok; entry, ok = t.State.First(waiting[Left], entry.Key) {
-			t.State.Delete(entry.Key)
-			e, _ := readWaiting(&t.State, entry)
-			if err := l.lookUp(t, timeOf(waiting[Left], entry.Key), e); err != nil {
-				return err
-			}
-		}
-		return nil
+	if l.Hold(&t.State) != Never {
+		return l.release(t)
 	}
 	for i := 0; i < mostPerWake && l.Alarms(&t.State)[EventTime] <= through; i++ {
 		oldest, _ := t.State.First(versions, versions)
@@ -107,11 +107,35 @@ func (l *Lookup) Wake(t *Turn, _ Clock, through Time) error {
 	return nil
 }
 
+// release looks up the parked elements. Their alarm fires only once the table is loaded.
+func (l *Lookup) release(t *Turn) error {
+	for i := 0; i < mostPerWake || l.Unloaded; i++ {
+		entry, ok := t.State.First(parked, parked)
+		if !ok {
+			t.State.Delete(parkedSince)
+			break
+		}
+		t.State.Delete(entry.Key)
+		r := codec.Reader{Rest: entry.Value}
+		at, e := Time(r.Ordered()), ReadElement(&r)
+		if r.Err != nil {
+			t.State.Fail(r.Err)
+			break
+		}
+		if err := l.lookUp(t, at, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Alarms implements [Logic]. The oldest version goes once no element can tell that it has.
 func (l *Lookup) Alarms(state *tree.Tree) Alarms {
-	switch {
-	case l.Unloaded && l.Hold(state) != Never:
+	switch waits := l.Hold(state) != Never; {
+	case waits && l.Unloaded:
 		return Alarms{mtime.EndOfGlobalWindowTime, Never}
+	case waits:
+		return Alarms{Never, 0} // It is due at once, and Weir's runner holds it back.
 	case l.Unloaded || !l.AsOf:
 		return Alarms{Never, Never}
 	}
@@ -125,10 +149,10 @@ func (l *Lookup) Alarms(state *tree.Tree) Alarms {
 	return Alarms{after(timeOf(versions, version.Key), l.History), Never}
 }
 
-// Hold is the time of the earliest element that waits for the end of the input, or [Never].
+// Hold is the time of the earliest element that waits for the table, or [Never].
 func (l *Lookup) Hold(state *tree.Tree) Time {
-	if entry, ok := state.First(waiting[Left], waiting[Left]); ok {
-		return timeOf(waiting[Left], entry.Key)
+	if since := state.Get(parkedSince); since != nil {
+		return timeOf(nil, since)
 	}
 	return Never
 }

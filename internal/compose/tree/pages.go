@@ -19,6 +19,9 @@ const (
 const (
 	// pageSize is the size beyond which a page of several entries is split.
 	pageSize = 8 << 10
+	// sizePerPage lets the pages of a very large tree grow with their number. Each call reads their list, and
+	// its cost then rises with the square root of the tree's size, where it would rise with the size.
+	sizePerPage = 128
 	// mostEntries keeps an insertion cheap in a call that makes very many.
 	mostEntries = 1024
 )
@@ -98,7 +101,7 @@ func (t *Tree) Save() error {
 		return t.err
 	}
 	for i := 0; i < len(t.pages); {
-		if p := &t.pages[i]; p.dirty && len(p.entries) > 1 && sizeOf(p.entries) > pageSize {
+		if p := &t.pages[i]; p.dirty && len(p.entries) > 1 && sizeOf(p.entries) > max(pageSize, sizePerPage*len(t.pages)) {
 			t.split(i, len(p.entries)/2)
 		} else {
 			i++

@@ -115,20 +115,34 @@ func compare(t *testing.T, tr *Tree, model map[string]string, probe string) {
 	}
 }
 
-func TestACallOnALargeTreeTouchesLittleOfIt(t *testing.T) {
+// grown returns a store with so many entries of 200 bytes, which have come 50 at a time.
+func grown(t *testing.T, entries int64) *memory {
 	store := &memory{data: map[uint64][]byte{}}
 	var tr Tree
-	tr.Open(store)
-	for i := range int64(200_000) {
-		tr.Put(codec.AppendOrdered(nil, i), bytes.Repeat([]byte{1}, 50))
+	for i := range entries {
+		if i%50 == 0 {
+			tr.Open(store)
+		}
+		tr.Put(codec.AppendOrdered(nil, i), bytes.Repeat([]byte{1}, 200))
+		if i%50 == 49 {
+			save(t, &tr)
+		}
 	}
-	save(t, &tr)
+	return store
+}
+
+func TestACallOnALargeTreeTouchesLittleOfIt(t *testing.T) {
+	small, store := grown(t, 12_500), grown(t, 200_000)
+	if len(store.data) > 5*len(small.data) {
+		t.Errorf("every call reads the list of pages, and for 16 times the entries that has grown from %d to %d", len(small.data), len(store.data))
+	}
 	store.read, store.written = 0, 0
+	var tr Tree
 	tr.Open(store)
 	tr.Put(codec.AppendOrdered(nil, int64(7)), []byte{2})
 	save(t, &tr)
 	if store.read > 64<<10 || store.written > pageSize {
-		t.Errorf("one change in 12 MB read %d bytes and wrote %d", store.read, store.written)
+		t.Errorf("one change in 42 MB read %d bytes and wrote %d", store.read, store.written)
 	}
 	tr.Open(store)
 	count := 0

@@ -34,7 +34,7 @@ func carriesRows(p *plan.Plan, edge uint32) bool {
 		case *plan.Shuffle:
 			return op.ID == edge && spec.Route == plan.Replicate
 		case *plan.Stage:
-			return spec.Keyed != nil && spec.Keyed.LooksUp && op.Inputs[0].From.ID == edge
+			return spec.Keyed != nil && spec.Keyed.Table != nil && op.Inputs[0].From.ID == edge
 		}
 		return false
 	})
