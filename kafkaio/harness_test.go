@@ -15,6 +15,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -40,6 +41,7 @@ const (
 func TestMain(m *testing.M) {
 	flag.Parse()
 	log.LogLevel = "warn"
+	*jobopts.EnvironmentType = "loopback" // Prism sets this only at its first job, and would otherwise want Docker.
 	beam.Init()
 	os.Exit(func() int {
 		dir, err := os.MkdirTemp("", "kafkaio")
