@@ -31,13 +31,13 @@ func (s *suite) buildMutant(ctx context.Context, m mutant) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	opening := regexp.MustCompile(`(?m)^` + m.defect.function + ` \{$`)
+	opening := regexp.MustCompile(`(?m)^` + m.defect.function + ` \{`)
 	if !opening.Match(source) {
 		return "", fmt.Errorf("%s has no line that matches %v", m.defect.file, opening)
 	}
 	replacement, overlay := filepath.Join(s.dir, m.name()+".go"), filepath.Join(s.dir, m.name()+".json")
 	mapping, err := json.Marshal(map[string]map[string]string{"Replace": {m.defect.file: replacement}})
-	err = errors.Join(err, os.WriteFile(overlay, mapping, 0o600), os.WriteFile(replacement, opening.ReplaceAll(source, []byte("$0 return "+m.defect.returns)), 0o600))
+	err = errors.Join(err, os.WriteFile(overlay, mapping, 0o600), os.WriteFile(replacement, opening.ReplaceAll(source, []byte("$0 return "+m.defect.returns+";")), 0o600))
 	if err != nil {
 		return "", err
 	}

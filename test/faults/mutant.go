@@ -21,7 +21,7 @@ type mutant struct {
 
 var (
 	noFence = defect{"unfenced", "internal/app/process/fence.go", `func \(\w+ \*committer\) fence\(.*\) error`, "nil"}
-	noLoad  = defect{"unloaded", "internal/engine/table.go", `func \(\w+ \*node\) awaitsTable\(\) bool`, "false"}
+	noLoad  = defect{"unloaded", "internal/engine/table.go", `func \(\w+ \*tableLoad\) done\(\) bool`, "true"}
 
 	eventsUnfenced   = mutant{ownPipeline, noFence, zombieWriting("lines"), check.Report.Duplicated}
 	paymentsUnfenced = mutant{paymentsExample, noFence, zombieWriting("paid"), check.Report.Duplicated}
