@@ -141,7 +141,7 @@ func (fn *Total) processElement(ctx context.Context, args []any) error {
 	}
 	if err != nil {
 		fn.fail(ctx, at, key, partial.share, err)
-		return nil //nolint:nilerr // The error has become a failure.
+		return nil
 	}
 	var start, end time.Time
 	if w, ok := args[0].(window.IntervalWindow); ok {

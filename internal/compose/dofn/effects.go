@@ -113,7 +113,7 @@ func (c *effects) CallTimer(at keyed.Time, e keyed.Element, with keyed.Argument)
 func (c *effects) run(l *lane, at keyed.Time, origin beam.X, in beam.T, call keyed.Call, undecodable error) (succeeded bool, stop error) {
 	if undecodable != nil {
 		c.out.fail(at, l.guard.Reject(c.ctx, origin, in, undecodable))
-		return false, nil //nolint:nilerr // The error has become a failure.
+		return false, nil
 	}
 	var failed *failure.Record
 	l.frame.Time, l.frame.Window = at, window.GlobalWindow{}

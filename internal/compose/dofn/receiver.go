@@ -55,7 +55,7 @@ func (fn *Receiver) processElement(ctx context.Context, args []any) error {
 	}
 	if err != nil {
 		fn.out.fail(at, fn.guard.Reject(ctx, origin, in, err))
-		return nil //nolint:nilerr // The error has become a failure.
+		return nil
 	}
 	outputs, err := fn.guard.Run(ctx, origin, in, func(record failure.Record) { fn.out.fail(at, record) })
 	fn.out.emit(at, origin, outputs)
