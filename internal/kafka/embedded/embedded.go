@@ -37,6 +37,7 @@ func Start(dir string, port int) (*Broker, error) {
 		return nil, fmt.Errorf("starting the embedded broker: %w", err)
 	}
 	allowLongerTimeouts(cluster)
+	alwaysListAborts(cluster)
 	return &Broker{cluster}, nil
 }
 
