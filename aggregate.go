@@ -32,7 +32,7 @@ type Windowed[K, V any] struct {
 // and its group goes on without it. So is an element that is too late, as for [Composer.WindowInto].
 //
 // merge makes one accumulator of two, in any order and mostly before the shuffle. It may change and return either.
-// If it panics in either order, the two stay apart. The result is then that of the most elements which did merge, and each
+// If it panics in either order, the two stay apart. The result is then that of the most elements which did merge, if any, and each
 // other accumulator is a Failure whose input is the key. It has an origin if it is that of one element.
 //
 // By default a group's result comes once, when its window closes. With a trigger among the options, or

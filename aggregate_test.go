@@ -94,5 +94,9 @@ func TestAStepWithStateRefusesElementsInSeveralWindows(t *testing.T) {
 	wantRefused(t, c.WindowInto("Slide", sliding), sumSeconds(minutes), "sliding windows")
 	sums := weir.Apply(c, "Sum", sumSeconds(sliding))
 	weir.Apply(sums, "Each result is in one", dedupeTallies(0))
+	slide := weir.Transform[weir.Windowed[string, int], weir.Windowed[string, int]](func(s beam.Scope, _ string, in beam.PCollection) weir.Result {
+		return weir.Of[weir.Windowed[string, int]](s, beam.WindowInto(s, sliding, in)).Result()
+	})
+	wantRefused(t, weir.Apply(sums, "Transform", slide), dedupeTallies(0), "sliding windows")
 	wantRefused(t, sums.WindowInto("Slide", sliding), dedupeTallies(0), "sliding windows")
 }

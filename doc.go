@@ -20,7 +20,11 @@
 // Existing Beam code joins a chain through [AdaptFn], [AdaptDoFn] and [Transform],
 // and keyed collections through [OfKV], [OfGroups] and [ResultKV].
 //
-// At each step an element ends exactly once: as output, as a filter's
+// Steps with state come from [DedupeFn], [LookupFn], [JoinFn], [AggregateFn] and [KeyedFn].
+// [Branch] and [Composer.Merge] part and unite chains, and [Failures] gathers those of all.
+// For a step that waits for a service, see [Concurrent] and [BatchFn].
+//
+// At each step an element ends exactly once: as output, as a
 // deliberate drop, or as a [Failure] in res.Failures.
 //
 // Like Beam's own transforms, the functions that build a chain panic when they

@@ -28,7 +28,7 @@ import (
 // succeeded in the same process. If none does, it holds up its bundle for ever.
 //
 // A [Table]'s step and a step with state, except an aggregate, keep their order and retry in
-// place too. They give an element two minutes, or longest if that is more.
+// place too. They give an element at most about two minutes, or longest if that is more.
 //
 // An after of zero, the default, means no such policy.
 func PauseOnOutage(after int, first, longest time.Duration) Option {

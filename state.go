@@ -14,8 +14,8 @@ import (
 // Like all state it holds encoded copies, so changing what Get has returned stores nothing. A value
 // that cannot be encoded, or takes more than 63 MiB, fails the call.
 type ValueState[T any] struct {
-	// TTL is how long, in event time, the value lives after the latest event time at which it was set.
-	// A call with a later one does not see it, and it is freed once the watermark has passed. Zero means for ever.
+	// TTL is how long, in event time, the value lives after the latest event time at which it was set, or after
+	// the watermark if that was later then. A call with a later one does not see it, and it is freed once the watermark has passed. Zero means for ever.
 	TTL time.Duration
 
 	cell keyed.Cell

@@ -28,8 +28,14 @@ func (c Chain) applyTransform(name string, step Step, in, out reflect.Type, opti
 		return c, fmt.Errorf("its Failures %w", err)
 	}
 	beam.ParDo0(scope, c.shells.Count(name), result.Failures)
+	c.grouped = c.grouped && keepsWindows(c.input(), result.Output)
 	c.tip = c.tip.after(name, result.Output, result.Failures)
 	return c, nil
+}
+
+// keepsWindows compares pointers, since assigning equal windows anew puts an element in several again.
+func keepsWindows(in, out beam.PCollection) bool {
+	return in.WindowingStrategy() == out.WindowingStrategy()
 }
 
 func (c Chain) checkTransform(step Step, in, out reflect.Type, options []guard.Option) error {
@@ -68,5 +74,6 @@ func (c Chain) applyTransformWithOrigins(name string, step Step, in, out reflect
 		return c, fmt.Errorf("its Failures %w", err)
 	}
 	c.tip = c.tip.after(name, beam.PCollection{}, beam.ParDo(s, c.shells.Adopter(&dofn.Adopter{Config: config}), result.Failures))
+	c.grouped = c.grouped && keepsWindows(pairs, result.Output)
 	return c.receive(s, &dofn.Receiver{Config: config.Passing(out)}, result.Output)
 }

@@ -23,6 +23,7 @@ func (s *Slot) checkManifest() error {
 		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, use a new application id, or start from the beginning with `weir app reset`",
 			strings.Join(conflicts, "; "))
 	}
+	s.markNewLookups(old)
 	s.saveManifest()
 	return nil
 }

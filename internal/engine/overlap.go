@@ -49,7 +49,7 @@ func (op *stage) overlappedDeadline(sizes *sizer) func() bool {
 	var first time.Duration
 	begun := false
 	return func() bool {
-		now := p.Elapsed() - p.inner
+		now := p.Elapsed() - p.inner - op.admitted.waited()
 		if !begun {
 			first, begun = now, true
 		}

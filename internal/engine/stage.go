@@ -37,6 +37,8 @@ type stage struct {
 	overlap              overlap
 	// spent is the time of its bundles since it last had a new share, and took that of the last one.
 	spent, took time.Duration
+	// admitted is of its latest bundle.
+	admitted *admission
 	// quick is set if it gets through mostBytes within a slice.
 	quick bool
 
@@ -168,10 +170,10 @@ func (op *stage) process(b *bundle.Bundle) (result bundle.Result, err error) {
 		b.SideVersion = op.sides.version
 	}
 	outer := op.watch(b)
-	admitted := op.admit(b)
+	op.admitted = op.admit(b)
 	took := op.slot.pace.time(func() { result, err = op.processor.Process(op.slot.ctx, b) })
 	op.slot.care.resume(outer)
-	op.took, op.spent = took-admitted.waited(), op.spent+took
+	op.took, op.spent = took-op.admitted.waited(), op.spent+took
 	op.slot.countAll(result.Metrics)
 	for id, count := range result.Elements {
 		op.slot.elements[id] += count

@@ -17,7 +17,7 @@ type stateful struct {
 	// The state of windows that end at or before expiredEnd is gone.
 	expiredEnd window.Time
 	late       dropCounter
-	// loading is set while the step looks rows up, and may lack some that the table had when the slot started.
+	// loading is set for a lookup that an upgrade has added, until its table is loaded.
 	loading bool
 
 	parsed element.Windowed
@@ -27,10 +27,11 @@ type stateful struct {
 func newStateful(s *stage) *stateful {
 	in, keyed := s.Inputs[0], s.spec.Keyed
 	op := &stateful{
-		stage: s, strategy: in.Windowing, expiredEnd: window.MinTime, loading: keyed.Table != nil,
+		stage: s, strategy: in.Windowing, expiredEnd: window.MinTime,
 		cells:  stored.NewCells(s.slot.bags, stored.Step{Operator: s.ID, Windows: in.Windows, Single: keyed.Single, Blame: s.wrap}),
 		timers: stored.NewTimers(s.slot.State, &s.slot.ids, s.ID, in.Windows, keyed.TimerKey, keyed.Families),
 	}
+	op.loading = keyed.Table != nil && s.slot.State.Get(s.operatorKey()) != nil
 	s.runElements = op.runWithPrefetch
 	return op
 }
@@ -76,8 +77,7 @@ func (op *stateful) run(b *bundle.Bundle) (left int, err error) {
 }
 
 func (op *stateful) advance(in watermark.Mark) (window.Time, error) {
-	// The rows came before the answers, and a stage advances only when it has processed all its input.
-	op.loading = op.loading && !op.slot.tableOf(op.spec.Keyed.Table.ID).done()
+	op.endLoading()
 	if err := op.fireTimers(in.Time); err != nil {
 		return 0, err
 	}

@@ -38,6 +38,25 @@ func newTableLoad(source *Source) *tableLoad {
 
 func (l *tableLoad) done() bool { return len(l.awaited) == 0 }
 
+// markNewLookups notes the lookups that an upgrade has added. Elements may be on their way to those, which no source
+// can hold back. So such a lookup parks its elements until its table has been loaded once, whatever restarts come between.
+func (s *Slot) markNewLookups(old wire.Manifest) {
+	for _, op := range s.cfg.Plan.Ops {
+		stage, ok := op.Spec.(*plan.Stage)
+		if _, known := old.Steps[op.Name]; ok && !known && stage.Keyed != nil && stage.Keyed.Table != nil {
+			s.State.Put(wire.OperatorKey{Operator: op.ID}.Append(nil), []byte{1})
+		}
+	}
+}
+
+// endLoading must follow all the stage's input, since the rows have come before the answers.
+func (op *stateful) endLoading() {
+	if op.loading && op.slot.tableOf(op.spec.Keyed.Table.ID).done() {
+		op.loading, op.slot.dirty = false, true
+		op.slot.State.Delete(op.operatorKey())
+	}
+}
+
 // awaitsTable reports whether the node may not emit yet.
 func (n *node) awaitsTable() bool {
 	return slices.ContainsFunc(n.Awaits, func(table *plan.Op) bool { return !n.slot.tableOf(table.ID).done() })

@@ -57,10 +57,11 @@ func (p *processor) digestElement(elem []byte, parsed *element.Windowed) uint64 
 }
 
 // digestTimer leaves out a firing in processing time, which is set for another time in each run.
+// One before 1970 has not come from a clock.
 func (p *processor) digestTimer(t bundle.Timer) uint64 {
 	keyed := p.stage.Keyed
 	timer, _ := p.stage.Input.Windows.ParseTimer(keyed.TimerKey, t.Data) // The engine has decoded it.
-	if keyed.Families[t.Family] {
+	if keyed.Families[t.Family] && timer.Fire >= 0 {
 		timer.Fire = 0
 	}
 	return p.digest(fmt.Sprintf("timer %q %q %d %d %d", t.Family, timer.Tag, timer.Window.Start, timer.Window.End, timer.Fire), timer.Key)

@@ -54,7 +54,7 @@ func Signature(coders map[string]*pipepb.Coder, id string) (string, error) {
 
 // addLookup makes whatever feeds a lookup's stream wait for its table. meeting is the Flatten of the two.
 //
-// The sources wait, so that the step has to park only the few elements that were on their way already.
+// The sources wait, so the step has to park only the elements that were on their way when an upgrade added it.
 func (b *builder) addLookup(s step, meeting *Op, spec *Stage, broadcast bool) error {
 	var table *Op
 	if _, ok := meeting.Spec.(*Flatten); ok && len(meeting.Inputs) == 2 && spec.Keyed != nil {

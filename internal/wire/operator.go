@@ -36,8 +36,8 @@ func ParseMarks(value []byte) (Marks, error) {
 	return marks, r.damage("watermarks")
 }
 
-// OperatorKey is the key of a KafkaRead, of a TestStream, or of the Marks of a
-// shuffle's sending side. The operator's kind in the manifest says which.
+// OperatorKey is the key of a KafkaRead, of a TestStream, of the byte 1 for a lookup that parks its elements,
+// or of the Marks of a shuffle's sending side. The operator's kind in the manifest says which.
 type OperatorKey struct{ Operator uint32 }
 
 // Append appends the key.

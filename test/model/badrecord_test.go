@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/kafkaio"
+	"github.com/weirstream/weir/weirtest"
 )
 
 // No one record may stop, hang or spoil a step with state.
@@ -51,8 +53,9 @@ func TestAStepWithStateWaitsForOneElementOnlyForATime(t *testing.T) {
 
 func TestOneElementOfAJoinIsNoRunOfFailures(t *testing.T) {
 	d := drive(t, writing(stampText, func(f flow) weir.Composer[string] {
-		return weir.Join(f.read("l"), f.read("r"), "Join", pairGood.Within(time.Minute), weir.MaxConsecutiveFailures(2), weir.FailUnmatched())
-	}))
+		return weir.Join(f.read("l"), f.read("r"), "Join", pairGood.Within(time.Minute),
+			weir.MaxConsecutiveFailures(2), weir.MaxFailureShare(0.05, 100), weir.FailUnmatched())
+	}), weirtest.Slots(1))
 	var want []string
 	for i := range 6 {
 		d.put("l", 1, "a", "paired")
@@ -64,9 +67,18 @@ func TestOneElementOfAJoinIsNoRunOfFailures(t *testing.T) {
 	d.reach(100)
 	d.want(want...)
 
+	d.put("r", 200, "a", "bad")
 	d.put("l", 200, "b", "x")
+	d.put("r", 200, "b", "y")
+	d.want("xy@200")
 	for range 3 {
-		d.put("r", 200, "b", "bad")
+		d.put("l", 200, "a", "later")
+	}
+	d.want(slices.Repeat([]string{"Join *errors.errorString later"}, 3)...)
+
+	for _, key := range []string{"c", "d", "e"} {
+		d.put("l", 200, key, "x")
+		d.put("r", 200, key, "bad")
 	}
 	if err := d.Err(); err == nil || !strings.Contains(err.Error(), "more than 2 elements in a row") {
 		t.Errorf("three bad elements in a row gave %v", err)

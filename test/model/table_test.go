@@ -224,10 +224,20 @@ func TestElementsOnTheirWayWaitForTheTableOfANewLookup(t *testing.T) {
 		if d.Err() == nil {
 			t.Fatal("the elements have not stayed in the inboxes")
 		}
-		d.RestartWith(writing(stampText, func(f flow) weir.Composer[string] {
-			return weir.Apply(checked(f, sameNote), "Lookup", maybeRow(table(f)))
-		}))
+		lookingUp := func(options ...weir.Option) weirtest.Pipeline {
+			return writing(stampText, func(f flow) weir.Composer[string] {
+				return weir.Apply(checked(f, sameNote), "Lookup", maybeRow(table(f).With(options...)))
+			})
+		}
+		d.RestartWith(lookingUp(weir.MaxConsecutiveFailures(1)))
+		d.put("rows", 1, "a", "no number")
+		d.put("rows", 1, "a", "nor this")
 		d.put("rows", 1, "a", "7")
+		if d.Err() == nil {
+			t.Fatal("the table's first load has not been cut short")
+		}
+		d.RestartWith(lookingUp())
+		d.DeadLetters("dlq")
 		var want []string
 		for i := range 2500 {
 			want = append(want, fmt.Sprint(i, "7 true@5"))

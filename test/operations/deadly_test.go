@@ -37,7 +37,7 @@ type deadlyProgram struct {
 	Shape             string
 	Broker, App, Dir  string
 	In, Out, Letters  string
-	File              string
+	Rows, File        string
 	Slots, Deaths     int
 	Timeout           time.Duration // With one, the step also pauses in an outage.
 	Everything, Aside bool          // It dies on every word, or on a goroutine of its own.
@@ -130,6 +130,8 @@ func (*obeyLater) OnTimer(_ context.Context, key wordKey, _ string, emit func(ka
 
 var (
 	obeyByKey   = weir.KeyedFn[*obeyLater](func(w word) wordKey { return wordKey{w.Text} })
+	obeyWithRow = weir.LeftLookupFn(func(word) string { return "one key" }, func(w word, _ []byte, _ bool) (kafkaio.Record, error) { return obey(w) })
+	rowOf       = weir.MapFn(func(r kafkaio.Record) ([]byte, error) { return r.Value, nil })
 	splitRecord = weir.FlatMapFn(func(r kafkaio.Record) ([]word, error) { return wordsOf(string(r.Value)) })
 	splitLine   = weir.FlatMapFn(wordsOf)
 	obeyStep    = weir.MapFn(obey)
@@ -177,6 +179,9 @@ func (d deadlyProgram) build(s beam.Scope) {
 	if d.Shape == "keyed" || d.Shape == "timer" {
 		step = obeyByKey(&obeyLater{InTimer: d.Shape == "timer"})
 	}
+	if d.Shape == "lookup" {
+		step = obeyWithRow(kafkaio.Table(s, cluster, d.Rows, rowOf))
+	}
 	result := weir.Apply(words, "Obey", step, options...).Result()
 	kafkaio.Write(s, cluster, d.Out, result.Output)
 	dlq.Write(s, cluster, d.Letters, result.Failures)
@@ -219,7 +224,7 @@ func supervise(j *harness.Job, shape string, records int, at map[int]string) *su
 	s := &supervised{Job: j, in: j.CreateTopic("in", 2), out: j.CreateTopic("out", 1), letters: j.CreateTopic("letters", 1)}
 	s.deadlyProgram = deadlyProgram{
 		Shape: shape, Broker: j.Broker.Addr, App: j.Opts.ApplicationID, In: s.in.Name, Out: s.out.Name, Letters: s.letters.Name, Slots: j.Opts.Parallelism,
-		File: j.T.TempDir() + "/input.txt",
+		Rows: j.CreateTopic("rows", 1).Name, File: j.T.TempDir() + "/input.txt",
 	}
 	var all []*kgo.Record
 	var lines []string

@@ -19,7 +19,7 @@ func TestDeadlyRecords(t *testing.T) {
 	run := func(name string, slots int, test func(*harness.Job)) {
 		cases.Go(func() { t.Run(name, func(t *testing.T) { test(harness.NewJob(t, slots)) }) })
 	}
-	for shape, deadly := range map[string]string{"": "overflow", "shuffle": "kill", "flatten": "exit", "file": "exit", "concurrent": "exit", "keyed": "exit", "timer": "exit"} {
+	for shape, deadly := range map[string]string{"": "overflow", "shuffle": "kill", "flatten": "exit", "file": "exit", "concurrent": "exit", "keyed": "exit", "timer": "exit", "lookup": "exit"} {
 		run("one is a failure by the sixth start/"+shape, 2, func(j *harness.Job) { oneIsAFailureByTheSixthStart(j, shape, deadly, 0) })
 	}
 	run("so is one that kills after its time limit", 2, func(j *harness.Job) { oneIsAFailureByTheSixthStart(j, "shuffle", "slowly", 500*time.Millisecond) })

@@ -52,6 +52,9 @@ func (a *Aggregate) setup() (err error) {
 	return nil
 }
 
+// longestGroupKey leaves room for the largest accumulator in one element.
+const longestGroupKey = 1 << 20
+
 // pack encodes an accumulator that has memory of its own. A merge may change that, and each of the element's windows needs a copy.
 func (a *Aggregate) pack(origin beam.X, key, accumulator beam.U) (encodedKey []byte, partial beam.U, err error) {
 	s := share{count: 1, value: accumulator, by: a, origin: origin}
@@ -63,6 +66,9 @@ func (a *Aggregate) pack(origin beam.X, key, accumulator beam.U) (encodedKey []b
 		s.value, s.history = nil, [][]byte{data}
 	}
 	encodedKey, err = a.keys.Append([]byte{}, "the key", key)
+	if len(encodedKey) > longestGroupKey {
+		err = failure.Unencodable(fmt.Sprintf("the key takes %d bytes, and the limit is %d", len(encodedKey), longestGroupKey))
+	}
 	return encodedKey, WrapPartial(Partial{share: s}), err
 }
 

@@ -18,8 +18,10 @@ func (c *Combiner) Setup() error { return c.setup() }
 const (
 	// leastHistory is the size up to which a share's history is never replaced by the encoding of its value.
 	leastHistory = 1 << 10
-	// mostTries is with how many of a group's largest shares another is tried.
+	// mostTries is with how many of a group's largest shares another is tried, and with how many of its latest.
 	mostTries = 3
+	// mostShares bounds the work and the state of a group whose merges all fail.
+	mostShares = 1000
 )
 
 // Merge never panics. If the user's function does, the two accumulators are kept apart.
@@ -43,7 +45,8 @@ func (c *Combiner) Merge(a, b Partial) Partial {
 	placed := a.shares()
 	for _, s := range b.shares() {
 		placed = c.place(placed, s.sealed())
-		slices.SortStableFunc(placed, func(x, y share) int { return cmp.Compare(y.count, x.count) })
+		slices.SortStableFunc(placed, func(x, y share) int { return cmp.Compare(y.weight(), x.weight()) })
+		placed = trim(placed)
 	}
 	if len(placed) == 1 {
 		return Partial{share: placed[0]}
@@ -53,7 +56,10 @@ func (c *Combiner) Merge(a, b Partial) Partial {
 
 // place merges a sealed share with the first of some others that takes it, in either order, or else adds it to them.
 func (c *Combiner) place(placed []share, s share) []share {
-	for i, other := range placed[:min(len(placed), mostTries)] {
+	for i, other := range placed {
+		if i >= mostTries && i < len(placed)-mostTries {
+			continue
+		}
 		merged, err := c.join(other, s)
 		if err != nil {
 			merged, err = c.join(s, other)
@@ -66,6 +72,22 @@ func (c *Combiner) place(placed []share, s share) []share {
 		placed[i], s = other.blamed(err), s.blamed(err)
 	}
 	return append(placed, s)
+}
+
+// trim gives up the accumulators of the shares that are too many, and counts their elements in a last one.
+func trim(shares []share) []share {
+	for len(shares) > mostShares {
+		i := len(shares) - mostTries - 1
+		surplus := shares[i]
+		shares = slices.Delete(shares, i, i+1)
+		if last := &shares[len(shares)-1]; last.isLost() {
+			last.count, last.encodedOrigin = last.count+surplus.count, nil
+		} else {
+			surplus.history = nil
+			shares = append(shares, surplus)
+		}
+	}
+	return shares
 }
 
 // join may change the values of both shares, whether it succeeds or not.

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/compose/codec"
 )
 
 // A negative number cannot be merged, and the merge has changed its argument by the time that it finds one.
@@ -24,10 +26,10 @@ func mergeNumbers(a, b beam.T) beam.T {
 	return into
 }
 
-func TestEveryElementIsInOneShareHoweverAGroupIsMerged(t *testing.T) {
+func newCombiner(t *testing.T) (*Combiner, func(error)) {
 	WrapPartial = func(p Partial) beam.U { return p }
 	Aggregators[t.Name()] = Aggregator{Key: reflect.TypeFor[string](), Accumulator: reflect.TypeFor[[]int64](), Merge: mergeNumbers}
-	c := Combiner{Aggregate{Aggregator: t.Name()}}
+	c := &Combiner{Aggregate{Aggregator: t.Name()}}
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -35,6 +37,36 @@ func TestEveryElementIsInOneShareHoweverAGroupIsMerged(t *testing.T) {
 		}
 	}
 	must(c.Setup())
+	return c, must
+}
+
+func TestAGroupWithVeryManyBadElementsStaysSmallAndHasItsResult(t *testing.T) {
+	c, must := newCombiner(t)
+	var group Partial
+	for n := range int64(mostShares + 110) {
+		_, p, err := c.pack(nil, "key", []int64{n - mostShares - 100})
+		must(err)
+		group = c.Merge(group, p.(Partial))
+	}
+	var apart uint64
+	for _, s := range group.apart {
+		apart += s.count
+	}
+	if group.count != 10 || apart != mostShares+100 || len(group.apart) >= mostShares {
+		t.Errorf("the result has %d elements, and %d others are in %d shares", group.count, apart, len(group.apart))
+	}
+}
+
+func TestAnOriginThatDoesNotFitBesideItsAccumulatorIsLeftOut(t *testing.T) {
+	half := make([]byte, codec.MostBytes/2+1)
+	p, err := DecodePartial(Partial{share: share{count: 1, history: [][]byte{half}, encodedOrigin: half}}.Encode())
+	if err != nil || p.count != 1 || len(p.history[0]) != len(half) || len(p.encodedOrigin) > 0 {
+		t.Errorf("it has an origin of %d bytes: %v", len(p.encodedOrigin), err)
+	}
+}
+
+func TestEveryElementIsInOneShareHoweverAGroupIsMerged(t *testing.T) {
+	c, must := newCombiner(t)
 	for seed := range uint64(20) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		var good, bad []int64
@@ -48,7 +80,7 @@ func TestEveryElementIsInOneShareHoweverAGroupIsMerged(t *testing.T) {
 			}
 		}
 		for n := range int64(800) {
-			if r.IntN(300) == 0 || n == 0 && seed%2 == 0 {
+			if r.IntN(300) == 0 || n < int64(seed%2*20) {
 				n, bad = -n-1, append(bad, -n-1)
 			} else {
 				good = append(good, n)

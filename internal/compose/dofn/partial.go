@@ -50,20 +50,27 @@ var (
 func (p Partial) shares() []share { return append([]share{p.share}, p.apart...) }
 
 // Encode never fails. An accumulator that cannot be encoded is lost, and its share says so.
+// If all is too large, it keeps only the first share's accumulator.
 func (p Partial) Encode() []byte {
 	if p.count == 0 {
 		return nil
 	}
-	data := p.sealed().append([]byte{partialFormat})
+	first := p.sealed()
+	data := first.append([]byte{partialFormat})
 	for _, s := range p.apart {
 		data = s.append(data)
 	}
-	if len(data) > codec.MostBytes && len(p.apart) > 0 {
-		all := share{count: p.count}
-		for _, s := range p.apart {
-			all.count += s.count
-		}
-		return all.lost(failure.Unencodable("the accumulators of the group that could not be merged are too large to keep")).append([]byte{partialFormat})
+	if len(data) <= codec.MostBytes {
+		return data
+	}
+	first.encodedOrigin = nil
+	data = first.append([]byte{partialFormat})
+	var rest share
+	for _, s := range p.apart {
+		rest.count, rest.cause = rest.count+s.count, s.cause
+	}
+	if rest.count > 0 {
+		data = rest.append(data)
 	}
 	return data
 }
@@ -104,6 +111,14 @@ func DecodePartial(data []byte) (p Partial, err error) {
 }
 
 func (s share) isLost() bool { return s.value == nil && len(s.history) == 0 }
+
+// weight orders a group's shares.
+func (s share) weight() uint64 {
+	if s.isLost() {
+		return 0
+	}
+	return s.count
+}
 
 // sealed returns the share as bytes alone, with a history of one accumulator.
 func (s share) sealed() share {

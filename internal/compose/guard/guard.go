@@ -68,7 +68,7 @@ type Guard struct {
 func (g *Guard) Overrule(err error) { g.overruled = err }
 
 // Again says whether the next failures may have the same cause as the one before, as when one element spoils
-// a batch or many pairs. They then do not lengthen the run of failures, or that element alone could stop the job.
+// a batch or many pairs. They then count against no limit and are not waited out, or that element alone could stop the job.
 func (g *Guard) Again(again bool) { g.again = again }
 
 // Setup prepares the guard for fn, which a retry calls again with the same
@@ -172,7 +172,7 @@ func (g *Guard) giveUp(ctx context.Context, origin beam.X, in beam.T, attempts i
 		return nil
 	case g.streak != nil && !g.again && g.streak.Add(1) > g.limit:
 		return fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
-	case g.recent != nil:
+	case g.recent != nil && !g.again:
 		if tooMany := g.recent.fail(err); tooMany != nil {
 			return fmt.Errorf("weir: step %q: %w", g.name, tooMany)
 		}
@@ -199,7 +199,7 @@ func (g *Guard) tryAgain(ctx context.Context, in beam.T, err error) (attempts in
 	switch {
 	case g.outage.handBack != nil:
 		return g.outage.handBack.Earlier + attempts, err
-	case g.outage.policy != nil && worthRetrying(err):
+	case g.outage.policy != nil && worthRetrying(err) && !g.again:
 		return g.waitOut(ctx, in, attempts, err)
 	}
 	return attempts, err

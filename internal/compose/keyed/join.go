@@ -10,7 +10,7 @@ import (
 
 // Join pairs each left element with each right one of its key whose time is from Earliest to Latest after its own.
 //
-// Its state is the elements whose spans are open, by side, time and order of arrival. Each has a byte before it that says whether it has had a partner.
+// Its state is the elements whose spans are open, by side, time and order of arrival. Each has a byte before it that says how it has fared.
 type Join struct {
 	Earliest, Latest, Lateness time.Duration
 	// Unmatched says, by side, what becomes of an element that has had no partner.
@@ -25,6 +25,14 @@ const (
 	Dropped Fate = iota
 	Failed
 	Kept
+)
+
+// What has become of an element so far.
+const (
+	single byte = iota
+	paired
+	// suspect is for one that has been in a pair that failed.
+	suspect
 )
 
 var waiting = [2][]byte{Left: {'l'}, Right: {'r'}}
@@ -44,38 +52,40 @@ func (j *Join) Take(t *Turn, at Time, e Element) error {
 		t.Effects.Reject(at, e, err)
 		return nil
 	}
-	var matched byte
-	failed := false
+	fared := single
 	earliest, latest := j.reach(e.Side)
 	others := waiting[1-e.Side]
 	entry, ok := t.State.First(others, timeKey(others, at.Add(earliest)))
 	for ; ok && timeOf(others, entry.Key) <= at.Add(latest); entry, ok = t.State.Next(others, entry.Key) {
-		matched = 1
-		other, wasMatched := readWaiting(&t.State, entry)
-		if !wasMatched {
-			t.State.Put(entry.Key, other.Append([]byte{1}))
-		}
+		other, otherFared := readWaiting(&t.State, entry)
 		left, right := e, other
 		if e.Side == Right {
 			left, right = other, e
 		}
-		paired, err := t.Effects.Call(max(at, timeOf(others, entry.Key)), left, Argument{Partner: right.Value, Again: failed})
+		succeeded, err := t.Effects.Call(max(at, timeOf(others, entry.Key)), left, Argument{Partner: right.Value, Again: max(fared, otherFared) == suspect})
 		if err != nil {
 			return err
 		}
-		failed = !paired
+		result := suspect
+		if succeeded {
+			result = paired
+		}
+		fared = max(fared, result)
+		if result > otherFared {
+			t.State.Put(entry.Key, other.Append([]byte{result}))
+		}
 	}
 	e.LongKey = nil
-	t.State.Put(nextOf(&t.State, timeKey(waiting[e.Side], at)), e.Append([]byte{matched}))
+	t.State.Put(nextOf(&t.State, timeKey(waiting[e.Side], at)), e.Append([]byte{fared}))
 	return nil
 }
 
-func readWaiting(state *tree.Tree, entry tree.Entry) (e Element, matched bool) {
+func readWaiting(state *tree.Tree, entry tree.Entry) (e Element, fared byte) {
 	r := codec.Reader{Rest: entry.Value}
-	matched = r.Byte() != 0
+	fared = r.Byte()
 	e = ReadElement(&r)
 	state.Fail(r.Err)
-	return e, matched
+	return e, fared
 }
 
 // nextOf returns a key that comes after all of a list's, each of which is its prefix and a number.
@@ -109,7 +119,7 @@ func (j *Join) Wake(t *Turn, _ Clock, through Time) error {
 			break
 		}
 		t.State.Delete(entry.Key)
-		if e, matched := readWaiting(&t.State, entry); !matched {
+		if e, fared := readWaiting(&t.State, entry); fared == single {
 			j.giveUp(t, closes, e)
 		}
 	}

@@ -39,7 +39,7 @@ type Turn struct {
 	State tree.Tree
 	// Watermark is the step's, or the least time on a runner that does not tell it. Now is the processing time.
 	Watermark, Now Time
-	// TableLoaded is set if a lookup has had all the rows that its table held when the job started.
+	// TableLoaded is set unless a lookup must park its elements, because they have come before its table's rows.
 	TableLoaded bool
 	Effects     Effects
 }
@@ -64,7 +64,7 @@ type Argument struct {
 	// Partner is the other side of a join, or a table's row. It is nil if there is none.
 	Partner []byte
 	Session *Session
-	// Again is set if the call before it in this turn has failed, perhaps through the same element's fault.
+	// Again is set if an earlier call with one of its elements has failed, perhaps through that one's fault.
 	Again bool
 }
 

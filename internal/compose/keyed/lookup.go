@@ -48,6 +48,9 @@ func (l *Lookup) Take(t *Turn, at Time, e Element) error {
 	if hold := l.Hold(&t.State); !t.TableLoaded || hold != Never {
 		t.State.Put(nextOf(&t.State, parked), e.Append(codec.AppendOrdered(nil, at)))
 		t.State.Put(parkedSince, codec.AppendOrdered(nil, min(hold, at)))
+		if t.TableLoaded {
+			return l.releaseFirst(t) // A busy key's queue must not grow while its alarms shorten it.
+		}
 		return nil
 	}
 	return l.lookUp(t, at, e)
@@ -107,35 +110,41 @@ func (l *Lookup) Wake(t *Turn, _ Clock, through Time) error {
 	return nil
 }
 
-// release looks up the parked elements. Their alarm fires only once the table is loaded.
+// release follows the alarm of the parked elements, which fires only once the table is loaded. One
+// call for each alarm lets Weir's runner time the user's code, and tell the calls apart.
 func (l *Lookup) release(t *Turn) error {
-	for i := 0; i < mostPerWake || l.Unloaded; i++ {
-		entry, ok := t.State.First(parked, parked)
-		if !ok {
-			t.State.Delete(parkedSince)
-			break
-		}
-		t.State.Delete(entry.Key)
-		r := codec.Reader{Rest: entry.Value}
-		at, e := Time(r.Ordered()), ReadElement(&r)
-		if r.Err != nil {
-			t.State.Fail(r.Err)
-			break
-		}
-		if err := l.lookUp(t, at, e); err != nil {
-			return err
-		}
+	err := l.releaseFirst(t)
+	for err == nil && l.Unloaded && l.Hold(&t.State) != Never {
+		err = l.releaseFirst(t)
 	}
-	return nil
+	return err
 }
+
+func (l *Lookup) releaseFirst(t *Turn) error {
+	entry, _ := t.State.First(parked, parked)
+	t.State.Delete(entry.Key)
+	if _, more := t.State.First(parked, parked); !more {
+		t.State.Delete(parkedSince)
+	}
+	r := codec.Reader{Rest: entry.Value}
+	at, e := Time(r.Ordered()), ReadElement(&r)
+	if r.Err != nil {
+		t.State.Fail(r.Err)
+		return nil
+	}
+	return l.lookUp(t, at, e)
+}
+
+// longAgo, plus the number of the first parked element, is the time of its alarm. So that is due at once, and unlike the others.
+const longAgo Time = -1 << 40
 
 // Alarms implements [Logic]. The oldest version goes once no element can tell that it has.
 func (l *Lookup) Alarms(state *tree.Tree) Alarms {
-	switch waits := l.Hold(state) != Never; {
+	switch first, waits := state.First(parked, parked); {
 	case waits && l.Unloaded:
 		return Alarms{mtime.EndOfGlobalWindowTime, Never}
 	case waits:
-		return Alarms{Never, 0} // It is due at once, and Weir's runner holds it back.
+		return Alarms{Never, longAgo + timeOf(parked, first.Key)}
 	case l.Unloaded || !l.AsOf:
 		return Alarms{Never, Never}
 	}

@@ -49,7 +49,7 @@ type Bundle struct {
 	Watermark window.Time
 	// InputWatermark is that of the stage's input, and Now the processing time.
 	InputWatermark, Now window.Time
-	// TableLoaded is set if the stage looks rows up, and has had all that their table held when the slot started.
+	// TableLoaded is set unless the stage looks rows up, and must keep its elements until it has had those.
 	TableLoaded bool
 
 	// Overdue, if not nil, is asked before each element or timer. A processor that can end a bundle
