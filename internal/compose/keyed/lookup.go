@@ -129,8 +129,7 @@ func (l *Lookup) releaseFirst(t *Turn) error {
 	r := codec.Reader{Rest: entry.Value}
 	at, e := Time(r.Ordered()), ReadElement(&r)
 	if r.Err != nil {
-		t.State.Fail(r.Err)
-		return nil
+		return r.Err
 	}
 	return l.lookUp(t, at, e)
 }
