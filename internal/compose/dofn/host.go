@@ -9,8 +9,6 @@ import (
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
 
 	"github.com/weirstream/weir/internal/compose/failure"
@@ -92,11 +90,8 @@ func (fn *Host) methods(failures FailureEmitter) map[string]reflectx.Func {
 }
 
 func (fn *Host) bundleMethod(ctx context.Context, method string, args []any) error {
-	// These are the values that Beam gives a DoFn outside of an element.
-	fn.lane.frame.Pane, fn.lane.frame.Window, fn.lane.frame.Time = typex.NoFiringPane(), window.GlobalWindow{}, 0
 	emitters := fn.takeSides(args)
-	fn.lane.owner.before(method)
-	outputs, err := fn.lane.lifecycle(ctx, method)
+	outputs, err := fn.lane.callBundleMethod(ctx, method)
 	switch {
 	case err != nil:
 		return err

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
 	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/compose/hosted"
@@ -84,6 +86,14 @@ func (l *lane) teardown(ctx context.Context, _ []any) error {
 	}
 	_, err := l.lifecycle(ctx, hosted.TeardownMethod)
 	return err
+}
+
+// callBundleMethod calls StartBundle or FinishBundle.
+func (l *lane) callBundleMethod(ctx context.Context, method string) ([]beam.U, error) {
+	// These are the values that Beam gives a DoFn outside of an element.
+	l.frame.Pane, l.frame.Window, l.frame.Time = typex.NoFiringPane(), window.GlobalWindow{}, 0
+	l.owner.before(method)
+	return l.lifecycle(ctx, method)
 }
 
 func (l *lane) lifecycle(ctx context.Context, method string) ([]beam.U, error) {

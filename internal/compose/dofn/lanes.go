@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
 	"github.com/weirstream/weir/internal/compose/guard"
@@ -186,9 +184,7 @@ func (l *pooledLane) join(ctx context.Context) error {
 }
 
 func (l *pooledLane) bundleMethod(ctx context.Context, method string) error {
-	l.frame.Pane, l.frame.Window, l.frame.Time = typex.NoFiringPane(), window.GlobalWindow{}, 0
-	l.owner.before(method)
-	outputs, err := l.lifecycle(ctx, method)
+	outputs, err := l.callBundleMethod(ctx, method)
 	if err == nil && len(outputs) > 0 {
 		return l.config.Named(errors.New(method + " gave an output, which each of the step's instances would repeat; give the step weir.Concurrent(1)"))
 	}

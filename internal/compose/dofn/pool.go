@@ -54,10 +54,8 @@ func (fn *Pool) Check() error {
 }
 
 func (fn *Pool) methods(failures FailureEmitter) map[string]reflectx.Func {
-	methods := map[string]reflectx.Func{}
-	add := func(name string, params []reflect.Type, run func(context.Context, []any) error) {
-		methods[name] = method{name, params, run}
-	}
+	methods := methodSet{}
+	add := methods.add
 	b, err := blueprintOf(&fn.Config, fn.Hosted)
 	if err != nil {
 		// As for a Host, only Setup can report it.
