@@ -76,9 +76,7 @@ func (j Joiner) join(sides [2]Chain, name string, kept int, options []guard.Opti
 	fn := dofn.NewStateful(keyed.Spec{Join: logic}, configs[keyed.Left], j.Keys[keyed.Left].Key, left.layout("join", j.Keys[keyed.Left]))
 	fn.Stores("right element", dofn.Part{Types: types[1:]})
 	fn.Stores("right origin", dofn.OriginPart(right.origin))
-	// The step has one count of failures for its limits, whichever side they are of.
 	fn.Right = new(configs[keyed.Right].Passing(pair.Partner))
-	fn.Right.Limit, fn.Right.Share = fn.Config.Limit, fn.Config.Share
 
 	left.tip = left.tip.meet(right.tip)
 	left.options = slices.Concat(left.options, guard.Masks(right.options), guard.Masks(left.options)) // A pair has the right element's data too.
