@@ -7,6 +7,7 @@ import (
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -54,7 +55,7 @@ func (b *builder) addTestStream(s step) error {
 	// The elements lack the length prefixes that the runner adds to coders, so they
 	// go straight into a stage. The payload's own coder id is wrong in the Go SDK.
 	raw := *out
-	raw.coderID = b.declaredCoder(out)
+	raw.coderID, raw.Coder = b.declaredCoder(out), &element.Coder{Shape: element.Rest}
 	if b.portable && !IsGo(b.components.GetEnvironments()[s.GetEnvironmentId()]) {
 		// Other SDKs encode each element as if nothing followed it, which is how a length prefix wants it.
 		if _, err := b.coder(payload.GetCoderId(), 0); err != nil {

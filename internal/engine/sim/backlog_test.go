@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 
 	"github.com/weirstream/weir/internal/engine/sim"
 	"github.com/weirstream/weir/internal/wire"
@@ -18,6 +19,7 @@ func init() {
 	register.Function2x0(swell)
 	register.Emitter2[string, string]()
 	register.Function1x1(same)
+	register.Function1x1(textOfScripted)
 }
 
 // swell gives several keys a value that alone is too large for its group to be passed whole.
@@ -84,6 +86,24 @@ func TestBacklogsOfLargeGroupsSurviveCrashesAndReordering(t *testing.T) {
 		t.Error("no backlog ever kept the values of a group that was deleted")
 	}
 }
+
+// A TestStream's elements are the only ones that an operator gets without the runner's length prefixes.
+func TestABacklogOfScriptedStructsSurvivesCrashesAndReordering(t *testing.T) {
+	job := sim.Config{Slow: true, Plan: planned(t, func(s beam.Scope) {
+		events := teststream.NewConfig()
+		must(t, events.AddElements(1, scripted{"a"}, scripted{"b"}, scripted{"c"}, scripted{"d"}))
+		see(s, "out", beam.ParDo(s, textOfScripted, teststream.Create(s, events)))
+	})}
+	backlogged := 0
+	survives(t, job, 10, map[string]counts{"out": once("a", "b", "c", "d")}, func(_ *testing.T, c *sim.Cluster) { backlogged += c.Backlogged })
+	if backlogged == 0 {
+		t.Error("the stage that decodes the script never had a backlog")
+	}
+}
+
+type scripted struct{ Text string }
+
+func textOfScripted(v scripted) string { return v.Text }
 
 // behindAReshuffle passes some values through a Reshuffle to the steps that then adds.
 func behindAReshuffle(then func(s beam.Scope, values beam.PCollection)) func(beam.Scope) {

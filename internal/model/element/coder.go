@@ -37,6 +37,7 @@ const (
 	IntervalWindow
 	Empty // the global window, which takes no bytes
 	Timed // a window of an SDK's own type: its last timestamp, then its one part
+	Rest  // all the bytes that are left: only an SDK can find the end of such a value
 )
 
 // Coder finds the end of an encoded value.
@@ -100,6 +101,8 @@ func (c *Coder) skip(b []byte) ([]byte, bool) {
 			return nil, false
 		}
 		return c.Parts[0].skip(b)
+	case Rest:
+		return nil, true
 	default:
 		return b, true
 	}
