@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir/internal/compose/witness"
+	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/engine/sim"
 	"github.com/weirstream/weir/internal/gosdk"
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -100,16 +101,32 @@ func (d *Driver) Restart() {
 	d.RestartWith(d.pipeline)
 }
 
-// RestartWith is [Driver.Restart] with a changed pipeline, as in an upgrade. If that
-// cannot continue from the old one's state, the job fails when it starts.
-func (d *Driver) RestartWith(pipeline Pipeline) {
+// RestartWith is [Driver.Restart] with a changed pipeline, as in a deploy. The state is migrated
+// as the runner would. If the pipeline cannot continue from it, the job fails.
+func (d *Driver) RestartWith(pipeline Pipeline, changes ...Change) {
 	d.t.Helper()
 	d.catchUp()
 	if err := d.slots.Stop(d.ctx); err != nil {
 		d.t.Fatalf("weirtest: stopping the pipeline: %v", err)
 	}
 	d.pipeline, d.started, d.failure, d.expected = pipeline, false, nil, false
-	d.slots.Replace(d.plan())
+	var orders migrate.Orders
+	for _, change := range changes {
+		orders.Drop, orders.Rename = append(orders.Drop, change.drop...), append(orders.Rename, change.rename...)
+	}
+	planned := d.plan()
+	d.run(func(ctx context.Context) error { return d.slots.Replace(ctx, planned, orders) })
+}
+
+// Change is what the runner's flags would allow a deploy to do to the state.
+type Change struct{ drop, rename []string }
+
+// DropState is --weir_drop_state.
+func DropState(name string) Change { return Change{drop: []string{name}} }
+
+// RenameState is --weir_rename_state.
+func RenameState(oldName, newName string) Change {
+	return Change{rename: []string{oldName + "=" + newName}}
 }
 
 // Err returns the error at which the job has stopped, or nil. It must be the next call after the one

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
@@ -111,13 +111,11 @@ func (s *Slot) catchUp() error {
 
 func (op *stage) describeBacklog() wire.Backlog {
 	b, in := op.backlog.Backlog, op.Inputs[0]
-	from := op.feeders[0].node
-	b.Step, b.Stream, b.Encoding = op.Step, in.Producer, in.Signature()
+	b.Step, b.Stream, b.Encoding, b.Sole = op.Step, in.Producer, in.Signature(), in.Sole
 	b.Watermark = op.in()
 	if op.pausing != nil {
 		op.pausing.outage.store(&b)
 	}
-	b.Sole = len(from.consumers[slices.Index(from.Outputs, in)]) == 1
 	return b
 }
 
@@ -164,13 +162,12 @@ func (s *Slot) loadBacklogs() error {
 			return now.Stream == b.Stream && now.Encoding == b.Encoding && (now.Step == b.Step || now.Sole && b.Sole)
 		})
 		if i < 0 {
-			return fmt.Errorf("this pipeline cannot continue from the application's state: the step %q was stopped with input that it had not yet processed, "+
-				"and it is now gone or has another input; run the earlier pipeline until it has caught up, and then make the change", b.Step)
+			return migrate.ErrNeeded
 		}
 		op := s.stages[i]
 		op.backlog = stored.NewBacklog(s.bags, b)
-		if err := op.restoreAside(b); err != nil {
-			return err
+		if op.pausing != nil {
+			op.pausing.outage.restore(b)
 		}
 		if !op.Stateful() {
 			op.tracker.Restore([]watermark.Mark{{Time: b.Watermark}, {Time: min(b.Watermark, op.hold())}}, false)

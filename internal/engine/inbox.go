@@ -89,6 +89,9 @@ func (s *Slot) deliverFrame(from *peer, f *wire.Frame) error {
 			return errors.New("it is for a TestStream, which this pipeline does not have")
 		}
 		return s.script.hear(f)
+	case wire.FrameSettle:
+		s.pace.owed = true
+		return nil
 	case wire.FrameLoad, wire.FrameLoaded:
 		return s.hearOfTable(from, f)
 	case wire.FrameDone:

@@ -2,27 +2,25 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
-	"strings"
 
+	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// checkManifest refuses a plan that would misread the slot's state.
+// checkManifest returns migrate.ErrNeeded if the plan would misread the slot's state.
 func (s *Slot) checkManifest() error {
 	value := s.State.Get(wire.ManifestKey())
 	if value == nil {
 		s.saveManifest()
 		return s.State.Err()
 	}
-	old, err := wire.ParseManifest(value)
+	old, fits, err := migrate.NewTarget(s.cfg.Plan, s.cfg.Slots).FitsStored(value, s.backlogs)
 	if err != nil {
 		return err
+	} else if !fits {
+		return migrate.ErrNeeded
 	}
-	if conflicts := s.cfg.Plan.Manifest(s.cfg.Slots).Conflicts(old); len(conflicts) > 0 {
-		return fmt.Errorf("this pipeline cannot continue from the application's state: %s; undo the change, use a new application id, or start from the beginning with `weir app reset`",
-			strings.Join(conflicts, "; "))
-	}
+	s.migrations = old.Migrations
 	s.markNewLookups(old)
 	s.saveManifest()
 	return nil
@@ -31,7 +29,7 @@ func (s *Slot) checkManifest() error {
 // saveManifest stores the manifest if it has changed. Its version keeps an earlier release from a slot that it would misread.
 func (s *Slot) saveManifest() {
 	manifest := s.cfg.Plan.Manifest(s.cfg.Slots)
-	if s.backlogs != nil {
+	if manifest.Migrations = s.migrations; s.backlogs != nil || s.migrations > 0 {
 		manifest.Version = wire.BacklogVersion
 	}
 	if value := manifest.Encode(); !bytes.Equal(value, s.State.Get(wire.ManifestKey())) {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -191,17 +190,6 @@ func (op *stage) hold() window.Time {
 		return watermark.NoHold
 	}
 	return op.pausing.outage.hold()
-}
-
-func (op *stage) restoreAside(from wire.Backlog) error {
-	switch {
-	case op.pausing != nil:
-		op.pausing.outage.restore(from)
-	case len(from.Aside) > 0:
-		return fmt.Errorf("this pipeline cannot continue from the application's state: the step %q was stopped with elements that PauseOnOutage had set aside, "+
-			"and it no longer has that option; keep the option until they are done, and then make the change", from.Step)
-	}
-	return nil
 }
 
 func (op *stage) hasSetAside() bool { return op.pausing != nil && len(op.pausing.outage.aside) > 0 }

@@ -87,6 +87,8 @@ type Slot struct {
 	advancing *node
 	// backlogs is the stored wire.Backlogs, or nil.
 	backlogs []byte
+	// migrations is what the stored manifest counts.
+	migrations int
 
 	position int64
 	sent     int  // bytes of the elements that this epoch sends

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"hash/crc32"
-
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
@@ -99,9 +97,9 @@ func (op *Source) self() watermark.Input {
 	return watermark.Input{Producer: "topic " + op.Read.Topic, Slot: op.slot.cfg.Slot}
 }
 
-// Owns spreads the partitions over the slots, starting at another slot for each topic. Any goroutine may call it.
+// Owns reports whether a partition is this slot's. Any goroutine may call it.
 func (op *Source) Owns(number int) bool {
-	return (uint64(number)+uint64(crc32.ChecksumIEEE([]byte(op.Read.Topic))))%uint64(op.slot.cfg.Slots) == uint64(op.slot.cfg.Slot)
+	return wire.SlotOfPartition(op.Read.Topic, number, op.slot.cfg.Slots) == op.slot.cfg.Slot
 }
 
 func (op *Source) finished(p *partition) bool { return op.Read.Bounded && p.Position >= p.Stop }

@@ -153,6 +153,9 @@ func unitsOf(plan *exec.Plan) []unitInfo {
 // says so, and a job with a Kafka read or an exactly-once write is refused.
 func transformIDOf(edge *graph.MultiEdge) string { return fmt.Sprintf("e%d", edge.ID()) }
 
+// groupingIDOf is the id of the GroupByKey among the transforms that graphx.Marshal makes of a CoGroupByKey.
+func groupingIDOf(edge *graph.MultiEdge) string { return transformIDOf(edge) + "_gbk" }
+
 // runsDoFnOf reports whether a transform runs the edge's DoFn: one of the same type, with the same settings.
 //
 // It assumes that a ParDo's payload has the SDK's own form of the edge, in base64. If it

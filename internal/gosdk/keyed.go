@@ -2,16 +2,13 @@ package gosdk
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
 	"github.com/weirstream/weir/internal/compose/dofn"
-	"github.com/weirstream/weir/internal/compose/kv"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -46,7 +43,7 @@ func withBothAlarms(edges []*graph.MultiEdge) (restore func()) {
 }
 
 // annotateState tells the planner what the composer's steps with state keep, and which of them look up tables.
-func annotateState(edges []*graph.MultiEdge, pipeline *pipepb.Pipeline) error {
+func (d *describer) annotateState(edges []*graph.MultiEdge, pipeline *pipepb.Pipeline) error {
 	for _, edge := range edges {
 		if edge.DoFn == nil {
 			continue
@@ -61,54 +58,19 @@ func annotateState(edges []*graph.MultiEdge, pipeline *pipepb.Pipeline) error {
 		}
 		notes := plan.Notes{Layout: map[string]string{}, LooksUp: step.LooksUp, Broadcast: step.Broadcast}
 		for name, part := range step.Layout {
-			described, err := describeTypes(part.Types)
-			if err != nil {
-				return fmt.Errorf("step %q: describing its %s: %w", stepOf(edge), name, err)
+			text := part.Kind
+			for _, t := range part.Types {
+				described, err := d.ofType(t)
+				if err != nil {
+					return fmt.Errorf("step %q: describing its %s: %w", stepOf(edge), name, err)
+				}
+				text += " " + described
 			}
-			notes.Layout[name] = strings.TrimSpace(part.Kind + " " + strings.Join(described, " "))
+			notes.Layout[name] = strings.TrimSpace(text)
 		}
 		if err := notes.Annotate(transform); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// describeTypes returns the signatures of the types' coders. That of a weir.KV would hide its parts.
-func describeTypes(types []reflect.Type) (signatures []string, err error) {
-	for _, t := range types {
-		if kv.HasParts(t) {
-			parts, err := describeTypes([]reflect.Type{t.Field(0).Type, t.Field(1).Type})
-			if err != nil {
-				return nil, err
-			}
-			name, _, _ := strings.Cut(t.Name(), "[")
-			signatures = append(signatures, "weir."+name+"<"+strings.Join(parts, ", ")+">")
-			continue
-		}
-		signature, err := signatureOf(t)
-		if err != nil {
-			return nil, err
-		}
-		signatures = append(signatures, signature)
-	}
-	return signatures, nil
-}
-
-// signatureOf describes the coder that Beam gives a type, which only a collection shows.
-func signatureOf(t reflect.Type) (string, error) {
-	p, s := beam.NewPipelineWithRoot()
-	if _, err := beam.TryCreateList(s, reflect.MakeSlice(reflect.SliceOf(t), 0, 0).Interface()); err != nil {
-		return "", err
-	}
-	edges, _, err := p.Build()
-	if err != nil {
-		return "", err
-	}
-	coders := graphx.NewCoderMarshaller()
-	id, err := coders.Add(edges[len(edges)-1].Output[0].To.Coder)
-	if err != nil {
-		return "", err
-	}
-	return plan.Signature(coders.Build(), id)
 }

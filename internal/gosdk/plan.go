@@ -14,9 +14,11 @@ import (
 )
 
 // Marshal returns a Go pipeline in Beam's portable form, and the transforms that the runner has its own operators for.
-func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) { return marshal(p, nativeOf) }
+func Marshal(p *beam.Pipeline) (*pipepb.Pipeline, plan.Natives, error) {
+	return marshal(p, nativeOf, newDescriber())
+}
 
-func marshal(p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec) (*pipepb.Pipeline, plan.Natives, error) {
+func marshal(p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec, types *describer) (*pipepb.Pipeline, plan.Natives, error) {
 	if !beam.Initialized() {
 		return nil, nil, errors.New("call beam.Init before building the pipeline")
 	}
@@ -38,7 +40,7 @@ func marshal(p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec) (*pipepb.
 	if err := annotateOutages(edges, pipeline); err != nil {
 		return nil, nil, err
 	}
-	if err := annotateState(edges, pipeline); err != nil {
+	if err := errors.Join(types.annotateState(edges, pipeline), types.annotateUnions(edges, pipeline), types.learn(edges)); err != nil {
 		return nil, nil, err
 	}
 	return pipeline, natives, nil
@@ -47,20 +49,25 @@ func marshal(p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec) (*pipepb.
 // Plan plans a Go pipeline. It makes sure that this process can run each of its stages,
 // and that the runner's own operators have replaced kafkaio's reads and exactly-once writes.
 func Plan(ctx context.Context, p *beam.Pipeline) (*plan.Plan, error) {
-	pipeline, natives, err := Marshal(p)
-	if err != nil {
-		return nil, err
-	}
-	return planMarshalled(ctx, pipeline, natives)
+	return planWith(ctx, p, nativeOf)
 }
 
 // PlanOffline is Plan for a model of Kafka. At-least-once writes become sinks too, since their DoFns would dial a broker.
 func PlanOffline(ctx context.Context, p *beam.Pipeline) (*plan.Plan, error) {
-	pipeline, natives, err := marshal(p, offlineNativeOf)
+	return planWith(ctx, p, offlineNativeOf)
+}
+
+func planWith(ctx context.Context, p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec) (*plan.Plan, error) {
+	described := newDescriber()
+	pipeline, natives, err := marshal(p, operatorOf, described)
 	if err != nil {
 		return nil, err
 	}
-	return planMarshalled(ctx, pipeline, natives)
+	planned, err := planMarshalled(ctx, pipeline, natives)
+	if err == nil {
+		planned.DescribeTypes(described.types())
+	}
+	return planned, err
 }
 
 func planMarshalled(ctx context.Context, pipeline *pipepb.Pipeline, natives plan.Natives) (*plan.Plan, error) {
@@ -71,7 +78,6 @@ func planMarshalled(ctx context.Context, pipeline *pipepb.Pipeline, natives plan
 	if err := checkNativesPlanned(planned, pipeline, natives); err != nil {
 		return nil, err
 	}
-	planned.NameTypes(pipeline, goNameOf)
 	for _, op := range planned.Ops {
 		if stage, ok := op.Spec.(*plan.Stage); ok {
 			if err := checkStage(ctx, stage); err != nil {

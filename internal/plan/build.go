@@ -58,6 +58,7 @@ func (b *builder) build(pipeline *pipepb.Pipeline) (*Plan, error) {
 	}
 	b.finishGraph()
 	b.markGroupConsumers()
+	b.markSoleStreams()
 	if err := b.checkIDs(); err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (b *builder) add(s step) error {
 	case urnReshuffle, urnRedistribute, urnRedistributeByKey:
 		return b.withOneInput(s, func(in, out *collection) error { return b.addReshuffle(s, in, out) })
 	case urnGroupByKey:
-		return b.withOneInput(s, func(in, out *collection) error { return b.group(s.name, in, out, &GroupByKey{}) })
+		return b.withOneInput(s, func(in, out *collection) error { return b.addGrouping(s, in, out) })
 	case urnCombine:
 		return b.withOneInput(s, func(in, out *collection) error { return b.addCombine(s, in, out) })
 	}

@@ -10,17 +10,19 @@ import (
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 )
 
-// Notes is what Beam's pipeline does not say of a composer's step with state.
+// Notes is what Beam's pipeline does not say of a composer's step with state, or of a CoGroupByKey.
 type Notes struct {
 	// Layout describes, by the names of its parts, what the step has encoded within the bytes that are stored.
 	Layout map[string]string
 	// LooksUp is set if the input is a Flatten of a stream and a table's rows, and Broadcast if every slot is to have all those.
 	LooksUp, Broadcast bool
+	// Union describes the values of each of a CoGroupByKey's inputs, which its grouping has as bytes.
+	Union []string
 }
 
 const notesAnnotation = "weir:state:v1"
 
-// Annotate gives a ParDo the notes, for Build to find.
+// Annotate gives a transform the notes, for Build to find.
 func (n Notes) Annotate(parDo *pipepb.PTransform) error { return annotate(parDo, notesAnnotation, n) }
 
 func annotate[T Notes | Outage](parDo *pipepb.PTransform, name string, value T) (err error) {
@@ -39,7 +41,7 @@ func (b *builder) notesOf(s step) (notes Notes, err error) {
 		if err := json.Unmarshal(annotation, &notes); err != nil {
 			return notes, fmt.Errorf("reading the description of its state: %w", err)
 		}
-		if numbered.MatchString(s.name) {
+		if notes.Layout != nil && numbered.MatchString(s.name) {
 			return notes, errors.New("it has state, and shares its name or its scope's with another; Beam numbers those by their order " +
 				"in the program, so a change of that would give it the other's state. Give it a name of its own")
 		}
@@ -64,7 +66,7 @@ func (b *builder) addLookup(s step, meeting *Op, spec *Stage, broadcast bool) er
 		return errors.New("it looks rows up, and its input is not a stream and a table")
 	}
 	source := table.Spec.(*Source)
-	source.lookups, spec.Keyed.Table = append(source.lookups, fmt.Sprintf("%q", scopeOf(s.name))), table
+	source.lookups, spec.Keyed.Table = append(source.lookups, fmt.Sprintf("%q", ScopeOf(s.name))), table
 	for _, root := range rootsOf(meeting.Inputs[0].From) {
 		if _, scripted := root.Spec.(*TestStream); scripted {
 			return errors.New("a TestStream cannot wait for a table to be loaded; test the pipeline with weirtest.NewDriver")

@@ -108,15 +108,16 @@ func (b *builder) finishGraph() {
 	members := map[string]int{}
 	for i, n := range b.plan.Graph {
 		n.Index = i
-		for name := n.Step; name != ""; name = scopeOf(name) {
+		for name := n.Step; name != ""; name = ScopeOf(name) {
 			members[name]++
 		}
 	}
 	for _, n := range b.goNodes {
-		if scope := scopeOf(n.Step); scope != "" && members[scope] == 1 {
+		if scope := ScopeOf(n.Step); scope != "" && members[scope] == 1 {
 			n.Name = scope
 		}
 	}
 }
 
-func scopeOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }
+// ScopeOf returns the name of the scope that a step is in.
+func ScopeOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }

@@ -21,7 +21,7 @@ func (op *Op) Stateful() bool {
 
 // Manifest describes what the plan stores when it runs on the given number of slots.
 func (p *Plan) Manifest(slots int) wire.Manifest {
-	m := wire.Manifest{Version: wire.Version, Slots: slots, Steps: map[string]wire.Step{}, TypeNames: p.typeNames}
+	m := wire.Manifest{Version: wire.Version, Slots: slots, Steps: map[string]wire.Step{}, Exact: p.TypeNames != nil}
 	for _, op := range p.Ops {
 		if !op.Stateful() {
 			continue
@@ -30,14 +30,7 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		if len(op.Inputs) > 0 {
 			step.Coder, step.Windowing = op.Inputs[0].signature, op.Inputs[0].Windowing.String()
 		}
-		if stage, ok := op.Spec.(*Stage); ok && stage.Keyed != nil {
-			step.Cells = stage.Keyed.signatures
-		}
-		if len(op.layout) > 0 {
-			cells := maps.Clone(op.layout)
-			maps.Copy(cells, step.Cells)
-			step.Cells = cells
-		}
+		step.Cells, step.Exact = op.cells(), op.exactDescriptions()
 		if source, ok := op.Spec.(*Source); ok {
 			step.Kind += " of topic " + source.Topic
 			if source.Bounded {
@@ -51,4 +44,30 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		m.Steps[op.Name] = step
 	}
 	return m
+}
+
+func (op *Op) cells() map[string]string {
+	cells := map[string]string{}
+	maps.Copy(cells, op.layout)
+	if stage, ok := op.Spec.(*Stage); ok && stage.Keyed != nil {
+		maps.Copy(cells, stage.Keyed.signatures)
+	}
+	return cells
+}
+
+func (op *Op) exactDescriptions() map[string]string {
+	exact := map[string]string{}
+	maps.Copy(exact, op.exactCells)
+	if len(op.Inputs) == 0 {
+		return exact
+	}
+	// A shuffle's input may have other readers, which take its bytes for something else.
+	stream := op.Inputs[0]
+	if _, shuffles := op.Spec.(*Shuffle); shuffles {
+		stream = op.Outputs[0]
+	}
+	if stream.exact != "" && stream.exact != stream.signature {
+		exact[wire.CoderCell] = stream.exact
+	}
+	return exact
 }

@@ -54,6 +54,17 @@ func (b *builder) shuffle(name, step string, in *Stream, route Route) *Stream {
 	return b.addOp(name, step, &Shuffle{Route: route}, in).addOutput(name, in.Encoding)
 }
 
+func (b *builder) addGrouping(s step, in, out *collection) error {
+	notes, err := b.notesOf(s)
+	if err == nil {
+		err = b.group(s.name, in, out, &GroupByKey{})
+	}
+	if err == nil {
+		b.lastOp.union = notes.Union
+	}
+	return err
+}
+
 func (b *builder) group(name string, in, out *collection, spec *GroupByKey) (err error) {
 	if in.Coder.Shape != element.Pair {
 		return errors.New("its input is not a collection of key-value pairs")
@@ -93,6 +104,16 @@ func (b *builder) markGroupConsumers() {
 			for _, g := range from {
 				g.Inline = true
 			}
+		}
+	}
+}
+
+func (b *builder) markSoleStreams() {
+	readers := map[*Stream]int{}
+	for _, op := range b.plan.Ops {
+		for _, in := range op.Inputs {
+			readers[in]++
+			in.Sole = readers[in] == 1
 		}
 	}
 }

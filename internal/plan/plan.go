@@ -27,7 +27,8 @@ type Plan struct {
 	// Environments has those in which some stage runs, by id.
 	Environments map[string]*pipepb.Environment
 
-	typeNames map[string]string // for the manifest; see NameTypes
+	// TypeNames has the Go names of structs, by their descriptions. It is nil unless DescribeTypes was called.
+	TypeNames map[string]string
 }
 
 // Op is one operator.
@@ -46,6 +47,10 @@ type Op struct {
 
 	// layout describes what a composer's step has encoded within the operator's bytes, for the manifest.
 	layout map[string]string
+	// union describes the values of each input, if it is the grouping of a CoGroupByKey.
+	union []string
+	// exactCells has the descriptions of those of its cells of which DescribeTypes has learned more.
+	exactCells map[string]string
 }
 
 // Stream is one output of an operator.
@@ -55,6 +60,8 @@ type Stream struct {
 	From     *Op
 	// Step is the step that produces the stream, which in a stage is not always the first.
 	Step string
+	// Sole is set if one operator alone reads the stream.
+	Sole bool
 	Encoding
 }
 
@@ -66,6 +73,7 @@ type Encoding struct {
 
 	coderID   string
 	signature string // what the stored bytes mean, for the manifest
+	exact     string // the same with what Beam's coders do not say, if DescribeTypes was called
 }
 
 // Spec is what an operator does. It is a pointer to one of the types below, a Source, a Sink or a TestStream.

@@ -38,7 +38,7 @@ func (b *builder) signature(id string, depth int) (string, error) {
 	case urn == urnLengthPrefixCoder && len(parts) == 1:
 		return parts[0], nil
 	case urn == urnRowCoder && proto.Unmarshal(payload, &schema) == nil:
-		return rowSignature(&schema), nil
+		return RowSignature(&schema), nil
 	case urn == urnGoCustomCoder && protox.DecodeBase64(string(payload), &custom) == nil:
 		if custom.GetEnc().GetName() == exactJSON {
 			custom.Name = "json"
@@ -67,30 +67,32 @@ func goTypeName(t *v1pb.Type) string {
 	return name
 }
 
-func rowSignature(s *pipepb.Schema) string {
+// RowSignature describes a struct by its schema.
+func RowSignature(s *pipepb.Schema) string {
 	var fields []string
 	for _, f := range s.GetFields() {
-		fields = append(fields, f.GetName()+" "+fieldSignature(f.GetType()))
+		fields = append(fields, f.GetName()+" "+FieldSignature(f.GetType()))
 	}
 	return "{" + strings.Join(fields, ", ") + "}"
 }
 
-func fieldSignature(t *pipepb.FieldType) string {
+// FieldSignature describes the type of a field.
+func FieldSignature(t *pipepb.FieldType) string {
 	prefix := ""
 	if t.GetNullable() {
 		prefix = "*"
 	}
 	switch {
 	case t.GetRowType() != nil:
-		return prefix + rowSignature(t.GetRowType().GetSchema())
+		return prefix + RowSignature(t.GetRowType().GetSchema())
 	case t.GetArrayType() != nil:
-		return prefix + "[]" + fieldSignature(t.GetArrayType().GetElementType())
+		return prefix + "[]" + FieldSignature(t.GetArrayType().GetElementType())
 	case t.GetIterableType() != nil:
-		return prefix + "[]" + fieldSignature(t.GetIterableType().GetElementType())
+		return prefix + "[]" + FieldSignature(t.GetIterableType().GetElementType())
 	case t.GetMapType() != nil:
-		return prefix + "map[" + fieldSignature(t.GetMapType().GetKeyType()) + "]" + fieldSignature(t.GetMapType().GetValueType())
+		return prefix + "map[" + FieldSignature(t.GetMapType().GetKeyType()) + "]" + FieldSignature(t.GetMapType().GetValueType())
 	case t.GetLogicalType() != nil:
-		return prefix + t.GetLogicalType().GetUrn() + "(" + fieldSignature(t.GetLogicalType().GetRepresentation()) + ")"
+		return prefix + t.GetLogicalType().GetUrn() + "(" + FieldSignature(t.GetLogicalType().GetRepresentation()) + ")"
 	}
 	return prefix + strings.ToLower(t.GetAtomicType().String())
 }

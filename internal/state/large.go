@@ -8,11 +8,11 @@ import (
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// A value over largeValue is stored in pieces, each of which fits a Kafka
+// LargeValue is the size over which a value is stored in pieces, each of which fits a Kafka
 // record. Its own key then holds an empty value, so that scans still find it.
 // Such values are rare, so their keys are all kept in memory, which lets a blind
 // write know whether it has pieces to remove.
-const largeValue = 512 << 10
+const LargeValue = 512 << 10
 
 func largeKey(key []byte) []byte { return wire.LargeKey{Of: key}.Append(nil) }
 
@@ -44,8 +44,8 @@ func (v *View) isLarge(key []byte) bool { return len(v.large) > 0 && v.large[str
 
 func (v *View) getLarge(key []byte) []byte {
 	pieces := v.large[string(key)]
-	v.Reserve(pieces * largeValue)
-	value := make([]byte, 0, pieces*largeValue)
+	v.Reserve(pieces * LargeValue)
+	value := make([]byte, 0, pieces*LargeValue)
 	for i := range pieces {
 		value = append(value, v.piece(key, i)...)
 	}
@@ -55,7 +55,7 @@ func (v *View) getLarge(key []byte) []byte {
 func (v *View) putLarge(key, value []byte) {
 	pieces := 0
 	for ; len(value) > 0; pieces++ {
-		n := min(len(value), largeValue)
+		n := min(len(value), LargeValue)
 		// A piece that pointed into the value would keep all of it in memory, uncounted.
 		v.set(pieceKey(key, pieces), bytes.Clone(value[:n]), true)
 		value = value[n:]

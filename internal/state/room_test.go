@@ -53,7 +53,7 @@ func TestTheCacheFollowsItsRoom(t *testing.T) {
 func TestOnlyALargeValueReservesRoomAndARestEndsThat(t *testing.T) {
 	room := &testRoom{cache: 8 << 20}
 	v := viewIn(t, room)
-	value := make([]byte, 4*largeValue)
+	value := make([]byte, 4*LargeValue)
 	v.Put([]byte("ularge"), value)
 	v.Put([]byte("usmall"), value[:1000])
 	value[len(value)-1] = 1

@@ -13,7 +13,7 @@ func (v *View) Scan(lo, hi []byte, limit int) []Entry {
 	take := func(key, value []byte) bool {
 		if value != nil {
 			page = append(page, Entry{key, value})
-			size += len(value) + v.large[string(key)]*largeValue
+			size += len(value) + v.large[string(key)]*LargeValue
 		}
 		return len(page) < limit && size < pageBytes
 	}

@@ -181,7 +181,7 @@ func (v *View) Insert(key, value []byte) { v.put(key, value, true) }
 func (v *View) put(key, value []byte, isNew bool) {
 	v.dropLarge(key)
 	switch {
-	case len(value) > largeValue:
+	case len(value) > LargeValue:
 		v.putLarge(key, value)
 		value = []byte{}
 	case value == nil:

@@ -55,7 +55,7 @@ func (r *rig) abort() {
 }
 
 func (r *rig) log(key string, value []byte) {
-	if len(value) > largeValue {
+	if len(value) > LargeValue {
 		r.t.Fatalf("the change of %q has %d bytes, too many for a record", key, len(value))
 	}
 	r.open = append(r.open, Entry{[]byte(key), value})
@@ -123,7 +123,7 @@ func (r *rig) checkAll() {
 var (
 	aKey   = rapid.SampledFrom(keys)
 	aValue = rapid.Custom(func(t *rapid.T) []byte {
-		size := rapid.SampledFrom([]int{1, 0, 2, 3, 100, 100, 300, 300, 1000, largeValue, largeValue + 1, 2*largeValue + 7}).Draw(t, "size")
+		size := rapid.SampledFrom([]int{1, 0, 2, 3, 100, 100, 300, 300, 1000, LargeValue, LargeValue + 1, 2*LargeValue + 7}).Draw(t, "size")
 		return bytes.Repeat([]byte{rapid.Byte().Draw(t, "byte"), 1, 2}, size/3+1)[:size]
 	})
 )
@@ -210,7 +210,7 @@ func TestEachVisitsEveryEntryWhileTheyAreDeleted(t *testing.T) {
 
 func TestAnEntryThatLivesWithinOneEpochNeverReachesTheChangelog(t *testing.T) {
 	r := newRig(t, 1<<20)
-	r.view.Insert([]byte("Ga"), make([]byte, 3*largeValue))
+	r.view.Insert([]byte("Ga"), make([]byte, 3*LargeValue))
 	r.view.Delete([]byte("Ga"))
 	r.commit()
 	if len(r.changelog) > 0 {
@@ -220,8 +220,8 @@ func TestAnEntryThatLivesWithinOneEpochNeverReachesTheChangelog(t *testing.T) {
 
 func TestAHugeEpochSpillsAndMarksTheStoreUntilItCommits(t *testing.T) {
 	r := newRig(t, 1<<20)
-	value := make([]byte, largeValue)
-	for i := range spillFloor/largeValue + 10 {
+	value := make([]byte, LargeValue)
+	for i := range spillFloor/LargeValue + 10 {
 		r.put(fmt.Sprint("c", i), value)
 	}
 	if r.view.size > spillFloor/2 {

@@ -76,7 +76,8 @@ func ParseBag(value []byte) (Bag, error) {
 // KeyedBag is a bag that is an entry of its own, under a CellKey or a SideKey.
 type KeyedBag struct {
 	Values Bag
-	// Pane is the index of the pane that the values of a side input come from.
+	// Pane is the index of the pane that the values of a side input come from. For user state under a
+	// key of which the state key has only the digest, it is the hash that decides that key's slot, or 0 if unknown.
 	Pane int64
 	// LongKey is the cell's entry or the side input's key, if the state key has only its digest.
 	LongKey []byte

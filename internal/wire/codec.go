@@ -21,7 +21,7 @@ import (
 const (
 	// Version is that of every record, and of the manifest of a slot that has nothing newer.
 	Version = 1
-	// BacklogVersion is that of the manifest of a slot that has Backlogs, which an earlier release would lose.
+	// BacklogVersion is that of the manifest of a slot that has Backlogs, which an earlier release would lose, or that has been migrated.
 	BacklogVersion = 2
 	// NewestVersion is the newest that this release reads.
 	NewestVersion = BacklogVersion

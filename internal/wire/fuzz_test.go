@@ -65,8 +65,8 @@ func FuzzAManifestIsReadOrRefused(f *testing.F) {
 			return
 		}
 		again, err := ParseManifest(m.Encode())
-		if conflicts := append(again.Conflicts(m), m.Conflicts(again)...); err != nil || len(conflicts) > 0 {
-			t.Fatalf("the manifest does not survive being stored again: %q, %v", conflicts, err)
+		if err != nil || string(again.Encode()) != string(m.Encode()) {
+			t.Fatalf("the manifest does not survive being stored again: %s, %v", again.Encode(), err)
 		}
 	})
 }

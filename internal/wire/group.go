@@ -131,6 +131,14 @@ func (g *Group) Parse(value []byte, w window.Window) error {
 	return r.damage("group")
 }
 
+// ParseGroupValues reads just the bag of a Group, for which its trigger need not be known.
+func ParseGroupValues(value []byte) (Bag, error) {
+	r := NewReader(value)
+	r.Byte()
+	values := r.bag()
+	return values, r.damage("group")
+}
+
 // AlarmKey says that a group's trigger waits for a processing time. It has no value.
 type AlarmKey struct {
 	Due   window.Time

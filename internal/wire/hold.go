@@ -10,6 +10,11 @@ type HoldKey struct {
 	ID uint64
 }
 
+// HoldOf returns the key of a hold at t. Even the last possible time keeps the operator from finishing.
+func HoldOf(operator uint32, t window.Time, id uint64) HoldKey {
+	return HoldKey{operator, min(t, window.MaxTime-1), id}
+}
+
 // Append appends the key.
 func (k HoldKey) Append(dst []byte) []byte {
 	return appendID(appendTime(SpaceHold.appendPrefix(dst, k.Operator, timeSize+idSize), k.Time), k.ID)

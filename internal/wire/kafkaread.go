@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 
 	"github.com/weirstream/weir/internal/model/window"
 )
@@ -13,6 +14,11 @@ type KafkaRead struct {
 	Vacant window.Time
 	// Partitions is by number, with nil for those of other slots.
 	Partitions []*Partition
+}
+
+// SlotOfPartition spreads a topic's partitions over the slots, starting at another slot for each topic.
+func SlotOfPartition(topic string, partition, slots int) int {
+	return int((uint64(partition) + uint64(crc32.ChecksumIEEE([]byte(topic)))) % uint64(slots))
 }
 
 // Partition is how far one partition has been read.

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 )
@@ -9,23 +11,38 @@ import (
 func ManifestKey() []byte { return []byte{byte(SpaceManifest)} }
 
 // Manifest describes what an application's stored bytes mean. Every slot keeps
-// a copy, and a binary that would misread them is refused.
+// a copy, and a binary that would misread them must migrate them first.
 type Manifest struct {
 	Version int `json:"version"`
 	Slots   int `json:"slots"`
 	// Steps has the steps that store anything, by name.
 	Steps map[string]Step `json:"steps"`
-	// TypeNames has the Go names of the structs in the steps' coders, by their descriptions. It is for messages, and is not stored.
-	TypeNames map[string]string `json:"-"`
+	// Exact is set if a description that no step's Exact replaces is known to be exact.
+	Exact bool `json:"exact,omitempty"`
+	// Migrations counts those that the state has been through.
+	Migrations int `json:"migrations,omitempty"`
 }
 
-// Step is what must stay the same about a stateful step.
+// Step describes what one operator stores.
 type Step struct {
 	Kind      string `json:"kind"`
 	Coder     string `json:"coder,omitempty"`
 	Windowing string `json:"windowing,omitempty"`
 	// Cells describes the user's states and timer families, by name.
 	Cells map[string]string `json:"cells,omitempty"`
+	// Exact has the descriptions that say more than Coder and Cells, by the cell's name or CoderCell.
+	Exact map[string]string `json:"exact,omitempty"`
+}
+
+// CoderCell stands for a step's coder among its cells.
+const CoderCell = "coder"
+
+// Described returns Beam's description of a cell or of the coder, and the best that the step has.
+func (s Step) Described(cell string) (plain, best string) {
+	if plain = s.Cells[cell]; cell == CoderCell {
+		plain = s.Coder
+	}
+	return plain, cmp.Or(s.Exact[cell], plain)
 }
 
 // Encode returns the manifest's stored form.
@@ -35,6 +52,16 @@ func (m Manifest) Encode() []byte {
 		panic(err) // Strings and numbers always encode.
 	}
 	return b
+}
+
+// Digest is the same in every release for the same pipeline, so it leaves out what the first one did not store.
+func (m Manifest) Digest() [sha256.Size]byte {
+	first := Manifest{Version: Version, Slots: m.Slots, Steps: map[string]Step{}}
+	for name, step := range m.Steps {
+		step.Exact = nil
+		first.Steps[name] = step
+	}
+	return sha256.Sum256(first.Encode())
 }
 
 // ParseManifest reads what Encode wrote.

@@ -55,6 +55,9 @@ func ShareKey(broadcast uint32, w window.Window, group GroupDigest, part []byte)
 	}
 }
 
+// IsShare reports whether ShareKey has made the key.
+func (k SideKey) IsShare() bool { return k.Window.Start == window.MaxTime }
+
 // ParkedKey is the key of a Parked. Elements may be equal, so their tags form a stack: its top is at level 0, and the rest from 1 up.
 func ParkedKey(operator uint32, elem [sha256.Size]byte, level int64) SideKey {
 	return SideKey{Operator: operator, Window: window.Global, HasKey: true, Key: UserKey{Bytes: binary.AppendVarint(elem[:], level)}}

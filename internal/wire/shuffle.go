@@ -47,6 +47,8 @@ const (
 	FrameLoad
 	// FrameLoaded answers that, behind the rows.
 	FrameLoaded
+	// FrameSettle ends its record, and lets the marks before it take effect before the next record is delivered.
+	FrameSettle
 )
 
 // Frame is one message from slot to slot. Its kind decides which fields are used.
@@ -137,6 +139,12 @@ func (p *Packer) Loaded(table uint32, request uint64) {
 	p.buf = binary.AppendUvarint(p.startOnEdge(FrameLoaded, table), request)
 }
 
+// Settle adds a FrameSettle.
+func (p *Packer) Settle() {
+	p.buf = append(p.start(), byte(FrameSettle))
+	p.Flush()
+}
+
 func (p *Packer) start() []byte {
 	if len(p.buf) >= RecordSize {
 		p.Flush()
@@ -224,6 +232,7 @@ func (u *Unpacker) Next(f *Frame) error {
 		f.Request, f.First = u.r.Uvarint(), u.r.Bool()
 	case FrameLoaded:
 		f.Request = u.r.Uvarint()
+	case FrameSettle:
 	default:
 		if u.r.Err() == nil {
 			return fmt.Errorf("it has a frame of the unknown kind %d", f.Kind)

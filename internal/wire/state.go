@@ -46,6 +46,17 @@ func (s Space) appendPrefix(dst []byte, owner uint32, rest int) []byte {
 	return binary.BigEndian.AppendUint32(append(orNew(dst, PrefixSize+rest), byte(s)), owner)
 }
 
+// OperatorOf returns the operator of a key in one of the spaces in which operators keep their elements, state and timers.
+func OperatorOf(key []byte) (operator uint32, ok bool) {
+	switch Space(key[0]) {
+	case SpaceGroup, SpaceSide, SpaceWaiting, SpaceWork, SpaceSessions, SpaceOlderSession, SpaceGlobalUser, SpaceUser, SpaceTimer, SpaceTimerName, SpaceHold:
+		r := NewReader(key[1:])
+		return r.Uint32(), r.Err() == nil
+	default:
+		return 0, false
+	}
+}
+
 // space reads the first byte of a key, and fails unless it is want.
 func (r *Reader) space(want Space) {
 	if Space(r.Byte()) != want {

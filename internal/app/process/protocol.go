@@ -1,7 +1,6 @@
 package process
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -20,7 +19,7 @@ type manifestBalancer struct {
 }
 
 func newBalancer(manifest wire.Manifest) kgo.GroupBalancer {
-	digest := sha256.Sum256(manifest.Encode())
+	digest := manifest.Digest()
 	return manifestBalancer{kgo.CooperativeStickyBalancer(), fmt.Sprintf("weir-%x", digest[:8])}
 }
 

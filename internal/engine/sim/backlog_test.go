@@ -67,7 +67,7 @@ func TestBacklogsOfLargeGroupsSurviveCrashesAndReordering(t *testing.T) {
 		for slot := range c.Config.Slots {
 			backlogs, version := backlogsOf(t, c, slot)
 			kept += len(backlogs.Garbage)
-			if has := len(backlogs.Stages) > 0; has != (version == wire.BacklogVersion) {
+			if has := len(backlogs.Stages) > 0; has != (version == wire.BacklogVersion) && c.Migrations == 0 {
 				t.Fatalf("slot %d has %d backlogs and a manifest of version %d", slot, len(backlogs.Stages), version)
 			}
 		}
@@ -133,6 +133,9 @@ func resumeAs(t *testing.T, build func(beam.Scope), from sim.Snapshot) (counts, 
 	t.Helper()
 	c, err := sim.Resume(sim.Config{Plan: planned(t, build), Harness: inProcess}, from)
 	must(t, err)
+	if _, err := c.Deploy(t.Context(), sim.Change{Plan: c.Config.Plan, Slots: c.Config.Slots}); err != nil {
+		return nil, err
+	}
 	result, err := c.Run(t.Context(), 1, 0)
 	return seen(result, "out"), err
 }

@@ -40,6 +40,8 @@ type Config struct {
 	Input []Arrival
 	// OnCommit, if not nil, is called after every commit.
 	OnCommit func(*Cluster)
+	// Deploys, if not nil, makes every fourth fault a deploy, and says of what.
+	Deploys func(*Cluster, *rand.Rand) Change
 
 	// Log and TimerTime are those of engine.Config. Both may be nil.
 	Log       *slog.Logger
@@ -58,10 +60,13 @@ type Cluster struct {
 	Recovered, Rebuilt int
 	// Backlogged counts the commits that have stored a stage's backlog.
 	Backlogged int
+	// Migrations counts the deploys that have changed what is stored, and Refused those of Config.Deploys that could not.
+	Migrations, Refused int
 
-	replicas []*replica
-	topics   map[string]*Topic
-	rand     *rand.Rand
+	// replicas has the slots, and partitions those and the ones that were given up.
+	replicas, partitions []*replica
+	topics               map[string]*Topic
+	rand                 *rand.Rand
 	// slowUntil has, by partition number, the time before which no record is fetched.
 	slowUntil map[int32]window.Time
 	// disturbed is the time of the last arrival or fault.
@@ -79,6 +84,7 @@ func New(cfg Config) *Cluster {
 	for i := range cfg.Slots {
 		c.replicas = append(c.replicas, newReplica(c, i))
 	}
+	c.partitions = c.replicas
 	for _, a := range cfg.Input {
 		c.Topic(a.Topic, int(a.Partition)+1)
 	}
@@ -150,9 +156,11 @@ func (c *Cluster) Metrics() metric.Set {
 }
 
 // State returns the entries that a slot's changelog has after compaction.
-func (c *Cluster) State(slot int) map[string][]byte {
+func (c *Cluster) State(slot int) map[string][]byte { return c.replicas[slot].entries() }
+
+func (r *replica) entries() map[string][]byte {
 	entries := map[string][]byte{}
-	for _, e := range c.replicas[slot].changelog {
+	for _, e := range r.changelog {
 		entries[string(e.Key)] = e.Value
 		if e.Value == nil {
 			delete(entries, string(e.Key))

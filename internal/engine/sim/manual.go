@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
@@ -105,11 +106,9 @@ func (m *Manual) Stop(ctx context.Context) error {
 	return err
 }
 
-// Replace gives a stopped cluster the plan with which it starts again.
-func (m *Manual) Replace(p *plan.Plan) {
-	m.cluster.Config.Plan = p
+// Replace gives a stopped cluster the plan with which it starts again, and migrates its state if it must.
+func (m *Manual) Replace(ctx context.Context, p *plan.Plan, orders migrate.Orders) error {
+	_, err := m.cluster.Deploy(ctx, Change{p, m.cluster.Config.Slots, orders})
 	m.createSourceTopics()
-	for _, r := range m.cluster.replicas {
-		r.progress = nil // It is by the position of an operator in the old plan.
-	}
+	return err
 }

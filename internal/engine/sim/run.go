@@ -33,7 +33,11 @@ func (c *Cluster) run(ctx context.Context, faultEvery, maxFaults int) (_ metric.
 			return r.result, nil
 		case maxFaults > 0 && c.rand.IntN(faultEvery) == 0:
 			maxFaults--
-			err = c.fault(ctx, r)
+			if c.Config.Deploys != nil && c.rand.IntN(4) == 0 {
+				err = c.deployAsFault(ctx)
+			} else {
+				err = c.fault(ctx, r)
+			}
 		case !r.waiting():
 			err = c.step(ctx, r)
 		case c.allWaiting():

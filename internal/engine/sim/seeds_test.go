@@ -70,10 +70,17 @@ func disturb(t *testing.T, job sim.Config, seed uint64) (*sim.Cluster, outcome) 
 	job.Harness, job.Seed, job.Slots, job.InboxLimit = inProcess, seed, 1+r.IntN(4), 1
 	job.Budget, job.BundleSize, job.CacheBytes = max(job.Budget, 200<<r.IntN(8)), 1+r.IntN(40), 500<<r.IntN(8)
 	job.Slow = job.Slow || seed%2 == 1
+	if seed%3 == 2 && job.Deploys == nil {
+		job.Deploys = rescaling
+	}
 	c := sim.New(job)
 	result, err := c.Run(t.Context(), 15<<r.IntN(5), 18)
 	must(t, err)
 	return c, outcomeOf(c, result)
+}
+
+func rescaling(c *sim.Cluster, r *rand.Rand) sim.Change {
+	return sim.Change{Plan: c.Config.Plan, Slots: 1 + r.IntN(5)}
 }
 
 // survives runs a job with many seeds. Each must have the undisturbed run's outcome, of which want is a part.
@@ -87,7 +94,7 @@ func survives(t *testing.T, job sim.Config, seeds uint64, want map[string]counts
 		}
 	}
 	var faults [sim.FaultKinds]int
-	ran, backlogged := 0, 0
+	ran, backlogged, migrated, refused := 0, 0, 0, 0
 	eachSeed(t, seeds, func(t *testing.T, seed uint64) {
 		c, got := disturb(t, job, seed)
 		calm.mustBe(t, got)
@@ -96,7 +103,12 @@ func survives(t *testing.T, job sim.Config, seeds uint64, want map[string]counts
 			faults[kind] += n
 		}
 		ran, backlogged = ran+1, backlogged+c.Backlogged
+		migrated, refused = migrated+c.Migrations, refused+c.Refused
 	})
+	t.Logf("%d migrations, and %d refused", migrated, refused)
+	if ran >= 20 && migrated <= refused {
+		t.Errorf("%d seeds have had %d migrations, and %d were refused", ran, migrated, refused)
+	}
 	if ran >= 20 && slices.Contains(faults[:], 0) {
 		t.Errorf("some kind of fault never happened in %d seeds: %v", ran, faults)
 	}

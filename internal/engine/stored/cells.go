@@ -3,6 +3,8 @@ package stored
 import (
 	"fmt"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
@@ -100,8 +102,17 @@ func (c *Cells) Append(cell bundle.Cell, data []byte) error {
 		return c.blame(element.TooLarge(fmt.Sprintf("a value of the state %q", cell.ID), size))
 	}
 	c.open.Add(b, cell.Entry, data)
+	b.Pane = placeOf(cell.Key)
 	c.Expiring.Note(w.End)
 	return nil
+}
+
+// placeOf is what a migration needs to find the slot of a key that is stored as its digest.
+func placeOf(key []byte) int64 {
+	if wire.LongKey(key) == nil {
+		return 0
+	}
+	return int64(xxhash.Sum64(key))
 }
 
 // Clear implements bundle.Cells.
@@ -148,7 +159,7 @@ func (c *Cells) SetValue(cell bundle.Cell, value []byte) error {
 	case len(value) == 0:
 		c.state.Delete(key)
 	default:
-		c.state.Put(key, wire.KeyedBag{Values: wire.Bag{Tail: value, Count: 1, Size: int64(len(value))}}.Append(nil))
+		c.state.Put(key, wire.KeyedBag{Values: wire.Bag{Tail: value, Count: 1, Size: int64(len(value))}, Pane: placeOf(cell.Key)}.Append(nil))
 		c.Expiring.Note(w.End)
 	}
 	return nil

@@ -26,7 +26,7 @@ func NewHolds(view *state.View, operator uint32) Holds {
 
 // keyOf returns a key that is valid until the next call.
 func (h *Holds) keyOf(t window.Time, id uint64) []byte {
-	h.key = wire.HoldKey{Operator: h.operator, Time: t, ID: id}.Append(h.key[:0])
+	h.key = wire.HoldOf(h.operator, t, id).Append(h.key[:0])
 	return h.key
 }
 

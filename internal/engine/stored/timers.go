@@ -53,8 +53,8 @@ func (t *Timer) due() window.Time {
 	return t.Fire.Add(1)
 }
 
-// ownHold is the hold that the timer needs of its own. The queue of event-time timers is one by itself.
-func (t *Timer) ownHold() window.Time {
+// OwnHold is the hold that the timer needs of its own. The queue of event-time timers is one by itself.
+func (t *Timer) OwnHold() window.Time {
 	switch inProcessingTime := t.Domain == wire.ProcessingTime; {
 	case !inProcessingTime && t.Hold >= t.Fire:
 		return watermark.NoHold
@@ -142,7 +142,7 @@ func (ts *Timers) Restore(t *Timer) {
 	} else {
 		ts.Event.Note(place.Due)
 	}
-	if hold := t.ownHold(); hold != watermark.NoHold {
+	if hold := t.OwnHold(); hold != watermark.NoHold {
 		ts.holds.Add(hold, place.ID)
 	}
 }
@@ -151,7 +151,7 @@ func (ts *Timers) Restore(t *Timer) {
 func (ts *Timers) Remove(t *Timer) {
 	ts.state.Delete(t.stateKey)
 	ts.state.Delete(ts.nameOf(t))
-	if hold := t.ownHold(); hold != watermark.NoHold {
+	if hold := t.OwnHold(); hold != watermark.NoHold {
 		ts.holds.Release(hold, t.id)
 	}
 }
