@@ -28,6 +28,7 @@ func init() {
 	flag.DurationVar(&flags.SessionTimeout, "weir_session_timeout", 0, "how long a dead process keeps its slots (default 10s)")
 	flag.DurationVar(&flags.TransactionTimeout, "weir_transaction_timeout", 0, "how long a dead process's open transaction blocks readers (default 10s)")
 	flag.StringVar(&flags.StateDir, "weir_state_dir", "", "directory for the local copy of the state (default: under the user's cache directory)")
+	flag.IntVar(&flags.Standbys, "weir_standbys", 0, "how many other processes keep each slot's state warm, to take it over at once (default: none)")
 	flag.Var((*byteSize)(&flags.MemoryBudget), "weir_memory_budget", "`size` of the memory for records and state, as 2GiB (default: 512MiB, or 48MiB a slot if that is more)")
 	flag.IntVar(&flags.DeathsToConvict, "weir_deaths_to_convict", 0, "how often an element may kill the process before it becomes a failure; at least 3, or -1 for never (default 5)")
 	flag.StringVar(&flags.HTTP, "weir_http", "", "address of the status page, metrics and health checks; a port alone is on loopback (default: none)")

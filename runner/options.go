@@ -60,6 +60,12 @@ type Options struct {
 	// first free numbered directory under weir in the user's cache directory.
 	StateDir string
 
+	// Standbys is how many other processes keep each slot's state up to date in their state
+	// directories, so that they can take the slot over without a restore (num.standby.replicas).
+	// Each takes as much disk as the slot's owner. If the processes differ, the highest
+	// number counts. The default is none.
+	Standbys int
+
 	// MemoryBudget is the memory, in bytes, that the run may add to the process for
 	// records and state, with the room that Go's collector takes at its default setting.
 	// It should be 40 times the largest element or more. A larger one caches more state, and lets
@@ -95,7 +101,7 @@ func (o Options) config() (config.Options, error) {
 		BootstrapServers: o.BootstrapServers, ClientConfig: o.ClientConfig, ApplicationID: o.ApplicationID,
 		Parallelism: o.Parallelism, ReplicationFactor: o.ReplicationFactor,
 		CommitInterval: o.CommitInterval, CommitGap: o.CommitGap, MaxBundleSize: o.MaxBundleSize,
-		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir,
+		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir, Standbys: o.Standbys,
 		MemoryBudget: o.MemoryBudget, DeathsToConvict: o.DeathsToConvict, Logger: o.Logger,
 	}.Complete()
 }

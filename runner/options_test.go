@@ -16,7 +16,7 @@ func TestEveryOptionReachesTheProcess(t *testing.T) {
 	given := Options{
 		BootstrapServers: []string{"127.0.0.1:1"}, ClientConfig: "client.properties", ApplicationID: "shop", Parallelism: 3, ReplicationFactor: 2,
 		CommitInterval: time.Second, CommitGap: time.Millisecond, MaxBundleSize: 7, SessionTimeout: time.Minute, TransactionTimeout: time.Hour,
-		StateDir: "state", MemoryBudget: 1 << 30, DeathsToConvict: 7, Logger: slog.New(slog.DiscardHandler),
+		StateDir: "state", Standbys: 2, MemoryBudget: 1 << 30, DeathsToConvict: 7, Logger: slog.New(slog.DiscardHandler),
 	}
 	got, err := given.config()
 	if err != nil {

@@ -48,6 +48,8 @@ type Disk struct {
 	// inUse counts each slot's open stores, and suspended has the logs that SlotStore.Suspend has left.
 	inUse     map[int]int
 	suspended map[int]*hashlog.Log
+	// lent has those of the open stores that are from Borrow.
+	lent map[int]*SlotStore
 }
 
 const usualMemory = 56 << 20
@@ -74,7 +76,7 @@ func openDiskOn(files vfs.FS, memory int, dir string, log *slog.Logger) (*Disk, 
 	}
 	d := &Disk{
 		lock: lock, files: &failStop{FS: files}, Scratch: filepath.Join(dir, "scratch"), memory: memory,
-		inUse: map[int]int{}, suspended: map[int]*hashlog.Log{},
+		inUse: map[int]int{}, suspended: map[int]*hashlog.Log{}, lent: map[int]*SlotStore{},
 	}
 	if err := d.open(dir, log); err != nil {
 		return nil, errors.Join(fmt.Errorf("state directory %s: %w", dir, err), d.Close(false))
@@ -122,11 +124,11 @@ func (d *Disk) readError(err error) error {
 	return fmt.Errorf("reading the local store: %w", err)
 }
 
-// Discard empties a database that is damaged, so that its slots are restored from their changelogs. Their stores must be closed.
+// Discard empties a database that is damaged, so that its slots are restored from their changelogs. Their stores must be closed, unless they are borrowed.
 func (d *Disk) Discard(cause error) error {
 	d.removing.Lock()
 	defer d.removing.Unlock()
-	d.mu.Lock()
+	d.lockWithout(func(int) bool { return true })
 	defer d.mu.Unlock()
 	d.closeSuspended()
 	d.log.Warn("the local store is damaged, and will be rebuilt from the changelog", "directory", d.path, "cause", cause)

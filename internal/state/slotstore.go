@@ -16,7 +16,8 @@ import (
 // layoutVersion starts the marker. A store of another layout is rebuilt.
 const layoutVersion = 1
 
-var errClosed = errors.New("the slot's local store is closed")
+// ErrClosed is the error of a store that has been closed or suspended.
+var ErrClosed = errors.New("the slot's local store is closed")
 
 // SlotStore is one slot's part of a Disk. It implements Store.
 //
@@ -47,10 +48,14 @@ type Changelog struct {
 	TombstoneLife time.Duration
 }
 
-// Slot returns a slot's store, which must be loaded before any other use. Its last one must be closed.
+// Slot returns a slot's store, which must be loaded before any other use. Its last one must be closed, unless it is borrowed.
 func (d *Disk) Slot(slot int) *SlotStore {
-	d.mu.Lock()
+	d.lockWithout(func(lent int) bool { return lent == slot })
 	defer d.mu.Unlock()
+	return d.openSlot(slot)
+}
+
+func (d *Disk) openSlot(slot int) *SlotStore {
 	s := &SlotStore{db: d.db, disk: d, slot: slot, prefix: slotPrefix(slot)}
 	if s.log, s.indexed = d.suspended[slot]; !s.indexed {
 		s.log = d.newLog(slot)
@@ -105,19 +110,31 @@ func (s *SlotStore) readMarker(log Changelog) (int64, hashlog.Extent, error) {
 	if err != nil {
 		return 0, hashlog.Extent{}, err
 	}
-	r := wire.NewReader(stored)
-	version, topicID, offset, written := r.Byte(), r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint())
-	extent := hashlog.Extent{Start: r.Varint(), End: r.Varint(), Live: r.Varint(), Checksum: r.Uint32()}
-	s.overflowed = r.Bool()
-	if r.Err() == nil && version == layoutVersion && [16]byte(topicID) == log.TopicID &&
-		offset != Uncommitted && offset <= log.End && time.Since(written) < log.TombstoneLife {
-		return offset, extent, nil
+	if m, ok := parseMarker(stored, log); ok {
+		s.overflowed = m.overflowed
+		return m.offset, m.extent, nil
 	}
 	s.empty, s.overflowed = true, false
 	if err = s.db.DeleteRange(s.prefix, wire.After(s.prefix), pebble.NoSync); err == nil && stored != nil {
 		err = s.db.Flush() // The log's files go next, and a crash must bring back no marker that needs them.
 	}
 	return 0, hashlog.Extent{}, err
+}
+
+type marker struct {
+	offset     int64
+	extent     hashlog.Extent
+	overflowed bool
+}
+
+// parseMarker reports false unless the marker is that of a true prefix of the changelog.
+func parseMarker(stored []byte, log Changelog) (marker, bool) {
+	r := wire.NewReader(stored)
+	version, topicID, offset, written := r.Byte(), r.Fixed(16), r.Varint(), time.UnixMilli(r.Varint())
+	extent := hashlog.Extent{Start: r.Varint(), End: r.Varint(), Live: r.Varint(), Checksum: r.Uint32()}
+	m := marker{offset: offset, extent: extent, overflowed: r.Bool()}
+	return m, r.Err() == nil && version == layoutVersion && [16]byte(topicID) == log.TopicID &&
+		offset != Uncommitted && offset <= log.End && time.Since(written) < log.TombstoneLife
 }
 
 func (s *SlotStore) marker(offset int64) []byte {
@@ -134,7 +151,7 @@ func (s *SlotStore) read(f func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
-		return errClosed
+		return ErrClosed
 	}
 	if err := f(); err != nil {
 		return s.disk.readError(err)
@@ -165,6 +182,9 @@ func (s *SlotStore) close(keepIndex bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.inUse[s.slot]--
+	if d.lent[s.slot] == s {
+		delete(d.lent, s.slot)
+	}
 	if keepIndex && s.indexed && s.db == d.db {
 		d.suspended[s.slot] = s.log
 	} else {

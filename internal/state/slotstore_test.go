@@ -111,8 +111,8 @@ func TestAClosedStoreCannotDisturbItsSuccessor(t *testing.T) {
 	_, getErr := old.Get([]byte("Ga"))
 	_, loadErr := old.Load(t.Context(), changelog)
 	for _, err := range []error{getErr, loadErr, old.Write([]Entry{{[]byte("ua"), []byte("x")}}, 1), old.Scan([]byte("G"), []byte("H"), nil), old.All(nil)} {
-		if !errors.Is(err, errClosed) {
-			t.Errorf("got %v, want %v", err, errClosed)
+		if !errors.Is(err, ErrClosed) {
+			t.Errorf("got %v, want %v", err, ErrClosed)
 		}
 	}
 	requireEntries(t, openSlot(t, d, 0, changelog, 0))

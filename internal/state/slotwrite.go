@@ -17,7 +17,7 @@ func (s *SlotStore) Write(changes []Entry, offset int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
-		return errClosed
+		return ErrClosed
 	}
 	rest, err := s.writeLog(changes)
 	if err != nil {

@@ -30,6 +30,7 @@ type Options struct {
 	StateDir           string
 	MemoryBudget       int64
 	DeathsToConvict    int
+	Standbys           int
 	Logger             *slog.Logger
 
 	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
@@ -60,6 +61,8 @@ func (o Options) Complete() (Options, error) {
 		return o, badID
 	case o.Parallelism < 0 || o.Parallelism > MaxParallelism:
 		return o, fmt.Errorf("the parallelism (--weir_parallelism) must be from 1 to %d, not %d", MaxParallelism, o.Parallelism)
+	case o.Standbys < 0 || o.Standbys > MaxParallelism:
+		return o, fmt.Errorf("the standbys of a slot (--weir_standbys) must be from 0 to %d, not %d", MaxParallelism, o.Standbys)
 	case o.ReplicationFactor < 0 || o.ReplicationFactor > 1<<15-1:
 		return o, fmt.Errorf("the replication factor (--weir_replication_factor) cannot be %d", o.ReplicationFactor)
 	case o.CommitInterval < 0:

@@ -29,6 +29,8 @@ const (
 	usualPerSlot = 48 << 20
 	// LeastPerSlot is what a slot may take whatever the budget, since Kafka's batches cannot be taken apart.
 	LeastPerSlot = 24 << 20
+	// LeastPerFollower is the same for a slot that is only followed: three batches of a changelog, and the collector's half.
+	LeastPerFollower = 6 << 20
 
 	// ElementCopies is how often a large element is in memory while a slot works on it.
 	ElementCopies = 6
@@ -66,7 +68,10 @@ type Shares struct {
 }
 
 // Divide shares the budget out among the slots that the copy owns, each of which has so many readers.
-func (m Memory) Divide(owned, readers int) Shares {
+func (m Memory) Divide(owned, readers int) Shares { return m.DivideFollowing(owned, readers, 0) }
+
+// DivideFollowing is Divide for a copy that also follows other copies' slots. Each of those has one reader, and no cache or epoch.
+func (m Memory) DivideFollowing(owned, readers, followed int) Shares {
 	total := m.Total(owned)
 	// A part has so many MiB of the usual budget, and so many sixteenths of what is live beyond that.
 	// The first add up to 240, which leaves 16 MiB for the producer.
@@ -81,7 +86,7 @@ func (m Memory) Divide(owned, readers int) Shares {
 		Cache: max(part(40, 6)/owned, 1<<20),
 		Epoch: epoch,
 		Spool: min(epoch, 8<<20), // A slot has two epochs, each up to half full.
-		Poll:  min(max(part(40, 1)/(owned*readers*polls), 256<<10), 2<<20),
+		Poll:  min(max(part(40, 1)/((owned*readers+followed)*polls), 256<<10), 2<<20),
 		Store: part(56, 2), Fetched: part(24, 2), Work: part(48, 4),
 	}
 }

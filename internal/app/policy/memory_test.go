@@ -46,3 +46,10 @@ func TestTheSharesLeaveHalfTheBudgetToTheCollector(t *testing.T) {
 		}
 	}
 }
+
+func TestFollowersShareTheFetchedRecordsAndNothingElse(t *testing.T) {
+	want, got := Memory(0).Divide(4, 2), Memory(0).DivideFollowing(4, 2, 8)
+	if want.Poll /= 2; got != want {
+		t.Errorf("with as many followers as readers the shares are %+v, want %+v", got, want)
+	}
+}

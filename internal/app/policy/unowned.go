@@ -8,12 +8,12 @@ import (
 // Unowned has, for each slot that is in a copy's local store and is not the copy's, since when that has been so.
 type Unowned map[int]time.Time
 
-// UnownedGrace is how long a copy keeps the files of such a slot. A slot often
-// comes back soon: after a restart, a copy gets its slots only in a second rebalance.
+// UnownedGrace is how long a copy keeps the files of such a slot, which often comes back soon while copies restart.
 func UnownedGrace(sessionTimeout time.Duration) time.Duration { return 2 * sessionTimeout }
 
 // Holdings is what a copy has at one time.
 type Holdings struct {
+	// Owned includes the slots that the copy follows.
 	Stored, Owned []int
 	// Member is set while the copy is in the group. One that is cut off owns nothing, but its slots need not have moved.
 	Member bool

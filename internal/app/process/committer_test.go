@@ -16,7 +16,6 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/embedded"
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // committing is a committer on an embedded broker, whose process owns both slots of an application.
@@ -44,7 +43,7 @@ func startCommitter(t *testing.T, hold time.Duration) *committing {
 	t.Cleanup(c.client.Close)
 	topics, err := admin.EnsureTopics(t.Context(), c.client, "shop", 2, 0)
 	must(err)
-	members, err := join(clients, topics, newBalancer(wire.Manifest{}), 10*time.Second, unwatched{})
+	members, err := join(clients, topics, &balancer{name: "weir", topic: topics.Shuffle.Name, slots: 2, copy: &stubCopy{}}, 10*time.Second, unwatched{})
 	must(err)
 	t.Cleanup(members.leave)
 	for members.count() < 2 {

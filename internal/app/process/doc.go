@@ -9,7 +9,8 @@
 //   - A worker is a slot's goroutine. It restores the slot, and then runs its pump.
 //   - A pump moves records from the intake through the slot into the outbox, and
 //     puts each finished epoch on the commit queue.
+//   - A follower keeps the local store of another process's slot up to date, whatever the sessions do.
 //
 // Each part is given the values that it needs, and none reaches back to the part that made
-// it. When to retry, to cut an epoch or to take more input is decided in package policy.
+// it. When to retry, to cut an epoch or to take more input, and who gets a slot, is decided in package policy.
 package process

@@ -79,8 +79,8 @@ func join(clients clients, topics admin.Topics, balancer kgo.GroupBalancer, sess
 		kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(sessionTimeout),
 		kgo.RebalanceTimeout(max(sessionTimeout, 5*revocationGrace)),
-		// Members hear of a rebalance only through a heartbeat.
-		kgo.HeartbeatInterval(min(sessionTimeout/4, 400*time.Millisecond)),
+		// Members hear of a rebalance only through a heartbeat, and a slot that moves waits for that.
+		kgo.HeartbeatInterval(min(sessionTimeout/4, 200*time.Millisecond)),
 		kgo.OnPartitionsAssigned(m.guard(m.assigned)),
 		kgo.OnPartitionsRevoked(m.guard(m.revoked)),
 		kgo.OnPartitionsLost(m.guard(m.evicted)),

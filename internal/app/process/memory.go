@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/plan"
@@ -16,11 +17,13 @@ type memory struct {
 	budget  policy.Memory
 	owned   func() int
 	readers int // of one slot
-	log     *slog.Logger
+	// followed counts the slots that the process follows without owning them.
+	followed atomic.Int32
+	log      *slog.Logger
 
 	fetched, work gate
 
-	warnOfSize, warnOfSlots, warnOfStall, warnOfStop sync.Once
+	warnOfSize, warnOfSlots, warnOfFollowers, warnOfStall, warnOfStop sync.Once
 }
 
 func newMemory(budget policy.Memory, p *plan.Plan, owned func() int, log *slog.Logger) *memory {
@@ -40,7 +43,17 @@ func newMemory(budget policy.Memory, p *plan.Plan, owned func() int, log *slog.L
 }
 
 // shares follow the slots that the process owns now.
-func (m *memory) shares() policy.Shares { return m.budget.Divide(m.owned(), m.readers) }
+func (m *memory) shares() policy.Shares {
+	return m.budget.DivideFollowing(m.owned(), m.readers, int(m.followed.Load()))
+}
+
+// follow says how many slots the process follows.
+func (m *memory) follow(slots int) {
+	m.followed.Store(int32(slots))
+	if slots > 0 {
+		m.check(&m.warnOfFollowers, "it follows many slots", int64(m.owned())*policy.LeastPerSlot+int64(slots)*policy.LeastPerFollower)
+	}
+}
 
 // check warns once if the budget is less than what is needed for a reason.
 func (m *memory) check(once *sync.Once, reason string, needed int64) {

@@ -64,7 +64,7 @@ func TestAPanicInAChoreEndsTheRun(t *testing.T) {
 		job: Job{Monitor: monitor.New(false)}, opts: config.Options{SessionTimeout: time.Millisecond},
 		log: slog.New(slog.DiscardHandler), members: newMembership("shop", 1, unwatched{}),
 	}
-	p.trimmer = &trimmer{}
+	p.trimmer, p.clients.memory, p.follows = &trimmer{}, &memory{}, newFollows("", 0, nil, p.job.Monitor, p.log)
 	defer p.startChores(t.Context())()
 	requirePanicError(t, <-p.members.failed, "the removal of moved slots")
 }

@@ -53,6 +53,7 @@ type process struct {
 	topics  admin.Topics
 	users   userTopics
 	members *membership
+	follows *follows
 	trimmer *trimmer
 	deaths  *deathWatch
 
@@ -77,8 +78,7 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 	} else if err != nil {
 		return Outcome{}, err
 	}
-	balancer := newBalancer(job.Plan.Manifest(p.topics.Slots()))
-	if p.members, err = join(p.clients, p.topics, balancer, opts.SessionTimeout, job.Monitor); err != nil {
+	if err = p.join(job.Plan.Manifest(p.topics.Slots())); err != nil {
 		return Outcome{}, err
 	}
 	p.clients.memory = newMemory(policy.Memory(opts.MemoryBudget), job.Plan, p.members.count, p.log)
@@ -122,8 +122,9 @@ func (p *process) startChores(ctx context.Context) (end func()) {
 	var chores sync.WaitGroup
 	start := func(name string, chore func()) { chores.Go(func() { reportPanic(name, p.members.fail, chore) }) }
 	start("the housekeeping", func() { keepHouse(ctx, p.trimmer, p.disk, p.log) })
+	start("the following of slots", func() { p.keepFollowing(ctx) })
 	start("the removal of moved slots", func() {
-		keepRemovingUnowned(ctx, p.members, p.disk, policy.UnownedGrace(p.opts.SessionTimeout), p.log)
+		keepRemovingUnowned(ctx, p.members, p.follows, p.disk, policy.UnownedGrace(p.opts.SessionTimeout), p.log)
 	})
 	if p.job.Monitor.Watched() {
 		start("the survey of lag", func() { keepSurveying(ctx, p.client, p.opts.ApplicationID, p.job.Monitor, p.disk, p.log) })

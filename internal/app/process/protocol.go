@@ -6,25 +6,17 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// manifestBalancer names the group's protocol after the manifest. Kafka admits
+// protocolName names the group's protocol after the manifest. Kafka admits
 // no member without a protocol in common with the others, so binaries that would
 // misread each other's records cannot run together.
-type manifestBalancer struct {
-	kgo.GroupBalancer
-	name string
-}
-
-func newBalancer(manifest wire.Manifest) kgo.GroupBalancer {
+func protocolName(manifest wire.Manifest) string {
 	digest := sha256.Sum256(manifest.Encode())
-	return manifestBalancer{kgo.CooperativeStickyBalancer(), fmt.Sprintf("weir-%x", digest[:8])}
+	return fmt.Sprintf("weir-%x", digest[:8])
 }
-
-func (b manifestBalancer) ProtocolName() string { return b.name }
 
 func explainGroupError(group string, err error) error {
 	if errors.Is(err, kerr.InconsistentGroupProtocol) {

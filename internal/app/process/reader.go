@@ -22,6 +22,8 @@ type reader struct {
 	topic  string
 	limit  int // of a fetch
 	meter  *fetchMeter
+	// stableEnd is the last stable offset as of the latest fetch, for a reader of one partition.
+	stableEnd int64
 }
 
 // newReader takes a client from clients.openOn or clients.openInternal.
@@ -47,6 +49,7 @@ func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
 			return nil, fromKafka(conn.TopicError(fmt.Sprintf("reading partition %d of", failed.Partition), r.topic, failed.Err))
 		}
 	}
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) { r.stableEnd = max(r.stableEnd, p.LastStableOffset) })
 	records := fetches.Records()
 	memory := memoryOf(records)
 	r.meter.polled(records, memory)

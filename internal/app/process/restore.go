@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/app/admin"
@@ -31,8 +32,7 @@ func (p slotPartitions) restore(ctx context.Context, open func() (*state.SlotSto
 	if err != nil {
 		return nil, 0, err
 	}
-	// Half the broker's figure leaves room for a slow restore and for clocks that differ.
-	offset, err := store.Load(ctx, state.Changelog{TopicID: changelog.ID, End: end, TombstoneLife: admin.TombstoneLife / 2})
+	offset, err := store.Load(ctx, changelogOf(p.topics, end))
 	if err != nil || offset == end {
 		return store, offset, err
 	}
@@ -50,24 +50,34 @@ func (p slotPartitions) restore(ctx context.Context, open func() (*state.SlotSto
 		if err != nil {
 			return nil, 0, err
 		}
-		var changes []state.Entry
-		for _, record := range records {
-			offset = record.Offset + 1
-			if record.Attrs.IsControl() {
-				continue
-			}
-			value, err := wire.ParseChange(record.Key, record.Value)
-			if err != nil {
-				return nil, 0, unreadable(record, err)
-			}
-			changes = append(changes, state.Entry{Key: record.Key, Value: value})
-		}
-		if err := store.Write(changes, offset); err != nil {
+		if offset, err = apply(store, offset, records); err != nil {
 			return nil, 0, err
 		}
 		progress(min(offset, end)-start, end-start)
 	}
 	return store, offset, nil
+}
+
+func changelogOf(topics admin.Topics, end int64) state.Changelog {
+	// Half the broker's figure leaves room for a slow restore and for clocks that differ.
+	return state.Changelog{TopicID: topics.State.ID, End: end, TombstoneLife: admin.TombstoneLife / 2}
+}
+
+// apply writes a changelog's records to a store that holds it up to offset, and returns the new offset.
+func apply(store *state.SlotStore, offset int64, records []*kgo.Record) (int64, error) {
+	var changes []state.Entry
+	for _, record := range records {
+		offset = record.Offset + 1
+		if record.Attrs.IsControl() {
+			continue
+		}
+		value, err := wire.ParseChange(record.Key, record.Value)
+		if err != nil {
+			return 0, unreadable(record, err)
+		}
+		changes = append(changes, state.Entry{Key: record.Key, Value: value})
+	}
+	return offset, store.Write(changes, offset)
 }
 
 // awaitPredecessor waits for the outcome of any transaction that the slot's last owner has got past the fence.

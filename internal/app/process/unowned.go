@@ -9,8 +9,8 @@ import (
 	"github.com/weirstream/weir/internal/state"
 )
 
-// keepRemovingUnowned removes the local files of the slots that have been other processes' for the grace, until ctx ends.
-func keepRemovingUnowned(ctx context.Context, members *membership, disk *state.Disk, grace time.Duration, log *slog.Logger) {
+// keepRemovingUnowned removes the local files of the slots that the process has neither owned nor followed for the grace, until ctx ends.
+func keepRemovingUnowned(ctx context.Context, members *membership, follows *follows, disk *state.Disk, grace time.Duration, log *slog.Logger) {
 	ticker := time.NewTicker(grace / 6)
 	defer ticker.Stop()
 	unowned, warned := policy.Unowned{}, false
@@ -23,7 +23,9 @@ func keepRemovingUnowned(ctx context.Context, members *membership, disk *state.D
 		var held policy.Holdings
 		var err error
 		if held.Stored, err = disk.Stored(); err == nil {
+			followed := follows.slots() // First, since a slot that comes is owned before it ceases to be followed.
 			held.Owned, held.Member = members.owned()
+			held.Owned = append(held.Owned, followed...)
 			for _, slot := range unowned.Due(held, time.Now(), grace) {
 				if err = disk.Remove(ctx, slot); err != nil {
 					break

@@ -57,6 +57,8 @@ var known = []option{
 		text: func(o *options, dir string) { o.StateDir = dir }},
 	{camel: "memoryBudgetMib", snake: "memory_budget_mib", help: "memory that the job may take in the job server, in MiB (default: 512, or 48 a slot if that is more)",
 		least: policy.LeastMemory >> 20, most: math.MaxInt32, number: func(o *options, n int) { o.MemoryBudget = int64(n) << 20 }},
+	{camel: "numStandbyReplicas", snake: "num_standby_replicas", help: "how many other job servers keep each slot's state warm (default: none)",
+		most: config.MaxParallelism, number: func(o *options, n int) { o.Standbys = n }},
 
 	{camel: "jobName", snake: "job_name", standard: true, text: func(o *options, name string) { o.jobName = name }},
 	{camel: "sdkWorkerParallelism", snake: "sdk_worker_parallelism", standard: true, most: 256, number: (*options).setWorkers},

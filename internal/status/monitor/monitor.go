@@ -41,6 +41,7 @@ type run struct {
 	slotCount int
 	joined    bool
 	local     map[int]*SlotWatch
+	followed  []Followed
 	survey    *Survey // nil unless Kafka answered last time
 
 	elements map[string]int64
@@ -126,6 +127,11 @@ func (r *run) phase() Phase {
 	for _, s := range r.local {
 		if s.marks == nil {
 			return Restoring
+		}
+	}
+	for _, f := range r.followed {
+		if f.Successor || !f.CaughtUp {
+			return Warming
 		}
 	}
 	return Running

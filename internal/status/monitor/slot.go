@@ -57,6 +57,13 @@ func (m *Monitor) Lost(slots []int32) {
 	}
 }
 
+// Following reports all the slots that the process follows. The monitor keeps the slice.
+func (m *Monitor) Following(slots []Followed) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.followed = slots
+}
+
 // Evicted reports that the process is out of its group, until the next Assigned.
 func (m *Monitor) Evicted() {
 	m.mu.Lock()

@@ -18,7 +18,7 @@ func (m *Monitor) Status(now time.Time) Status {
 	if m.plan == nil {
 		return s
 	}
-	s.Started, s.History = m.started.UnixMilli(), slices.Clone(m.history)
+	s.Started, s.History, s.Followed = m.started.UnixMilli(), slices.Clone(m.history), slices.Clone(m.followed)
 	s.Commits, s.Aborts, s.LastAbort, s.StateBytes = m.commits.Count, m.aborts, m.lastAbort, m.stateBytes
 	if !m.plan.Unbounded {
 		s.Progress = new(m.progress())

@@ -20,6 +20,8 @@ type Status struct {
 	Steps   []Step   `json:"steps"`
 	Slots   []Slot   `json:"slots"`
 	Sources []Source `json:"sources"`
+	// Followed has the slots of other processes whose state this one keeps.
+	Followed []Followed `json:"followed"`
 	// History has a sample for each second of the last five minutes, oldest first.
 	History []Sample `json:"history"`
 
@@ -37,10 +39,12 @@ type Phase string
 const (
 	Starting  Phase = "starting"
 	Restoring Phase = "restoring"
-	Running   Phase = "running"
-	Finished  Phase = "finished"
-	Stopped   Phase = "stopped"
-	Failed    Phase = "failed"
+	// Warming is for a process whose own slots run, and which has yet to catch up with one that it follows, or to get it.
+	Warming  Phase = "warming"
+	Running  Phase = "running"
+	Finished Phase = "finished"
+	Stopped  Phase = "stopped"
+	Failed   Phase = "failed"
 )
 
 // Step is one box of the graph.
@@ -127,6 +131,16 @@ type Slot struct {
 	Watermark Watermark `json:"watermark"`
 	// LastCommit is 0 if none is known.
 	LastCommit int64 `json:"last_commit"`
+}
+
+// Followed is a slot whose changelog the process follows.
+type Followed struct {
+	Slot int `json:"slot"`
+	// Successor is set if the process gets the slot once it has caught up. Otherwise it is a standby.
+	Successor bool `json:"successor"`
+	CaughtUp  bool `json:"caught_up"`
+	// Unread counts the changelog's offsets that it has still to read.
+	Unread int64 `json:"unread"`
 }
 
 // Source is one partition that the application reads.

@@ -48,6 +48,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		totals := m.Totals()
 		s.steps(status)
 		s.slots(status)
+		s.followed(status)
 		s.process(status, totals)
 		s.users(totals)
 	}
@@ -123,6 +124,21 @@ func (s series) slots(status monitor.Status) {
 				"topic", source.Topic, "partition", strconv.Itoa(int(source.Partition)))
 		}
 	}
+}
+
+func (s series) followed(status monitor.Status) {
+	var warm, warming, unread int64
+	for _, slot := range status.Followed {
+		if unread += slot.Unread; slot.CaughtUp {
+			warm++
+		} else {
+			warming++
+		}
+	}
+	const help = "Slots of other processes whose changelogs this one follows."
+	s.gauge("followed_slots", help, float64(warm), "state", "warm")
+	s.gauge("followed_slots", help, float64(warming), "state", "warming")
+	s.gauge("follow_remaining_offsets", "Changelog offsets of followed slots that are still to read.", float64(unread))
 }
 
 func (s series) process(status monitor.Status, totals monitor.Totals) {

@@ -21,7 +21,7 @@ export const delaysOutput = (step) => waits(step) && step.held != null && !/(^|\
 
 // A bounded job's watermarks stand still until its input ends, and that is no fault.
 export function isStuck(step, status) {
-  return status.phase === "running" && status.progress == null && delaysOutput(step) && step.still_for >= STUCK_AFTER;
+  return ["running", "warming"].includes(status.phase) && status.progress == null && delaysOutput(step) && step.still_for >= STUCK_AFTER;
 }
 
 export function isFailing(step, status) {

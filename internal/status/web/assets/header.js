@@ -7,7 +7,7 @@ import { badge, lines } from "./parts.js";
 import { outageNotice } from "./poll.js";
 import { pausedNotice } from "./trouble.js";
 
-const PHASE_TONES = { running: "good", finished: "good", restoring: "warn", failed: "bad" };
+const PHASE_TONES = { running: "good", finished: "good", restoring: "warn", warming: "warn", failed: "bad" };
 
 export function heading(status, outage) {
   const ended = hasEnded(status);

@@ -44,7 +44,7 @@ function paceAnswer(status) {
 function windowsAnswer(status) {
   const quiet = (verdict, items) => ({ tone: "quiet", verdict, items });
   if (hasEnded(status)) return quiet(status.phase === "finished" ? "All have closed" : "The run has ended");
-  if (status.phase !== "running") return quiet("Not running yet");
+  if (!["running", "warming"].includes(status.phase)) return quiet("Not running yet");
 
   const waiting = status.steps.filter(delaysOutput);
   const stuck = waiting.filter((step) => isStuck(step, status));

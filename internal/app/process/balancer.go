@@ -1,0 +1,124 @@
+package process
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// subscriber is this process's side of a rebalance. It is called on a goroutine of the group's client.
+type subscriber interface {
+	subscription(owned []int32) wire.Subscription
+	told(wire.Assignment)
+}
+
+// balancer is the group's protocol: that of franz-go's cooperative-sticky balancer, which earlier
+// releases use, with more in the user data. They ignore that, so either kind of member can lead.
+type balancer struct {
+	name, topic string
+	// slots may be fewer than the topic's partitions.
+	slots int
+	copy  subscriber
+}
+
+// ProtocolName implements kgo.GroupBalancer.
+func (b *balancer) ProtocolName() string { return b.name }
+
+// IsCooperative implements kgo.GroupBalancer.
+func (b *balancer) IsCooperative() bool { return true }
+
+// JoinGroupMetadata implements kgo.GroupBalancer.
+func (b *balancer) JoinGroupMetadata(topics []string, owned map[string][]int32, generation int32) []byte {
+	meta, sticky := kmsg.NewConsumerMemberMetadata(), kmsg.NewStickyMemberMetadata()
+	meta.Version, meta.Topics, meta.Generation = 3, topics, generation
+	if slots := owned[b.topic]; len(slots) > 0 {
+		meta.OwnedPartitions = []kmsg.ConsumerMemberMetadataOwnedPartition{{Topic: b.topic, Partitions: slots}}
+		sticky.CurrentAssignment = []kmsg.StickyMemberMetadataCurrentAssignment{{Topic: b.topic, Partitions: slots}}
+	}
+	sticky.Generation = max(generation, 0) // kmsg would leave -1 out, and a reader would take what follows for it.
+	meta.UserData = b.copy.subscription(owned[b.topic]).Append(sticky.AppendTo(nil))
+	return meta.AppendTo(nil)
+}
+
+// parseSubscription reads what follows the sticky balancer's user data.
+func parseSubscription(userData []byte) (wire.Subscription, bool) {
+	var sticky kmsg.StickyMemberMetadata
+	if sticky.ReadFrom(userData) != nil {
+		return wire.Subscription{}, false
+	}
+	return wire.ParseSubscription(userData[min(len(sticky.AppendTo(nil)), len(userData)):])
+}
+
+// ParseSyncAssignment implements kgo.GroupBalancer.
+func (b *balancer) ParseSyncAssignment(encoded []byte) (map[string][]int32, error) {
+	var assignment kmsg.ConsumerMemberAssignment
+	if err := assignment.ReadFrom(encoded); err != nil {
+		return nil, fmt.Errorf("reading the group leader's assignment: %w", err)
+	}
+	b.copy.told(wire.ParseAssignment(assignment.UserData))
+	return kgo.ParseConsumerSyncAssignment(encoded)
+}
+
+// MemberBalancer implements kgo.GroupBalancer.
+func (b *balancer) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
+	group, err := kgo.NewConsumerBalancer(b, members)
+	return group, group.MemberTopics(), err
+}
+
+// Balance implements kgo.ConsumerBalancerBalance. Only the group's leader calls it.
+func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]int32) kgo.IntoSyncAssignment {
+	var members []policy.Member
+	var said []wire.Subscription
+	group.EachMember(func(_ *kmsg.JoinGroupResponseMember, meta *kmsg.ConsumerMemberMetadata) {
+		s, readable := parseSubscription(meta.UserData)
+		m := policy.Member{Generation: meta.Generation, CanFollow: readable, Standbys: s.Standbys, Holdings: s.Holdings}
+		for _, t := range meta.OwnedPartitions {
+			if t.Topic == b.topic {
+				m.Owned = append(m.Owned, convert[int](t.Partitions)...)
+			}
+		}
+		members, said = append(members, m), append(said, s)
+	})
+
+	all := policy.Assign(min(b.slots, int(partitions[b.topic])), members)
+	present, ownerOf := map[string]bool{}, map[int]string{}
+	for i, duties := range all {
+		present[said[i].Copy] = true
+		for _, slot := range duties.Owned {
+			ownerOf[slot] = said[i].Copy
+		}
+	}
+	var plan assignments
+	for i, duties := range all {
+		told := wire.Assignment{Follows: duties.Follows, Gone: slices.DeleteFunc(said[i].Owners, func(id string) bool { return present[id] })}
+		for _, f := range duties.Follows {
+			if id := ownerOf[f.Slot]; id != "" && !slices.Contains(told.Owners, id) {
+				told.Owners = append(told.Owners, id)
+			}
+		}
+		assignment := kmsg.ConsumerMemberAssignment{UserData: told.Append(nil)}
+		if len(duties.Owned) > 0 {
+			assignment.Topics = []kmsg.ConsumerMemberAssignmentTopic{{Topic: b.topic, Partitions: convert[int32](duties.Owned)}}
+		}
+		plan = append(plan, kmsg.SyncGroupRequestGroupAssignment{MemberID: group.Members()[i].MemberID, MemberAssignment: assignment.AppendTo(nil)})
+	}
+	return plan
+}
+
+type assignments []kmsg.SyncGroupRequestGroupAssignment
+
+// IntoSyncAssignment implements kgo.IntoSyncAssignment.
+func (a assignments) IntoSyncAssignment() []kmsg.SyncGroupRequestGroupAssignment { return a }
+
+func convert[To, From int | int32](slots []From) []To {
+	converted := make([]To, len(slots))
+	for i, slot := range slots {
+		converted[i] = To(slot)
+	}
+	return converted
+}

@@ -1,0 +1,100 @@
+package process
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/wire"
+)
+
+type stubCopy struct {
+	says  wire.Subscription
+	heard wire.Assignment
+}
+
+func (c *stubCopy) subscription([]int32) wire.Subscription { return c.says }
+func (c *stubCopy) told(a wire.Assignment)                 { c.heard = a }
+
+// joiner is a member with the slots that it has.
+type joiner struct {
+	kgo.GroupBalancer
+	owned []int32
+}
+
+func current(slots int, c *stubCopy) kgo.GroupBalancer {
+	return &balancer{topic: "shuffle", slots: slots, copy: c}
+}
+
+// rebalance plays one generation, whose leader is the first member, and returns what each is given.
+func rebalance(t *testing.T, partitions int32, members ...joiner) (given [][]int32) {
+	t.Helper()
+	var joined []kmsg.JoinGroupResponseMember
+	for i, m := range members {
+		generation := int32(7)
+		if m.owned == nil {
+			generation = -1
+		}
+		metadata := m.JoinGroupMetadata([]string{"shuffle"}, map[string][]int32{"shuffle": m.owned}, generation)
+		joined = append(joined, kmsg.JoinGroupResponseMember{MemberID: string(rune('a' + i)), ProtocolMetadata: metadata})
+	}
+	leader, _, err := members[0].MemberBalancer(joined)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := leader.(kgo.GroupMemberBalancerOrError).BalanceOrError(map[string]int32{"shuffle": partitions})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, a := range plan.IntoSyncAssignment() {
+		assigned, err := members[i].ParseSyncAssignment(a.MemberAssignment)
+		if err != nil {
+			t.Fatal(err)
+		}
+		given = append(given, assigned["shuffle"])
+	}
+	return given
+}
+
+func TestTheStickyBalancerAndThisOneCanLeadEachOther(t *testing.T) {
+	for _, stickyLeads := range []bool{true, false} {
+		c := &stubCopy{says: wire.Subscription{Copy: "new", Standbys: 1}}
+		pair := func(sticky, own []int32) [][]int32 {
+			if stickyLeads {
+				return rebalance(t, 4, joiner{kgo.CooperativeStickyBalancer(), sticky}, joiner{current(4, c), own})
+			}
+			given := rebalance(t, 4, joiner{current(4, c), own}, joiner{kgo.CooperativeStickyBalancer(), sticky})
+			return [][]int32{given[1], given[0]}
+		}
+		if got, want := pair([]int32{0, 3}, []int32{1, 2}), [][]int32{{0, 3}, {1, 2}}; !reflect.DeepEqual(got, want) {
+			t.Errorf("the sticky one leads: %v; an even group gets %v", stickyLeads, got)
+		}
+		if follows := len(c.heard.Follows); stickyLeads != (follows == 0) {
+			t.Errorf("the sticky one leads: %v; the other follows %d slots", stickyLeads, follows)
+		}
+		first := pair(nil, []int32{0, 1, 2, 3})
+		if second := pair(nil, first[1]); len(first[0]) != 0 || len(second[0]) != 2 || !slices.Equal(second[1], first[1]) {
+			t.Errorf("the sticky one leads: %v; when it joins, the group gets %v and then %v", stickyLeads, first, second)
+		}
+	}
+}
+
+func TestPartitionsBeyondTheSlotsAreNotAssigned(t *testing.T) {
+	for _, c := range []struct{ slots, partitions int }{{2, 6}, {6, 2}} {
+		if got := rebalance(t, int32(c.partitions), joiner{current(c.slots, &stubCopy{}), nil}); !slices.Equal(got[0], []int32{0, 1}) {
+			t.Errorf("%+v: a lone member gets %v", c, got[0])
+		}
+	}
+}
+
+func TestAStandbyHearsWhichOfItsOwnersHaveGone(t *testing.T) {
+	a := &stubCopy{says: wire.Subscription{Copy: "a", Standbys: 1, Owners: []string{"b", "dead"}}}
+	rebalance(t, 2, joiner{current(2, a), []int32{0}}, joiner{current(2, &stubCopy{says: wire.Subscription{Copy: "b"}}), []int32{1}})
+	want := wire.Assignment{Follows: []wire.Follow{{Slot: 1, Role: wire.Standby}}, Owners: []string{"b"}, Gone: []string{"dead"}}
+	if !reflect.DeepEqual(a.heard, want) {
+		t.Errorf("it hears %+v", a.heard)
+	}
+}

@@ -1,0 +1,128 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/state"
+)
+
+const (
+	// followPause is a follower's rest at the end of its changelog, so that it does not fetch and write for every commit.
+	followPause = 50 * time.Millisecond
+	// longestSilence is how long a follower waits for a record before it checks its store against the changelog again.
+	longestSilence = 10 * time.Minute
+)
+
+// follower keeps the local store of a slot that another process owns up to date. It is a restore that
+// does not end, and so it reads only what is committed, runs no user code and writes nothing to Kafka.
+type follower struct {
+	partitions slotPartitions
+	disk       *state.Disk
+	report     func(unread int64, caughtUp bool)
+}
+
+// run follows until ctx ends. Its error is one that the slot's owner would fail with too.
+func (f *follower) run(ctx context.Context) error {
+	slot, log := f.partitions.slot, f.partitions.log
+	for failures, rebuilt := 0, false; ; {
+		advanced, err := f.follow(ctx)
+		if closed(ctx.Done()) {
+			return nil
+		} else if advanced {
+			failures = 0
+		}
+		if err == nil {
+			continue
+		}
+		f.report(0, false)
+		switch cause := causeOf(err); {
+		case errors.Is(err, state.ErrClosed):
+		case cause == policy.Retriable:
+			log.Warn("cannot follow a slot for now", "slot", slot, "cause", err)
+		case cause == policy.StoreDamaged && !rebuilt:
+			// If that does not help, the session rebuilds the whole store.
+			log.Warn("following a slot from the start of its changelog", "slot", slot, "cause", err)
+			if rebuilt, err = true, f.disk.Remove(ctx, slot); err != nil {
+				return ignoreIfEnded(ctx, err)
+			}
+		default:
+			return fmt.Errorf("following slot %d: %w", slot, err)
+		}
+		pause(ctx, conn.Backoff(failures))
+		failures++
+	}
+}
+
+// follow opens the store, and applies the changelog to it until that has been silent for long.
+func (f *follower) follow(ctx context.Context) (advanced bool, err error) {
+	// This process may have been the slot's owner until a moment ago.
+	store, free := f.disk.Borrow(f.partitions.slot)
+	if !free {
+		return false, state.ErrClosed
+	}
+	defer store.Suspend()
+	offset, stableEnd, err := f.load(ctx, store)
+	if err != nil {
+		return false, err
+	}
+	var pursuit policy.Pursuit
+	f.report(stableEnd-offset, pursuit.CaughtUp(stableEnd-offset, time.Now()))
+
+	f.partitions.log.Debug("following", "slot", f.partitions.slot, "from", offset, "to", stableEnd)
+	r, err := f.partitions.read(f.partitions.topics.State.Name, offset)
+	if err != nil {
+		return false, err
+	}
+	defer r.client.Close()
+	for ; ; advanced = true {
+		// After a long wait, tombstones may have gone unread. The wall clock also counts a suspended machine's time.
+		deadline := time.Now().Round(0).Add(longestSilence)
+		waiting, cancel := context.WithDeadline(ctx, deadline)
+		records, err := r.poll(waiting)
+		cancel()
+		if !time.Now().Before(deadline) {
+			return advanced, nil
+		}
+		if err == nil {
+			offset, err = apply(store, offset, records)
+		}
+		if err != nil {
+			return advanced, err
+		}
+		unread := max(stableEnd, r.stableEnd) - offset
+		if f.report(unread, pursuit.CaughtUp(unread, time.Now())); unread <= 0 {
+			pause(ctx, followPause)
+		}
+	}
+}
+
+// load returns the store's offset, and that up to which the changelog can be read.
+func (f *follower) load(ctx context.Context, store *state.SlotStore) (offset, stableEnd int64, err error) {
+	topics := f.partitions.topics
+	end, err := f.partitions.offset(ctx, topics.State.Name, (*kadm.Client).ListEndOffsets)
+	if err != nil {
+		return 0, 0, err
+	}
+	if offset, err = store.Load(ctx, changelogOf(topics, end)); err != nil {
+		return 0, 0, err
+	}
+	stableEnd, err = f.partitions.offset(ctx, topics.State.Name, (*kadm.Client).ListCommittedOffsets)
+	if err == nil && offset >= stableEnd {
+		err = store.Write(nil, offset) // It has missed nothing, and must not grow too old to use.
+	}
+	return offset, stableEnd, err
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
