@@ -20,7 +20,11 @@ var (
 func init() {
 	flag.StringVar(&flags.ApplicationID, "weir_application_id", "", "name of the job's topics and consumer group; required with a broker")
 	flag.StringVar(&flags.ClientConfig, "weir_client_config", "", "a Kafka client.properties file, for TLS and SASL")
-	flag.IntVar(&flags.Parallelism, "weir_parallelism", 0, "number of slots, fixed at the first start (default: 4, or the CPUs on the embedded broker)")
+	flag.IntVar(&flags.Parallelism, "weir_parallelism", 0, "number of slots (default: what the application has, else 4, or the CPUs on the embedded broker)")
+	flag.BoolVar(&flags.Rescale, "weir_rescale", false, "move the state to --weir_parallelism slots, if the application has another number")
+	flag.Var((*names)(&flags.DropState), "weir_drop_state", "`name` of a step, state cell or field whose state may be lost if it no longer fits; can be repeated")
+	flag.Var((*names)(&flags.RenameState), "weir_rename_state", "`OLD=NEW`: a step, state cell or field that keeps its state under a new name; can be repeated")
+	flag.BoolVar(&flags.Check, "weir_check", false, "say what a start would keep, change or refuse, and change nothing")
 	flag.IntVar(&flags.ReplicationFactor, "weir_replication_factor", 0, "replication factor of the internal topics (default: the broker's)")
 	flag.DurationVar(&flags.CommitInterval, "weir_commit_interval", 0, "longest time between commits (default 100ms)")
 	flag.DurationVar(&flags.CommitGap, "weir_commit_gap", 0, "least time between commits when the input is drained (default: a twentieth of the interval)")
@@ -35,6 +39,16 @@ func init() {
 	flag.BoolVar(&flags.Pprof, "weir_pprof", false, "also serve Go's profiles there, under /debug/pprof/")
 
 	beam.RegisterRunner("weir", execute)
+}
+
+// names is a flag that can be repeated. A name may have commas.
+type names []string
+
+func (n *names) String() string { return strings.Join(*n, " ") }
+
+func (n *names) Set(name string) error {
+	*n = append(*n, name)
+	return nil
 }
 
 // FlagOptions returns the options that the weir_ flags give, for a program that wants to adjust them before Run.

@@ -24,9 +24,27 @@ type Options struct {
 	ApplicationID string
 
 	// Parallelism is the number of slots, and so the most processes that can share
-	// the work. It is fixed at the application's first start. The default is what
-	// the application already has, else 4; on the embedded broker, the number of CPUs.
+	// the work. The default is what the application already has, else 4; on the embedded
+	// broker, the number of CPUs. To change it after the first start, also set Rescale.
 	Parallelism int
+
+	// Rescale lets the start move the application's state to Parallelism slots,
+	// if it has another number. All its processes must have been stopped.
+	Rescale bool
+
+	// DropState names what may be lost if the pipeline cannot go on with it: a step or
+	// a source, as "Dedupe"; a step's state cell, as "Visits:Count"; or a struct's field,
+	// as "Order.Note". A refused start gives the name. State that still fits the pipeline
+	// is never dropped, so the name may stay for later starts. The flag can be repeated.
+	DropState []string
+
+	// RenameState has pairs of such names, as "OLD=NEW", for what has been
+	// renamed and is to keep its state. They too may stay. The flag can be repeated.
+	RenameState []string
+
+	// Check makes Run print to standard output what a start would keep, change or refuse, and
+	// return the refusal, if any. It runs nothing and changes nothing, and the application may be running.
+	Check bool
 
 	// ReplicationFactor is that of the internal topics. The default is the broker's default.replication.factor.
 	ReplicationFactor int
@@ -103,5 +121,6 @@ func (o Options) config() (config.Options, error) {
 		CommitInterval: o.CommitInterval, CommitGap: o.CommitGap, MaxBundleSize: o.MaxBundleSize,
 		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir, Standbys: o.Standbys,
 		MemoryBudget: o.MemoryBudget, DeathsToConvict: o.DeathsToConvict, Logger: o.Logger,
+		Rescale: o.Rescale, DropState: o.DropState, RenameState: o.RenameState, Check: o.Check,
 	}.Complete()
 }

@@ -58,6 +58,9 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 	if err := gosdk.CheckTopics(ctx, p, opts.Logger); err != nil && ctx.Err() == nil {
 		return nil, err
 	}
+	if opts.Check {
+		return &result{id: opts.ApplicationID}, launch.Check(ctx, graph, opts, os.Stdout)
+	}
 	watcher, stopServing, err := given.watch(opts.Logger)
 	if err != nil {
 		return nil, err

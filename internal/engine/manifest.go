@@ -26,6 +26,9 @@ func (s *Slot) checkManifest() error {
 	return nil
 }
 
+// Migrations counts those that the slot's state has been through.
+func (s *Slot) Migrations() int { return s.migrations }
+
 // saveManifest stores the manifest if it has changed. Its version keeps an earlier release from a slot that it would misread.
 func (s *Slot) saveManifest() {
 	manifest := s.cfg.Plan.Manifest(s.cfg.Slots)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // ManifestKey returns the key of a slot's Manifest.
@@ -32,6 +33,16 @@ type Step struct {
 	Cells map[string]string `json:"cells,omitempty"`
 	// Exact has the descriptions that say more than Coder and Cells, by the cell's name or CoderCell.
 	Exact map[string]string `json:"exact,omitempty"`
+}
+
+// Topic returns the one that the step reads, or "" if it is no Kafka source.
+func (s Step) Topic() string {
+	rest, reads := strings.CutPrefix(s.Kind, "Kafka read of topic ")
+	if !reads {
+		return ""
+	}
+	topic, _, _ := strings.Cut(rest, " ")
+	return topic
 }
 
 // CoderCell stands for a step's coder among its cells.

@@ -47,11 +47,28 @@ func (s Slot) Append(dst []byte) []byte {
 // ParseSlot reads a Slot of an application that has the given number of slots.
 func ParseSlot(value []byte, slots int) (Slot, error) {
 	r := NewReader(value)
-	s := Slot{Position: r.Varint(), LastID: r.Uvarint(), Congested: r.Bool(), Finished: r.Bool(), Peers: make([]Peer, slots)}
-	for i := range s.Peers {
-		s.Peers[i] = Peer{Sent: r.Uvarint(), Acked: r.Uvarint(), Consumed: r.Uvarint(), Reported: r.Uvarint(), Parts: r.Uvarint(), Congested: r.Bool()}
+	s := r.slot()
+	for range slots {
+		s.Peers = append(s.Peers, r.peer())
 	}
 	return s, r.damage("slot")
+}
+
+// SlotsIn returns the number of slots of the application that has stored a Slot.
+func SlotsIn(value []byte) (slots int, err error) {
+	r := NewReader(value)
+	for r.slot(); r.More(); slots++ {
+		r.peer()
+	}
+	return slots, r.damage("slot")
+}
+
+func (r *Reader) slot() Slot {
+	return Slot{Position: r.Varint(), LastID: r.Uvarint(), Congested: r.Bool(), Finished: r.Bool()}
+}
+
+func (r *Reader) peer() Peer {
+	return Peer{Sent: r.Uvarint(), Acked: r.Uvarint(), Consumed: r.Uvarint(), Reported: r.Uvarint(), Parts: r.Uvarint(), Congested: r.Bool()}
 }
 
 // DoneKey is the key of the Metrics of a slot that has finished.

@@ -91,7 +91,7 @@ func TestAnotherParallelismIsRefused(t *testing.T) {
 		j.Run()
 		was := j.Opts.Parallelism
 		j.Opts.Parallelism = 2
-		j.Fails(j.Opts.ApplicationID, fmt.Sprintf("has %d slots", was), "cannot change to 2")
+		j.Fails(j.Opts.ApplicationID, fmt.Sprintf("has %d slots, not 2", was), "--weir_rescale")
 	})
 }
 

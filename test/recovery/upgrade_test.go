@@ -43,7 +43,7 @@ func TestAnOpenWindowSurvivesAddedAndRemovedSteps(t *testing.T) {
 		stop()
 
 		countWindows(j, in, out, unchanged)
-		j.Fails(`"New/`, "removed or renamed", "new application id")
+		j.Fails(`"New/`, "removed or renamed", "--weir_drop_state New")
 	})
 }
 

@@ -16,10 +16,14 @@ import (
 )
 
 // Topics are an application's internal topics.
-type Topics struct{ Shuffle, State conn.Topic }
+type Topics struct {
+	Shuffle, State conn.Topic
+	// slots is 0 if there is one for each partition.
+	slots int
+}
 
 // Slots is the application's parallelism.
-func (t Topics) Slots() int { return t.State.Partitions }
+func (t Topics) Slots() int { return cmp.Or(t.slots, t.State.Partitions) }
 
 // defaultSlots is the parallelism of a new application that was given none.
 const defaultSlots = 4
@@ -27,8 +31,8 @@ const defaultSlots = 4
 // LostTopicAdvice ends the error about an internal topic that has lost records.
 const LostTopicAdvice = "restore the topic, use a new application id, or start from the beginning with `weir app reset`"
 
-// EnsureTopics finds the internal topics, or creates them. Copies may race to do so.
-// Zero slots means as many as the application has, and a replication factor of zero the broker's default.
+// EnsureTopics finds the internal topics, or creates them with so many slots. Copies may race to do so.
+// Zero slots means the default, and a replication factor of zero the broker's.
 func EnsureTopics(ctx context.Context, client *kgo.Client, id string, slots, replicationFactor int) (t Topics, err error) {
 	if err := checkNothingIsMissing(ctx, client, id); err != nil {
 		return t, err
@@ -37,21 +41,50 @@ func EnsureTopics(ctx context.Context, client *kgo.Client, id string, slots, rep
 	if t.State, err = state.ensure(ctx, client); err != nil {
 		return t, err
 	}
-	if slots != 0 && slots != t.Slots() {
-		return t, fmt.Errorf("application %q has %d slots, the partitions of topic %s, and cannot change to %d; run it with a parallelism of %d, or use a new application id",
-			id, t.Slots(), t.State.Name, slots, t.Slots())
-	}
-	shuffle := newTopic{ShuffleTopic(id), t.Slots(), replicationFactor, shuffleSettings}
+	shuffle := newTopic{ShuffleTopic(id), t.State.Partitions, replicationFactor, shuffleSettings}
 	if t.Shuffle, err = shuffle.ensure(ctx, client); err != nil {
 		return t, err
 	}
-	if t.Shuffle.Partitions != t.State.Partitions {
+	return t.inspect(ctx, client)
+}
+
+// FindTopics is EnsureTopics that creates nothing. It reports false if the application has yet to have its topics.
+func FindTopics(ctx context.Context, client *kgo.Client, id string) (t Topics, found bool, err error) {
+	if err := checkNothingIsMissing(ctx, client, id); err != nil {
+		return t, false, err
+	}
+	if t.State, err = conn.FindTopic(ctx, client, StateTopic(id)); err == nil {
+		t.Shuffle, err = conn.FindTopic(ctx, client, ShuffleTopic(id))
+	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return t, false, nil
+	} else if err == nil {
+		t, err = t.inspect(ctx, client)
+	}
+	return t, err == nil, err
+}
+
+// inspect checks the topics, and adds their limits and the number of slots.
+func (t Topics) inspect(ctx context.Context, client *kgo.Client) (_ Topics, err error) {
+	// If it is new, a broker may not know it yet, and it has no state.
+	written, writtenErr := everWritten(ctx, client, t.State.Name)
+	if written || writtenErr != nil {
+		var changelogs *topic
+		if changelogs, err = findTopic(ctx, client, t.State.Name); changelogs != nil && err == nil {
+			t.slots, err = changelogs.slots(ctx)
+		}
+	}
+	if err != nil {
+		return t, err
+	}
+	// A rescale that was cut short may have grown only the state topic.
+	if t.Shuffle.Partitions > t.State.Partitions || t.Shuffle.Partitions < t.Slots() {
 		return t, fmt.Errorf("topic %s has %d partitions and topic %s has %d, but both must have one for each slot; use a new application id",
 			t.Shuffle.Name, t.Shuffle.Partitions, t.State.Name, t.State.Partitions)
 	}
-	stateHas, stateErr := state.checkSettings(ctx, client)
-	shuffleHas, shuffleErr := shuffle.checkSettings(ctx, client)
-	return Topics{Shuffle: t.Shuffle.WithLimits(shuffleHas), State: t.State.WithLimits(stateHas)}, errors.Join(stateErr, shuffleErr)
+	stateHas, stateErr := newTopic{name: t.State.Name, settings: stateSettings}.checkSettings(ctx, client)
+	shuffleHas, shuffleErr := newTopic{name: t.Shuffle.Name, settings: shuffleSettings}.checkSettings(ctx, client)
+	return Topics{t.Shuffle.WithLimits(shuffleHas), t.State.WithLimits(stateHas), t.Slots()}, errors.Join(stateErr, shuffleErr)
 }
 
 // newTopic is an internal topic as Weir would create it.

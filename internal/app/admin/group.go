@@ -40,7 +40,9 @@ type group struct {
 	exists bool
 	// protocolType is empty if no member has ever joined.
 	protocolType string
-	members      []Process
+	// protocol is that of its members, unless they are rebalancing.
+	protocol string
+	members  []Process
 	// ours has the offsets that Weir committed, in order, and others the rest.
 	ours, others []kadm.Offset
 }
@@ -67,9 +69,13 @@ func findGroup(ctx context.Context, admin *kadm.Client, id string) (group, error
 		return g, groupError("describing", id, err)
 	}
 	g.exists = err == nil && described.State != "Dead" || len(g.ours)+len(g.others) > 0
-	g.protocolType = described.ProtocolType
+	g.protocolType, g.protocol = described.ProtocolType, described.Protocol
 	for _, m := range described.Members {
-		g.members = append(g.members, newProcess(id, m))
+		member := newProcess(id, m)
+		if IsExclusive(g.protocol) {
+			member.Slots = nil
+		}
+		g.members = append(g.members, member)
 	}
 	slices.SortStableFunc(g.members, func(a, b Process) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.PID, b.PID)) })
 	return g, nil

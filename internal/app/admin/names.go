@@ -30,6 +30,12 @@ func ShuffleTopic(id string) string { return id + "-shuffle" }
 // StateTopic is the topic whose partitions are the slots' changelogs.
 func StateTopic(id string) string { return id + "-state" }
 
+// ExclusivePrefix starts the name of the group protocol of a process that has the application to itself, to change what it has stored.
+const ExclusivePrefix = "weir-exclusive-"
+
+// IsExclusive reports whether a group's protocol is such a one.
+func IsExclusive(protocol string) bool { return strings.HasPrefix(protocol, ExclusivePrefix) }
+
 // TombstoneLife is how long the state topic keeps a deletion.
 const TombstoneLife = 24 * time.Hour
 

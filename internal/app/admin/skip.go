@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/kafka/conn"
-	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -53,7 +51,7 @@ func FindStuck(ctx context.Context, client *kgo.Client, id string) ([]Stuck, err
 		if end, _ := ends.Lookup(inv.state.Name, int32(slot)); end.Offset > span.End {
 			return nil, fmt.Errorf("slot %d has a transaction that a process left open when it died; run the command again once that has timed out, in about 20 s by default", slot)
 		}
-		stuck, err := findStuck(ctx, &changelog{topic: inv.state.reader, slot: int32(slot), unread: span, found: map[string][]byte{}})
+		stuck, err := findStuck(ctx, &changelog{topic: inv.state.reader, slot: int32(slot), unread: span, wanted: wire.IsDeathKey})
 		if err != nil {
 			return nil, fmt.Errorf("slot %d: %w", slot, err)
 		}
@@ -129,54 +127,5 @@ func (s Stuck) Skip(ctx context.Context, client *kgo.Client, id string) error {
 	if err := client.ProduceSync(ctx, record).FirstErr(); err != nil {
 		return conn.TopicError("writing to", record.Topic, err)
 	}
-	return nil
-}
-
-// changelog reads that of one slot from its end, where a stopped application has its last words.
-type changelog struct {
-	topic  *scan.Topic
-	slot   int32
-	unread scan.Span
-	// stride is how many offsets the next step back takes.
-	stride int64
-	// found has the latest values of the entries about deaths. A deleted one is nil.
-	found map[string][]byte
-}
-
-func (c *changelog) latest(ctx context.Context, key string) ([]byte, error) {
-	for {
-		if value, ok := c.found[key]; ok || c.unread.Start >= c.unread.End {
-			return value, nil
-		}
-		c.stride = max(4*c.stride, 256)
-		from := max(c.unread.End-c.stride, c.unread.Start)
-		if err := c.read(ctx, scan.Span{Start: from, End: c.unread.End}); err != nil {
-			return nil, err
-		}
-		c.unread.End = from
-	}
-}
-
-func (c *changelog) read(ctx context.Context, span scan.Span) error {
-	older := map[string][]byte{}
-	for span.Start < span.End {
-		records, beyond, err := c.topic.Head(ctx, c.slot, span)
-		if err != nil {
-			return err
-		}
-		if len(records) == 0 && beyond > 0 {
-			return errors.New("the broker does not yet serve all of its changelog; run the command again")
-		}
-		for _, r := range records {
-			if wire.IsDeathKey(r.Key) {
-				if older[string(r.Key)], err = wire.ParseChange(r.Key, r.Value); err != nil {
-					return err
-				}
-			}
-		}
-		span.Start = span.End - beyond
-	}
-	maps.Copy(older, c.found)
-	c.found = older
 	return nil
 }

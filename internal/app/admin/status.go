@@ -115,7 +115,11 @@ func stoppedOrNeverStarted(ctx context.Context, client *kgo.Client, stateTopic s
 }
 
 func (s *Status) findSlots(ctx context.Context, inv inventory) error {
-	s.Slots = make([]Slot, len(inv.shuffle.spans))
+	slots, err := inv.slots(ctx)
+	if err != nil {
+		return err
+	}
+	s.Slots = make([]Slot, slots)
 	for i, p := range s.Processes {
 		for _, slot := range p.Slots {
 			if slot >= 0 && slot < len(s.Slots) {
@@ -124,7 +128,7 @@ func (s *Status) findSlots(ctx context.Context, inv inventory) error {
 		}
 	}
 	for _, o := range inv.group.ours {
-		if o.Topic != inv.shuffle.Name {
+		if retired := int(o.Partition) >= slots && int(o.Partition) < inv.shuffle.Partitions; o.Topic != inv.shuffle.Name || retired {
 			continue
 		}
 		report, err := reportOf(o)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
 )
@@ -31,6 +32,10 @@ type Options struct {
 	MemoryBudget       int64
 	DeathsToConvict    int
 	Standbys           int
+	DropState          []string
+	RenameState        []string
+	Rescale            bool
+	Check              bool
 	Logger             *slog.Logger
 
 	// Temporary is set if the application id is used for this run alone. Nothing of it is then kept.
@@ -51,9 +56,14 @@ func (o Options) Embedded() bool { return len(o.BootstrapServers) == 0 && o.Clie
 // Lasting reports whether anything of the application outlasts the run.
 func (o Options) Lasting() bool { return !o.Embedded() && !o.Temporary }
 
+// Orders says what a migration may do.
+func (o Options) Orders() migrate.Orders {
+	return migrate.Orders{Drop: o.DropState, Rename: o.RenameState}
+}
+
 // Complete checks the options and fills in their defaults.
 func (o Options) Complete() (Options, error) {
-	badID := admin.CheckID(o.ApplicationID)
+	badID, badOrders := admin.CheckID(o.ApplicationID), o.Orders().Check()
 	switch {
 	case o.ApplicationID == "" && !o.Embedded():
 		return o, errors.New("an application id (--weir_application_id) is required with a broker: it names the job's topics and consumer group")
@@ -63,6 +73,10 @@ func (o Options) Complete() (Options, error) {
 		return o, fmt.Errorf("the parallelism (--weir_parallelism) must be from 1 to %d, not %d", MaxParallelism, o.Parallelism)
 	case o.Standbys < 0 || o.Standbys > MaxParallelism:
 		return o, fmt.Errorf("the standbys of a slot (--weir_standbys) must be from 0 to %d, not %d", MaxParallelism, o.Standbys)
+	case o.Rescale && o.Parallelism == 0:
+		return o, errors.New("--weir_rescale needs the new number of slots, as --weir_parallelism")
+	case badOrders != nil:
+		return o, badOrders
 	case o.ReplicationFactor < 0 || o.ReplicationFactor > 1<<15-1:
 		return o, fmt.Errorf("the replication factor (--weir_replication_factor) cannot be %d", o.ReplicationFactor)
 	case o.CommitInterval < 0:

@@ -5,6 +5,7 @@
 // From the outside in:
 //
 //   - A process lasts for a run. Its membership gives it a lease on each slot that it owns.
+//     If the state does not fit its pipeline, it first leaves the group and migrates that.
 //   - A session lasts until a commit fails. It has a committer, and keeps a worker for each lease.
 //   - A worker is a slot's goroutine. It restores the slot, and then runs its pump.
 //   - A pump moves records from the intake through the slot into the outbox, and

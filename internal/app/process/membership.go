@@ -60,6 +60,8 @@ type membership struct {
 	leases map[int]*lease
 	// joined is set from an assignment, even an empty one, until an eviction.
 	joined bool
+	// wasEvicted is set if the group has gone on without the process, so that anything may have happened to the state.
+	wasEvicted atomic.Bool
 	// leased is the number of leases, which every slot asks for in every round.
 	leased atomic.Int32
 }
@@ -167,6 +169,7 @@ func (m *membership) revoked(ctx context.Context, client *kgo.Client, topics map
 
 func (m *membership) evicted(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
 	m.mu.Lock()
+	m.wasEvicted.CompareAndSwap(false, m.joined)
 	m.joined = false
 	m.mu.Unlock()
 	defer m.lost(ctx, client, topics)

@@ -60,6 +60,8 @@ type process struct {
 	losses  losses
 	commits atomic.Int64
 	worked  atomic.Bool
+	// migrations is what the slots' manifests count.
+	migrations atomic.Int64
 	// stopped has the metrics of the slots that the process had when it was stopped.
 	stopped metric.Set
 }
@@ -67,30 +69,42 @@ type process struct {
 // Run takes part in an application until its job finishes or fails, or until ctx
 // ends, upon which it commits what it has and leaves the group. The options must be complete.
 func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster, disk *state.Disk) (Outcome, error) {
-	p := &process{job: job, opts: opts, log: opts.Logger, disk: disk, clients: clients{cluster: cluster, applicationID: opts.ApplicationID}, stopped: metric.Set{}}
+	p := newProcess(job, opts, cluster, disk)
+	var metrics metric.Set
 	var err error
 	if p.client, err = p.clients.connect(ctx); err == nil {
 		defer p.client.Close()
-		err = p.findTopics(ctx)
+		metrics, err = p.deploy(ctx)
+	} else {
+		err = ignoreIfEnded(ctx, err)
 	}
-	if closed(ctx.Done()) {
-		return Outcome{}, nil
-	} else if err != nil {
-		return Outcome{}, err
+	if metrics == nil {
+		return Outcome{Worked: p.worked.Load(), Metrics: p.stopped}, err
 	}
-	if err = p.join(job.Plan.Manifest(p.topics.Slots())); err != nil {
-		return Outcome{}, err
+	return Outcome{Finished: true, Worked: p.worked.Load(), Metrics: metrics}, err
+}
+
+func newProcess(job Job, opts config.Options, cluster spec.Cluster, disk *state.Disk) *process {
+	return &process{job: job, opts: opts, log: opts.Logger, disk: disk, clients: clients{cluster: cluster, applicationID: opts.ApplicationID}, stopped: metric.Set{}}
+}
+
+// takePart joins the group, runs the slots that it is given, and leaves. It returns the job's metrics if that has finished.
+func (p *process) takePart(ctx context.Context) (metrics metric.Set, err error) {
+	if err = p.join(p.job.Plan.Manifest(p.topics.Slots())); err != nil {
+		return nil, err
 	}
-	p.clients.memory = newMemory(policy.Memory(opts.MemoryBudget), job.Plan, p.members.count, p.log)
+	p.clients.memory = newMemory(policy.Memory(p.opts.MemoryBudget), p.job.Plan, p.members.count, p.log)
 	p.trimmer = newTrimmer(p.client, p.topics.Shuffle.Name, p.log)
+	p.migrations.Store(unknownMigrations)
 	endChores := p.startChores(ctx)
 
-	var metrics metric.Set
 	if p.deaths, err = p.newDeathWatch(); err == nil {
 		metrics, err = p.runSessions(ctx)
 		p.deaths.close()
 	}
-	job.Monitor.End(metrics != nil, err)
+	if !p.mayGoOnAfter(err) {
+		p.job.Monitor.End(metrics != nil, err)
+	}
 
 	endChores()
 	p.leave(ctx)
@@ -99,10 +113,7 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 			err = panicked // No session was left to hear of it.
 		}
 	}
-	if metrics == nil {
-		return Outcome{Worked: p.worked.Load(), Metrics: p.stopped}, err
-	}
-	return Outcome{Finished: true, Worked: p.worked.Load(), Metrics: metrics}, err
+	return metrics, err
 }
 
 // findTopics checks the user's topics before it creates any of its own.
@@ -122,6 +133,7 @@ func (p *process) startChores(ctx context.Context) (end func()) {
 	var chores sync.WaitGroup
 	start := func(name string, chore func()) { chores.Go(func() { reportPanic(name, p.members.fail, chore) }) }
 	start("the housekeeping", func() { keepHouse(ctx, p.trimmer, p.disk, p.log) })
+	start("the end of a dead migration", func() { p.abortDeadMigration(ctx) })
 	start("the following of slots", func() { p.keepFollowing(ctx) })
 	start("the removal of moved slots", func() {
 		keepRemovingUnowned(ctx, p.members, p.follows, p.disk, policy.UnownedGrace(p.opts.SessionTimeout), p.log)
@@ -163,7 +175,7 @@ func (p *process) runSession(ctx context.Context, limits policy.Limits, hold tim
 			Budget: limits.Budget, InboxLimit: policy.InboxLimit, BundleSize: p.opts.MaxBundleSize, SplitInterval: p.opts.CommitInterval,
 		},
 		commitInterval: p.opts.CommitInterval, clients: p.clients, client: p.client, topics: p.topics, disk: p.disk,
-		queue: queue, deaths: p.deaths, monitor: p.job.Monitor, losses: &p.losses, worked: &p.worked, exited: p.members.notify,
+		queue: queue, deaths: p.deaths, monitor: p.job.Monitor, losses: &p.losses, worked: &p.worked, migrations: &p.migrations, exited: p.members.notify,
 	}
 	s := &session{members: p.members, log: p.log, start: workers.start, workers: map[*lease]*worker{}, stopped: p.stopped}
 	return s.run(ctx, c.run)

@@ -45,10 +45,14 @@ func (p slotPartitions) restore(ctx context.Context, open func() (*state.SlotSto
 	defer r.client.Close()
 	start := offset
 	progress(0, end-start)
-	for offset < end {
+	// Only a check of a running application can find the end in the middle of a transaction.
+	for within := false; offset < end || within; {
 		records, err := r.poll(ctx)
 		if err != nil {
 			return nil, 0, err
+		}
+		if last := len(records) - 1; last >= 0 {
+			within = records[last].Attrs.IsTransactional() && !records[last].Attrs.IsControl() || within && !records[last].Attrs.IsTransactional()
 		}
 		if offset, err = apply(store, offset, records); err != nil {
 			return nil, 0, err

@@ -15,6 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/compose/witness"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/status/monitor"
@@ -33,9 +34,10 @@ type workerConfig struct {
 	queue   *commitQueue
 	deaths  *deathWatch
 
-	monitor *monitor.Monitor
-	losses  *losses
-	worked  *atomic.Bool
+	monitor    *monitor.Monitor
+	losses     *losses
+	worked     *atomic.Bool
+	migrations *atomic.Int64
 	// exited is called when a worker's goroutine has ended.
 	exited func()
 }
@@ -134,7 +136,9 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	config.Slot, config.State, config.Outbox = s.lease.slot, view, out
 	config.Budget = c.clients.memory.shares().Fit(config.Budget, config.Slots)
 	slot, err := engine.Open(ctx, config)
-	if err != nil {
+	if errors.Is(err, migrate.ErrNeeded) {
+		return &staleError{s.lease.slot}
+	} else if err != nil {
 		return err
 	}
 	returned := false
@@ -153,6 +157,9 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
 	// The SDK repeats a DoFn's failure when it is torn down, so an earlier error stands alone.
 	defer func() { err = cmp.Or(err, slot.Close(context.WithoutCancel(ctx))) }()
+	if count := int64(slot.Migrations()); !s.config.migrations.CompareAndSwap(unknownMigrations, count) && s.config.migrations.Load() != count {
+		return errChangedMeanwhile
+	}
 	if result, finished := slot.Result(); finished {
 		s.outcome.result = result
 		return nil

@@ -20,6 +20,21 @@ func (t *Target) FitsStored(manifest, backlogs []byte) (stored wire.Manifest, fi
 	return stored, err == nil && t.fits(stored, queues), err
 }
 
+// Needs is the opposite of FitsStored, for a store. A slot that has never committed needs nothing.
+func (t *Target) Needs(store Store) (bool, error) {
+	e, err := openEntries(store)
+	if err != nil {
+		return false, err
+	}
+	manifest, manifestErr := e.get(wire.ManifestKey())
+	backlogs, err := e.get(wire.BacklogsKey())
+	if err = errors.Join(manifestErr, err); err != nil || manifest == nil {
+		return false, err
+	}
+	_, fits, err := t.FitsStored(manifest, backlogs)
+	return !fits, err
+}
+
 // fits lets steps and cells be added.
 func (t *Target) fits(stored wire.Manifest, backlogs wire.Backlogs) bool {
 	if stored.Slots != t.Manifest.Slots {

@@ -15,6 +15,8 @@ import (
 type Migration struct {
 	// Needed is false if the target can go on from the state as it is.
 	Needed bool
+	// Joins is set if the program that has stored it may run beside the target's.
+	Joins  bool
 	Report Report
 
 	target *Target
@@ -52,7 +54,9 @@ func Survey(source Source, slots int, t *Target, orders Orders) (*Migration, err
 		}
 		m.old = append(m.old, slot)
 	}
+	m.Joins = !m.Needed
 	for _, f := range known {
+		m.Joins = m.Joins && f.manifest.Digest() == t.Manifest.Digest()
 		for _, op := range f.byTarget {
 			m.mixes = m.mixes || op.movesHome(slots)
 		}
@@ -157,6 +161,29 @@ func (m *Migration) Refused() error {
 		return nil
 	}
 	return &Refusal{m.Report.Refusals}
+}
+
+// Positions returns how far each old slot has consumed its inbox.
+func (m *Migration) Positions() (positions []int64) {
+	for _, slot := range m.old {
+		positions = append(positions, slot.self.Position)
+	}
+	return positions
+}
+
+// UnreadTopics lists those that a source has read, and that none of the target's reads.
+func (m *Migration) UnreadTopics() []string {
+	topics := map[string]bool{}
+	for _, slot := range m.old {
+		for _, step := range slot.manifest.Steps {
+			topics[step.Topic()] = true
+		}
+	}
+	for _, step := range m.target.Manifest.Steps {
+		delete(topics, step.Topic())
+	}
+	delete(topics, "")
+	return slices.Sorted(maps.Keys(topics))
 }
 
 // noteOf returns what the slot has stored under the wire.OperatorKey of the operator that becomes op, or nil.

@@ -1,0 +1,134 @@
+package process
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/weirstream/weir/internal/app/config"
+	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/engine/migrate"
+	"github.com/weirstream/weir/internal/state"
+)
+
+// stoppedApp is what an application has stored, for a process that runs no slot. It implements migrate.Source.
+type stoppedApp struct {
+	*process
+	ctx context.Context
+	// lock is nil if it is only read. The application may then be running.
+	lock *exclusive
+	// restored has the slots whose stores are up to date, with their changelogs' ends.
+	restored map[int]int64
+	// inboxEnds is by partition. It is nil unless the inboxes are read.
+	inboxEnds []int64
+	// positions has, by slot, the offsets of the inboxes that a rewrite commits to the group.
+	positions []int64
+	// restoring, if not nil, hears how many offsets of a slot's changelog have been read.
+	restoring func(slot int, done, total int64)
+}
+
+func (p *process) stored(ctx context.Context) *stoppedApp {
+	p.clients.memory = newMemory(policy.Memory(p.opts.MemoryBudget), p.job.Plan, func() int { return 1 }, p.log)
+	return &stoppedApp{process: p, ctx: ctx, restored: map[int]int64{}}
+}
+
+func (a *stoppedApp) partitions(slot int) slotPartitions {
+	return slotPartitions{slot: slot, topics: a.topics, clients: a.clients, client: a.client, log: a.log}
+}
+
+// Read implements migrate.Source. Only one store is open at a time, so that only one index is in memory.
+func (a *stoppedApp) Read(slot int, read func(migrate.Store) error) (err error) {
+	store := a.disk.Slot(slot)
+	defer store.Close()
+	// A second restore would wait for this process's own transaction.
+	end, restored := a.restored[slot]
+	if restored {
+		var offset int64
+		if offset, err = store.Load(a.ctx, changelogOf(a.topics, end)); err == nil && offset != end {
+			err = &retriableError{error: errors.New("the local store has lost what was restored to it")}
+		}
+	} else {
+		_, end, err = a.partitions(slot).restore(a.ctx, func() (*state.SlotStore, error) { return store, nil }, func(done, total int64) {
+			if a.restoring != nil {
+				a.restoring(slot, done, total)
+			}
+		})
+	}
+	if err != nil {
+		return err
+	}
+	a.restored[slot] = end
+	return read(store.Frozen())
+}
+
+// findInboxEnds must follow the restores, which wait for the transactions that may still commit.
+func (a *stoppedApp) findInboxEnds() error {
+	a.inboxEnds = make([]int64, a.topics.Shuffle.Partitions)
+	for slot := range a.inboxEnds {
+		var err error
+		if a.inboxEnds[slot], err = a.partitions(slot).offset(a.ctx, a.topics.Shuffle.Name, (*kadm.Client).ListEndOffsets); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// InboxEnd implements migrate.Source.
+func (a *stoppedApp) InboxEnd(slot int) int64 {
+	if slot >= len(a.inboxEnds) {
+		return 0
+	}
+	return a.inboxEnds[slot]
+}
+
+// Inbox implements migrate.Source.
+func (a *stoppedApp) Inbox(slot int, from int64, visit func(record []byte) error) error {
+	if a.inboxEnds == nil || from == a.InboxEnd(slot) {
+		return nil
+	}
+	r, err := a.partitions(slot).openInbox(a.ctx, from)
+	if err != nil {
+		return err
+	}
+	defer r.client.Close()
+	for end := a.InboxEnd(slot); from < end; {
+		records, err := r.poll(a.ctx)
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if from = record.Offset + 1; record.Offset < end && !record.Attrs.IsControl() && record.Value != nil {
+				if err := visit(record.Value); err != nil {
+					return err
+				}
+			}
+			record.Recycle()
+		}
+	}
+	return nil
+}
+
+// isStale reports whether the application has another number of slots than is wanted, or the slot's state does not fit the pipeline.
+func (a *stoppedApp) isStale(slot int) (stale bool, err error) {
+	if a.topics.Slots() != a.wantedSlots() || slot >= a.topics.Slots() {
+		return a.topics.Slots() != a.wantedSlots(), nil
+	}
+	err = a.Read(slot, func(store migrate.Store) (err error) {
+		stale, err = migrate.NewTarget(a.job.Plan, a.wantedSlots()).Needs(store)
+		return err
+	})
+	return stale, err
+}
+
+// withScratch lends a store that is no slot's.
+func (a *stoppedApp) withScratch(use func(state.Store) error) error {
+	const scratch = config.MaxParallelism
+	store := a.disk.Slot(scratch)
+	_, err := store.Load(a.ctx, state.Changelog{}) // Nothing is a prefix of that, so it is emptied.
+	if err == nil {
+		err = use(store)
+	}
+	store.Close()
+	return errors.Join(err, a.disk.Remove(context.WithoutCancel(a.ctx), scratch))
+}
