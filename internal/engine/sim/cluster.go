@@ -56,6 +56,8 @@ type Cluster struct {
 	// Recovered counts the starts that went on from the store of a process that had crashed,
 	// and Rebuilt those that had to read a changelog from its beginning.
 	Recovered, Rebuilt int
+	// TakenOver counts the starts that went on from what a standby had read.
+	TakenOver int
 	// Backlogged counts the commits that have stored a stage's backlog.
 	Backlogged int
 
@@ -165,7 +167,7 @@ func (c *Cluster) State(slot int) map[string][]byte {
 func (c *Cluster) Close(ctx context.Context) error {
 	var err error
 	for _, r := range c.replicas {
-		err = errors.Join(err, r.crash(ctx))
+		err = errors.Join(err, r.crash(ctx), r.standby.exit(false))
 	}
 	return err
 }

@@ -9,7 +9,7 @@ import (
 
 func TestTheRealStoreSurvivesCrashesAndReordering(t *testing.T) {
 	apps := append(applications(t), application{name: "workload", Config: sim.Config{Plan: planOf(t, marshal(t, workload))}})
-	ran, recovered, rebuilt := 0, 0, 0
+	ran, recovered, rebuilt, takenOver := 0, 0, 0, 0
 	for _, app := range apps {
 		t.Run(app.name, func(t *testing.T) {
 			want := undisturbed(t, app.Config)
@@ -26,12 +26,12 @@ func TestTheRealStoreSurvivesCrashesAndReordering(t *testing.T) {
 				}
 				c, got := disturb(t, job, seed)
 				want.mustBe(t, got)
-				ran, recovered, rebuilt = ran+1, recovered+c.Recovered, rebuilt+c.Rebuilt
+				ran, recovered, rebuilt, takenOver = ran+1, recovered+c.Recovered, rebuilt+c.Rebuilt, takenOver+c.TakenOver
 			})
 		})
 	}
-	t.Logf("in %d runs, %d starts went on from the store of a crashed process, and %d rebuilt theirs", ran, recovered, rebuilt)
-	if ran >= 3*len(apps) && (recovered == 0 || rebuilt == 0) {
+	t.Logf("in %d runs, %d starts went on from the store of a crashed process, %d from a standby's, and %d rebuilt theirs", ran, recovered, takenOver, rebuilt)
+	if ran >= 3*len(apps) && (recovered == 0 || rebuilt == 0 || takenOver == 0) {
 		t.Error("want some of each")
 	}
 }

@@ -10,13 +10,14 @@ import (
 // Fault is a kind of disturbance.
 type Fault int
 
-// The faults. After each of the first five, the slot starts again from what is committed.
+// The faults. After each of the first six, the slot starts again from what is committed.
 const (
 	Crash     Fault = iota // the slot's process dies
 	Abort                  // a transaction fails, and takes other slots of the process with it
 	LostReply              // a commit succeeds, but the slot never hears of it
 	Move                   // the slot goes to a process that has none of its state
 	MoveBack               // the slot returns to a process that had it some time ago
+	TakeOver               // the slot's process dies, and a standby that has followed part of its changelog gets it
 	Stall                  // the slot stands still while the others and the clock go on
 	SlowFetch              // a source partition's records are held up, while probes still see them
 	ClockJump              // time passes while the slots are busy
@@ -52,6 +53,8 @@ func (c *Cluster) fault(ctx context.Context, r *replica) (err error) {
 		return r.move(ctx)
 	case MoveBack:
 		return r.moveBack(ctx)
+	case TakeOver:
+		return r.takeOver(ctx)
 	case Stall:
 		r.stalledUntil = c.Now + 1 + window.Time(c.rand.IntN(longestDelay))
 		c.disturbed = max(c.disturbed, r.stalledUntil)

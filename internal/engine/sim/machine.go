@@ -17,6 +17,8 @@ import (
 type machine interface {
 	// open returns the store, and the offset from which a changelog that ends at end must be applied to it.
 	open(ctx context.Context, end int64) (state.Store, int64, error)
+	// borrow is open for a standby. Its store stays open until the next open, release or exit.
+	borrow(ctx context.Context, end int64) (state.Store, int64, error)
 	// persist starts moving what the store was given to the disk.
 	persist() error
 	// release ends the slot's use of the store, in a process that goes on.
@@ -35,6 +37,10 @@ func (m *inMemory) open(context.Context, int64) (state.Store, int64, error) {
 		m.store = &state.Memory{}
 	}
 	return m.store, m.store.Offset, nil
+}
+
+func (m *inMemory) borrow(ctx context.Context, end int64) (state.Store, int64, error) {
+	return m.open(ctx, end)
 }
 
 func (*inMemory) persist() error  { return nil }
@@ -56,14 +62,26 @@ type onDisk struct {
 	store *state.SlotStore
 }
 
-func (m *onDisk) open(ctx context.Context, end int64) (_ state.Store, offset int64, err error) {
+func (m *onDisk) open(ctx context.Context, end int64) (state.Store, int64, error) {
+	return m.load(ctx, end, func() (*state.SlotStore, bool) { return m.disk.Slot(m.slot), true })
+}
+
+func (m *onDisk) borrow(ctx context.Context, end int64) (state.Store, int64, error) {
+	m.release()
+	return m.load(ctx, end, func() (*state.SlotStore, bool) { return m.disk.Borrow(m.slot) })
+}
+
+func (m *onDisk) load(ctx context.Context, end int64, take func() (*state.SlotStore, bool)) (_ state.Store, offset int64, err error) {
 	if m.disk == nil {
 		if m.disk, err = state.OpenDisk(m.dir, quiet); err != nil {
 			return nil, 0, err
 		}
 		m.disk.LogOptions = m.logs
 	}
-	m.store = m.disk.Slot(m.slot)
+	var free bool
+	if m.store, free = take(); !free {
+		return nil, 0, errors.New("the slot's last store is still open")
+	}
 	offset, err = m.store.Load(ctx, state.Changelog{End: end, TombstoneLife: math.MaxInt64})
 	return m.store, offset, err
 }

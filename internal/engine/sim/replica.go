@@ -35,6 +35,7 @@ type replica struct {
 	stalledUntil window.Time
 	// The slot runs on machine, and may move back to otherMachine.
 	machine, otherMachine machine
+	standby               standby
 	crashed               bool // the machine's last process did
 	saves                 int
 
@@ -64,6 +65,7 @@ func newReplica(c *Cluster, index int) *replica {
 	return &replica{
 		cluster: c, index: index, told: map[route]watermark.Mark{},
 		machine: newMachine(&c.Config, index, "a"), otherMachine: newMachine(&c.Config, index, "b"),
+		standby: standby{machine: newMachine(&c.Config, index, "c")},
 	}
 }
 
@@ -89,7 +91,13 @@ func (r *replica) restore(ctx context.Context) (*state.View, error) {
 	case offset > 0 && r.crashed:
 		c.Recovered++
 	}
-	r.crashed = false
+	if r.standby.handedOver > 0 {
+		if offset != r.standby.handedOver {
+			return nil, fmt.Errorf("a standby had the changelog up to %d, and takes the slot over from %d", r.standby.handedOver, offset)
+		}
+		c.TakenOver++
+	}
+	r.crashed, r.standby.handedOver = false, 0
 	if err := store.Write(r.changelog[offset:], end); err != nil {
 		return nil, err
 	}
@@ -239,7 +247,7 @@ func (r *replica) save() error {
 // drop loses what the slot has not committed. Its process goes on.
 func (r *replica) drop(ctx context.Context) error {
 	slot := r.slot
-	r.slot, r.open, r.inFlight = nil, nil, nil
+	r.slot, r.open, r.inFlight, r.standby.handedOver = nil, nil, nil, 0
 	r.machine.release()
 	if slot == nil {
 		return nil

@@ -60,7 +60,7 @@ func (c *Cluster) step(ctx context.Context, r *replica) error {
 	case 2, 3:
 		return r.commit(true)
 	case 4:
-		return r.save()
+		return errors.Join(r.save(), r.follow(ctx))
 	}
 	return r.work(ctx, func() int { return c.rand.IntN(4) })
 }
