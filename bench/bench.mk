@@ -1,7 +1,7 @@
 # Weir side by side with Kafka Streams, a franz-go loop and Prism: see `go doc ./bench/compare`.
 # Needs Linux, a JDK of version 17 or later, and Maven. ARGS go to the driver, as in
 #   make bench ARGS='-workloads sum -sides weir -repeats 1 -profile'
-.PHONY: bench bench-quick bench-check bench-build
+.PHONY: bench bench-quick bench-check bench-handover bench-build
 
 # The comparison with Kafka Streams and Prism.
 bench: bench-build
@@ -15,6 +15,11 @@ bench-quick: bench-build
 bench-check: bench-build
 	bench/out/bin/compare -repeats 1 -scale 0.005 -warmup 0.002 -out bench/out/check \
 		-workloads 'orders,sum,state,q*,latency-100ms,bounded-*,scale-windows,table,idle' -jvm-flags -XX:TieredStopAtLevel=1 $(ARGS)
+
+# The gaps in output while 5 million keys move between copies, beside Kafka Streams. ARGS may be -handover KEYS or -sides weir.
+bench-handover: bench/streams/target/built
+	go build -o bench/out/bin/ ./bench/compare ./bench/workloads
+	bench/out/bin/compare -handover 5000000 -repeats 2 $(ARGS)
 
 bench-build: bench/streams/target/built
 	go build -o bench/out/bin/ ./bench/compare ./bench/workloads ./bench/wordcount ./examples/orders ./examples/payments

@@ -42,6 +42,14 @@
 //     settles orders of them. It is started again with its state directory, and again without.
 //     Its target is the memory budget.
 //
+// # Hand-over
+//
+// With -handover, as in make bench-handover, the workload state runs on two copies with one standby.
+// One copy stores the keys, and then 2,000 payments a second flow while a copy joins, is stopped, is killed
+// and comes back. Sixteen accounts get a payment every 20 ms, and the gap is the longest that a
+// read_committed reader waits for the next total of any one of them. Every total is checked.
+// handover.go has both sides' settings.
+//
 // # The peer
 //
 // Kafka Streams runs with exactly_once_v2. Tuning.java, RocksTuning.java and side.go give its

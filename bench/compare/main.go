@@ -28,6 +28,7 @@ var (
 	streamsConfig = flag.String("streams-config", "", "more NAME=VALUE settings for Kafka Streams, separated by spaces")
 	java          = flag.String("java", "java", "the peer's JVM")
 	keptBroker    = flag.String("broker-dir", "", "keep the broker running in this directory, warm for the next call; stop it with WEIR_KAFKA_DIR=DIR scripts/kafka stop")
+	handoverKeys  = flag.Int("handover", 0, "in place of the workloads, measure the hand-over of state with so many keys")
 	outDir        = flag.String("out", "bench/out", "directory for results.json, runs.json and profiles")
 )
 
@@ -50,9 +51,6 @@ func compare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := clearResults(); err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "weir-bench-")
 	if err != nil {
 		return err
@@ -63,6 +61,12 @@ func compare(ctx context.Context) (err error) {
 	if b.dir == "" {
 		b.dir = filepath.Join(dir, "kafka")
 		defer func() { err = errors.Join(err, b.stop()) }()
+	}
+	if *handoverKeys > 0 {
+		return compareHandovers(ctx, b, dir)
+	}
+	if err := clearResults(); err != nil {
+		return err
 	}
 	var all runs
 	for _, w := range chosen {

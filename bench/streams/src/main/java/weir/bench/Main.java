@@ -2,6 +2,7 @@ package weir.bench;
 
 import java.time.Duration;
 import java.util.Properties;
+import org.apache.kafka.streams.CloseOptions;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.StreamsConfig;
@@ -32,7 +33,13 @@ public final class Main {
           Runtime.getRuntime().halt(1);
           return StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
         });
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(streams)));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+      if (config.containsKey("bench.handover")) {
+        leave(streams);
+      } else {
+        stop(streams);
+      }
+    }));
     streams.start();
   }
 
@@ -53,6 +60,12 @@ public final class Main {
       default -> throw new IllegalArgumentException("there is no workload " + workload);
     }
     return builder.build(config);
+  }
+
+  /** A plain close stays in the group, and the other copies would wait for the session time-out. */
+  private static void leave(KafkaStreams streams) {
+    var options = CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP);
+    Runtime.getRuntime().halt(streams.close(options.withTimeout(Duration.ofSeconds(50))) ? 0 : 1);
   }
 
   /** Exits with 0 only if the work was spread over all threads, and the close was clean. */
