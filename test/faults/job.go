@@ -40,6 +40,8 @@ type subject interface {
 type program struct {
 	binary string
 	flags  []string
+	// standbys is that of the workers that start. Faults change it.
+	standbys int
 	// broken is set if it must fail the checker.
 	broken bool
 }

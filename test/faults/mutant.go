@@ -50,7 +50,7 @@ func (m mutant) name() string { return m.of.name + "-" + m.defect.name }
 
 func (s *suite) runMutant(ctx context.Context, m mutant, binary string) (check.Report, error) {
 	of := m.of.subject()
-	report, err := s.runJob(ctx, m.name(), of, program{binary, quickWorkers, true}, func(ctx context.Context, j *job) error {
+	report, err := s.runJob(ctx, m.name(), of, program{binary: binary, flags: quickWorkers, broken: true}, func(ctx context.Context, j *job) error {
 		return j.injectUntilSeen(ctx, kind{name: m.name(), inject: m.fault(of)}, tally{})
 	})
 	fmt.Printf("\nThe pipeline %s, %s:\n%v\n", m.of.name, m.defect.name, report)

@@ -20,12 +20,15 @@ type worker struct {
 	*proxy.Proxy
 	// name is that of the state directory and the log, which a restart takes over.
 	name           string
+	standbys       int
 	cmd            *exec.Cmd
 	signalledToEnd atomic.Bool
 	exited         chan struct{}
 }
 
 func (j *job) stateDir(name string) string { return filepath.Join(j.dir, "state-"+name) }
+
+func (j *job) logOf(name string) string { return filepath.Join(j.dir, "worker-"+name+".log") }
 
 // start adds a worker under the first free name.
 func (j *job) start() (*worker, error) {
@@ -37,19 +40,19 @@ func (j *job) start() (*worker, error) {
 }
 
 func (j *job) startAs(name string) (_ *worker, err error) {
-	w := &worker{name: name, exited: make(chan struct{})}
+	w := &worker{name: name, standbys: j.program.standbys, exited: make(chan struct{})}
 	w.Proxy, err = proxy.Start(j.kafka.brokers)
 	if err != nil {
 		return nil, err
 	}
 	j.proxies = append(j.proxies, w.Proxy)
-	output, err := os.OpenFile(filepath.Join(j.dir, "worker-"+name+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	output, err := os.OpenFile(j.logOf(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
 	w.cmd = exec.Command(j.program.binary, slices.Concat(j.program.flags, []string{
-		"--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots),
+		"--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots), fmt.Sprint("--weir_standbys=", w.standbys),
 		"--weir_bootstrap_servers=" + strings.Join(w.Addresses, ","), "--weir_state_dir=" + j.stateDir(name),
 	}, j.subject.args(j))...)
 	endWithDriver(w.cmd)

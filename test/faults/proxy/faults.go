@@ -5,7 +5,7 @@ import "github.com/twmb/franz-go/pkg/kmsg"
 // Gate is a set of points at which requests can be held.
 type Gate uint8
 
-// The gates. A transaction passes the last three in this order.
+// The gates. A transaction passes Begin, Fence and Commit in this order.
 const (
 	Heartbeat Gate = 1 << iota
 	// Begin is before any broker has heard of a transaction.
@@ -14,6 +14,8 @@ const (
 	Fence
 	// Commit is before the request that ends it.
 	Commit
+	// Fetch is before any fetch of records.
+	Fetch
 )
 
 // Loss is a way to lose a reply.
@@ -58,6 +60,8 @@ func (p *Proxy) gateOf(r *request) Gate {
 	switch req := r.Request.(type) {
 	case *kmsg.HeartbeatRequest:
 		return Heartbeat
+	case *kmsg.FetchRequest:
+		return Fetch
 	case *kmsg.ProduceRequest:
 		if p.open == nil {
 			return Begin

@@ -101,6 +101,13 @@ func (p *Proxy) ReadFromStart(topic string) bool {
 	return p.fromStart[topic]
 }
 
+// ForgetFetches makes ReadFromStart count only later ones.
+func (p *Proxy) ForgetFetches() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.fromStart)
+}
+
 // InTransaction reports whether a broker has been sent records whose transaction has not ended.
 func (p *Proxy) InTransaction() bool {
 	p.mu.Lock()
