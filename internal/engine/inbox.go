@@ -51,6 +51,10 @@ func (s *Slot) Deliver(offset int64, record []byte, now window.Time) error {
 		return nil
 	}
 	s.dirty, s.again = true, true
+	if wire.IsDrainRequest(record) { // No slot has sent it, so none is to hear that it was consumed.
+		s.beginDrain()
+		return nil
+	}
 
 	frames, err := wire.Unpack(record, s.cfg.Slots)
 	if err != nil {

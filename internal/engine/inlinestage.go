@@ -21,16 +21,20 @@ type inlineStage struct {
 	processor bundle.Processor // nil until the first run
 }
 
-func (e *inlineStage) run(elem []byte, output func(elem []byte) error) (err error) {
+func (e *inlineStage) run(elem []byte, output func(elem []byte) error) error {
+	return e.process(&bundle.Bundle{
+		Data: elem, Count: 1, State: storedValues{e.slot.bags},
+		Output: func(_ int, elem []byte) error { return output(elem) },
+	})
+}
+
+func (e *inlineStage) process(b *bundle.Bundle) (err error) {
 	if e.processor == nil {
 		if e.processor, err = e.slot.cfg.Harness.Open(e.stage); err != nil {
 			return err
 		}
 	}
-	result, err := e.processor.Process(e.slot.ctx, &bundle.Bundle{
-		Data: elem, Count: 1, State: storedValues{e.slot.bags},
-		Output: func(_ int, elem []byte) error { return output(elem) },
-	})
+	result, err := e.processor.Process(e.slot.ctx, b)
 	e.slot.countAll(result.Metrics)
 	return err
 }

@@ -34,6 +34,9 @@ func (s *Slot) saveManifest() {
 	if s.backlogs != nil {
 		manifest.Version = wire.BacklogVersion
 	}
+	if s.draining {
+		manifest.Version = wire.DrainVersion
+	}
 	if value := manifest.Encode(); !bytes.Equal(value, s.State.Get(wire.ManifestKey())) {
 		s.State.Put(wire.ManifestKey(), value)
 	}

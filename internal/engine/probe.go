@@ -81,7 +81,7 @@ func (op *Source) pullTo(t window.Time) {
 
 func (op *Source) probeAt() window.Time {
 	switch {
-	case op.probes.inFlight:
+	case op.probes.inFlight || op.stopped():
 		return window.MaxTime
 	case !op.probes.opened || op.probes.withheld && !op.awaitsTable() || op.load != nil && op.load.wantsProbe():
 		return window.MinTime

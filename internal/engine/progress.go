@@ -88,5 +88,5 @@ func (s *Slot) report() wire.Report {
 	slices.SortStableFunc(steps, func(a, b wire.StepMarks) int { return cmp.Compare(a.Out, b.Out) })
 	troubles := s.troubles()
 	outage := len(troubles) > 0 && troubles[0].Outage
-	return wire.Report{Slot: s.cfg.Slot, Finished: s.announced, Paused: s.Paused(), Outage: outage, Troubles: troubles, Steps: steps}
+	return wire.Report{Slot: s.cfg.Slot, Finished: s.announced, CanDrain: true, Draining: s.draining, Paused: s.Paused(), Outage: outage, Troubles: troubles, Steps: steps}
 }

@@ -99,6 +99,7 @@ type Slot struct {
 	finalizers, finalizing []finalizer
 
 	congested bool
+	draining  bool
 	announced bool // that this slot has finished
 }
 
@@ -107,6 +108,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	s := &Slot{State: cfg.State, cfg: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, elements: map[string]int64{}, again: true}
 	s.bags = stored.NewBags(s.State, &s.ids)
 	s.pace.Stopwatch, s.backlogs = untimed{}, s.State.Get(wire.BacklogsKey())
+	s.draining = s.State.Get(wire.DrainKey()) != nil
 	if err := s.checkManifest(); err != nil {
 		return nil, err
 	}
@@ -120,6 +122,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	if err != nil {
 		return nil, errors.Join(s.explain(err), s.Close(ctx))
 	}
+	s.logDrain()
 	s.resumeMarks()
 	s.recallPromises()
 	s.steps = lastOfEachStep(s.nodes)

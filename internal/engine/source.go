@@ -104,9 +104,11 @@ func (op *Source) Owns(number int) bool {
 	return (uint64(number)+uint64(crc32.ChecksumIEEE([]byte(op.Read.Topic))))%uint64(op.slot.cfg.Slots) == uint64(op.slot.cfg.Slot)
 }
 
-func (op *Source) finished(p *partition) bool { return op.Read.Bounded && p.Position >= p.Stop }
+func (op *Source) finished(p *partition) bool {
+	return op.Read.Bounded && p.Position >= p.Stop || op.stopped()
+}
 
-// Finished reports whether a bounded read has reached the end of a partition.
+// Finished reports whether a bounded read has reached the end of a partition, or a drain has ended it.
 func (op *Source) Finished(number int32) bool { return op.finished(op.partitions[number]) }
 
 // Skip moves past a record that is not data, such as a transaction's marker.
@@ -172,7 +174,10 @@ func (op *Source) report() {
 		op.tracker.Report(op.self(), watermark.Final) // That is the mark which neither holds nor pulls any other.
 		return
 	}
-	if !op.probes.opened || op.probes.withheld {
+	if op.stopped() && !op.awaitsTable() { // The end releases elements that wait in a lookup, so it must follow the rows.
+		op.tracker.Report(op.self(), watermark.Final)
+	}
+	if op.stopped() || !op.probes.opened || op.probes.withheld {
 		return
 	}
 	op.marks = op.marks[:0]

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
@@ -22,34 +24,43 @@ type splittable struct {
 	holds  stored.Holds
 	one    []byte
 	parsed element.Windowed
+	// In a drain, untruncated goes through the queue ahead of the work, for truncation.
+	untruncated stored.Sweep
+	truncation  inlineStage
 	// These add up the sizes that the DoFn gives its restrictions, since the slot was opened.
 	received, done float64
 }
 
 func newSplittable(s *stage) *splittable {
-	view := s.slot.State
-	return &splittable{stage: s, queue: stored.NewSweep(view, wire.SpaceWork.Timeline(s.ID)), holds: stored.NewHolds(view, s.ID)}
+	view, keys := s.slot.State, wire.SpaceWork.Timeline(s.ID)
+	return &splittable{
+		stage: s, queue: stored.NewSweep(view, keys), holds: stored.NewHolds(view, s.ID),
+		untruncated: stored.NewSweep(view, keys), truncation: inlineStage{slot: s.slot, stage: s.spec.Truncation},
+	}
 }
 
 // receive queues a restriction for each window apart, because the Go SDK loses
 // the other windows' share when it splits an element that has several.
 func (op *splittable) receive(_ int, elem []byte) error {
 	return eachWindow(op.Inputs[0].Windows, elem, &op.parsed, &op.one, func(_ window.Window, one []byte) error {
-		op.enqueue(op.slot.now, op.parsed.Time, one)
+		op.enqueue(op.slot.now, wire.Restriction{Hold: op.parsed.Time, Element: one}, false)
 		op.received += sizeOf(one)
 		return nil
 	})
 }
 
-func (op *splittable) enqueue(due, hold window.Time, elem []byte) {
-	key := wire.RestrictionKey{Operator: op.ID, Due: min(due, window.MaxTime-1), ID: op.slot.ids.Next()}
-	op.slot.State.Insert(key.Append(nil), wire.Restriction{Hold: hold, Element: elem}.Append(nil))
-	op.holds.Add(hold, key.ID)
+func (op *splittable) enqueue(due window.Time, work wire.Restriction, truncated bool) {
+	key := wire.RestrictionKey{Operator: op.ID, Due: min(due, window.MaxTime-1), ID: op.slot.ids.Next(), Truncated: truncated}
+	op.slot.State.Insert(key.Append(nil), work.Append(nil))
+	op.holds.Add(work.Hold, key.ID)
 	op.queue.Note(key.Due)
+	if !truncated {
+		op.untruncated.Note(key.Due)
+	}
 }
 
 // read takes an entry of the queue apart, and checks it before the SDK gets it.
-func (op *splittable) read(e state.Entry) (id uint64, work wire.Restriction, err error) {
+func (op *splittable) read(e state.Entry) (_ wire.RestrictionKey, work wire.Restriction, err error) {
 	key, keyErr := wire.ParseRestrictionKey(e.Key)
 	work, err = wire.ParseRestriction(e.Value)
 	switch {
@@ -60,24 +71,29 @@ func (op *splittable) read(e state.Entry) (id uint64, work wire.Restriction, err
 	case op.Inputs[0].Windows.ParseWhole(work.Element, op.Inputs[0].Coder, &op.parsed) != nil:
 		err = wire.Damaged("restriction", element.ErrMalformed)
 	}
-	return key.ID, work, err
+	return key, work, err
 }
 
 func (op *splittable) advance(watermark.Mark) (window.Time, error) {
 	s := op.slot
 	op.spent = 0 // It works only here, so this is its whole share of the round.
+	if s.draining {
+		if err := op.truncateAll(); err != nil || op.untruncated.Next() != stored.Never {
+			return op.holds.Earliest(), err
+		}
+	}
 	if s.Paused() {
 		return op.holds.Earliest(), nil
 	}
 	// What is queued from here on waits for the next advance, so that no restriction starves another.
 	lastID, enough, interrupted := s.ids.Last, s.budget(), false
 	err := s.sweep(&op.queue, s.now, func(e state.Entry) (bool, error) {
-		id, work, err := op.read(e)
-		if err != nil || id > lastID || interrupted || op.tired() {
+		key, work, err := op.read(e)
+		if err != nil || key.ID > lastID || interrupted || op.tired() {
 			return false, err
 		}
 		s.State.Delete(e.Key)
-		op.holds.Release(work.Hold, id)
+		op.holds.Release(work.Hold, key.ID)
 		interrupted, err = op.run(work.Element, work.Hold, enough)
 		return true, err
 	})
@@ -108,7 +124,7 @@ func (op *splittable) run(elem []byte, hold window.Time, spent func() bool) (int
 		op.done -= sizeOf(rest.Element)
 		// Rounding up keeps a DoFn that waits for a time from waking just before it.
 		delay := window.Time((max(rest.Delay, 0) + time.Millisecond - 1) / time.Millisecond)
-		op.enqueue(op.slot.now.Add(delay), max(hold, rest.Watermark), rest.Element)
+		op.enqueue(op.slot.now.Add(delay), wire.Restriction{Hold: max(hold, rest.Watermark), Element: rest.Element}, op.slot.draining)
 	}
 	return result.Interrupted, err
 }
@@ -123,6 +139,10 @@ func sizeOf(elem []byte) float64 {
 
 func (op *splittable) describe(p *Progress) {
 	p.Done, p.Total = min(max(op.done, 0), op.received), op.received
+}
+
+func (op *splittable) close(ctx context.Context) error {
+	return errors.Join(op.stage.close(ctx), op.truncation.close(ctx))
 }
 
 func (op *splittable) wakeAt() window.Time {

@@ -34,7 +34,7 @@ func newTestStream(n *node, spec *plan.TestStream) (_ *testStream, err error) {
 	return op, nil
 }
 
-func (op *testStream) over() bool { return op.at.Played == len(op.events) }
+func (op *testStream) over() bool { return op.at.Played == len(op.events) || op.slot.draining }
 
 // now is the processing time. After the script it follows the wall clock again, once that has caught up.
 func (op *testStream) now(wall window.Time) window.Time {
@@ -59,7 +59,7 @@ func (*testStream) receive(int, []byte) error { return errNoInput }
 
 func (op *testStream) advance(watermark.Mark) (window.Time, error) {
 	switch {
-	case op.at.Played == 0:
+	case op.at.Played == 0 && !op.slot.draining:
 		return window.MinTime, nil
 	case op.over():
 		return watermark.NoHold, nil

@@ -42,6 +42,10 @@ func (b *builder) addParDo(s step) error {
 		}
 		s = s.part("", urnProcessRestrictions, s.GetInputs(), s.GetOutputs())
 		s.Inputs[mainName] = in.id
+		if err := b.place(s, payload, in, spec); err != nil {
+			return err
+		}
+		return b.addTruncation(s, in, spec)
 	case len(payload.GetStateSpecs())+len(payload.GetTimerFamilySpecs()) > 0:
 		if spec.Keyed, s, err = b.keyed(s, payload, in); err != nil {
 			return err

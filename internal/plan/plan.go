@@ -169,6 +169,8 @@ type Stage struct {
 	Splittable bool
 	// Unbounded is set if that DoFn may never stop by itself.
 	Unbounded bool
+	// Truncation is the inline stage that cuts that DoFn's restrictions short in a drain.
+	Truncation *Stage
 	// Keyed is nil unless the first step has state or timers.
 	Keyed *Keyed
 	// Outage is nil unless the first step pauses in one.

@@ -24,9 +24,10 @@ const (
 	urnMergeAccumulators = "beam:transform:combine_per_key_merge_accumulators:v1"
 	urnExtractOutputs    = "beam:transform:combine_per_key_extract_outputs:v1"
 
-	urnPairWithRestriction = "beam:transform:sdf_pair_with_restriction:v1"
-	urnSplitRestrictions   = "beam:transform:sdf_split_and_size_restrictions:v1"
-	urnProcessRestrictions = "beam:transform:sdf_process_sized_element_and_restrictions:v1"
+	urnPairWithRestriction  = "beam:transform:sdf_pair_with_restriction:v1"
+	urnSplitRestrictions    = "beam:transform:sdf_split_and_size_restrictions:v1"
+	urnProcessRestrictions  = "beam:transform:sdf_process_sized_element_and_restrictions:v1"
+	urnTruncateRestrictions = "beam:transform:sdf_truncate_sized_restrictions:v1"
 
 	urnSource = "beam:runner:source:v1"
 	urnSink   = "beam:runner:sink:v1"

@@ -23,6 +23,8 @@ const (
 	Version = 1
 	// BacklogVersion is that of the manifest of a slot that has Backlogs, which an earlier release would lose.
 	BacklogVersion = 2
+	// DrainVersion is that of a request to drain, and of the manifest of a slot that has heard one. An earlier release would read on.
+	DrainVersion = 2
 	// NewestVersion is the newest that this release reads.
 	NewestVersion = BacklogVersion
 )

@@ -152,7 +152,8 @@ func layouts() []layout {
 		laidOut("side key by key", SideKey{op, aWindow, true, aKey}, SideKey.Append, ParseSideKey, "key", "V"+opBytes+wBytes+keyBytes, 21),
 		laidOut("waiting key", WaitingKey{op, aWindow, 7}, WaitingKey.Append, ParseWaitingKey, "key", "Q"+opBytes+wBytes+id7),
 		laidOut("waiting", waiting, Waiting.Append, parseAllWaiting, "waiting elements", time5+"\x01x\x02yz", 8, 10),
-		laidOut("restriction key", RestrictionKey{op, 5, 7}, RestrictionKey.Append, ParseRestrictionKey, "restriction", "R"+opBytes+time5+id7),
+		laidOut("restriction key", RestrictionKey{op, 5, 7, false}, RestrictionKey.Append, ParseRestrictionKey, "restriction", "R"+opBytes+time5+id7),
+		laidOut("truncated restriction key", RestrictionKey{op, 5, 7, true}, RestrictionKey.Append, ParseRestrictionKey, "restriction", "R"+opBytes+time5+id7+"\x01", 21),
 		laidOut("restriction", Restriction{5, []byte("xy")}, Restriction.Append, ParseRestriction, "restriction", time5+"xy", 8, 9),
 		laidOut("hold key", HoldKey{op, 5, 7}, HoldKey.Append, ParseHoldKey, "key", "H"+opBytes+time5+id7),
 	}

@@ -25,6 +25,9 @@ type Report struct {
 	Time window.Time `json:"time"`
 	// Finished is set once all the slot's operators have reached the final watermark.
 	Finished bool `json:"finished"`
+	// CanDrain is set by every release that knows of drains, and Draining once the slot has heard of one.
+	CanDrain bool `json:"can_drain"`
+	Draining bool `json:"draining"`
 	// Paused is set while the slot's sources wait for some inbox to drain.
 	Paused bool `json:"paused"`
 	// Outage is set while some step of the slot is paused for one.
@@ -53,6 +56,7 @@ func (r Report) Encode(limit int) string {
 		b = strconv.AppendInt(append(b, `,"time":`...), int64(r.Time), 10)
 	}
 	b = appendFlag(appendFlag(b, "finished", r.Finished), "paused", r.Paused)
+	b = appendFlag(appendFlag(b, "can_drain", r.CanDrain), "draining", r.Draining)
 
 	const longestEnding = len(`],"omitted":9223372036854775807}`)
 	b = r.appendTroubles(appendFlag(b, "outage", r.Outage), limit-longestEnding)

@@ -8,17 +8,26 @@ type RestrictionKey struct {
 	// Due is a processing time.
 	Due window.Time
 	ID  uint64
+	// Truncated is set if a drain has cut the restriction short, or one that it is the rest of.
+	Truncated bool
 }
 
 // Append appends the key.
 func (k RestrictionKey) Append(dst []byte) []byte {
-	return appendID(appendTime(SpaceWork.appendPrefix(dst, k.Operator, timeSize+idSize), k.Due), k.ID)
+	dst = appendID(appendTime(SpaceWork.appendPrefix(dst, k.Operator, timeSize+idSize), k.Due), k.ID)
+	if k.Truncated {
+		dst = AppendBool(dst, true)
+	}
+	return dst
 }
 
 // ParseRestrictionKey reads a RestrictionKey.
 func ParseRestrictionKey(key []byte) (RestrictionKey, error) {
 	r := NewReader(key)
-	k := RestrictionKey{r.prefix(SpaceWork), r.time(), r.Uint64()}
+	k := RestrictionKey{r.prefix(SpaceWork), r.time(), r.Uint64(), r.More()}
+	if k.Truncated && !r.Bool() {
+		r.fail()
+	}
 	return k, r.damage("restriction")
 }
 

@@ -49,6 +49,9 @@ const (
 	FrameLoaded
 )
 
+// FrameDrain is the only frame of a DrainRequest.
+const FrameDrain FrameKind = 12
+
 // Frame is one message from slot to slot. Its kind decides which fields are used.
 type Frame struct {
 	Kind      FrameKind
@@ -183,7 +186,7 @@ func Unpack(record []byte, slots int) (Unpacker, error) {
 	if len(record) < 2 || record[0] != shuffleMagic {
 		return Unpacker{}, errors.New("it is not a Weir shuffle record")
 	}
-	if record[1] != Version {
+	if record[1] != Version && !IsDrainRequest(record) {
 		return Unpacker{}, unknownVersion(int(record[1]))
 	}
 	end := len(record) - checksumSize
@@ -224,6 +227,7 @@ func (u *Unpacker) Next(f *Frame) error {
 		f.Request, f.First = u.r.Uvarint(), u.r.Bool()
 	case FrameLoaded:
 		f.Request = u.r.Uvarint()
+	case FrameDrain:
 	default:
 		if u.r.Err() == nil {
 			return fmt.Errorf("it has a frame of the unknown kind %d", f.Kind)

@@ -14,6 +14,7 @@ const (
 	SpaceManifest     Space = 'm' // the application's manifest
 	SpaceSlot         Space = 's' // inbox position, flow control and the id counter
 	SpaceBacklogs     Space = 'b' // where the input is that stages have had no time for
+	SpaceDrain        Space = 'e' // that the application is to drain, and so to end
 	SpaceDone         Space = 'd' // a slot that has finished: its metrics
 	SpacePart         Space = 'p' // the first parts of a large element that is arriving
 	SpaceProgress     Space = 'w' // an operator's watermarks

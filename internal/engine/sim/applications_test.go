@@ -35,12 +35,15 @@ func applications(t testing.TB) []application {
 	}
 	slow := configure(2, largeGroups(t), nil)
 	slow.Slow = true
+	draining := configure(2, boundedInADrain, nil)
+	draining.DrainAfter = 8
 	return []application{
 		{"topics", configure(3, topicToTopics, traffic()), map[string]string{"midway": "GauUTtVQH24"}},
 		{"triggers", configure(2, triggersAndState(t), nil), map[string]string{"midway": "GTN28", "ending": "d7"}},
 		{"large", configure(2, largeThings, nil), map[string]string{"midway": "RAcLlp356"}},
 		{"slow", slow, map[string]string{"midway": "bcG"}},
 		{"shop", configure(2, shop(), shopInput(0)), map[string]string{"midway": "uTtG29:"}},
+		{"draining", draining, map[string]string{"midway": "eRG<"}},
 	}
 }
 

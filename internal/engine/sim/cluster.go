@@ -38,6 +38,8 @@ type Config struct {
 
 	// Input is what producers write to the user's topics, in the order of time.
 	Input []Arrival
+	// DrainAfter, if not zero, is the number of commits after which a drain is requested.
+	DrainAfter int
 	// OnCommit, if not nil, is called after every commit.
 	OnCommit func(*Cluster)
 
@@ -56,6 +58,8 @@ type Cluster struct {
 	// Recovered counts the starts that went on from the store of a process that had crashed,
 	// and Rebuilt those that had to read a changelog from its beginning.
 	Recovered, Rebuilt int
+	// Commits counts those of all slots.
+	Commits int
 	// Backlogged counts the commits that have stored a stage's backlog.
 	Backlogged int
 

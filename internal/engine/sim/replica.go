@@ -205,6 +205,8 @@ func (r *replica) commit(tellSlot bool) error {
 		r.cluster.Backlogged++
 	}
 	r.position, r.progress, r.metrics, r.inFlight = e.Position, e.progress, e.metrics, nil
+	end := int64(len(r.changelog))
+	r.cluster.countCommit()
 	if r.cluster.Config.OnCommit != nil {
 		r.cluster.Config.OnCommit(r.cluster)
 	}
@@ -212,7 +214,7 @@ func (r *replica) commit(tellSlot bool) error {
 		return nil
 	}
 	r.result = e.Metrics
-	return r.slot.Committed(int64(len(r.changelog)))
+	return r.slot.Committed(end)
 }
 
 func (r *replica) receive(record []byte) {

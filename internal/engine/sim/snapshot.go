@@ -45,7 +45,7 @@ func (c *Cluster) Snapshot() Snapshot {
 // Resume returns a cluster that goes on from a snapshot, with no local state,
 // and with the part of Config.Input that comes after it.
 func Resume(cfg Config, s Snapshot) (*Cluster, error) {
-	cfg.Slots = len(s.Slots)
+	cfg.Slots, cfg.DrainAfter = len(s.Slots), 0 // The snapshot has the request, if there was one.
 	c := New(cfg)
 	for c.Now, c.disturbed = s.Now, s.Now; len(c.Config.Input) > 0 && c.Config.Input[0].At <= s.Now; {
 		c.Config.Input = c.Config.Input[1:]
