@@ -34,6 +34,8 @@ var ErrStopped = errors.New("stopped before the job finished")
 // When ctx ends, Run commits what it has, hands its slots over and returns. That
 // is how an unbounded pipeline ends, so the error is then nil and the result has
 // the metrics of this process's slots. For a bounded one the error is [ErrStopped].
+//
+// `weir app drain` makes any pipeline finish, in all its processes.
 func Run(ctx context.Context, p *beam.Pipeline, opts Options) (beam.PipelineResult, error) {
 	res, err := run(ctx, p, opts)
 	if err != nil {

@@ -20,11 +20,12 @@ func (a *app) appCommand() *cobra.Command {
 	t := &target{app: a, kafka: connection{app: a}}
 	cmd := group(&cobra.Command{
 		Use:   "app",
-		Short: "Show the status of an application, skip an element that it is stuck at, or reset it",
+		Short: "Show the status of an application, skip an element that it is stuck at, drain it or reset it",
 		Example: `  weir app status --bootstrap-servers localhost:9092 --application-id orders
   weir app skip   --bootstrap-servers localhost:9092 --application-id orders
+  weir app drain  --bootstrap-servers localhost:9092 --application-id orders
   weir app reset  --bootstrap-servers localhost:9092 --application-id orders`,
-	}, t.statusCommand(), t.skipCommand(), t.resetCommand())
+	}, t.statusCommand(), t.skipCommand(), t.drainCommand(), t.resetCommand())
 	t.kafka.addFlags(cmd)
 	cmd.PersistentFlags().StringVar(&t.id, "application-id", "", "the `id` that the pipeline has as --weir_application_id (required)")
 	return cmd

@@ -137,7 +137,7 @@ func (s *staged) parts() string {
 const allParts = "group shuffle state directory"
 
 func TestAnIDThatCouldNameSomethingElseIsRefused(t *testing.T) {
-	for _, command := range []string{"status", "reset"} {
+	for _, command := range []string{"status", "drain", "reset"} {
 		wantOneLine(t, weir(t.Context(), "app", command), exitUsage, "--application-id is required")
 		for _, id := range []string{"..", ".", "a/b", "../a", `a\b`, "*", "a\n", "\x1b[2J", strings.Repeat("a", 201)} {
 			wantOneLine(t, weir(t.Context(), "app", command, "--application-id", id), exitUsage, "the application id")

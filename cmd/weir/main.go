@@ -1,4 +1,4 @@
-// Command weir inspects and replays dead letters, shows and resets applications, serves Beam's
+// Command weir inspects and replays dead letters, shows, drains and resets applications, serves Beam's
 // Job API, and runs a Kafka broker for development. See docs/cli.md.
 package main
 

@@ -15,7 +15,7 @@ import (
 func TestStatusAnswersForAnApplicationThatIsNotThereOrNotWhole(t *testing.T) {
 	s := newStaged(t)
 	wantOneLine(t, s.app("status"), exitFailed, "there is no application "+s.id)
-	equal(t, s.app("status", "--json").stdout, `{"application_id":"`+s.id+`","state":"unknown","missing_topics":[],`+
+	equal(t, s.app("status", "--json").stdout, `{"application_id":"`+s.id+`","state":"unknown","drain_requested":false,"missing_topics":[],`+
 		`"inbox_lag":null,"source_lag":null,"processes":[],"slots":[],"sources":[],"watermarks":[],"troubles":[],"troubles_unknown_in_slots":[]}`+"\n")
 	equal(t, s.parts(), "")
 

@@ -11,6 +11,7 @@ import (
 type statusReport struct {
 	ID         string          `json:"application_id"`
 	State      admin.State     `json:"state"`
+	Drain      bool            `json:"drain_requested"`
 	Missing    []string        `json:"missing_topics"`
 	InboxLag   *int64          `json:"inbox_lag"`
 	SourceLag  *int64          `json:"source_lag"`
@@ -79,7 +80,7 @@ type stepReport struct {
 
 func newStatusReport(id string, s admin.Status) statusReport {
 	r := statusReport{
-		ID: id, State: s.State, Missing: append([]string{}, s.Missing...),
+		ID: id, State: s.State, Drain: s.DrainRequested, Missing: append([]string{}, s.Missing...),
 		Processes: []processReport{}, Slots: []slotReport{}, Sources: []sourceReport{}, Watermarks: []stepReport{},
 	}
 	r.Troubles, r.TroublesUnknownIn = troublesOf(s)

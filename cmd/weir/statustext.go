@@ -35,7 +35,7 @@ func (r statusReport) summary() string {
 	default:
 		state = "is running on " + slots
 	}
-	text := "Application " + r.ID + " " + state + ".\n" + r.outages()
+	text := "Application " + r.ID + " " + state + ".\n" + r.drain() + r.outages()
 	switch {
 	case r.InboxLag != nil:
 		text += fmt.Sprintf("Lag: %s in the sources, %s in the inboxes.\n", plural(*r.SourceLag, "record"), terminal.Count(*r.InboxLag))
@@ -43,6 +43,18 @@ func (r statusReport) summary() string {
 		text += "The lag is unknown: a slot has not committed yet, or the group's offsets have expired or were deleted.\n"
 	}
 	return text
+}
+
+func (r statusReport) drain() string {
+	switch {
+	case !r.Drain:
+		return ""
+	case r.State == admin.Finished:
+		return "It was drained.\n"
+	case r.State == admin.Stopped:
+		return "It will drain at its next start.\n"
+	}
+	return "It is draining.\n"
 }
 
 // page lays out one row for each item, and nothing if there is none.

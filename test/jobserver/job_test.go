@@ -12,7 +12,6 @@ import (
 	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/weirstream/weir/internal/portable/jobserver"
 	"github.com/weirstream/weir/test/internal/harness"
@@ -110,15 +109,7 @@ func TestACancelledJobContinuesFromItsState(t *testing.T) {
 	limit.Store(20)
 	second := s.submit(j.P, options).done()
 	j.Check(second)
-
-	states := must(s.api.GetStateStream(t.Context(), &jobpb.GetJobStateRequest{JobId: first.id}))(t)
-	var got []string
-	for event, err := states.Recv(); err == nil; event, err = states.Recv() {
-		got = append(got, event.GetState().String())
-	}
-	if diff := cmp.Diff([]string{"STARTING", "RUNNING", "CANCELLING", "CANCELLED"}, got); diff != "" {
-		t.Errorf("states (-want +got):\n%s", diff)
-	}
+	first.wantStates("STARTING", "RUNNING", "CANCELLING", "CANCELLED")
 }
 
 func TestANamedApplicationOnTheEmbeddedBrokerIsToldThatNothingIsKept(t *testing.T) {

@@ -51,6 +51,8 @@ func TestTheAppCommand(t *testing.T) {
 		{"status shows a spare", 1, statusShowsASpare},
 		{"status shows back-pressure", 16, statusShowsBackPressure},
 		{"status shows a pause and keeps its counts", 1, statusShowsAPauseAndKeepsItsCounts},
+		{"a drain finishes all copies while input keeps coming", 4, drainFinishesAllCopiesWhileInputKeepsComing},
+		{"a drain of a stopped job happens at its next start", 2, drainOfAStoppedJobHappensAtItsNextStart},
 		{"a finished job runs again after a reset", 4, finishedJobRunsAgainAfterAReset},
 		{"reset refuses a running job", 1, resetRefusesARunningJob},
 		{"reset finishes a removal by hand", 2, resetFinishesARemovalByHand},
@@ -77,6 +79,7 @@ func (o appCommand) app(line string, status int, parts ...string) string {
 // appStatus is the JSON as a script would read it.
 type appStatus struct {
 	State     string
+	Drain     bool   `json:"drain_requested"`
 	InboxLag  *int64 `json:"inbox_lag"`
 	SourceLag *int64 `json:"source_lag"`
 	Processes []struct {

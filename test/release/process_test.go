@@ -30,7 +30,8 @@ type process struct {
 	err   error
 }
 
-func (a *application) start(b build, stateDir string) *process {
+// launch starts a copy that may end by itself.
+func (a *application) launch(b build, stateDir string) *process {
 	a.t.Helper()
 	p := &process{t: a.t, name: b.name, stdout: tempFile(a.t), stderr: tempFile(a.t), ended: make(chan struct{})}
 	p.cmd = exec.CommandContext(a.t.Context(), b.program,
@@ -49,6 +50,12 @@ func (a *application) start(b build, stateDir string) *process {
 			a.t.Logf("the log of the %s program:\n%s", p.name, log)
 		}
 	})
+	return p
+}
+
+func (a *application) start(b build, stateDir string) *process {
+	a.t.Helper()
+	p := a.launch(b, stateDir)
 	a.running = append(a.running, p)
 	a.await(func() error {
 		var complete bool

@@ -34,6 +34,8 @@ const (
 // Status is an application as of its slots' last commits.
 type Status struct {
 	State State
+	// DrainRequested stays set once the drain has finished the application.
+	DrainRequested bool
 	// Missing has the internal topics that an incomplete application lacks.
 	Missing   []string
 	Processes []Process
@@ -64,6 +66,11 @@ func Describe(ctx context.Context, client *kgo.Client, id string) (Status, error
 	if err != nil {
 		return Status{}, err
 	}
+	return inv.describe(ctx)
+}
+
+func (inv inventory) describe(ctx context.Context) (_ Status, err error) {
+	id := inv.group.name
 	// A stray record or offset must not hide the status of what is plainly Weir's.
 	if !inv.group.usedByWeir() {
 		if err := inv.checkOurs(ctx); err != nil {
@@ -92,7 +99,10 @@ func Describe(ctx context.Context, client *kgo.Client, id string) (Status, error
 	}
 	s.State = s.judge()
 	if s.State == Stopped {
-		s.State, err = stoppedOrNeverStarted(ctx, client, inv.state.Name)
+		s.State, err = stoppedOrNeverStarted(ctx, inv.client, inv.state.Name)
+	}
+	if err == nil {
+		s.DrainRequested, err = s.drainRequested(ctx, inv.state)
 	}
 	return s, err
 }

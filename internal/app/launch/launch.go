@@ -59,7 +59,13 @@ func run(ctx context.Context, job process.Job, opts config.Options) (_ process.O
 	defer func() { err = errors.Join(err, disk.Close(lasting)) }()
 
 	outcome, err := process.Run(ctx, job, opts, cluster, disk)
-	if err == nil && outcome.Finished && !outcome.Worked {
+	switch {
+	case err != nil || !outcome.Finished:
+	case outcome.Drained && outcome.Worked:
+		opts.Logger.Info("the application is drained", "application", opts.ApplicationID)
+	case outcome.Drained:
+		opts.Logger.Warn("the application was drained, so nothing was run; to run the pipeline again, use a new application id or `weir app reset`", "application", opts.ApplicationID)
+	case !outcome.Worked:
 		opts.Logger.Warn("the job has already finished, so nothing was run; use a new application id to run it again", "application", opts.ApplicationID)
 	}
 	return outcome, err

@@ -27,12 +27,16 @@ type Job struct {
 	Plan    *plan.Plan
 	Harness bundle.Harness
 	Monitor *monitor.Monitor
+	// Drains may be nil.
+	Drains <-chan DrainRequest
 }
 
 // Outcome is how a run ended.
 type Outcome struct {
 	// Finished is set if the job has reached its end. Otherwise the context stopped this process.
 	Finished bool
+	// Drained is set if it has finished in a drain.
+	Drained bool
 	// Worked is set if a slot of this process sent anything, as each does when it
 	// finishes. Commits would not tell: a finished slot may yet read the others' last words.
 	Worked bool
@@ -59,6 +63,7 @@ type process struct {
 	losses  losses
 	commits atomic.Int64
 	worked  atomic.Bool
+	drained atomic.Bool
 	// stopped has the metrics of the slots that the process had when it was stopped.
 	stopped metric.Set
 }
@@ -102,7 +107,7 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 	if metrics == nil {
 		return Outcome{Worked: p.worked.Load(), Metrics: p.stopped}, err
 	}
-	return Outcome{Finished: true, Worked: p.worked.Load(), Metrics: metrics}, err
+	return Outcome{Finished: true, Drained: p.drained.Load(), Worked: p.worked.Load(), Metrics: metrics}, err
 }
 
 // findTopics checks the user's topics before it creates any of its own.
@@ -125,6 +130,7 @@ func (p *process) startChores(ctx context.Context) (end func()) {
 	start("the removal of moved slots", func() {
 		keepRemovingUnowned(ctx, p.members, p.disk, policy.UnownedGrace(p.opts.SessionTimeout), p.log)
 	})
+	start("the request of a drain", func() { keepServingDrains(ctx, p.job.Drains, p.clients) })
 	if p.job.Monitor.Watched() {
 		start("the survey of lag", func() { keepSurveying(ctx, p.client, p.opts.ApplicationID, p.job.Monitor, p.disk, p.log) })
 	}
@@ -162,7 +168,7 @@ func (p *process) runSession(ctx context.Context, limits policy.Limits, hold tim
 			Budget: limits.Budget, InboxLimit: policy.InboxLimit, BundleSize: p.opts.MaxBundleSize, SplitInterval: p.opts.CommitInterval,
 		},
 		commitInterval: p.opts.CommitInterval, clients: p.clients, client: p.client, topics: p.topics, disk: p.disk,
-		queue: queue, deaths: p.deaths, monitor: p.job.Monitor, losses: &p.losses, worked: &p.worked, exited: p.members.notify,
+		queue: queue, deaths: p.deaths, monitor: p.job.Monitor, losses: &p.losses, worked: &p.worked, drained: &p.drained, exited: p.members.notify,
 	}
 	s := &session{members: p.members, log: p.log, start: workers.start, workers: map[*lease]*worker{}, stopped: p.stopped}
 	return s.run(ctx, c.run)

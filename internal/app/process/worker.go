@@ -36,6 +36,7 @@ type workerConfig struct {
 	monitor *monitor.Monitor
 	losses  *losses
 	worked  *atomic.Bool
+	drained *atomic.Bool
 	// exited is called when a worker's goroutine has ended.
 	exited func()
 }
@@ -146,6 +147,7 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	}()
 	err = s.runSlot(ctx, leaving, slot, view, partitions, out)
 	returned = true
+	c.drained.CompareAndSwap(false, slot.Draining())
 	return err
 }
 

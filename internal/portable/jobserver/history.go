@@ -35,7 +35,7 @@ type history struct {
 func newHistory() *history { return &history{changed: make(chan struct{})} }
 
 func isFinal(state jobpb.JobState_Enum) bool {
-	return state == jobpb.JobState_DONE || state == jobpb.JobState_FAILED || state == jobpb.JobState_CANCELLED
+	return state == jobpb.JobState_DONE || state == jobpb.JobState_DRAINED || state == jobpb.JobState_FAILED || state == jobpb.JobState_CANCELLED
 }
 
 func (h *history) current() *jobpb.JobStateEvent {
@@ -50,7 +50,7 @@ func (h *history) over() bool { return isFinal(h.current().GetState()) }
 func (h *history) enter(state jobpb.JobState_Enum) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if old := h.state.GetState(); isFinal(old) || old == jobpb.JobState_CANCELLING && !isFinal(state) {
+	if old := h.state.GetState(); isFinal(old) || old == state || old == jobpb.JobState_CANCELLING && !isFinal(state) {
 		return
 	}
 	h.state = &jobpb.JobStateEvent{State: state, Timestamp: timestamppb.Now()}

@@ -40,6 +40,9 @@ type job struct {
 	monitor *monitor.Monitor
 	started time.Time
 	stop    context.CancelFunc
+	drains  chan process.DrainRequest
+	// ended is closed once the job is in its last state.
+	ended chan struct{}
 
 	mu sync.Mutex
 	// final has the metrics of all slots, once the job has finished.
@@ -56,6 +59,7 @@ func newJob(cfg *Config, request *jobpb.PrepareJobRequest) (_ *job, err error) {
 	j := &job{
 		config: cfg, id: "job-" + strings.ToLower(rand.Text()[:12]), preparation: rand.Text(), request: request,
 		artifacts: artifact.NewStore(cfg.Staging), history: newHistory(), monitor: monitor.New(cfg.HTTP != ""),
+		drains: make(chan process.DrainRequest), ended: make(chan struct{}),
 	}
 	if j.options, err = readOptions(request.GetPipelineOptions(), cfg.Defaults); err != nil {
 		return nil, err
@@ -81,6 +85,7 @@ func newJob(cfg *Config, request *jobpb.PrepareJobRequest) (_ *job, err error) {
 
 // run fails the job if it panics, and leaves the server's other jobs alone.
 func (j *job) run(ctx context.Context) {
+	defer close(j.ended)
 	defer j.stop()
 	err := panics.Catch("running "+j.id, func() { j.runToEnd(ctx) })
 	if err == nil {
@@ -112,6 +117,10 @@ func (j *job) runToEnd(ctx context.Context) {
 		log.Warn("job failed", "cause", err)
 		j.history.say(slog.LevelError, "weir: "+err.Error())
 		j.history.enter(jobpb.JobState_FAILED)
+	case outcome.Drained:
+		log.Info("job drained")
+		j.history.enter(jobpb.JobState_DRAINING) // The request may have come another way.
+		j.history.enter(jobpb.JobState_DRAINED)
 	case outcome.Finished:
 		log.Info("job done")
 		j.history.enter(jobpb.JobState_DONE)
@@ -131,7 +140,7 @@ func (j *job) execute(ctx context.Context) (process.Outcome, error) {
 	}
 	defer harness.Close()
 	j.history.enter(jobpb.JobState_RUNNING)
-	return launch.Run(ctx, process.Job{Plan: j.plan, Harness: harness, Monitor: j.monitor}, j.options.Options)
+	return launch.Run(ctx, process.Job{Plan: j.plan, Harness: harness, Monitor: j.monitor, Drains: j.drains}, j.options.Options)
 }
 
 func (j *job) cancel() {

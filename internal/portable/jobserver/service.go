@@ -96,10 +96,6 @@ func (s *service) Cancel(_ context.Context, request *jobpb.CancelJobRequest) (*j
 	return &jobpb.CancelJobResponse{State: j.history.current().GetState()}, nil
 }
 
-func (*service) Drain(context.Context, *jobpb.DrainJobRequest) (*jobpb.DrainJobResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "weir: a job cannot be drained; cancel it, which commits its work, and submit it again with the same application id to go on")
-}
-
 func (s *service) GetStateStream(request *jobpb.GetJobStateRequest, stream jobpb.JobService_GetStateStreamServer) error {
 	j, err := s.find(request.GetJobId())
 	if err != nil {
