@@ -2,12 +2,15 @@ package operations
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/weirstream/weir/test/internal/harness"
 )
@@ -106,6 +109,15 @@ func crashInAnotherGoroutineConvictsNone(j *harness.Job) {
 	s.wantOnlyGood()
 }
 
+// awaitNoOpenTransaction waits as `weir app skip` tells its user to. Another slot may have been committing when the program failed.
+func (s *supervised) awaitNoOpenTransaction() {
+	harness.Eventually(s.T, "the last transaction to end", func() bool {
+		stable, stableErr := s.Job.Broker.Admin.ListCommittedOffsets(s.T.Context(), s.StateTopic())
+		ends, err := s.Job.Broker.Admin.ListEndOffsets(s.T.Context(), s.StateTopic())
+		return err == nil && stableErr == nil && maps.EqualFunc(stable[s.StateTopic()], ends[s.StateTopic()], func(a, b kadm.ListedOffset) bool { return a.Offset == b.Offset })
+	})
+}
+
 // skipAndFinish skips the stuck element, and returns the file that it was saved in.
 func (s *supervised) skipAndFinish(o appCommand, shown ...string) (saved struct {
 	Input  string `json:"input_element"`
@@ -114,6 +126,7 @@ func (s *supervised) skipAndFinish(o appCommand, shown ...string) (saved struct 
 	}
 }) {
 	file := filepath.Join(s.T.TempDir(), "saved.json")
+	s.awaitNoOpenTransaction()
 	o.app("skip --dry-run", 0, shown...)
 	o.app("skip --save "+file, 2, "no terminal to ask on")
 	o.app("skip --yes --save "+s.File, 1, "nothing was skipped")
