@@ -61,7 +61,7 @@ func (t *target) drain(ctx context.Context, f drainFlags) error {
 		status.DrainRequested = true
 	}
 	if !f.noWait {
-		if status, err = t.awaitDrain(ctx, client); err != nil {
+		if status, err = t.awaitDrain(ctx, plan); err != nil {
 			return err
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/model/window"
 )
@@ -19,10 +17,10 @@ const (
 )
 
 // awaitDrain says how far the drain is whenever that has changed, and returns the status at its end.
-func (t *target) awaitDrain(ctx context.Context, client *kgo.Client) (admin.Status, error) {
+func (t *target) awaitDrain(ctx context.Context, drain *admin.Drain) (admin.Status, error) {
 	said := ""
 	for pause := firstDrainPause; ; pause = min(2*pause, longestDrainPause) {
-		s, err := admin.Describe(ctx, client, t.id)
+		s, err := drain.Progress(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return s, exitError{exitInterrupted, errors.New("interrupted, but the drain goes on; run the command again to wait for its end")}

@@ -108,7 +108,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	s := &Slot{State: cfg.State, cfg: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, elements: map[string]int64{}, again: true}
 	s.bags = stored.NewBags(s.State, &s.ids)
 	s.pace.Stopwatch, s.backlogs = untimed{}, s.State.Get(wire.BacklogsKey())
-	s.draining = s.State.Get(wire.DrainKey()) != nil
+	s.recallDrain()
 	if err := s.checkManifest(); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ type stateful struct {
 	strategy window.Strategy
 	cells    *stored.Cells
 	timers   *stored.Timers
+	early    earlyTimers
 	// The state of windows that end at or before expiredEnd is gone.
 	expiredEnd window.Time
 	late       dropCounter

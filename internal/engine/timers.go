@@ -59,6 +59,9 @@ func (op *stateful) fireTimers(in window.Time) error {
 		if err := op.fireQueue(&op.timers.Processing, op.slot.now, enough); err != nil {
 			return err
 		}
+		if err := op.fireEarly(in, enough); err != nil {
+			return err
+		}
 	}
 	// A processing-time timer may have set an event-time one that is already due.
 	op.slot.again = op.slot.again || op.timers.Event.Next() <= in
@@ -81,10 +84,14 @@ func (op *stateful) fireQueue(queue *stored.Sweep, through window.Time, enough f
 // fireBundle fires due timers, at most one for each key. The SDK reports the
 // timers that they set only at the bundle's end, and those may be the next in order.
 func (op *stateful) fireBundle(queue *stored.Sweep, through window.Time) error {
-	b, keys, size := &bundle.Bundle{}, map[string]bool{}, 0
+	early := queue == &op.early.queue
+	b, keys, size := &bundle.Bundle{Early: early}, map[string]bool{}, 0
 	var fired []stored.Timer
 	err := op.slot.sweep(queue, through, func(e state.Entry) (bool, error) {
 		t, err := op.timers.Read(e)
+		if err == nil && early && t.ID() > op.early.lastID {
+			return true, nil
+		}
 		if err != nil || keys[string(t.Key)] || len(b.Timers) >= op.timerSizes.size || size >= bundleBytes {
 			return false, err
 		}
@@ -109,6 +116,7 @@ func (op *stateful) fireBundle(queue *stored.Sweep, through window.Time) error {
 	op.learn(&op.timerSizes, done)
 	for i := range fired[done:] {
 		op.timers.Restore(&fired[done+i]) // No other timer of its key has fired, so nothing has set it again.
+		queue.Note(fired[done+i].Due())
 	}
 	return nil
 }

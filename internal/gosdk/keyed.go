@@ -26,6 +26,8 @@ func (c clocks) Now() beam.EventTime { return beam.EventTime(c.processor.current
 
 func (c clocks) TableLoaded() bool { return c.processor.current.bundle.TableLoaded }
 
+func (c clocks) Early() bool { return c.processor.current.bundle.Early }
+
 // withBothAlarms gives the composer's steps the timers that they may ever need, so that adding a kind of timer to one
 // changes nothing that is stored. The result leaves the pipeline as it was, for another runner.
 func withBothAlarms(edges []*graph.MultiEdge) (restore func()) {

@@ -1,7 +1,9 @@
 package jobserver
 
 import (
+	"context"
 	"math"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,10 +19,23 @@ import (
 
 func init() { steps.Declare(twoMore{}) }
 
-// twoMore is a Sequence that goes on for two more ints in a drain, whatever its limit.
-type twoMore struct{ steps.SequenceFn }
+// twoMore is a Sequence that goes on for two more ints in a drain, as far as its limit allows.
+type twoMore struct {
+	steps.SequenceFn
+	OnTruncate steps.Hook
+}
 
-func (*twoMore) TruncateRestriction(rt *sdf.LockRTracker, _ []byte) offsetrange.Restriction {
+// twoMoreInADrain adds that source. The function that it returns waits for its truncation.
+func twoMoreInADrain(j *harness.Job, limitAtFirst int64) (ints beam.PCollection, limit *atomic.Int64, awaitTruncation func()) {
+	source, limit := j.SequenceSource(math.MaxInt32)
+	limit.Store(limitAtFirst)
+	var truncated atomic.Bool
+	fn := &twoMore{steps.SequenceFn{Sequence: source}, j.Hook(func(context.Context, any) { truncated.Store(true) })}
+	return beam.ParDo(j.S, fn, beam.Impulse(j.S)), limit, func() { harness.Eventually(j.T, "the truncation", truncated.Load) }
+}
+
+func (f *twoMore) TruncateRestriction(ctx context.Context, rt *sdf.LockRTracker, _ []byte) offsetrange.Restriction {
+	f.OnTruncate.Call(ctx, nil)
 	start := rt.GetRestriction().(offsetrange.Restriction).Start
 	return offsetrange.Restriction{Start: start, End: start + 2}
 }
@@ -44,9 +59,7 @@ func (s submission) wantStates(want ...string) {
 
 func TestADrainedJobTruncatesItsRestrictionsAndClosesItsWindows(t *testing.T) {
 	j := harness.NewJob(t, 4)
-	source, limit := j.SequenceSource(math.MaxInt32)
-	limit.Store(10)
-	ints := beam.ParDo(j.S, &twoMore{steps.SequenceFn{Sequence: source}}, beam.Impulse(j.S))
+	ints, limit, awaitTruncation := twoMoreInADrain(j, 10)
 	j.ExpectAll(ints, steps.NumberTexts(12))
 	j.Expect(beam.CombinePerKey(j.S, steps.Add, steps.Keyed(j.S, 1, steps.Fixed(j.S, time.Hour, ints))), "0: 66")
 	s, options := startServer(j), pipelineOptions{"application_id": j.Opts.ApplicationID}
@@ -57,9 +70,10 @@ func TestADrainedJobTruncatesItsRestrictionsAndClosesItsWindows(t *testing.T) {
 	if state := first.drain(); state != jobpb.JobState_DRAINING {
 		t.Errorf("the answer to a drain is %v", state)
 	}
+	awaitTruncation()
 	first.cancel()
 	first.wantStates("STARTING", "RUNNING", "DRAINING", "CANCELLING", "CANCELLED")
-	limit.Store(12)
+	limit.Store(math.MaxInt32)
 	second := s.submit(j.P, options)
 	second.await(jobpb.JobState_DRAINED)
 	second.wantStates("STARTING", "RUNNING", "DRAINING", "DRAINED")
@@ -68,20 +82,18 @@ func TestADrainedJobTruncatesItsRestrictionsAndClosesItsWindows(t *testing.T) {
 
 func TestAJobCanBeDrainedAsSoonAsItIsSubmitted(t *testing.T) {
 	j := harness.NewJob(t, 4)
-	source, limit := j.SequenceSource(math.MaxInt32)
-	limit.Store(2)
-	j.CountElements(beam.ParDo(j.S, &twoMore{steps.SequenceFn{Sequence: source}}, beam.Impulse(j.S)), harness.ElementCounter{ID: "ints"})
+	ints, limit, awaitTruncation := twoMoreInADrain(j, 0)
+	j.Expect(ints, "0", "1")
 	job := startServer(j).submit(j.P, nil)
 	job.drain()
-	limit.Store(4)
+	awaitTruncation()
+	limit.Store(math.MaxInt32)
 	job.await(jobpb.JobState_DRAINED)
 	job.wantStates("STARTING", "RUNNING", "DRAINING", "DRAINED")
 	if state := job.drain(); state != jobpb.JobState_DRAINED {
 		t.Errorf("the answer to a second drain is %v", state)
 	}
-	if got := harness.Counters(job, "ints"); len(got) < 2 {
-		t.Errorf("the truncated restriction has given %v", got)
-	}
+	j.Check(job)
 }
 
 func TestADrainLeavesAJobThatIsDoneAsItIs(t *testing.T) {

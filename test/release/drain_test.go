@@ -3,6 +3,8 @@
 package release
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,8 +52,15 @@ func TestAReleaseIsNotDrainedAndRefusesADrainThatWasRequestedOfALaterOne(t *test
 	if log, err := a.launch(released, t.TempDir()).awaitEnd(); err == nil || !strings.Contains(log, "format version 2") {
 		t.Fatalf("the release ended with %v, and should have refused the request", err)
 	}
-	if log, err := a.launch(current, t.TempDir()).awaitEnd(); err != nil || !strings.Contains(log, "is drained") {
+	if _, err := a.launch(current, t.TempDir()).awaitEnd(); err != nil || a.status(current).State != "finished" {
 		t.Fatalf("the checkout ended with %v, and should have drained", err)
 	}
-	a.requireOutput()
+	// All else was due before the drain.
+	var fired []string
+	for user := range users {
+		fired = append(fired, fmt.Sprintf("alarm u%d: nextYear", user))
+	}
+	if missing, surplus := a.compareOutput(); len(missing) > 0 || !slices.Equal(surplus, fired) {
+		t.Errorf("the output lacks %q, and the drain has added %q", missing, surplus)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/kafka/conn"
@@ -32,11 +33,7 @@ type Drain struct {
 
 // PlanDrain finds the application, and changes nothing. It refuses one that is run by a release which cannot drain.
 func PlanDrain(ctx context.Context, client *kgo.Client, id string) (*Drain, error) {
-	inv, err := takeInventory(ctx, client, id)
-	if err != nil {
-		return nil, err
-	}
-	status, err := inv.describe(ctx)
+	inv, status, err := describePatiently(ctx, client, id)
 	switch {
 	case err != nil:
 		return nil, err
@@ -50,6 +47,24 @@ func PlanDrain(ctx context.Context, client *kgo.Client, id string) (*Drain, erro
 		}
 	}
 	return &Drain{Status: status, client: client, id: id, topics: Topics{Shuffle: inv.shuffle.Topic, State: inv.state.Topic}}, nil
+}
+
+// describePatiently outlasts a change of leader or coordinator, and topics that are so new that a broker has not heard of them.
+func describePatiently(ctx context.Context, client *kgo.Client, id string) (inv inventory, status Status, err error) {
+	giveUp := time.Now().Add(leaderTimeout)
+	err = conn.Retry(ctx, func() (_ bool, err error) {
+		if inv, err = takeInventory(ctx, client, id); err == nil {
+			status, err = inv.describe(ctx)
+		}
+		return !kerr.IsRetriable(err) || time.Now().After(giveUp), err
+	})
+	return inv, status, err
+}
+
+// Progress returns the application's present status.
+func (d *Drain) Progress(ctx context.Context) (Status, error) {
+	_, status, err := describePatiently(ctx, d.client, d.id)
+	return status, err
 }
 
 // checkCanDrain goes by the last reports. A copy that has made none passes, and stops at the request if it is too old.

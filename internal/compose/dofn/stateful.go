@@ -55,6 +55,8 @@ type Clocks interface {
 	Now() beam.EventTime
 	// TableLoaded is for a lookup. Until it is true, no timer of the step fires in processing time.
 	TableLoaded() bool
+	// Early is true while a drain fires the alarms in processing time ahead of the clock.
+	Early() bool
 }
 
 // Alarms says which Beam timers a step has. On other runners than Weir it has both only
@@ -192,6 +194,7 @@ func (fn *Stateful) begin(ctx context.Context, args []any) alarms {
 	fn.calls.ctx, fn.calls.key, fn.calls.out.emitters = ctx, args[3].([]byte), args[5:]
 	if fn.clocks != nil {
 		fn.turn.Watermark, fn.turn.Now, fn.turn.TableLoaded = fn.clocks.Watermark(), fn.clocks.Now(), fn.clocks.TableLoaded()
+		fn.turn.Early = fn.clocks.Early()
 	} else {
 		fn.turn.Watermark, fn.turn.Now = mtime.MinTimestamp, mtime.Now()
 	}

@@ -41,7 +41,9 @@ type Turn struct {
 	Watermark, Now Time
 	// TableLoaded is set unless a lookup must park its elements, because they have come before its table's rows.
 	TableLoaded bool
-	Effects     Effects
+	// Early is set if a drain fires the alarm, which it does only once for all that the key has in processing time.
+	Early   bool
+	Effects Effects
 }
 
 // Effects is what a [Logic] can do to an element. An error must stop the job.

@@ -45,16 +45,16 @@ func (o *Own) Take(t *Turn, at Time, e Element) error {
 
 // Wake implements [Logic].
 func (o *Own) Wake(t *Turn, clock Clock, through Time) error {
+	if t.Early {
+		return o.fireAll(t)
+	}
 	queue := queues[clock]
 	for range mostPerWake {
 		entry, ok := t.State.First(queue, queue)
 		if !ok || timeOf(queue, entry.Key) > through {
 			break
 		}
-		r := codec.Reader{Rest: entry.Key[len(queue):]}
-		at, kind, name := Time(r.Ordered()), r.Byte(), r.Rest
-		t.State.Delete(entry.Key)
-		t.State.Delete(slices.Concat(timerNames, []byte{kind}, name))
+		at, kind, name := takeTimer(&t.State, clock, entry.Key)
 		if kind == expiryTimer {
 			expire(&t.State, name, at)
 			continue
@@ -63,6 +63,33 @@ func (o *Own) Wake(t *Turn, clock Clock, through Time) error {
 		return o.fire(t, clock, at, string(name), entry.Value)
 	}
 	return nil
+}
+
+// fireAll fires the timers in processing time that the key has now, but for those that an earlier one clears or moves.
+func (o *Own) fireAll(t *Turn) error {
+	queue := queues[ProcessingTime]
+	var pending [][]byte
+	for entry, ok := t.State.First(queue, queue); ok; entry, ok = t.State.Next(queue, entry.Key) {
+		pending = append(pending, slices.Clone(entry.Key))
+	}
+	for _, key := range pending {
+		if stored := t.State.Get(key); stored != nil {
+			at, _, name := takeTimer(&t.State, ProcessingTime, key)
+			if err := o.fire(t, ProcessingTime, at, string(name), stored); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// takeTimer removes the timer that has a key in a clock's queue.
+func takeTimer(state *tree.Tree, clock Clock, key []byte) (at Time, kind byte, name []byte) {
+	r := codec.Reader{Rest: key[len(queues[clock]):]}
+	at, kind, name = Time(r.Ordered()), r.Byte(), r.Rest
+	state.Delete(key)
+	state.Delete(slices.Concat(timerNames, []byte{kind}, name))
+	return at, kind, name
 }
 
 func (o *Own) fire(t *Turn, clock Clock, at Time, name string, stored []byte) error {

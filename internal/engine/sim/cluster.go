@@ -38,7 +38,7 @@ type Config struct {
 
 	// Input is what producers write to the user's topics, in the order of time.
 	Input []Arrival
-	// DrainAfter, if not zero, is the number of commits after which a drain is requested.
+	// DrainAfter, if not zero, is the number of commits after which a drain is requested. A job that comes to rest sooner gets it then.
 	DrainAfter int
 	// OnCommit, if not nil, is called after every commit.
 	OnCommit func(*Cluster)

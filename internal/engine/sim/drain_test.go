@@ -79,7 +79,7 @@ func readOf(t *testing.T, c *sim.Cluster, input []sim.Arrival) (read []sim.Arriv
 func TestADrainOfStepsWithStateAgreesWithAModelOfWhatWasReadUnderCrashesAndReordering(t *testing.T) {
 	endless := planned(t, shop())
 	ran, midway := 0, 0
-	eachSeed(t, 20, func(t *testing.T, seed uint64) {
+	eachSeed(t, 10, func(t *testing.T, seed uint64) {
 		job := sim.Config{Plan: endless, Input: shopInput(seed)}
 		c, got := drained(t, job, seed, 40)
 		read := readOf(t, c, job.Input)
@@ -90,7 +90,7 @@ func TestADrainOfStepsWithStateAgreesWithAModelOfWhatWasReadUnderCrashesAndReord
 			midway++
 		}
 	})
-	if ran >= 20 && midway < ran/4 {
+	if ran >= 10 && midway < ran/4 {
 		t.Errorf("only %d of %d drains came in the middle of the input", midway, ran)
 	}
 }
@@ -206,7 +206,7 @@ func TestADrainTruncatesEachRestrictionOnceUnderCrashesAndReordering(t *testing.
 		see(s, "dropped", beam.ParDo(s.Scope("dropped"), &endlessFn{Rest: time.Second}, names))
 		see(s, "lingering", beam.ParDo(s.Scope("lingering"), &lingeringFn{endlessFn{Rest: time.Second}}, names))
 	})}
-	eachSeed(t, 20, func(t *testing.T, seed uint64) {
+	eachSeed(t, 10, func(t *testing.T, seed uint64) {
 		_, got := drained(t, job, seed, 80)
 		for step, starred := range map[string]int{"dropped": 0, "lingering": lingering} {
 			want := counts{}

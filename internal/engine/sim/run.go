@@ -39,7 +39,12 @@ func (c *Cluster) run(ctx context.Context, faultEvery, maxFaults int) (_ metric.
 		case c.allWaiting():
 			next := c.nextEvent()
 			if c.Config.Input != nil && len(c.Config.Input) == 0 && next > c.disturbed+linger {
-				return c.Metrics(), nil
+				if c.Commits >= c.Config.DrainAfter {
+					return c.Metrics(), nil
+				}
+				c.Config.DrainAfter = c.Commits
+				c.RequestDrain()
+				continue
 			}
 			if next == window.MaxTime {
 				return nil, fmt.Errorf("the job is stuck: %+v", c.Progress(0))

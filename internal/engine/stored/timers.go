@@ -45,8 +45,11 @@ type Timer struct {
 	id       uint64
 }
 
-// due is when the timer fires: once the clock has reached its time, or the watermark has passed it.
-func (t *Timer) due() window.Time {
+// ID orders the timers of a slot by when they were set. It is known only of one that was read from a queue.
+func (t *Timer) ID() uint64 { return t.id }
+
+// Due is when the timer fires: once the clock has reached its time, or the watermark has passed it.
+func (t *Timer) Due() window.Time {
 	if t.Domain == wire.ProcessingTime {
 		return min(t.Fire, window.MaxTime-1)
 	}
@@ -134,7 +137,7 @@ func (ts *Timers) Add(t *Timer) {
 
 // Restore undoes Remove. The timer keeps its place among those of the same time.
 func (ts *Timers) Restore(t *Timer) {
-	place := wire.TimerPlace{Due: t.due(), ID: t.id}
+	place := wire.TimerPlace{Due: t.Due(), ID: t.id}
 	ts.state.Put(ts.nameOf(t), place.Append(nil))
 	ts.state.Insert(ts.keyOf(t, place), t.Encoded.Append(nil))
 	if t.Domain == wire.ProcessingTime {

@@ -50,10 +50,13 @@ class Job:
         return str(job_api.JobState.Enum.Name(self.service.GetState(job_api.GetJobStateRequest(job_id=self.id)).state))
 
     def over(self) -> bool:
-        return self.state() in ("DONE", "FAILED", "CANCELLED")
+        return self.state() in ("DONE", "FAILED", "CANCELLED", "DRAINED")
 
     def cancel(self) -> None:
         self.service.Cancel(job_api.CancelJobRequest(job_id=self.id))
+
+    def drain(self) -> None:
+        self.service.Drain(job_api.DrainJobRequest(job_id=self.id), timeout=PATIENCE_SECONDS)
 
     def counter(self, name: str) -> int:
         metrics = PortableMetrics(self.service.GetJobMetrics(job_api.GetJobMetricsRequest(job_id=self.id)))

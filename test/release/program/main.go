@@ -8,8 +8,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"net/http/httptest"
+	"os"
 	"os/signal"
 	"syscall"
 
@@ -32,7 +32,8 @@ func main() {
 	flag.Parse()
 	beam.Init()
 	if err := run(); err != nil {
-		log.Fatal(err)
+		fmt.Fprintln(os.Stderr, err) // Beam's log level would hide it from package log.
+		os.Exit(1)
 	}
 }
 
