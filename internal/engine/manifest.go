@@ -35,6 +35,9 @@ func (s *Slot) saveManifest() {
 	if manifest.Migrations = s.migrations; s.backlogs != nil || s.migrations > 0 {
 		manifest.Version = wire.BacklogVersion
 	}
+	if s.draining {
+		manifest.Version = wire.DrainVersion
+	}
 	if value := manifest.Encode(); !bytes.Equal(value, s.State.Get(wire.ManifestKey())) {
 		s.State.Put(wire.ManifestKey(), value)
 	}

@@ -101,6 +101,7 @@ type Slot struct {
 	finalizers, finalizing []finalizer
 
 	congested bool
+	draining  bool
 	announced bool // that this slot has finished
 }
 
@@ -109,6 +110,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	s := &Slot{State: cfg.State, cfg: cfg, ctx: ctx, shuffles: map[uint32]*shuffle{}, elements: map[string]int64{}, again: true}
 	s.bags = stored.NewBags(s.State, &s.ids)
 	s.pace.Stopwatch, s.backlogs = untimed{}, s.State.Get(wire.BacklogsKey())
+	s.recallDrain()
 	if err := s.checkManifest(); err != nil {
 		return nil, err
 	}
@@ -122,6 +124,7 @@ func Open(ctx context.Context, cfg Config) (*Slot, error) {
 	if err != nil {
 		return nil, errors.Join(s.explain(err), s.Close(ctx))
 	}
+	s.logDrain()
 	s.resumeMarks()
 	s.recallPromises()
 	s.steps = lastOfEachStep(s.nodes)

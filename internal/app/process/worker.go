@@ -38,6 +38,7 @@ type workerConfig struct {
 	losses     *losses
 	worked     *atomic.Bool
 	migrations *atomic.Int64
+	drained    *atomic.Bool
 	// exited is called when a worker's goroutine has ended.
 	exited func()
 }
@@ -150,6 +151,7 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	}()
 	err = s.runSlot(ctx, leaving, slot, view, partitions, out)
 	returned = true
+	c.drained.CompareAndSwap(false, slot.Draining())
 	return err
 }
 

@@ -26,6 +26,9 @@ func (r *rewrite) entry(key, value []byte) error {
 		}
 	case wire.SpaceBacklogs, wire.SpaceDone, wire.SpacePart, wire.SpaceProgress, wire.SpaceOperator:
 		r.remove(key) // What is left of these is written last.
+	case wire.SpaceDrain:
+		r.draining = true
+		r.remove(key)
 	case wire.SpaceMetric:
 		return r.metric(key, value)
 	default:
@@ -240,7 +243,7 @@ func (r *rewrite) restriction(op *operator, key, value []byte) error {
 		return err
 	}
 	to := r.anySlot()
-	moved := wire.RestrictionKey{Operator: op.to.ID, Due: k.Due, ID: r.slots[to].ids.Next()}
+	moved := wire.RestrictionKey{Operator: op.to.ID, Due: k.Due, ID: r.slots[to].ids.Next(), Truncated: k.Truncated}
 	r.move(key, to, moved.Append(nil), work.Append(nil))
 	r.moveHold(op, wire.HoldOf(op.id, work.Hold, k.ID), to, moved.ID)
 	return nil

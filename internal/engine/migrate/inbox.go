@@ -68,6 +68,8 @@ func (r *rewrite) frame(from int, f *wire.Frame, running runningMarks) error {
 		if !r.mixes && r.target.plays {
 			r.packer(from, r.from.index).Round(f.Round, f.Busy, f.Clock)
 		}
+	case wire.FrameDrain:
+		r.draining = true
 	case wire.FrameSettle:
 		if running.settle(); !r.mixes {
 			r.packer(from, r.from.index).Settle()

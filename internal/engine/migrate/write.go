@@ -34,6 +34,9 @@ type rewrite struct {
 	// cloning is set while from is the model of a replicated operator, whose entries are then only written.
 	cloning bool
 
+	// draining is set if any slot has been asked to drain. Every new one then is.
+	draining bool
+
 	edges   map[string]*edge
 	spill   spill
 	entries int64
@@ -146,6 +149,9 @@ func (r *rewrite) finish() error {
 			r.put(i, wire.MetricKey(k).Append(nil), wire.MetricValue(slot.metrics[k]).Append(nil))
 		}
 		r.writeBacklogs(i)
+		if r.draining {
+			r.put(i, wire.DrainKey(), wire.DrainValue())
+		}
 		slot.self.LastID = slot.ids.Last
 		r.put(i, wire.SlotKey(), slot.self.Append(nil))
 	}

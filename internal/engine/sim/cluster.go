@@ -38,6 +38,8 @@ type Config struct {
 
 	// Input is what producers write to the user's topics, in the order of time.
 	Input []Arrival
+	// DrainAfter, if not zero, is the number of commits after which a drain is requested. A job that comes to rest sooner gets it then.
+	DrainAfter int
 	// OnCommit, if not nil, is called after every commit.
 	OnCommit func(*Cluster)
 	// Deploys, if not nil, makes every fourth fault a deploy, and says of what.
@@ -60,6 +62,8 @@ type Cluster struct {
 	Recovered, Rebuilt int
 	// TakenOver counts the starts that went on from what a standby had read.
 	TakenOver int
+	// Commits counts those of all slots.
+	Commits int
 	// Backlogged counts the commits that have stored a stage's backlog.
 	Backlogged int
 	// Migrations counts the deploys that have changed what is stored, and Refused those of Config.Deploys that could not.
