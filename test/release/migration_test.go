@@ -11,25 +11,34 @@ import (
 	"testing"
 )
 
-// changedProgram builds the checkout's program with another payment, which the release's has in a shuffle and in waiting input.
+// edits make the program's next build, by file.
+var edits = map[string][2]string{
+	// The release has payments in a shuffle and in input that waits for side inputs.
+	"steps.go": {
+		"User           string\n\tSecond, Amount int\n\tSource         kafkaio.Record",
+		"Source kafkaio.Record\nRefunds []struct{ Amount int }\nAmount, Second int\nUser string",
+	},
+	// A failure has its input as plain bytes, which stay those of the old type.
+	"describe.go": {"p, err := weir.DecodeInput[payment](f)\n\treturn p.Source, err", "return dlq.KafkaRecord(f)"},
+}
+
 func changedProgram(t *testing.T) build {
-	const (
-		was = "User           string\n\tSecond, Amount int\n\tSource         kafkaio.Record"
-		now = "Source kafkaio.Record\nRefunds []struct{ Amount int }\nAmount, Second int\nUser string"
-	)
-	dir := t.TempDir()
-	original, err := filepath.Abs("program/steps.go")
-	check(t, err)
-	source, err := os.ReadFile(original)
-	check(t, err)
-	if !bytes.Contains(source, []byte(was)) {
-		t.Fatalf("%s no longer has the fields to change", original)
+	dir, replaced := t.TempDir(), map[string]string{}
+	for name, edit := range edits {
+		original, err := filepath.Abs(filepath.Join("program", name))
+		check(t, err)
+		source, err := os.ReadFile(original)
+		check(t, err)
+		if !bytes.Contains(source, []byte(edit[0])) {
+			t.Fatalf("%s no longer has %q", original, edit[0])
+		}
+		replaced[original] = filepath.Join(dir, name)
+		check(t, os.WriteFile(replaced[original], bytes.Replace(source, []byte(edit[0]), []byte(edit[1]), 1), 0o600))
 	}
-	edited, overlay := filepath.Join(dir, "steps.go"), filepath.Join(dir, "overlay.json")
-	replace, err := json.Marshal(map[string]map[string]string{"Replace": {original: edited}})
+	overlay := filepath.Join(dir, "overlay.json")
+	text, err := json.Marshal(map[string]map[string]string{"Replace": replaced})
 	check(t, err)
-	check(t, os.WriteFile(edited, bytes.Replace(source, []byte(was), []byte(now), 1), 0o600))
-	check(t, os.WriteFile(overlay, replace, 0o600))
+	check(t, os.WriteFile(overlay, text, 0o600))
 	changed := build{"changed", filepath.Join(dir, "program"), current.weir}
 	_, err = output("go", "build", "-overlay", overlay, "-buildvcs=false", "-ldflags=-w", "-o", changed.program, "./program")
 	check(t, err)

@@ -20,7 +20,7 @@ func TestTheRealStoreSurvivesCrashesAndReordering(t *testing.T) {
 				if seed%3 < 2 {
 					job.LogOptions = hashlog.Options{MostKeys: 6 << (4 * (seed % 3)), Slack: 500, SegmentSize: 2000}
 				}
-				if app.name == "large" {
+				if app.name == "large" || app.name == "draining" {
 					// A split in the middle of a tick would lose the script's watermark, and so change the next elements' times.
 					job.Budget, job.LogOptions.SegmentSize = 16<<20, 256<<10
 				}

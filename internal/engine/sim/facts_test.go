@@ -229,7 +229,7 @@ func TestNothingIsLeftOfDroppedSteps(t *testing.T) {
 		}
 		_, err = c.Deploy(t.Context(), to)
 		must(t, err)
-		if spaces := storedSpaces(c); strings.Trim(spaces, "Nms") != "" {
+		if spaces := storedSpaces(c); strings.Trim(spaces, "Nems") != "" {
 			t.Errorf("%s has the spaces %q left", f.path, spaces)
 		}
 		_, err = c.Run(t.Context(), 1, 0)
