@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -38,6 +39,10 @@ func (j *Job) CreateTopic(suffix string, partitions int, settings ...string) Top
 	}
 	if _, err := j.Broker.Admin.CreateTopic(j.T.Context(), int32(partitions), -1, configs, name); err != nil {
 		j.T.Fatalf("creating %s: %v", name, err)
+	}
+	// A busy broker answers the creation some time before it serves the topic.
+	if _, err := scan.Await(j.T.Context(), j.Broker.Client, name); err != nil {
+		j.T.Fatalf("waiting for %s: %v", name, err)
 	}
 	return Topic{j.T, j.Broker, name}
 }
