@@ -1,10 +1,13 @@
-.PHONY: test check test-quick help test-runners test-stripped test-asgarde test-streams test-sinks test-browser test-fluent \
+.PHONY: test check test-quick help test-runners test-on-weir test-stripped test-asgarde test-streams test-sinks test-browser test-fluent \
 	test-kafka test-release api-check test-python test-java test-flink conformance conformance-python \
 	faults faults-short handover lint vet simulate fuzz race race-build example
 
+# These mostly wait, for minutes. Named first, they do so beside each other, and not alone at the end.
+WAITING_PACKAGES = ./test/operations ./test/recovery
+
 # All the tests that need only Go.
 test:
-	go test ./...
+	go test $(WAITING_PACKAGES) ./...
 
 # What to run before a commit. It takes a few minutes.
 check: vet lint test-quick
@@ -22,8 +25,11 @@ help:
 	@awk -F: '/^[a-z-]+:/ && above ~ /^# / { printf "%-19s%s\n", $$1, substr(above, 3) } { above = $$0 }' $(MAKEFILE_LIST)
 
 # The composer's tests, on each runner.
-test-runners:
+test-runners: test-on-weir
 	go test . --runner=prism
+
+# The composer's tests on Weir. `make test` runs them on Prism.
+test-on-weir:
 	go test . --runner=weir
 
 # The fluent Apply method, which needs Go 1.27. The go command fetches that toolchain.
@@ -61,8 +67,7 @@ fuzz:
 
 # The tests on Apache Kafka. Needs WEIR_TEST_KAFKA=host:port, as `scripts/kafka start` prints it.
 test-kafka:
-	go test -tags kafka -count=1 -p 1 ./test/...
-	go test -tags kafka -count=1 ./kafkaio ./dlq ./cmd/weir
+	go test -tags kafka -count=1 -p 2 $(WAITING_PACKAGES) ./kafkaio ./dlq ./cmd/weir ./test/...
 	go test -tags kafka -count=1 -v -run 'OnApacheKafka$$' ./examples/orders ./examples/payments
 
 # The checkout resumes what the last release stored. On Apache Kafka if WEIR_TEST_KAFKA is set.
@@ -125,8 +130,9 @@ race:
 	go test -race $(RACE_UNITS)
 	go test -race -run 'Cop(y|ies)|Commit|Stop|Goroutine|Finaliz|Yields|Partition|OverAStream' $(RACE_PIPELINES)
 
+# Compiles for `make race`, which must link for itself.
 race-build:
-	go test -race -c -o /dev/null $(RACE_UNITS) $(RACE_PIPELINES)
+	go list -race -test -export $(RACE_UNITS) $(RACE_PIPELINES) >/dev/null
 
 # The orders example. ARGS are its flags.
 example:
