@@ -50,14 +50,16 @@ func TestAReleasesStateIsMigratedToOtherFieldsAndSlots(t *testing.T) {
 	changed, a := changedProgram(t), newApplication(t)
 	left := a.runReleaseToMidWindow()
 
+	trial := a.launch(changed, left.stateDir, "--weir_parallelism", "7", "--weir_check")
+	if <-trial.ended; trial.err == nil || !strings.Contains(trial.contents(trial.stdout), `field "Refunds" of main.payment was added`) {
+		t.Errorf("a check without --weir_rescale has ended with %v, and printed:\n%s", trial.err, trial.contents(trial.stdout))
+	}
+
 	p := a.start(changed, left.stateDir, "--weir_parallelism", "7", "--weir_rescale")
 	a.feed(endSecond)
 	a.settle()
 	a.requireMetrics(a.stop(p))
 	a.requireOutput()
-	if log := p.contents(p.stderr); !strings.Contains(log, `field \"Refunds\" of main.payment was added`) {
-		t.Errorf("the log does not tell of the new field:\n%s", log)
-	}
 
 	old := a.launch(released, t.TempDir(), "--weir_parallelism", "0")
 	if <-old.ended; old.err == nil || !strings.Contains(old.contents(old.stderr), "format version 2") {
