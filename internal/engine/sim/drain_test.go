@@ -247,5 +247,5 @@ func TestADrainDoesNotWaitForARestrictionThatRests(t *testing.T) {
 func boundedInADrain(s beam.Scope) {
 	in := source(s, "script", 1, tick{[]string{"a1", "b1"}, 10}, tick{[]string{"a2"}, 20}, tick{[]string{"b2"}, 30}, tick{[]string{"a3"}, 40})
 	see(s, "values", in)
-	panes(s, "windows", in, beamwindow.NewFixedWindows(20*time.Millisecond))
+	panes(s, "groups", in, beamwindow.NewGlobalWindows()) // The script's times depend on where it is split.
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/state/hashlog"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // machine is a place where one slot runs, with the local store that it has there.
@@ -106,6 +107,7 @@ func checkStore(store state.Store, want map[string][]byte) error {
 		delete(want, string(key))
 		return wrong == nil
 	})
+	delete(want, string(wire.DrainKey())) // A running slot passes the request's entry, and has its own only once it has read its inbox.
 	if err == nil && wrong == nil && len(want) > 0 {
 		wrong = fmt.Errorf("the restored store lacks %d entries of the changelog", len(want))
 	}
