@@ -104,7 +104,7 @@ func TestAStepKeepsItsStateUnderANewNameAndTheOrdersCanStay(t *testing.T) {
 	d.PutRecords("in", record("a", "1", morning))
 	renamed := through("Unique", onceByText(time.Hour))
 	d.RestartWith(renamed)
-	requireRefusal(t, d, "--weir_drop_state Once,", "--weir_rename_state Once=NEW")
+	requireRefusal(t, d, "--weir_drop_state Once,", "--weir_rename_state Once=Unique")
 	for range 2 {
 		d.RestartWith(renamed, weirtest.RenameState("Once", "Unique"), weirtest.DropState("Unique"))
 		d.PutRecords("in", record("a", "2", morning), record("b", "3", morning))
@@ -191,4 +191,28 @@ func TestATableIsReadAgainForAFurtherLookup(t *testing.T) {
 	d.RestartWith(lookingUp("Last"), weirtest.DropState("First"), weirtest.RenameState("Second", "Last"))
 	d.PutRecords("in", record("a", "3", morning))
 	expect(t, d.Read("out"), "a=1+", "a=2++", "a=3+")
+}
+
+func TestTheRowsOfADroppedTableAreGone(t *testing.T) {
+	pricing := func(topic string) weirtest.Pipeline {
+		return func(s beam.Scope, cluster kafkaio.Cluster) {
+			through("Price", addRow(kafkaio.Table(s, cluster, topic, valueText)))(s, cluster)
+		}
+	}
+	d := weirtest.NewDriver(t, pricing("old"))
+	d.Put("old", "a", "+old")
+	d.Put("old", "b", "+old")
+	d.PutRecords("in", record("a", "1", morning))
+	d.RestartWith(pricing("new"), weirtest.DropState("kafkaio.Table(old)"))
+	d.Put("new", "a", "+new")
+	d.PutRecords("in", record("a", "2", morning), record("b", "3", morning))
+	expect(t, d.Read("out"), "a=1+old", "a=2+new")
+}
+
+func TestTwoStepsCannotGetOneName(t *testing.T) {
+	once := onceByText(time.Hour)
+	d := weirtest.NewDriver(t, both(through("A", once), func(s beam.Scope, cluster kafkaio.Cluster) { through("B", once)(s.Scope("Other"), cluster) }))
+	d.PutRecords("in", record("a", "1", morning))
+	d.RestartWith(through("C", once), weirtest.RenameState("A", "C"), weirtest.RenameState("Other/B", "C"), weirtest.DropState("Other/kafkaio.Read(in)"))
+	requireRefusal(t, d, "--weir_drop_state Other/B")
 }

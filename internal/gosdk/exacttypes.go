@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,19 +23,20 @@ import (
 
 // describer finds the exact descriptions of a program's coders, from their Go types.
 type describer struct {
-	// These have all that was found under a description, since types may share one.
-	exact, names map[string]map[string]bool
+	exact map[string]string
+	// names has all that were found under a description, since structs may share one.
+	names map[string]map[string]bool
 }
 
 func newDescriber() *describer {
-	return &describer{exact: map[string]map[string]bool{}, names: map[string]map[string]bool{}}
+	return &describer{exact: map[string]string{}, names: map[string]map[string]bool{}}
 }
 
-func note(found map[string]map[string]bool, key, value string) {
-	if found[key] == nil {
-		found[key] = map[string]bool{}
+func (d *describer) noteName(description string, t reflect.Type) {
+	if d.names[description] == nil {
+		d.names[description] = map[string]bool{}
 	}
-	found[key][value] = true
+	d.names[description][t.String()] = true
 }
 
 // learn describes the coders of all collections, accumulators and user state.
@@ -55,13 +57,7 @@ func (d *describer) learn(edges []*graph.MultiEdge) error {
 }
 
 func (d *describer) types() plan.Types {
-	types := plan.Types{Exact: map[string]string{}, Names: map[string]string{}}
-	for plain, found := range d.exact {
-		// Of structs that differ only in what Beam does not say, the plan cannot tell which is where.
-		if types.Exact[plain] = plain; len(found) == 1 {
-			types.Exact[plain] = slices.Collect(maps.Keys(found))[0]
-		}
-	}
+	types := plan.Types{Exact: d.exact, Names: map[string]string{}}
 	for description, found := range d.names {
 		types.Names[description] = strings.Join(slices.Sorted(maps.Keys(found)), " or ")
 	}
@@ -96,19 +92,23 @@ func (d *describer) ofCoder(c *coder.Coder) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	plain, err := plan.Signature(coders.Build(), id)
-	exact := plain
+	built := coders.Build()
+	plain, err := plan.Signature(built, id)
+	exact, own := plain, built[id]
+	if c.Kind == coder.Custom { // The SDK gives it a length prefix.
+		own = built[own.GetComponentCoderIds()[0]]
+	}
 	switch {
 	case err != nil:
 	case c.Kind == coder.Row:
 		var row *pipepb.Schema
 		if row, err = schema.FromType(c.T.Type()); err == nil {
 			exact = d.ofRow(reflectx.SkipPtr(c.T.Type()), row)
-			note(d.exact, plain, exact)
+			d.exact[string(own.GetSpec().GetPayload())] = exact
 		}
 	case c.Kind == coder.Custom && kv.HasParts(c.Custom.Type):
 		exact, err = d.ofType(c.Custom.Type)
-		note(d.exact, plain, exact)
+		d.exact[string(own.GetSpec().GetPayload())] = exact
 	case len(c.Components) > 0:
 		parts := make([]string, len(c.Components))
 		for i := 0; i < len(parts) && err == nil; i++ {
@@ -131,17 +131,32 @@ func (d *describer) ofRow(t reflect.Type, row *pipepb.Schema) string {
 			fields = append(fields, descriptions.Blank)
 			continue
 		}
-		fields, left = append(fields, left[0].GetName()+" "+d.ofField(field.Type, left[0].GetType())), left[1:]
+		// A tag may be anything, and several fields may have the same.
+		if name = left[0].GetName(); !plainName.MatchString(name) || countNamed(row, name) > 1 {
+			name = field.Name
+		}
+		fields, left = append(fields, name+" "+d.ofField(field.Type, left[0].GetType())), left[1:]
 	}
 	plain, exact := plan.RowSignature(row), "{"+strings.Join(fields, ", ")+"}"
 	if len(left) > 0 {
 		return plain // The schema is that of another type, as which this one is stored.
 	}
 	if t.Name() != "" {
-		note(d.names, plain, t.String())
-		note(d.names, exact, t.String())
+		d.noteName(plain, t)
+		d.noteName(exact, t)
 	}
 	return exact
+}
+
+var plainName = regexp.MustCompile(`^[\pL\pN][\pL\pN_-]*$`)
+
+func countNamed(row *pipepb.Schema, name string) (count int) {
+	for _, field := range row.GetFields() {
+		if field.GetName() == name {
+			count++
+		}
+	}
+	return count
 }
 
 func (d *describer) ofField(t reflect.Type, field *pipepb.FieldType) string {

@@ -64,10 +64,10 @@ func planWith(ctx context.Context, p *beam.Pipeline, operatorOf func(*graph.DoFn
 		return nil, err
 	}
 	planned, err := planMarshalled(ctx, pipeline, natives)
-	if err == nil {
-		planned.DescribeTypes(described.types())
+	if err != nil {
+		return nil, err
 	}
-	return planned, err
+	return planned, planned.DescribeTypes(described.types())
 }
 
 func planMarshalled(ctx context.Context, pipeline *pipepb.Pipeline, natives plan.Natives) (*plan.Plan, error) {

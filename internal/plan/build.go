@@ -11,6 +11,9 @@ import (
 )
 
 type builder struct {
+	// exact has descriptions that stand in the place of Beam's, by the payloads of their coders.
+	exact map[string]string
+
 	components  *pipepb.Components
 	collections map[string]*collection
 	natives     Natives
@@ -62,6 +65,7 @@ func (b *builder) build(pipeline *pipepb.Pipeline) (*Plan, error) {
 	if err := b.checkIDs(); err != nil {
 		return nil, err
 	}
+	b.plan.coders = b.components.Coders
 	return &b.plan, nil
 }
 

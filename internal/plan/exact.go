@@ -3,9 +3,9 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
+
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 )
 
 // Beam's coders leave out some of what it takes to read stored values without the program: a struct's unexported
@@ -13,28 +13,33 @@ import (
 
 // Types is what the SDK knows of the program's types.
 type Types struct {
-	// Exact has the exact descriptions of coders, by Beam's. Those that are the same may be left out.
+	// Exact has the exact descriptions of coders, by their payloads. Beam's descriptions would not tell some apart.
 	Exact map[string]string
 	// Names has the Go names of structs, by either description.
 	Names map[string]string
 }
 
 // DescribeTypes gives the plan's manifest exact descriptions, with which stored values can be converted.
-func (p *Plan) DescribeTypes(types Types) {
-	var pairs []string
-	for _, plain := range slices.Sorted(maps.Keys(types.Exact)) {
-		pairs = append(pairs, plain, types.Exact[plain])
-	}
-	exactly := strings.NewReplacer(pairs...)
+func (p *Plan) DescribeTypes(types Types) error {
+	b := &builder{components: &pipepb.Components{Coders: p.coders}, exact: types.Exact}
 	p.TypeNames = types.Names
 	for _, op := range p.Ops {
 		for _, out := range op.Outputs {
-			out.exact = exactly.Replace(out.signature)
+			var err error
+			if out.exact, err = b.signature(out.coderID, 0); err != nil {
+				return err
+			}
 		}
-		op.exactCells = map[string]string{}
-		for name, plain := range op.cells() {
-			if exact := exactly.Replace(plain); exact != plain && op.layout[name] == "" {
-				op.exactCells[name] = exact
+		if stage, ok := op.Spec.(*Stage); ok && stage.Keyed != nil {
+			op.exactCells = map[string]string{}
+			for id, spec := range stage.Keyed.states {
+				exact, err := b.describeState(spec)
+				if err != nil {
+					return err
+				}
+				if exact != stage.Keyed.signatures["state "+id] {
+					op.exactCells["state "+id] = exact
+				}
 			}
 		}
 	}
@@ -43,6 +48,7 @@ func (p *Plan) DescribeTypes(types Types) {
 			p.open(op, opaque, contents)
 		}
 	}
+	return nil
 }
 
 // contents describes what an operator's values have within, and gives Beam's description of those.

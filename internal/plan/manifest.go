@@ -30,7 +30,7 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		if len(op.Inputs) > 0 {
 			step.Coder, step.Windowing = op.Inputs[0].signature, op.Inputs[0].Windowing.String()
 		}
-		step.Cells, step.Exact = op.cells(), op.exactDescriptions()
+		step.Cells, step.Exact = orNil(op.cells()), orNil(op.exactDescriptions())
 		if source, ok := op.Spec.(*Source); ok {
 			step.Kind += " of topic " + source.Topic
 			if source.Bounded {
@@ -42,6 +42,13 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 			}
 		}
 		m.Steps[op.Name] = step
+		if sides, ok := op.Spec.(*SideInputs); ok {
+			for i, view := range sides.Views {
+				broadcast := m.Steps[op.Inputs[i+1].From.Name]
+				broadcast.ByKey = view.Keyed
+				m.Steps[op.Inputs[i+1].From.Name] = broadcast
+			}
+		}
 	}
 	return m
 }
@@ -70,4 +77,12 @@ func (op *Op) exactDescriptions() map[string]string {
 		exact[wire.CoderCell] = stream.exact
 	}
 	return exact
+}
+
+// orNil leaves an empty map out, so that a manifest equals the one that is read back from Kafka.
+func orNil(descriptions map[string]string) map[string]string {
+	if len(descriptions) == 0 {
+		return nil
+	}
+	return descriptions
 }

@@ -29,6 +29,8 @@ type Plan struct {
 
 	// TypeNames has the Go names of structs, by their descriptions. It is nil unless DescribeTypes was called.
 	TypeNames map[string]string
+
+	coders map[string]*pipepb.Coder
 }
 
 // Op is one operator.

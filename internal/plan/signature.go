@@ -35,6 +35,8 @@ func (b *builder) signature(id string, depth int) (string, error) {
 	var schema pipepb.Schema
 	var custom v1pb.CustomCoder
 	switch {
+	case b.exact[string(payload)] != "":
+		return b.exact[string(payload)], nil
 	case urn == urnLengthPrefixCoder && len(parts) == 1:
 		return parts[0], nil
 	case urn == urnRowCoder && proto.Unmarshal(payload, &schema) == nil:

@@ -29,6 +29,7 @@ type Keyed struct {
 	SeesClock bool
 
 	signatures map[string]string // of the states and families, for the manifest
+	states     map[string]*pipepb.StateSpec
 }
 
 // keyed returns what a stateful step needs, and the step with timers whose keys the runner can delimit.
@@ -42,18 +43,15 @@ func (b *builder) keyed(s step, payload *pipepb.ParDoPayload, in *collection) (*
 		return nil, s, errors.New("state and timers cannot be used in windows that merge; group first, and then use other windows")
 	}
 	k := &Keyed{Single: map[string]bool{}, Families: map[string]bool{}, TimerKey: in.Coder.Parts[0], signatures: map[string]string{}}
-	k.OnExpiry = payload.GetOnWindowExpirationTimerFamilySpec()
+	k.OnExpiry, k.states = payload.GetOnWindowExpirationTimerFamilySpec(), payload.GetStateSpecs()
 	for id, spec := range payload.GetStateSpecs() {
-		kind, coders := describeState(spec)
+		kind, _ := kindOfState(spec)
 		k.Single[id] = kind == "value" || kind == "combining" || kind == "map"
-		for _, coder := range coders {
-			signature, err := b.signature(coder, 0)
-			if err != nil {
-				return nil, s, fmt.Errorf("state %q: %w", id, err)
-			}
-			kind += " " + signature
+		signature, err := b.describeState(spec)
+		if err != nil {
+			return nil, s, fmt.Errorf("state %q: %w", id, err)
 		}
-		k.signatures["state "+id] = kind
+		k.signatures["state "+id] = signature
 	}
 
 	keyCoder := b.components.Coders[in.coderID].GetComponentCoderIds()[0]
@@ -69,7 +67,19 @@ func (b *builder) keyed(s step, payload *pipepb.ParDoPayload, in *collection) (*
 	return k, s, err
 }
 
-func describeState(spec *pipepb.StateSpec) (kind string, coders []string) {
+func (b *builder) describeState(spec *pipepb.StateSpec) (string, error) {
+	text, coders := kindOfState(spec)
+	for _, coder := range coders {
+		signature, err := b.signature(coder, 0)
+		if err != nil {
+			return "", err
+		}
+		text += " " + signature
+	}
+	return text, nil
+}
+
+func kindOfState(spec *pipepb.StateSpec) (kind string, coders []string) {
 	switch s := spec.GetSpec().(type) {
 	case *pipepb.StateSpec_ReadModifyWriteSpec:
 		return "value", []string{s.ReadModifyWriteSpec.GetCoderId()}

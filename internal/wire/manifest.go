@@ -33,6 +33,8 @@ type Step struct {
 	Cells map[string]string `json:"cells,omitempty"`
 	// Exact has the descriptions that say more than Coder and Cells, by the cell's name or CoderCell.
 	Exact map[string]string `json:"exact,omitempty"`
+	// ByKey is set for a side input that is read by key, and so is stored without its keys. A manifest that is not Exact may not tell.
+	ByKey bool `json:"by_key,omitempty"`
 }
 
 // Topic returns the one that the step reads, or "" if it is no Kafka source.
@@ -69,7 +71,7 @@ func (m Manifest) Encode() []byte {
 func (m Manifest) Digest() [sha256.Size]byte {
 	first := Manifest{Version: Version, Slots: m.Slots, Steps: map[string]Step{}}
 	for name, step := range m.Steps {
-		step.Exact = nil
+		step.Exact, step.ByKey = nil, false
 		first.Steps[name] = step
 	}
 	return sha256.Sum256(first.Encode())

@@ -101,6 +101,9 @@ func (e TreeEntry) isTimer(kind byte) bool {
 	return (e.Key[0] == 'e' || e.Key[0] == 'p') && len(e.Key) > 1+timeSize && e.Key[1+timeSize] == kind
 }
 
+// IsVersion reports whether the entry is a lookup's row, or its deletion.
+func (e TreeEntry) IsVersion() bool { return e.Key[0] == 'v' }
+
 // Content says what the entry's value has from start on.
 func (e TreeEntry) Content() (start int, content TreeContent) {
 	const rowSide = 2
@@ -109,7 +112,7 @@ func (e TreeEntry) Content() (start int, content TreeContent) {
 		start, content = 1, TreeEnvelope
 	case first == 'w' || e.isTimer(usersTimer):
 		start, content = timeSize, TreeEnvelope
-	case first == 'v' && len(e.Value) > 0 && e.Value[0] == rowSide:
+	case e.IsVersion() && len(e.Value) > 0 && e.Value[0] == rowSide:
 		start, content = 1, TreeRow
 	case first == 'c':
 		start, content = timeSize, TreeItem

@@ -62,12 +62,20 @@ func (a *stoppedApp) Read(slot int, read func(migrate.Store) error) (err error) 
 	return read(store.Frozen())
 }
 
-// findInboxEnds must follow the restores, which wait for the transactions that may still commit.
+// findInboxEnds must follow the restores, which wait for the transactions that may still commit. It waits for the
+// others too: the marker of their abort would otherwise come behind the rewrite's own records, where no reader gets.
 func (a *stoppedApp) findInboxEnds() error {
 	a.inboxEnds = make([]int64, a.topics.Shuffle.Partitions)
 	for slot := range a.inboxEnds {
-		var err error
-		if a.inboxEnds[slot], err = a.partitions(slot).offset(a.ctx, a.topics.Shuffle.Name, (*kadm.Client).ListEndOffsets); err != nil {
+		inbox := a.partitions(slot)
+		end, err := inbox.offset(a.ctx, a.topics.Shuffle.Name, (*kadm.Client).ListEndOffsets)
+		for err == nil {
+			if a.inboxEnds[slot], err = inbox.offset(a.ctx, a.topics.Shuffle.Name, (*kadm.Client).ListCommittedOffsets); a.inboxEnds[slot] >= end {
+				break
+			}
+			pause(a.ctx, groupPoll)
+		}
+		if err != nil {
 			return err
 		}
 	}

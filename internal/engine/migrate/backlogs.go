@@ -42,7 +42,7 @@ func (a *assessor) assessBacklog(f *fates, b wire.Backlog) backlogFate {
 		in := to.op.Inputs[0]
 		wasText, windowing := splitEncoding(b.Encoding)
 		nowText, nowWindowing := splitEncoding(in.Signature())
-		was, now, c := schema.ParseElement(wasText), schema.ParseElement(nowText), comparer{assessor: a, step: b.Step}
+		was, now, c := schema.ParseElement(wasText), schema.ParseElement(nowText), comparer{assessor: a, step: b.Step, exact: true}
 		if to.stateful != nil {
 			c.step = shortName(b.Step, f.manifest)
 		}
@@ -56,7 +56,7 @@ func (a *assessor) assessBacklog(f *fates, b wire.Backlog) backlogFate {
 	if a.dropsStep(b.Step) || a.dropsStep(b.Stream) {
 		a.losses.add(why, "", "that input is dropped")
 	} else {
-		a.refusals.add(why, "", "run the earlier pipeline until it has caught up, or "+advice(b.Step, "that input", to == nil))
+		a.refusals.add(why, "", "run the earlier pipeline until it has caught up, or "+advice(b.Step, "that input", ""))
 	}
 	return fate
 }
@@ -127,6 +127,9 @@ func (r *rewrite) requeue(b *backlogFate, elem []byte) error {
 		return nil
 	}
 	step := b.to.stateful
+	if old := r.from.byTarget[b.to.op.Name]; old != nil && old.dropsRows && isRow(&b.stream, elem) {
+		return nil
+	}
 	if e := r.edges[b.to.op.Inputs[0].From.Name]; r.mixes && step != nil && e != nil {
 		// Its keys go to slots whose other keys are further or less far, so it must wait for its turn in the inboxes.
 		return r.spillElement(e, &b.stream, elem, standing{e.levels[r.from.index], e.levels[r.from.index]})
@@ -134,7 +137,7 @@ func (r *rewrite) requeue(b *backlogFate, elem []byte) error {
 	if r.mixes && step != nil && step.replicated && isRow(&b.stream, elem) {
 		return r.requeueRow(b, elem)
 	}
-	to, err := r.slotOfElement(&b.stream, step != nil && step.byKey, elem)
+	to, err := r.slotOfElement(&b.stream, step != nil && step.keyed, elem)
 	if err != nil {
 		return err
 	}

@@ -80,8 +80,9 @@ func (op *operator) explain(err error) error {
 	if _, refused := errors.AsType[*Refusal](err); err == nil || refused {
 		return err
 	}
-	if errors.Is(err, schema.ErrUnexported) {
-		return refuse("a value of the step %q cannot be converted, because %v: start the earlier pipeline once with this release of Weir", stepOf(op.name), err)
+	if !op.exact && (errors.Is(err, schema.ErrUnexported) || errors.Is(err, schema.ErrMismatch)) {
+		return refuse("a value of the step %q cannot be converted by what the release that stored it has recorded of its type (%v): "+
+			"start the earlier pipeline once with this release of Weir", stepOf(op.name), err)
 	}
 	return fmt.Errorf("step %q: %w", stepOf(op.name), err)
 }
@@ -129,7 +130,7 @@ const byOwnRule = -1
 
 // keep moves and converts an entry of an operator that stays. A replicated one is given its slot.
 func (r *rewrite) keep(op *operator, key, value []byte, to int) error {
-	if !r.mixes && op.to.ID == op.id && op.stream.body == nil && op.values == nil && len(op.cells) == 0 {
+	if !r.mixes && op.to.ID == op.id && op.stream.body == nil && op.values == nil && len(op.cells) == 0 && op.tree == nil {
 		return nil
 	}
 	switch wire.Space(key[0]) {
@@ -204,7 +205,7 @@ func (r *rewrite) waiting(op *operator, key, value []byte) error {
 	}
 	batches := make([]wire.Waiting, len(r.slots))
 	err = eachWaiting(value, func(elem []byte) error {
-		to, err := r.slotOfElement(&op.stream, op.to.byKey, elem)
+		to, err := r.slotOfElement(&op.stream, op.to.keyed, elem)
 		if err != nil {
 			return err
 		}
@@ -225,12 +226,12 @@ func (r *rewrite) waiting(op *operator, key, value []byte) error {
 }
 
 // slotOfElement keeps the elements that need not be in their key's slot together, and so in their order.
-func (r *rewrite) slotOfElement(s *stream, byKey bool, elem []byte) (int, error) {
-	if !byKey || !r.mixes || s.coder.Shape != element.Pair {
+func (r *rewrite) slotOfElement(s *stream, keyed bool, elem []byte) (int, error) {
+	if !keyed || !r.mixes || s.coder.Shape != element.Pair {
 		return r.heir(), nil
 	}
 	key, err := s.key(elem)
-	return r.slotOf(&targetOp{byKey: true}, key), err
+	return r.slotOf(&targetOp{keyed: true}, key), err
 }
 
 func (r *rewrite) restriction(op *operator, key, value []byte) error {

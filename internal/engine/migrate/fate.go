@@ -19,6 +19,8 @@ type operator struct {
 	name string
 	id   uint32
 	was  wire.Step
+	// exact is set if its descriptions are.
+	exact bool
 	// to is nil if its state is dropped.
 	to *targetOp
 
@@ -29,6 +31,8 @@ type operator struct {
 	cells map[string]cellFate
 	// tree is nil unless it is a composer's step, and its keys' state changes.
 	tree *treeFate
+	// dropsRows is set for a lookup and its shuffle, if the rows of its table are dropped.
+	dropsRows bool
 }
 
 // fates has the operators of one manifest.
@@ -80,9 +84,10 @@ func shortName(operator string, m wire.Manifest) string {
 
 func (a *assessor) assess(m wire.Manifest) *fates {
 	f := &fates{manifest: m, byID: map[uint32]*operator{}, byTarget: map[string]*operator{}}
-	parts := map[string][]*operator{}
+	parts, taken := map[string][]*operator{}, map[*targetOp]bool{}
 	for _, name := range slices.Sorted(maps.Keys(m.Steps)) {
-		op := &operator{name: name, id: idOf(name), was: m.Steps[name], to: a.successor(name, m)}
+		op := &operator{name: name, id: idOf(name), was: m.Steps[name], to: a.successor(name, m, taken), exact: m.Exact}
+		taken[op.to] = true
 		op.stream = stream{windows: windowsOf(op.was.Windowing), was: schema.ParseElement(op.was.Coder)}
 		f.byID[op.id], parts[partOf(name)] = op, append(parts[partOf(name)], op)
 	}
@@ -94,18 +99,19 @@ func (a *assessor) assess(m wire.Manifest) *fates {
 			}
 		}
 	}
+	a.assessFeeders(f)
 	a.checkNumbers(f)
 	return f
 }
 
 // successor finds an operator in the target. A new name counts only if the old one is gone and the new one was free.
-func (a *assessor) successor(name string, m wire.Manifest) *targetOp {
+func (a *assessor) successor(name string, m wire.Manifest, given map[*targetOp]bool) *targetOp {
 	if same := a.operators[name]; same != nil {
 		return same
 	}
 	return a.operators[a.stepName(name, func(renamed string) bool {
 		_, taken := m.Steps[renamed]
-		return a.operators[renamed] != nil && !taken
+		return a.operators[renamed] != nil && !taken && !given[a.operators[renamed]]
 	})]
 }
 
@@ -120,13 +126,15 @@ func (a *assessor) assessPart(f *fates, ops []*operator) {
 			differences, why := a.compare(f, op, step)
 			found, conflict, kept = append(found, differences...), cmp.Or(conflict, why), kept+1
 		case strings.HasSuffix(op.name, " (side inputs)"):
-			a.loseStep(op.name, step, fmt.Sprintf("the step %q may have input that waits for side inputs, and has none now", step), false)
+			a.loseStep(op.name, step, fmt.Sprintf("the step %q may have input that waits for side inputs, and has none now", step), "")
 		default:
 			conflict = cmp.Or(conflict, fmt.Sprintf("the %s %q was removed or renamed", cmp.Or(f.manifest.Steps[stepOf(op.name)].Kind, op.was.Kind), partOf(op.name)))
 		}
 	}
-	if conflict != "" {
-		a.loseStep(ops[0].name, step, conflict, kept == 0)
+	if conflict != "" && kept > 0 {
+		a.loseStep(ops[0].name, step, conflict, "")
+	} else if conflict != "" {
+		a.loseStep(ops[0].name, step, conflict, a.likelyRename(f.manifest, ops[0].name))
 	}
 	for _, op := range ops {
 		switch {
@@ -144,20 +152,39 @@ func (a *assessor) assessPart(f *fates, ops []*operator) {
 	}
 }
 
-func (a *assessor) loseStep(operator, step, why string, mayBeRenamed bool) {
+func (a *assessor) loseStep(operator, step, why, rename string) {
 	if a.dropsStep(operator) {
 		a.losses.add(why, "", "its state is dropped")
 		return
 	}
-	a.refusals.add(why, "", advice(step, "its state", mayBeRenamed))
+	a.refusals.add(why, "", advice(step, "its state", rename))
 }
 
-func advice(name, what string, mayBeRenamed bool) string {
+// advice takes the OLD=NEW that would keep the state, or "".
+func advice(name, what, rename string) string {
 	text := fmt.Sprintf("to lose %s, add %s", what, flagText(dropFlag, name))
-	if mayBeRenamed {
-		text += ", or if it has a new name, " + flagText(renameFlag, name+"=NEW")
+	if rename != "" {
+		text += ", or if it has a new name, " + flagText(renameFlag, rename)
 	}
 	return text
+}
+
+// likelyRename names the new step too, if just one could be the one that is gone.
+func (a *assessor) likelyRename(m wire.Manifest, gone string) string {
+	old, candidates := stepOf(gone), []string(nil)
+	for name, op := range a.operators {
+		if _, known := m.Steps[name]; !known && op.Kind == m.Steps[gone].Kind && strings.HasSuffix(name, gone[len(old):]) {
+			candidates = append(candidates, stepOf(name))
+		}
+	}
+	if len(candidates) != 1 {
+		return old + "=NEW"
+	}
+	scope := shortName(gone, m)
+	if renamed, ok := strings.CutSuffix(candidates[0], old[len(scope):]); ok {
+		return scope + "=" + renamed
+	}
+	return old + "=" + candidates[0]
 }
 
 // compare sets up an operator's conversions. It returns a conflict if its state cannot be kept.
@@ -170,6 +197,9 @@ func (a *assessor) compare(f *fates, op *operator, step string) (found []differe
 		return nil, fmt.Sprintf("%q was a %s and is now a %s", step, was.Kind, now.Kind)
 	case was.Windowing != now.Windowing:
 		return nil, fmt.Sprintf("the windowing of %q was %s and is now %s", step, was.Windowing, now.Windowing)
+	}
+	if f.manifest.Exact && a.Manifest.Exact && was.ByKey != now.ByKey {
+		return nil, fmt.Sprintf("a side input of %q was read by key or is now, but not both", step)
 	}
 	c := comparer{assessor: a, op: op, step: step, exact: f.manifest.Exact}
 	if conflict = c.coder(); conflict == "" {

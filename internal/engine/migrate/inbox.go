@@ -90,6 +90,7 @@ func (r *rewrite) frame(from int, f *wire.Frame, running runningMarks) error {
 func (r *rewrite) edgeFrame(op *operator, from int, f *wire.Frame, running runningMarks) error {
 	e := r.edges[op.to.Name]
 	switch {
+	case op.dropsRows && f.Kind == wire.FrameElement && isRow(&op.stream, f.Data):
 	case r.mixes && f.Kind == wire.FrameMark:
 		running.hear(e, from, f.Mark.Time)
 	case r.mixes:

@@ -147,7 +147,7 @@ func (r *rewrite) slotOnEdge(e *edge, s *stream, elem []byte) (_ uint32, err err
 	var key []byte
 	if e.Spec.(*plan.Shuffle).Route == plan.Spread {
 		return uint32(r.anySlot()), nil
-	} else if e.byKey {
+	} else if e.keyed {
 		key, err = s.key(elem)
 	}
 	return uint32(r.slotOf(e.targetOp, key)), err

@@ -29,10 +29,10 @@ type targetOp struct {
 	home uint32
 	// replicated is set if every slot has all of its state, or gets all of its elements.
 	replicated bool
-	// byKey is set if its elements must be in their key's slot.
-	byKey bool
-	// panes is set for a side input whose elements are whole panes, and looksUp for one whose bags have no keys in them.
-	panes, looksUp bool
+	// keyed is set if its elements must be in their key's slot.
+	keyed bool
+	// panes is set for a side input whose elements are whole panes.
+	panes bool
 	// table is the source of a lookup's rows.
 	table *plan.Op
 }
@@ -64,14 +64,13 @@ func NewTarget(p *plan.Plan, slots int) *Target {
 func (t *Target) place(op *targetOp) {
 	switch spec := op.Spec.(type) {
 	case *plan.Shuffle:
-		op.byKey, op.replicated = spec.Route == plan.ByKey, spec.Route == plan.Broadcast || spec.Route == plan.Replicate
+		op.keyed, op.replicated = spec.Route == plan.ByKey, spec.Route == plan.Broadcast || spec.Route == plan.Replicate
 		from, grouped := op.Inputs[0].From.Spec.(*plan.GroupByKey)
 		op.panes = grouped && from.Whole
 	case *plan.GroupByKey:
-		op.byKey, op.home = !spec.Whole, op.Inputs[0].From.ID
+		op.keyed, op.home = !spec.Whole, op.Inputs[0].From.ID
 	case *plan.SideInputs:
-		for i, view := range spec.Views {
-			t.operators[op.Inputs[i+1].From.Name].looksUp = view.Keyed
+		for _, view := range spec.Views {
 			t.tagsPanes = t.tagsPanes || view.Update == plan.ReplaceByGroup
 		}
 	case *plan.TestStream:
@@ -81,9 +80,9 @@ func (t *Target) place(op *targetOp) {
 			return
 		}
 		_, op.replicated = t.Manifest.Steps[op.Name+" (broadcast)"]
-		op.byKey, op.table = !op.replicated, spec.Keyed.Table
+		op.keyed, op.table = !op.replicated, spec.Keyed.Table
 		if spec.Sides != nil {
-			t.operators[spec.Sides.Name].byKey = true
+			t.operators[spec.Sides.Name].keyed = true
 		}
 	}
 }

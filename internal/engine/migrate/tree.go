@@ -14,6 +14,7 @@ import (
 // treeFate is what becomes of the sorted map in which a composer's step keeps a key's state. docs/formats.md has its entries.
 type treeFate struct {
 	envelopes, rows *schema.Converter
+	dropsRows       bool
 	// fields has those of a keyed step that change.
 	fields map[string]cellFate
 }
@@ -106,6 +107,9 @@ func (r *rewrite) bytesCell(value []byte, to int) []byte {
 
 // convert returns an entry with no key if it is dropped.
 func (t *treeFate) convert(e wire.TreeEntry) (_ wire.TreeEntry, err error) {
+	if t.dropsRows && e.IsVersion() {
+		return wire.TreeEntry{}, nil
+	}
 	var values *schema.Converter
 	start, content := e.Content()
 	switch content {

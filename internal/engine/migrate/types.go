@@ -18,6 +18,13 @@ type difference struct {
 	mayBeRenamed bool
 }
 
+func (d difference) rename() string {
+	if !d.mayBeRenamed {
+		return ""
+	}
+	return d.name + "=NEW"
+}
+
 func (a *assessor) record(found []difference, step string) {
 	for _, d := range found {
 		switch {
@@ -26,7 +33,7 @@ func (a *assessor) record(found []difference, step string) {
 		case d.allowed:
 			a.losses.add(d.text, step, "its values are dropped")
 		default:
-			a.refusals.add(d.text, step, advice(d.name, "its values", d.mayBeRenamed))
+			a.refusals.add(d.text, step, advice(d.name, "its values", d.rename()))
 		}
 	}
 }
@@ -46,7 +53,12 @@ type comparer struct {
 	// exact is set if the old manifest's descriptions are.
 	exact bool
 	found []difference
+	// taken has the new names that cells have been given.
+	taken map[string]bool
 }
+
+// Exact implements schema.Rules.
+func (c *comparer) Exact() bool { return c.exact }
 
 // descriptions returns those of a cell, or of the coder, to convert by. They are equal if nothing has changed.
 func (c *comparer) descriptions(oldCell, newCell string) (was, now string) {
@@ -63,7 +75,7 @@ func (c *comparer) convert(was, now *schema.Type) (_ *schema.Converter, ok bool)
 	if was.Text != now.Text && !c.Manifest.Exact {
 		return nil, false // What is written for a new field is the Go SDK's zero value, and no other's.
 	}
-	converter, found, ok := schema.Compare(was, now, c.step, &c.rules)
+	converter, found, ok := schema.Compare(was, now, c.step, c)
 	for _, d := range found {
 		if !ok {
 			break
@@ -80,7 +92,7 @@ func (c *comparer) convert(was, now *schema.Type) (_ *schema.Converter, ok bool)
 
 // again is convert for a part of types that have been compared.
 func (c *comparer) again(was, now *schema.Type) *schema.Converter {
-	converter, _, _ := schema.Compare(was, now, c.step, &c.rules)
+	converter, _, _ := schema.Compare(was, now, c.step, c)
 	return converter
 }
 
@@ -90,11 +102,11 @@ func (c *comparer) changed(what string, was, now *schema.Type) string {
 
 // sameKey reports whether two types of key have the same bytes, which decide a key's slot and its place in the state.
 func (c *comparer) sameKey(was, now *schema.Type) bool {
-	converter, found, ok := schema.Compare(was, now, c.step, noRules{c.Target})
+	converter, found, ok := schema.Compare(was, now, c.step, noRules{c})
 	return ok && converter == nil && len(found) == 0
 }
 
-type noRules struct{ *Target }
+type noRules struct{ *comparer }
 
 func (noRules) NewName(string, string) string { return "" }
 func (noRules) Drops(string, string) bool     { return false }
@@ -114,15 +126,18 @@ func (c *comparer) coder() (conflict string) {
 	}
 	was, now := schema.ParseElement(wasText), schema.ParseElement(nowText)
 	pairs := was.Kind == schema.Pair && now.Kind == schema.Pair
-	if pairs && (op.to.byKey || op.to.replicated) && !c.sameKey(c.keyOf(was, now)) {
+	if pairs && (op.to.keyed || op.to.replicated) && !c.sameKey(c.keyOf(was, now)) {
 		return c.keyChanged(was.Parts[0], now.Parts[0])
+	}
+	if pairs && c.sameKey(c.keyOf(was, now)) {
+		now.Parts[0] = was.Parts[0] // Its bytes must be those that the SDK would write.
 	}
 	whole, ok := c.convert(was, now)
 	if !ok {
 		return c.changed("the type", was, now)
 	}
 	op.values = whole
-	if _, groups := op.to.Spec.(*plan.GroupByKey); pairs && (groups && op.to.byKey || op.to.looksUp) {
+	if _, groups := op.to.Spec.(*plan.GroupByKey); pairs && (groups && op.to.keyed || op.to.ByKey) {
 		op.values = c.again(was.Parts[1], now.Parts[1])
 	}
 	op.stream = c.streamOf(op.to.Inputs[0], was, now)
@@ -159,7 +174,7 @@ const (
 
 func (c *comparer) cells() (conflict string) {
 	op := c.op
-	op.cells = map[string]cellFate{}
+	op.cells, c.taken = map[string]cellFate{}, map[string]bool{}
 	for _, cell := range slices.Sorted(maps.Keys(op.was.Cells)) {
 		was, now := c.descriptions(cell, cell)
 		kind, name, _ := strings.Cut(cell, " ")
@@ -184,9 +199,10 @@ func (c *comparer) userCell(kind, name string) cellFate {
 	newName := name
 	if op.to.Cells[kind+name] == "" {
 		newName = c.cellName(name, op.name, op.to.Name)
-		if op.to.Cells[kind+newName] == "" || op.was.Cells[kind+newName] != "" {
+		if op.to.Cells[kind+newName] == "" || op.was.Cells[kind+newName] != "" || c.taken[kind+newName] {
 			return c.loseCell(name, subject+" was removed", true)
 		}
+		c.taken[kind+newName] = true
 		c.found = append(c.found, difference{text: fmt.Sprintf("%s is now called %q", subject, newName)})
 	}
 	wasText, nowText := c.descriptions(kind+name, kind+newName)

@@ -199,7 +199,7 @@ func (r *rewrite) slotOf(op *targetOp, key []byte) int {
 	switch {
 	case !r.mixes:
 		return r.from.index
-	case op.byKey:
+	case op.keyed:
 		return r.slotOfHash(xxhash.Sum64(key))
 	}
 	return r.slotOfHash(uint64(op.home))

@@ -157,7 +157,7 @@ func TestAStructWithUnexportedFieldsIsConvertedOnceThisReleaseHasDescribedIt(t *
 	}
 	c := asFirstRelease(t, midway(t, grouping(sealedOf), 1, "a"))
 	to := sim.Change{Plan: planned(t, grouping(resealedOf)), Slots: 1}
-	requireRefused(t, c, to, "start the earlier pipeline once with this release")
+	requireRefused(t, c, to, onceWithThisRelease)
 	must(t, c.Settle(t.Context()))
 	finish(t, c, to, once("[a0 a0]"))
 }

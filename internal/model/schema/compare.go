@@ -14,6 +14,8 @@ type Rules interface {
 	NewName(owner, field string) string
 	// Drops reports whether the field's stored values may be lost.
 	Drops(owner, field string) bool
+	// Exact reports whether the old descriptions are. Otherwise what they call a slice may be an array, or plain bytes.
+	Exact() bool
 }
 
 // Difference is one way in which two types differ.
@@ -61,7 +63,7 @@ func (c *comparison) lose(at place, how string) {
 
 // types returns a nil conversion if the bytes stay as they are.
 func (c *comparison) types(was, now *Type, at place) (conversion, bool) {
-	if was.Text == now.Text || mayBe(was, now) {
+	if was.Text == now.Text || !c.rules.Exact() && mayBe(was, now) {
 		return nil, true
 	}
 	f, ok := c.contents(was, now, at)
@@ -81,8 +83,8 @@ func (c *comparison) types(was, now *Type, at place) (conversion, bool) {
 // mayBe reports whether was is how a manifest without exact descriptions has now. It then takes on now's layout.
 func mayBe(was, now *Type) bool {
 	name, _, _ := strings.Cut(now.Text, "<")
-	if was.Text == "[]byte" && (now.Kind == Bytes || now.Kind == List && now.Parts[0].Text == "byte") ||
-		was.Kind == Opaque && now.Kind == Tuple && strings.HasPrefix(was.Text, name+"[") {
+	ofBytes := was.Kind == List && was.Parts[0].Kind == Number && was.Parts[0].number == fieldNumbers["byte"]
+	if ofBytes && now.Kind == Bytes || was.Kind == Opaque && now.Kind == Tuple && strings.HasPrefix(was.Text, name+"[") {
 		*was = *now
 		return true
 	}
@@ -103,7 +105,7 @@ func (c *comparison) contents(was, now *Type, at place) (conversion, bool) {
 		return c.rows(was, now, at)
 	case now.Kind == Opaque || now.Kind == Unreadable:
 		return nil, false
-	case now.Length != 0 && was.Length != 0 && was.Length != now.Length:
+	case now.Length != 0 && was.Length != now.Length && (was.Length != 0 || c.rules.Exact()):
 		return nil, false
 	}
 	// What is described as a slice may have been an array, and only its values tell.
@@ -159,6 +161,11 @@ func (c *comparison) rows(was, now *Type, at place) (conversion, bool) {
 	if owner == "" {
 		owner = strings.TrimSuffix(at.owner+"."+at.field, ".")
 	}
+	for i, f := range was.Fields {
+		if f.Name != Blank && indexOf(was, f.Name) != i {
+			return nil, false // Only Beam's descriptions have two fields of one name.
+		}
+	}
 	sources, same := make([]source, len(now.Fields)), len(was.Fields) == len(now.Fields)
 	matched, last, moved := make([]bool, len(now.Fields)), 0, false
 	for i, old := range was.Fields {
@@ -167,7 +174,7 @@ func (c *comparison) rows(was, now *Type, at place) (conversion, bool) {
 			continue
 		}
 		j := c.successor(was, now, place{owner, old.Name})
-		if j < 0 {
+		if j < 0 || matched[j] {
 			c.lose(place{owner, old.Name}, "was removed")
 			same = false
 			continue

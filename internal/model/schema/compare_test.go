@@ -17,6 +17,7 @@ type named struct{ renames map[string]string }
 
 func (named) NameOf(string) string             { return "T" }
 func (n named) NewName(_, field string) string { return n.renames[field] }
+func (named) Exact() bool                      { return false }
 func (named) Drops(string, string) bool        { return true }
 
 func convert(t *testing.T, was, now string, value []byte) ([]byte, error) {

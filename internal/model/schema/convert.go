@@ -95,7 +95,7 @@ func eachItem(item conversion, length int) conversion {
 		items := 0
 		c.items(func(count []byte) { dst = append(dst, count...) }, func() { dst, items = item(dst, c), items+1 })
 		if length != 0 && items != length {
-			c.fail(fmt.Errorf("a slice of %d items does not fit an array of %d", items, length))
+			c.fail(fmt.Errorf("%w: a slice of %d items does not fit an array of %d", ErrMismatch, items, length))
 		}
 		return dst
 	}

@@ -11,7 +11,7 @@ import (
 var ErrMismatch = errors.New("the bytes do not match the description of their type")
 
 // ErrUnexported reports a struct that has more fields than its description, so that it is unknown which of them are nil.
-var ErrUnexported = errors.New("the struct had unexported fields, and the release that stored it has not recorded where")
+var ErrUnexported = errors.New("a struct has unexported fields in unknown places")
 
 // cursor takes bytes off the start of b. After an error it gives zeros.
 type cursor struct {
@@ -136,7 +136,7 @@ func (c *cursor) skip(t *Type) []byte {
 		c.prefixed()
 		c.prefixed()
 	case t.Kind == Unreadable:
-		c.fail(fmt.Errorf("a value of the type %s cannot be read", t.Text))
+		c.fail(fmt.Errorf("%w, which has the unknown part %q", ErrMismatch, t.Text))
 	default: // Without their prefix, the others take all that is left.
 		c.take(uint64(len(c.b)))
 	}
