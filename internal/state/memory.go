@@ -43,6 +43,9 @@ func (m *Memory) All(visit func(key, value []byte) bool) error {
 	return m.Scan(nil, []byte{0xff}, visit)
 }
 
+// LeastKeys implements Store.
+func (m *Memory) LeastKeys() int { return m.entries.Len() }
+
 // Write implements Store.
 func (m *Memory) Write(changes []Entry, offset int64) error {
 	for _, c := range changes {

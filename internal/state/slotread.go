@@ -97,6 +97,16 @@ func (s *SlotStore) scan(lo, hi []byte, visit func(key, value []byte) bool) erro
 	return it.Close()
 }
 
+// LeastKeys implements Store. It counts those in the log.
+func (s *SlotStore) LeastKeys() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.log == nil {
+		return 0
+	}
+	return s.log.Len()
+}
+
 // All implements Store.
 func (s *SlotStore) All(visit func(key, value []byte) bool) error {
 	return s.read(func() error {

@@ -120,3 +120,31 @@ func TestGetAllAgreesWithGetOverFilesAndMemory(t *testing.T) {
 		}
 	}
 }
+
+// visited is a real store that counts the keys that All visits.
+type visited struct {
+	*SlotStore
+	keys int
+}
+
+func (s *visited) All(visit func(key, value []byte) bool) error {
+	return s.SlotStore.All(func(key, value []byte) bool {
+		s.keys++
+		return visit(key, value)
+	})
+}
+
+func TestAStoreWithTooManyKeysForTheCacheIsNotReadAtAStartOrASave(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer closeDisk(t, d)
+	store := &visited{SlotStore: openSlot(t, d, 0, changelog, 0)}
+	defer store.Close()
+	write(t, store.SlotStore, 7, bulk()...)
+	v, err := NewView(store, 7, 100_000, func(string, []byte) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if v.Save(); store.keys > 0 || len(v.Get([]byte("u999"))) != 1000 {
+		t.Errorf("%d keys were read for nothing, or a value is missing", store.keys)
+	}
+}

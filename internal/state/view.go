@@ -35,6 +35,8 @@ type Store interface {
 	Scan(lo, hi []byte, visit func(key, value []byte) bool) error
 	// All is Scan for every key, in any order.
 	All(visit func(key, value []byte) bool) error
+	// LeastKeys is a number of keys that the store has at least, which it knows without reading.
+	LeastKeys() int
 	// Write applies changes atomically, and records that the store now holds the changelog up to offset.
 	Write(changes []Entry, offset int64) error
 }
@@ -237,6 +239,10 @@ func (v *View) drop(e *cached) {
 func (v *View) adopt() {
 	var missing []Entry
 	room := min(v.limit/4, v.limit/2-v.size)
+	// Finding that out by reading would hold up every start and stop of a large slot.
+	if v.store.LeastKeys()-len(v.entries) > max(room, 0)/cachedOverhead {
+		return
+	}
 	v.fail(v.store.All(func(key, value []byte) bool {
 		if _, ok := v.entries[string(key)]; !ok {
 			missing = append(missing, Entry{bytes.Clone(key), append([]byte{}, value...)})
