@@ -30,13 +30,14 @@ type process struct {
 	err   error
 }
 
-func (a *application) start(b build, stateDir string) *process {
+func (a *application) start(b build, stateDir string, flags ...string) *process {
 	a.t.Helper()
 	p := &process{t: a.t, name: b.name, stdout: tempFile(a.t), stderr: tempFile(a.t), ended: make(chan struct{})}
 	p.cmd = exec.CommandContext(a.t.Context(), b.program,
 		"--input_topic", a.input, "--output_topic", a.output, "--dlq_topic", a.letters,
 		"--weir_bootstrap_servers", a.broker.addr, "--weir_application_id", a.id,
 		"--weir_parallelism", strconv.Itoa(slots), "--weir_state_dir", stateDir)
+	p.cmd.Args = append(p.cmd.Args, flags...)
 	p.cmd.Stdout, p.cmd.Stderr = p.stdout, p.stderr
 	check(a.t, p.cmd.Start())
 	go func() {
