@@ -77,7 +77,7 @@ type Follow struct {
 // Assignment is what the group's leader tells a copy, besides the slots that it owns.
 type Assignment struct {
 	Follows []Follow
-	// Owners are the copies that own the slots for which this one is a standby.
+	// Owners are the copies that own the slots that this one follows.
 	Owners []string
 	// Gone are those of the Subscription's Owners that are no longer in the group.
 	Gone []string

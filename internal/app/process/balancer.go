@@ -24,6 +24,8 @@ type balancer struct {
 	// slots may be fewer than the topic's partitions.
 	slots int
 	copy  subscriber
+	// panicked is from the last join, whose metadata has no way to fail.
+	panicked error
 }
 
 // ProtocolName implements kgo.GroupBalancer.
@@ -41,7 +43,10 @@ func (b *balancer) JoinGroupMetadata(topics []string, owned map[string][]int32, 
 		sticky.CurrentAssignment = []kmsg.StickyMemberMetadataCurrentAssignment{{Topic: b.topic, Partitions: slots}}
 	}
 	sticky.Generation = max(generation, 0) // kmsg would leave -1 out, and a reader would take what follows for it.
-	meta.UserData = b.copy.subscription(owned[b.topic]).Append(sticky.AppendTo(nil))
+	meta.UserData = sticky.AppendTo(nil)
+	reportPanic("a rebalance", func(err error) { b.panicked = err }, func() {
+		meta.UserData = b.copy.subscription(owned[b.topic]).Append(meta.UserData)
+	})
 	return meta.AppendTo(nil)
 }
 
@@ -60,7 +65,10 @@ func (b *balancer) ParseSyncAssignment(encoded []byte) (map[string][]int32, erro
 	if err := assignment.ReadFrom(encoded); err != nil {
 		return nil, fmt.Errorf("reading the group leader's assignment: %w", err)
 	}
-	b.copy.told(wire.ParseAssignment(assignment.UserData))
+	reportPanic("a rebalance", func(err error) { b.panicked = err }, func() { b.copy.told(wire.ParseAssignment(assignment.UserData)) })
+	if b.panicked != nil {
+		return nil, b.panicked
+	}
 	return kgo.ParseConsumerSyncAssignment(encoded)
 }
 
@@ -72,6 +80,12 @@ func (b *balancer) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.G
 
 // Balance implements kgo.ConsumerBalancerBalance. Only the group's leader calls it.
 func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]int32) kgo.IntoSyncAssignment {
+	var plan assignments
+	reportPanic("a rebalance", group.SetError, func() { plan = b.assign(group, min(b.slots, int(partitions[b.topic]))) })
+	return plan
+}
+
+func (b *balancer) assign(group *kgo.ConsumerBalancer, slots int) (plan assignments) {
 	var members []policy.Member
 	var said []wire.Subscription
 	group.EachMember(func(_ *kmsg.JoinGroupResponseMember, meta *kmsg.ConsumerMemberMetadata) {
@@ -85,7 +99,7 @@ func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]in
 		members, said = append(members, m), append(said, s)
 	})
 
-	all := policy.Assign(min(b.slots, int(partitions[b.topic])), members)
+	all := policy.Assign(slots, members)
 	present, ownerOf := map[string]bool{}, map[int]string{}
 	for i, duties := range all {
 		present[said[i].Copy] = true
@@ -93,7 +107,6 @@ func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]in
 			ownerOf[slot] = said[i].Copy
 		}
 	}
-	var plan assignments
 	for i, duties := range all {
 		told := wire.Assignment{Follows: duties.Follows, Gone: slices.DeleteFunc(said[i].Owners, func(id string) bool { return present[id] })}
 		for _, f := range duties.Follows {

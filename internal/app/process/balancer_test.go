@@ -98,3 +98,13 @@ func TestAStandbyHearsWhichOfItsOwnersHaveGone(t *testing.T) {
 		t.Errorf("it hears %+v", a.heard)
 	}
 }
+
+func TestAPanicInTheBalancerEndsTheRun(t *testing.T) {
+	b, m := &balancer{topic: "shuffle"}, newMembership("shop", 1, unwatched{}) // It has no copy to ask.
+	b.JoinGroupMetadata([]string{"shuffle"}, nil, -1)
+	_, err := b.ParseSyncAssignment(new(kmsg.ConsumerMemberAssignment).AppendTo(nil))
+	if m.OnGroupManageError(err); len(m.failed) == 0 {
+		t.Fatalf("the run goes on after %v", err)
+	}
+	requirePanicError(t, <-m.failed, "a rebalance")
+}

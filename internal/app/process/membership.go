@@ -104,7 +104,9 @@ func (m *membership) guard(callback rebalanceCallback) rebalanceCallback {
 
 // OnGroupManageError implements kgo.HookGroupManageError.
 func (m *membership) OnGroupManageError(err error) {
-	if conn.IsPermanent(err) {
+	if panicked, ok := errors.AsType[*panicError](err); ok {
+		m.fail(panicked)
+	} else if conn.IsPermanent(err) {
 		m.fail(explainGroupError(m.group, err))
 	}
 }
