@@ -4,9 +4,32 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/weirstream/weir/internal/wire"
 )
+
+// Role is why a member follows a slot. The values are those of wire.Role, which explains them.
+type Role byte
+
+// The roles of a member for a slot that it does not own.
+const (
+	NoRole Role = iota
+	Relieved
+	Standby
+	Successor
+)
+
+// Holding is what a member has of a slot that it does not own.
+type Holding struct {
+	Slot     int
+	Role     Role
+	Offset   int64
+	CaughtUp bool
+}
+
+// Follow tells a member to follow a slot.
+type Follow struct {
+	Slot int
+	Role Role
+}
 
 // Member is a copy as it joins the group.
 type Member struct {
@@ -16,13 +39,13 @@ type Member struct {
 	// CanFollow is false for a copy of an earlier release, which says no more than the above.
 	CanFollow bool
 	Standbys  int
-	Holdings  []wire.Holding
+	Holdings  []Holding
 }
 
 // Duties are what a member does until the next rebalance.
 type Duties struct {
 	Owned   []int
-	Follows []wire.Follow
+	Follows []Follow
 }
 
 const nobody = -1
@@ -58,17 +81,17 @@ func Assign(slots int, members []Member) []Duties {
 	}
 	standbys := g.chooseStandbys(placed)
 	for slot, target := range g.target {
-		follow := func(member int, role wire.Role) {
+		follow := func(member int, role Role) {
 			if member != next[slot] && members[member].CanFollow {
-				duties[member].Follows = append(duties[member].Follows, wire.Follow{Slot: slot, Role: role})
+				duties[member].Follows = append(duties[member].Follows, Follow{Slot: slot, Role: role})
 			}
 		}
-		follow(target, wire.Successor)
+		follow(target, Successor)
 		for _, member := range standbys[slot] {
-			follow(member, wire.Standby)
+			follow(member, Standby)
 		}
 		for _, member := range g.relieved(slot, standbys[slot], next[slot]) {
-			follow(member, wire.Relieved)
+			follow(member, Relieved)
 		}
 	}
 	return duties
@@ -78,7 +101,7 @@ func Assign(slots int, members []Member) []Duties {
 type group struct {
 	members []Member
 	// held has what each member holds, by slot.
-	held []map[int]wire.Holding
+	held []map[int]Holding
 	// owner is who has each slot now, and target who should have it in the end.
 	owner, target []int
 	// load counts each member's targets.
@@ -88,7 +111,7 @@ type group struct {
 func newGroup(slots int, members []Member) *group {
 	g := &group{members: members, owner: slices.Repeat([]int{nobody}, slots), load: make([]int, len(members))}
 	for i, m := range members {
-		g.held = append(g.held, map[int]wire.Holding{})
+		g.held = append(g.held, map[int]Holding{})
 		for _, h := range m.Holdings {
 			g.held[i][h.Slot] = h
 		}
@@ -108,7 +131,7 @@ func newGroup(slots int, members []Member) *group {
 	return g
 }
 
-func (g *group) holding(member, slot int) wire.Holding { return g.held[member][slot] }
+func (g *group) holding(member, slot int) Holding { return g.held[member][slot] }
 
 func (g *group) aim(slot, member int) {
 	if last := g.target[slot]; last != nobody {
@@ -119,7 +142,7 @@ func (g *group) aim(slot, member int) {
 }
 
 // warmth orders the holdings of one slot. Those that have caught up differ only in when they said so.
-func warmth(h wire.Holding) int64 {
+func warmth(h Holding) int64 {
 	if h.CaughtUp {
 		return math.MaxInt64
 	}
@@ -155,7 +178,7 @@ func (g *group) placeOrphans() {
 		}
 		g.aim(slot, best(len(g.members), func(int) bool { return true }, func(a, b int) int {
 			ha, hb := g.holding(a, slot), g.holding(b, slot)
-			return cmp.Or(cmp.Compare(warmth(ha), warmth(hb)), compareBools(ha.Role == wire.Successor, hb.Role == wire.Successor), g.load[b]-g.load[a])
+			return cmp.Or(cmp.Compare(warmth(ha), warmth(hb)), compareBools(ha.Role == Successor, hb.Role == Successor), g.load[b]-g.load[a])
 		}))
 	}
 }
@@ -163,12 +186,12 @@ func (g *group) placeOrphans() {
 // candidate is a member with something of a slot.
 type candidate struct {
 	member int
-	wire.Holding
+	Holding
 }
 
 // candidates lists all holdings in the order in which they should be used for a role. Those that
 // have the role already come first, so that a rebalance does not waste what they have read.
-func (g *group) candidates(role wire.Role) (all []candidate) {
+func (g *group) candidates(role Role) (all []candidate) {
 	for i, m := range g.members {
 		for _, h := range m.Holdings {
 			if h.Slot >= 0 && h.Slot < len(g.target) {
@@ -188,7 +211,7 @@ func (g *group) candidates(role wire.Role) (all []candidate) {
 // level aims slots from members with more than the limit at those with fewer, until one of the two kinds is gone.
 func (g *group) level(limit int) {
 	spare := func(slot int) bool { return g.load[g.target[slot]] > limit }
-	for _, c := range g.candidates(wire.Successor) {
+	for _, c := range g.candidates(Successor) {
 		if g.load[c.member] < limit && spare(c.Slot) {
 			g.aim(c.Slot, c.member)
 		}

@@ -5,18 +5,16 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/weirstream/weir/internal/wire"
 )
 
-var roleLetters = map[wire.Role]string{wire.NoRole: "d", wire.Relieved: "r", wire.Standby: "s", wire.Successor: "n"}
+var roleLetters = map[Role]string{NoRole: "d", Relieved: "r", Standby: "s", Successor: "n"}
 
 // parseMember reads a member from words. A number is a slot that it owns. After a letter it is one that it has on disk (d), or follows
 // as a standby (s), a relieved one (r) or the next owner (n). That has caught up, unless an offset follows, as in d2@40.
 func parseMember(text string, standbys int) Member {
 	m := Member{CanFollow: true, Standbys: standbys, Generation: 5}
 	for word := range strings.FieldsSeq(text) {
-		var h wire.Holding
+		var h Holding
 		for role, letter := range roleLetters {
 			if fields, _ := fmt.Sscanf(word, letter+"%d@%d", &h.Slot, &h.Offset); fields > 0 {
 				h.Role, h.CaughtUp = role, fields == 1

@@ -6,8 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // modelGroup plays a group whose members do as they are told.
@@ -26,16 +24,16 @@ func (g *modelGroup) rebalance() (revoked bool) {
 	g.check(duties)
 	g.end++
 	for i, d := range duties {
-		m, held := &g.members[i], map[int]wire.Holding{}
+		m, held := &g.members[i], map[int]Holding{}
 		for _, h := range m.Holdings {
-			held[h.Slot] = wire.Holding{Slot: h.Slot, Offset: h.Offset}
+			held[h.Slot] = Holding{Slot: h.Slot, Offset: h.Offset}
 		}
 		for _, slot := range m.Owned {
-			held[slot] = wire.Holding{Slot: slot, Offset: g.end}
+			held[slot] = Holding{Slot: slot, Offset: g.end}
 			revoked = revoked || !slices.Contains(d.Owned, slot)
 		}
 		for _, f := range d.Follows {
-			held[f.Slot] = wire.Holding{Slot: f.Slot, Role: f.Role, Offset: held[f.Slot].Offset, CaughtUp: holdingOf(*m, f.Slot).CaughtUp}
+			held[f.Slot] = Holding{Slot: f.Slot, Role: f.Role, Offset: held[f.Slot].Offset, CaughtUp: holdingOf(*m, f.Slot).CaughtUp}
 		}
 		m.Owned, m.Holdings = d.Owned, nil
 		for _, slot := range slices.Sorted(maps.Keys(held)) {
@@ -47,11 +45,11 @@ func (g *modelGroup) rebalance() (revoked bool) {
 	return revoked
 }
 
-func holdingOf(m Member, slot int) wire.Holding {
-	if i := slices.IndexFunc(m.Holdings, func(h wire.Holding) bool { return h.Slot == slot }); i >= 0 {
+func holdingOf(m Member, slot int) Holding {
+	if i := slices.IndexFunc(m.Holdings, func(h Holding) bool { return h.Slot == slot }); i >= 0 {
 		return m.Holdings[i]
 	}
-	return wire.Holding{}
+	return Holding{}
 }
 
 func (g *modelGroup) check(duties []Duties) {
@@ -64,7 +62,7 @@ func (g *modelGroup) check(duties []Duties) {
 		next, heirReady, warmest, warm, staysWarm := nobody, false, int64(0), 0, 0
 		for i, d := range duties {
 			h, owns := holdingOf(g.members[i], slot), slices.Contains(d.Owned, slot)
-			follows := slices.IndexFunc(d.Follows, func(f wire.Follow) bool { return f.Slot == slot })
+			follows := slices.IndexFunc(d.Follows, func(f Follow) bool { return f.Slot == slot })
 			switch {
 			case owns && next != nobody:
 				fail(slot, "has two owners")
@@ -73,7 +71,7 @@ func (g *modelGroup) check(duties []Duties) {
 			case owns:
 				next = i
 			}
-			heirReady = heirReady || follows >= 0 && d.Follows[follows].Role == wire.Successor && h.CaughtUp
+			heirReady = heirReady || follows >= 0 && d.Follows[follows].Role == Successor && h.CaughtUp
 			warmest = max(warmest, warmth(h))
 			if h.CaughtUp || i == last {
 				warm++
@@ -101,7 +99,7 @@ func (g *modelGroup) check(duties []Duties) {
 func (g *modelGroup) catchUp(chance float64) (behind bool) {
 	for _, m := range g.members {
 		for i, h := range m.Holdings {
-			if h.Role == wire.NoRole {
+			if h.Role == NoRole {
 				continue
 			}
 			behind = behind || !h.CaughtUp
@@ -123,11 +121,11 @@ func (g *modelGroup) disturb(oldChance float64) {
 		}
 	case 1:
 		for j, h := range m.Holdings {
-			m.Holdings[j] = wire.Holding{Slot: h.Slot, Offset: h.Offset}
+			m.Holdings[j] = Holding{Slot: h.Slot, Offset: h.Offset}
 		}
 		for _, slot := range m.Owned {
 			if m.CanFollow {
-				m.Holdings = append(m.Holdings, wire.Holding{Slot: slot, Offset: g.end})
+				m.Holdings = append(m.Holdings, Holding{Slot: slot, Offset: g.end})
 			}
 		}
 		m.Owned = nil
@@ -159,7 +157,7 @@ func (g *modelGroup) settle() {
 			followers++
 		}
 		for _, f := range d.Follows {
-			if standbys[f.Slot]++; f.Role != wire.Standby || !holdingOf(g.members[i], f.Slot).CaughtUp {
+			if standbys[f.Slot]++; f.Role != Standby || !holdingOf(g.members[i], f.Slot).CaughtUp {
 				g.t.Fatalf("a group at rest has more than warm standbys: %+v gets %q", g.members, describe(duties))
 			}
 		}
@@ -214,7 +212,7 @@ func TestACopyThatRestartsGetsBackTheSlotsThatItHad(t *testing.T) {
 		i := random.IntN(copies)
 		had, back := g.members[i].Owned, Member{CanFollow: true}
 		for _, slot := range had {
-			back.Holdings = append(back.Holdings, wire.Holding{Slot: slot, Offset: g.end})
+			back.Holdings = append(back.Holdings, Holding{Slot: slot, Offset: g.end})
 		}
 		g.members = slices.Delete(g.members, i, i+1)
 		g.settle()

@@ -3,8 +3,6 @@ package policy
 import (
 	"cmp"
 	"slices"
-
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // chooseStandbys returns, for each slot, the members that should be its standbys once it has reached its target.
@@ -21,13 +19,13 @@ func (g *group) chooseStandbys(placed []int) [][]int {
 		stores[member]++
 	}
 
-	candidates := g.candidates(wire.Standby)
+	candidates := g.candidates(Standby)
 	// An owner that will give a slot up is the warmest of all who are not yet its standbys.
 	var leaving []candidate
 	for slot, member := range placed {
-		leaving = append(leaving, candidate{member, wire.Holding{Slot: slot}})
+		leaving = append(leaving, candidate{member, Holding{Slot: slot}})
 	}
-	others := slices.IndexFunc(candidates, func(c candidate) bool { return c.Role != wire.Standby })
+	others := slices.IndexFunc(candidates, func(c candidate) bool { return c.Role != Standby })
 	if others < 0 {
 		others = len(candidates)
 	}
@@ -42,7 +40,7 @@ func (g *group) chooseStandbys(placed []int) [][]int {
 			member := best(len(g.members), func(m int) bool { return eligible(m, slot) }, func(a, b int) int {
 				return cmp.Or(
 					compareBools(stores[a] < share, stores[b] < share),
-					compareBools(g.holding(a, slot).Role == wire.Standby, g.holding(b, slot).Role == wire.Standby),
+					compareBools(g.holding(a, slot).Role == Standby, g.holding(b, slot).Role == Standby),
 					stores[b]-stores[a])
 			})
 			if member == nobody {

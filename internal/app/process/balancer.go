@@ -90,7 +90,10 @@ func (b *balancer) assign(group *kgo.ConsumerBalancer, slots int) (plan assignme
 	var said []wire.Subscription
 	group.EachMember(func(_ *kmsg.JoinGroupResponseMember, meta *kmsg.ConsumerMemberMetadata) {
 		s, readable := parseSubscription(meta.UserData)
-		m := policy.Member{Generation: meta.Generation, CanFollow: readable, Standbys: s.Standbys, Holdings: s.Holdings}
+		m := policy.Member{Generation: meta.Generation, CanFollow: readable, Standbys: s.Standbys}
+		for _, h := range s.Holdings {
+			m.Holdings = append(m.Holdings, policy.Holding{Slot: h.Slot, Role: policy.Role(h.Role), Offset: h.Offset, CaughtUp: h.CaughtUp})
+		}
 		for _, t := range meta.OwnedPartitions {
 			if t.Topic == b.topic {
 				m.Owned = append(m.Owned, convert[int](t.Partitions)...)
@@ -108,8 +111,9 @@ func (b *balancer) assign(group *kgo.ConsumerBalancer, slots int) (plan assignme
 		}
 	}
 	for i, duties := range all {
-		told := wire.Assignment{Follows: duties.Follows, Gone: slices.DeleteFunc(said[i].Owners, func(id string) bool { return present[id] })}
+		told := wire.Assignment{Gone: slices.DeleteFunc(said[i].Owners, func(id string) bool { return present[id] })}
 		for _, f := range duties.Follows {
+			told.Follows = append(told.Follows, wire.Follow{Slot: f.Slot, Role: wire.Role(f.Role)})
 			if id := ownerOf[f.Slot]; id != "" && !slices.Contains(told.Owners, id) {
 				told.Owners = append(told.Owners, id)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -107,4 +108,14 @@ func TestAPanicInTheBalancerEndsTheRun(t *testing.T) {
 		t.Fatalf("the run goes on after %v", err)
 	}
 	requirePanicError(t, <-m.failed, "a rebalance")
+}
+
+func TestThePolicysRolesAreThoseOnTheWire(t *testing.T) {
+	for role, sent := range map[policy.Role]wire.Role{
+		policy.NoRole: wire.NoRole, policy.Relieved: wire.Relieved, policy.Standby: wire.Standby, policy.Successor: wire.Successor,
+	} {
+		if wire.Role(role) != sent {
+			t.Errorf("role %d is sent as %d", role, sent)
+		}
+	}
 }
