@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weirstream/weir/internal/app/policy"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -96,5 +97,25 @@ func TestAStandbyHearsWhichOfItsOwnersHaveGone(t *testing.T) {
 	want := wire.Assignment{Follows: []wire.Follow{{Slot: 1, Role: wire.Standby}}, Owners: []string{"b"}, Gone: []string{"dead"}}
 	if !reflect.DeepEqual(a.heard, want) {
 		t.Errorf("it hears %+v", a.heard)
+	}
+}
+
+func TestAPanicInTheBalancerEndsTheRun(t *testing.T) {
+	b, m := &balancer{topic: "shuffle"}, newMembership("shop", 1, unwatched{}) // It has no copy to ask.
+	b.JoinGroupMetadata([]string{"shuffle"}, nil, -1)
+	_, err := b.ParseSyncAssignment(new(kmsg.ConsumerMemberAssignment).AppendTo(nil))
+	if m.OnGroupManageError(err); len(m.failed) == 0 {
+		t.Fatalf("the run goes on after %v", err)
+	}
+	requirePanicError(t, <-m.failed, "a rebalance")
+}
+
+func TestThePolicysRolesAreThoseOnTheWire(t *testing.T) {
+	for role, sent := range map[policy.Role]wire.Role{
+		policy.NoRole: wire.NoRole, policy.Relieved: wire.Relieved, policy.Standby: wire.Standby, policy.Successor: wire.Successor,
+	} {
+		if wire.Role(role) != sent {
+			t.Errorf("role %d is sent as %d", role, sent)
+		}
 	}
 }
