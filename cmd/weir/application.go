@@ -25,6 +25,7 @@ func (a *app) appCommand() *cobra.Command {
   weir app skip   --bootstrap-servers localhost:9092 --application-id orders
   weir app reset  --bootstrap-servers localhost:9092 --application-id orders`,
 	}, t.statusCommand(), t.skipCommand(), t.resetCommand())
+	cmd.AddCommand(t.seekCommand(), t.stateCommand())
 	t.kafka.addFlags(cmd)
 	cmd.PersistentFlags().StringVar(&t.id, "application-id", "", "the `id` that the pipeline has as --weir_application_id (required)")
 	return cmd

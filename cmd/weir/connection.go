@@ -28,19 +28,27 @@ func (c *connection) addFlags(cmd *cobra.Command) {
 	must(cmd.MarkPersistentFlagFilename("client-config"))
 }
 
-func (c *connection) connect(ctx context.Context, options ...kgo.Opt) (_ *kgo.Client, err error) {
-	cluster := spec.Cluster{Servers: c.servers}
+func (c *connection) connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
+	cluster, err := c.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return conn.Connect(ctx, cluster, slices.Concat(options, c.app.clientOptions)...)
+}
+
+func (c *connection) cluster() (cluster spec.Cluster, err error) {
+	cluster.Servers = c.servers
 	if c.config != "" {
 		if c.properties == nil { // The file may be a pipe, which can be read only once.
 			if c.properties, err = conn.ReadProperties(c.config); err != nil {
-				return nil, err
+				return cluster, err
 			}
 		}
 		cluster.Properties = c.properties
 	} else if len(c.servers) == 0 {
-		return nil, usagef("--bootstrap-servers is required")
+		return cluster, usagef("--bootstrap-servers is required")
 	}
-	return conn.Connect(ctx, cluster, slices.Concat(options, c.app.clientOptions)...)
+	return cluster, nil
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)

@@ -22,6 +22,8 @@ type statusReport struct {
 	// Troubles may lack the part of the slots in TroublesUnknownIn.
 	Troubles          []troubleReport `json:"troubles"`
 	TroublesUnknownIn []int           `json:"troubles_unknown_in_slots"`
+
+	setByHand []string
 }
 
 type processReport struct {
@@ -101,6 +103,9 @@ func newStatusReport(id string, s admin.Status) statusReport {
 	}
 	if allKnown { // A partial sum could pass for an application that has caught up.
 		r.InboxLag, r.SourceLag = &inboxLag, &sourceLag
+	}
+	if r.setByHand = s.SetByHand; len(s.SetByHand) > 0 {
+		r.SourceLag = nil
 	}
 	for _, w := range s.Watermarks() {
 		r.Watermarks = append(r.Watermarks, newStepReport(w.StepMarks, w.Slot))

@@ -37,6 +37,9 @@ func (r statusReport) summary() string {
 	}
 	text := "Application " + r.ID + " " + state + ".\n" + r.outages()
 	switch {
+	case len(r.setByHand) > 0:
+		text += "The lag is unknown: another tool has set the group's offsets for " + strings.Join(r.setByHand, " and ") +
+			". The application ignores those; 'weir app seek' moves its positions.\n"
 	case r.InboxLag != nil:
 		text += fmt.Sprintf("Lag: %s in the sources, %s in the inboxes.\n", plural(*r.SourceLag, "record"), terminal.Count(*r.InboxLag))
 	case len(r.Slots) > 0 && r.State != admin.NeverStarted:

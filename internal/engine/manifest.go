@@ -14,11 +14,15 @@ func (s *Slot) checkManifest() error {
 		s.saveManifest()
 		return s.State.Err()
 	}
-	old, fits, err := migrate.NewTarget(s.cfg.Plan, s.cfg.Slots).FitsStored(value, s.backlogs)
+	target := migrate.NewTarget(s.cfg.Plan, s.cfg.Slots)
+	old, fits, err := target.FitsStored(value, s.backlogs)
 	if err != nil {
 		return err
 	} else if !fits {
 		return migrate.ErrNeeded
+	}
+	if err := target.CheckUndescribed(old, s.State); err != nil {
+		return err
 	}
 	s.migrations = old.Migrations
 	s.markNewLookups(old)

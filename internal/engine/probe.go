@@ -179,7 +179,7 @@ func (op *Source) checkPosition(number int, p *partition, extent Extent) error {
 	deleted := extent.Start - p.Position
 	switch {
 	case p.Position > extent.End:
-		return fmt.Errorf("topic %s, partition %d ends at offset %d, but was read up to %d: the broker has lost records; use a new application id",
+		return fmt.Errorf("topic %s, partition %d ends at offset %d, but was read up to %d: the broker has lost records; use a new application id, or say where to go on with `weir app seek`",
 			op.Read.Topic, number, extent.End, p.Position)
 	case deleted <= 0:
 		return nil
@@ -188,7 +188,7 @@ func (op *Source) checkPosition(number int, p *partition, extent Extent) error {
 		op.slot.cfg.Log.Warn("skipping records that were deleted unread", "step", op.Step, "topic", op.Read.Topic, "partition", number, "from", p.Position, "to", extent.Start)
 		op.slot.count(metric.SkippedOffsets(op.Step), metric.Value{Sum: deleted})
 	default:
-		return fmt.Errorf("topic %s, partition %d: offsets %d to %d were deleted, by retention or by hand, before they were read; to go on without them, add kafkaio.SkipDeleted to the read",
+		return fmt.Errorf("topic %s, partition %d: offsets %d to %d were deleted, by retention or by hand, before they were read; to go on without them, use `weir app seek --to-start` on that partition, or add kafkaio.SkipDeleted to the read",
 			op.Read.Topic, number, p.Position, extent.Start-1)
 	}
 	p.Position = extent.Start

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"log/slog"
+
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
@@ -96,6 +98,9 @@ func (s *Slot) Sources() []*Source { return s.sources }
 func (op *Source) self() watermark.Input {
 	return watermark.Input{Producer: "topic " + op.Read.Topic, Slot: op.slot.cfg.Slot}
 }
+
+// Log returns the slot's.
+func (op *Source) Log() *slog.Logger { return op.slot.cfg.Log }
 
 // Owns reports whether a partition is this slot's. Any goroutine may call it.
 func (op *Source) Owns(number int) bool {

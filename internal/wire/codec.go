@@ -151,6 +151,9 @@ func (r *Reader) Count() int {
 // Bytes reads what AppendBytes wrote.
 func (r *Reader) Bytes() []byte { return r.Fixed(r.Uvarint()) }
 
+// Time reads one of eight bytes.
+func (r *Reader) Time() window.Time { return r.time() }
+
 func (r *Reader) time() window.Time { return window.Time(r.Uint64() ^ 1<<63) }
 
 func (r *Reader) varintTime() window.Time { return window.Time(r.Varint()) }

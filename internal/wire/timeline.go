@@ -17,6 +17,9 @@ func (l Timeline) From(t window.Time) (lo, hi []byte) {
 	return appendTime(l.start(timeSize), t), l.End()
 }
 
+// Start returns a key that is before all of the timeline's.
+func (l Timeline) Start() []byte { return l.start(0) }
+
 // End returns the first key after the timeline.
 func (l Timeline) End() []byte { return After(l.prefix) }
 

@@ -80,7 +80,7 @@ func TestANewLeaderIsCheckedOnAPartitionThatHasBeenQuietSinceTheStart(t *testing
 			in.WriteText(0, "d")
 			if truncated {
 				_, err := wait()
-				harness.RequireError(t, err, in.Name, "partition 0 was truncated to offset 1 after it was read up to 3", "grown back to offset 3")
+				harness.RequireError(t, err, in.Name, "partition 0 was truncated to offset 1 after it was read up to 3", "--partition 0 --to-offset 1")
 				return
 			}
 			out.AwaitText("a", "b", "c", "opened", "d")
@@ -105,7 +105,7 @@ func TestALogThatWasTruncatedWhileTheJobWasDownStopsEveryStart(t *testing.T) {
 	truncateAt(j, in, 1)
 	in.WriteText(0, "d")
 	for range 2 {
-		j.Fails(in.Name, "truncated to offset 1 after it was read up to 3", "delete the topic's offsets")
+		j.Fails(in.Name, "truncated to offset 1 after it was read up to 3", "weir app seek --topic "+in.Name+" --partition 0 --to-offset 1")
 	}
 
 	if _, err := j.Broker.Admin.DeleteOffsets(t.Context(), j.Opts.ApplicationID, kadm.TopicsSet{in.Name: {0: {}}}); err != nil {

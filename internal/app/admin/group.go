@@ -45,6 +45,8 @@ type group struct {
 	members  []Process
 	// ours has the offsets that Weir committed, in order, and others the rest.
 	ours, others []kadm.Offset
+	// setByHand has those, taken from others, that are in the application's own topics.
+	setByHand []kadm.Offset
 }
 
 func findGroup(ctx context.Context, admin *kadm.Client, id string) (group, error) {

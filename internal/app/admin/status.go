@@ -39,6 +39,8 @@ type Status struct {
 	Processes []Process
 	Slots     []Slot
 	Sources   []Source
+	// SetByHand lists the source topics in which another tool has set offsets. Those partitions are not among the Sources.
+	SetByHand []string
 }
 
 // Slot is the status of one slot.
@@ -145,6 +147,11 @@ func (s *Status) findSlots(ctx context.Context, inv inventory) error {
 }
 
 func (s *Status) findSources(ctx context.Context, inv inventory) error {
+	for _, o := range inv.group.setByHand {
+		if o.Topic != inv.shuffle.Name && !slices.Contains(s.SetByHand, o.Topic) {
+			s.SetByHand = append(s.SetByHand, o.Topic)
+		}
+	}
 	var t *topic
 	for _, o := range inv.group.ours {
 		if o.Topic == inv.shuffle.Name {

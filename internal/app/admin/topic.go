@@ -92,6 +92,9 @@ func takeInventory(ctx context.Context, client *kgo.Client, id string) (inv inve
 	if inv.shuffle, err = findTopic(ctx, client, ShuffleTopic(id)); err != nil {
 		return inv, err
 	}
-	inv.state, err = findTopic(ctx, client, StateTopic(id))
+	if inv.state, err = findTopic(ctx, client, StateTopic(id)); err != nil {
+		return inv, err
+	}
+	err = inv.findSetByHand(ctx)
 	return inv, err
 }

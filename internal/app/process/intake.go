@@ -130,6 +130,7 @@ func (in *intake) probed(ctx context.Context, e sourceEvent) error {
 		return e.err
 	}
 	positions, err := e.feed.source.Probed(e.probe, window.At(time.Now()))
+	e.feed.byHand.warn(e.feed.source.Log(), e.feed.source.Read.Topic, positions)
 	e.feed.open(ctx, positions, in.polls)
 	return err
 }

@@ -109,16 +109,16 @@ func (l *leaderEpochs) before(partition int32, offset int64) (epoch int32, known
 
 // committedEpochs returns the group's offsets in a source's topic, if that is on the runner's cluster.
 // They only add a check, and the runner may have no access to them, so a failure returns none.
-func committedEpochs(ctx context.Context, clients clients, topic string, id [16]byte) (found []engine.Position) {
+func committedEpochs(ctx context.Context, clients clients, topic string, id [16]byte) (found []engine.Position, byHand setByHand) {
 	ctx, cancel := context.WithTimeout(ctx, epochTimeout)
 	defer cancel()
 	own, err := clients.connect(ctx)
 	if err != nil {
-		return nil
+		return nil, nil
 	}
 	defer own.Close()
 	if same, err := conn.LookUpTopic(ctx, own, topic); err != nil || same.ID != id {
-		return nil
+		return nil, nil
 	}
 	offsets, _ := kadm.NewClient(own).FetchOffsets(ctx, clients.applicationID)
 	for partition, o := range offsets[topic] {
@@ -126,5 +126,5 @@ func committedEpochs(ctx context.Context, clients clients, topic string, id [16]
 			found = append(found, engine.Position{Partition: partition, Offset: o.At, LeaderEpoch: o.LeaderEpoch, HasEpoch: true})
 		}
 	}
-	return found
+	return found, findSetByHand(offsets[topic])
 }

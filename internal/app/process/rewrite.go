@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ const longestRewrite = 15 * time.Minute
 func (a *stoppedApp) openProducer() (*committer, error) {
 	id := a.opts.ApplicationID
 	c := &committer{
-		group: id, transactionID: id + "-" + migrator, timeout: max(longestRewrite, a.opts.TransactionTimeout),
+		group: id, transactionID: id + "-" + migrator, timeout: max(cmp.Or(a.longest, longestRewrite), a.opts.TransactionTimeout),
 		topics: a.topics, users: userTopics{batching: new(conn.Batching)}, log: a.log,
 	}
 	for {
@@ -100,7 +101,10 @@ func (a *stoppedApp) fence(ctx context.Context, c *committer) (err error) {
 		return err
 	}
 	for slot, offset := range a.positions {
-		addOffset(req, a.topics.Shuffle, engine.Position{Partition: int32(slot), Offset: offset}, briefReport(slot))
+		addOffset(req, a.topics.Shuffle, engine.Position{Partition: int32(slot), Offset: offset}, cmp.Or(a.reports[slot], briefReport(slot)))
+	}
+	for _, o := range a.sources {
+		addOffset(req, o.topic, o.Position, briefReport(o.slot))
 	}
 	if !c.implicitAdd {
 		if err := c.addGroup(ctx, req); err != nil {
@@ -111,7 +115,10 @@ func (a *stoppedApp) fence(ctx context.Context, c *committer) (err error) {
 		if req.MemberID, req.Generation, err = a.lock.generation(); err != nil {
 			return true, err
 		}
-		_, err = c.commitOffsets(ctx, req)
+		refused, err := c.commitOffsets(ctx, req)
+		for topic, cause := range refused {
+			err = cmp.Or(err, fmt.Errorf("committing the group's offsets for topic %s: %w", topic, cause))
+		}
 		if errors.Is(err, kerr.OffsetMetadataTooLarge) && shrinkReports(req, a.topics.Shuffle.Name) {
 			return false, err
 		}

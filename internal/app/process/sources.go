@@ -26,6 +26,8 @@ type feed struct {
 	epochs     *leaderEpochs
 	times      sourceTimes
 	probed     bool
+	// byHand is set by the first probe, before its event.
+	byHand setByHand
 }
 
 // sourceEvent is the outcome of a poll or of a probe.
@@ -99,7 +101,8 @@ func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 				err = fromKafka(f.endAtRecords(ctx, probe.Partitions))
 			}
 			if err == nil && resumes {
-				committed := committedEpochs(ctx, f.clients, read.Topic, probe.TopicID)
+				var committed []engine.Position
+				committed, f.byHand = committedEpochs(ctx, f.clients, read.Topic, probe.TopicID)
 				f.epochs.setCommitted(committed)
 				err = f.truncation.checkEpochs(ctx, committed)
 			}

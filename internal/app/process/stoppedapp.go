@@ -3,12 +3,15 @@ package process
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/weirstream/weir/internal/app/config"
 	"github.com/weirstream/weir/internal/app/policy"
+	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/migrate"
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/state"
 )
 
@@ -24,8 +27,20 @@ type stoppedApp struct {
 	inboxEnds []int64
 	// positions has, by slot, the offsets of the inboxes that a rewrite commits to the group.
 	positions []int64
+	// reports has, by slot, what goes with those in the place of a brief one, and sources the offsets that are committed beside them.
+	reports map[int]string
+	sources []sourceOffset
+	// longest, if not zero, takes the place of longestRewrite.
+	longest time.Duration
 	// restoring, if not nil, hears how many offsets of a slot's changelog have been read.
 	restoring func(slot int, done, total int64)
+}
+
+// sourceOffset is the group's offset for a source's partition, and the slot that reads that.
+type sourceOffset struct {
+	topic conn.Topic
+	engine.Position
+	slot int
 }
 
 func (p *process) stored(ctx context.Context) *stoppedApp {

@@ -41,13 +41,11 @@ func (c *truncationCheck) fetched(records []*kgo.Record) {
 }
 
 const truncationAdvice = "That follows an unclean leader election or a lost disk, and results may include records that the topic no longer has. " +
-	"To compute them from what it has now, use a new application id"
+	"To compute them from what it has now, use a new application id; to go on with the results so far, use `weir app seek"
 
 func (c *truncationCheck) truncated(partition int32, to, read int64) error {
-	return fmt.Errorf("topic %s, partition %d was truncated to offset %d after it was read up to %d: the broker has lost records. %s; "+
-		"to go on, and miss the new records between those offsets, wait until the partition has grown back to offset %d, "+
-		"then delete the topic's offsets from the application's group and restart",
-		c.topic, partition, to, read, truncationAdvice, read)
+	return fmt.Errorf("topic %s, partition %d was truncated to offset %d after it was read up to %d: the broker has lost records. %s --topic %s --partition %d --to-offset %d`",
+		c.topic, partition, to, read, truncationAdvice, c.topic, partition, to)
 }
 
 // explain returns an error that ends the run if that of a poll shows a truncation, and otherwise nil.
@@ -57,7 +55,7 @@ func (c *truncationCheck) explain(ctx context.Context, err error) error {
 	}
 	if errors.Is(err, kerr.OffsetOutOfRange) && c.noneDeleted(ctx) {
 		// The cause is not wrapped, since it asks for a retry.
-		return fmt.Errorf("topic %s was truncated below what had been read: the broker has lost records (%s). %s", c.topic, err.Error(), truncationAdvice)
+		return fmt.Errorf("topic %s was truncated below what had been read: the broker has lost records (%s). %s`", c.topic, err.Error(), truncationAdvice)
 	}
 	return nil
 }

@@ -102,6 +102,7 @@ func (m *Migration) survey(slot *oldSlot, slots int, store Store, a *assessor, k
 	}
 	slot.fates, slot.stored, slot.garbage = known[string(encoded)], true, backlogs.Garbage
 	m.Needed = m.Needed || !m.target.fits(manifest, backlogs)
+	err = a.checkUndescribed(slot.fates, e)
 	for _, b := range backlogs.Stages {
 		slot.backlogs = append(slot.backlogs, a.assessBacklog(slot.fates, b))
 	}

@@ -1,0 +1,96 @@
+package seek
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/internal/engine/migrate"
+	"github.com/weirstream/weir/internal/wire"
+)
+
+// Selection says which positions to move. An empty list means all, but for tables, which only Steps can select.
+type Selection struct {
+	Topics, Steps []string
+	Partitions    []int
+}
+
+// Read is a step that reads a topic.
+type Read struct {
+	Step, Topic    string
+	Table, Bounded bool
+	TopicID        [16]byte
+}
+
+// Select finds the reads. It refuses a name that is none's, and a read that has not begun.
+func (a *Application) Select(sel Selection) ([]Read, error) {
+	all := a.reads()
+	for _, topic := range sel.Topics {
+		if !slices.ContainsFunc(all, func(r Read) bool { return r.Topic == topic }) {
+			return nil, fmt.Errorf("the application does not read topic %s; %s", topic, listReads(all))
+		}
+	}
+	for _, step := range sel.Steps {
+		if !slices.ContainsFunc(all, func(r Read) bool { return migrate.Within(r.Step, step) }) {
+			return nil, fmt.Errorf("the application has no source step %q; %s", step, listReads(all))
+		}
+	}
+	var selected []Read
+	for _, r := range all {
+		named := slices.ContainsFunc(sel.Steps, func(step string) bool { return migrate.Within(r.Step, step) })
+		if !named && (r.Table || len(sel.Steps) > 0) || len(sel.Topics) > 0 && !slices.Contains(sel.Topics, r.Topic) {
+			continue
+		}
+		for i, s := range a.slots {
+			if s.reads[r.Step] == nil {
+				return nil, fmt.Errorf("slot %d has never run the source %q, so it has no position to move; let the application run for a moment first", i, r.Step)
+			}
+			r.TopicID = s.reads[r.Step].TopicID
+		}
+		selected = append(selected, r)
+	}
+	if len(selected) == 0 {
+		return nil, fmt.Errorf("no source is selected, and a table is only if --step names it; %s", listReads(all))
+	}
+	return selected, nil
+}
+
+func (a *Application) reads() (all []Read) {
+	for _, name := range slices.Sorted(maps.Keys(a.steps)) {
+		if step := a.steps[name]; step.Topic() != "" {
+			all = append(all, Read{Step: name, Topic: step.Topic(), Table: step.IsTable(), Bounded: step.IsBounded()})
+		}
+	}
+	return all
+}
+
+func listReads(all []Read) string {
+	if len(all) == 0 {
+		return "it has no kafkaio.Read"
+	}
+	var texts []string
+	for _, r := range all {
+		kind := " in step "
+		if r.Table {
+			kind = " as a table in step "
+		}
+		texts = append(texts, r.Topic+kind+strconv.Quote(r.Step))
+	}
+	return "it reads " + strings.Join(texts, ", ")
+}
+
+// GroupOffset returns the offset that the group has for a partition, which is that of its slowest read, and the slot that commits it.
+func (a *Application) GroupOffset(r Read, partition int) (offset int64, slot int) {
+	slot, offset = wire.SlotOfPartition(r.Topic, partition, len(a.slots)), -1
+	for name, read := range a.slots[slot].reads {
+		if a.steps[name].Topic() != r.Topic || read.TopicID != r.TopicID || partition >= len(read.Partitions) || read.Partitions[partition] == nil {
+			continue
+		}
+		if at := read.Partitions[partition].Position; offset < 0 || at < offset {
+			offset = at
+		}
+	}
+	return offset, slot
+}

@@ -1,0 +1,28 @@
+package wire
+
+import "strings"
+
+// These read a step's Kind, for those that have a manifest and no plan. A test in package plan keeps them true.
+
+// IsTable reports whether the step reads a topic as a table.
+func (s Step) IsTable() bool { return s.Topic() != "" && strings.Contains(s.Kind, " as the table of ") }
+
+// IsBounded reports whether the step reads a topic only up to the end that it had at the first start.
+func (s Step) IsBounded() bool {
+	return strings.HasPrefix(s.Kind, "Kafka read of topic "+s.Topic()+" up to its end")
+}
+
+// IsShuffle reports whether the step sends its input through the inboxes.
+func (s Step) IsShuffle() bool {
+	switch s.Kind {
+	case "shuffle by key", "reshuffle", "side input", "shuffle to one slot", "broadcast of a table":
+		return true
+	}
+	return false
+}
+
+// IsGrouping reports whether the step keeps groups.
+func (s Step) IsGrouping() bool { return s.Kind == "grouping" }
+
+// IsStatefulDoFn reports whether the step keeps user state and timers.
+func (s Step) IsStatefulDoFn() bool { return s.Kind == "stateful DoFn" }
