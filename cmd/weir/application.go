@@ -20,7 +20,7 @@ func (a *app) appCommand() *cobra.Command {
 	t := &target{app: a, kafka: connection{app: a}}
 	cmd := group(&cobra.Command{
 		Use:   "app",
-		Short: "Show the status of an application, skip an element that it is stuck at, or reset it",
+		Short: "Show the status or state of an application, move its positions, skip an element, or reset it",
 		Example: `  weir app status --bootstrap-servers localhost:9092 --application-id orders
   weir app skip   --bootstrap-servers localhost:9092 --application-id orders
   weir app reset  --bootstrap-servers localhost:9092 --application-id orders`,

@@ -188,8 +188,8 @@ func (op *Source) checkPosition(number int, p *partition, extent Extent) error {
 		op.slot.cfg.Log.Warn("skipping records that were deleted unread", "step", op.Step, "topic", op.Read.Topic, "partition", number, "from", p.Position, "to", extent.Start)
 		op.slot.count(metric.SkippedOffsets(op.Step), metric.Value{Sum: deleted})
 	default:
-		return fmt.Errorf("topic %s, partition %d: offsets %d to %d were deleted, by retention or by hand, before they were read; to go on without them, use `weir app seek --to-start` on that partition, or add kafkaio.SkipDeleted to the read",
-			op.Read.Topic, number, p.Position, extent.Start-1)
+		return fmt.Errorf("topic %s, partition %d: offsets %d to %d were deleted, by retention or by hand, before they were read; to go on without them, add kafkaio.SkipDeleted to the read, "+
+			"or use `weir app seek --topic %[1]s --partition %[2]d --to-start`", op.Read.Topic, number, p.Position, extent.Start-1)
 	}
 	p.Position = extent.Start
 	op.change()

@@ -57,6 +57,9 @@ func TestTheAppCommand(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(appCommand{harness.NewJob(t, c.slots), binary}) })
 	}
+	for _, c := range seekCases {
+		t.Run(c.name, func(t *testing.T) { c.test(appCommand{harness.NewJob(t, 2), binary}) })
+	}
 }
 
 // app requires an exit status, and an output that has each of the parts. The line's words are separated by spaces.

@@ -55,6 +55,8 @@ func (a *stoppedApp) rewrite(write func(migrate.Writer) error) error {
 		}
 		c.abort(a.ctx)
 		switch {
+		case time.Since(started) >= c.timeout && a.longest != 0:
+			return fmt.Errorf("the transaction has taken more than the %v that it may: %w", c.timeout, err)
 		case time.Since(started) >= c.timeout:
 			return fmt.Errorf("rewriting the state, which is unchanged, has taken more than the %v that a transaction may: "+
 				"raise the brokers' transaction.max.timeout.ms, and --weir_transaction_timeout for this start", c.timeout)

@@ -54,11 +54,13 @@ func (a *Application) Move(r Read, partitions []int, extents []Extent, to Target
 	}
 	for number, extent := range extents {
 		s := a.slots[wire.SlotOfPartition(r.Topic, number, len(a.slots))]
-		known := s.reads[r.Step].Partitions
+		read := s.reads[r.Step]
 		switch named := slices.Contains(partitions, number); {
 		case !named && len(partitions) > 0:
-		case number < len(known) && known[number] != nil:
-			move, err := s.move(Move{Read: r, Partition: number}, known[number], extent, to)
+		case read == nil:
+			return nil, notBegun(r)
+		case number < len(read.Partitions) && read.Partitions[number] != nil:
+			move, err := s.move(Move{Read: r, Partition: number}, read.Partitions[number], extent, to)
 			if err != nil {
 				return nil, fmt.Errorf("topic %s, partition %d: %w", r.Topic, number, err)
 			}
@@ -74,6 +76,9 @@ func (a *Application) Move(r Read, partitions []int, extents []Extent, to Target
 func (a *Application) addPartitions(r Read, extents []Extent) {
 	for i, s := range a.slots {
 		read := s.reads[r.Step]
+		if read == nil {
+			continue
+		}
 		for number := len(read.Partitions); number < len(extents); number++ {
 			var p *wire.Partition
 			if wire.SlotOfPartition(r.Topic, number, len(a.slots)) == i {

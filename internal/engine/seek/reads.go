@@ -43,18 +43,21 @@ func (a *Application) Select(sel Selection) ([]Read, error) {
 		if !named && (r.Table || len(sel.Steps) > 0) || len(sel.Topics) > 0 && !slices.Contains(sel.Topics, r.Topic) {
 			continue
 		}
-		for i, s := range a.slots {
-			if s.reads[r.Step] == nil {
-				return nil, fmt.Errorf("slot %d has never run the source %q, so it has no position to move; let the application run for a moment first", i, r.Step)
-			}
-			r.TopicID = s.reads[r.Step].TopicID
+		begun := slices.IndexFunc(a.slots, func(s *slot) bool { return s.reads[r.Step] != nil })
+		if begun < 0 {
+			return nil, notBegun(r)
 		}
+		r.TopicID = a.slots[begun].reads[r.Step].TopicID
 		selected = append(selected, r)
 	}
 	if len(selected) == 0 {
 		return nil, fmt.Errorf("no source is selected, and a table is only if --step names it; %s", listReads(all))
 	}
 	return selected, nil
+}
+
+func notBegun(r Read) error {
+	return fmt.Errorf("the source %q has yet to run in some slots, and has no position to move there; let the application run for a moment first", r.Step)
 }
 
 func (a *Application) reads() (all []Read) {

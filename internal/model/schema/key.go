@@ -112,7 +112,7 @@ func (n number) parse(dst []byte, value json.RawMessage) (_ []byte, err error) {
 		u = math.Float64bits(f)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not %s", text, what)
+		return nil, fmt.Errorf("%s is not %s", cmp.Or(text, "an empty text"), what)
 	}
 	return n.append(dst, u, n), nil
 }

@@ -76,7 +76,7 @@ func (s Shower) value(dst []byte, t *Type, c *cursor) []byte {
 	switch {
 	case t.Prefixed:
 		return s.part(dst, t.Bare(), c, c.prefixed())
-	case t.IsLogical() && len(t.Fields) == 1 && t.Fields[0].Kind == Bytes:
+	case t.IsLogical() && len(t.Fields) == 1 && (t.Fields[0].Kind == Bytes || t.Fields[0].Kind == String):
 		var stored []byte
 		c.fields(t, func(int) { stored = c.prefixed() })
 		return s.named(dst, t, stored)
