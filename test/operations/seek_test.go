@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -30,6 +32,7 @@ type seekCase struct {
 var seekCases = []seekCase{
 	{"seek moves by offset, time and end", seekMovesByOffsetTimeAndEnd},
 	{"state shows a window, and seek lowers a wrong watermark", stateShowsAWindowAndSeekLowersAWrongWatermark},
+	{"seek lowers a watermark that waits in an inbox", seekLowersAWatermarkThatWaitsInAnInbox},
 	{"offsets of Kafka's own tool get a warning and stop no command", offsetsOfKafkasToolGetAWarning},
 	{"seek is the way past deleted offsets", seekIsTheWayPastDeletedOffsets},
 	{"seek reaches a source on another cluster", seekReachesASourceOnAnotherCluster},
@@ -136,6 +139,44 @@ func stateShowsAWindowAndSeekLowersAWrongWatermark(o appCommand) {
 	}
 	in.WriteText(0, "11", "12", "25")
 	o.copyUntil(out, "1 before 10", "2 before 20")
+}
+
+func seekLowersAWatermarkThatWaitsInAnInbox(o appCommand) {
+	in, out := o.CreateTopic("in", 2), o.CreateTopic("out", 1)
+	blocked, fail := make(chan struct{}), make(chan struct{})
+	var once sync.Once
+	records := kafkaio.Read(o.S, o.Cluster(), in.Name, kafkaio.EventTime(steps.RecordTime), kafkaio.OutOfOrder(0), kafkaio.IdleTimeout(time.Hour))
+	counts := beam.CombinePerKey(o.S, steps.Add, steps.Fixed(o.S, 10*time.Second, beam.ParDo(o.S, steps.CountOne, records)))
+	kafkaio.Write(o.S, o.Cluster(), out.Name, o.Tap(beam.ParDo(o.S, steps.SumRecord, counts), func(context.Context, any) {
+		once.Do(func() {
+			close(blocked)
+			<-fail
+			panic("the slot ends with its inbox unread")
+		})
+	}))
+	in.WriteText(0, "1", "12")
+	in.WriteText(1, "12")
+	wait := o.StartCopy(o.T.Context())
+	<-blocked
+	in.WriteText(0, "3600")
+	in.WriteText(1, "3600")
+	free := -1 // the partition of the slot that goes on
+	harness.Eventually(o.T, "the other slot to commit the wrong time", func() bool {
+		offsets := o.GroupOffsets()[in.Name]
+		free = slices.Index([]bool{offsets[0].At == 3, offsets[1].At == 2}, true)
+		return free >= 0
+	})
+	close(fail)
+	_, err := wait()
+	harness.RequireError(o.T, err, "inbox unread")
+
+	o.app("seek --to-end --watermark 1970-01-01T00:00:12Z --yes", 0, "1 offset will be passed over")
+	defer o.Stream()()
+	in.WriteText(1-free, "25")
+	o.awaitStatus("no lag", appStatus.caughtUp)
+	in.WriteText(free, "13", "25")
+	out.AwaitText("1 before 10", "3 before 20")
+	o.app("state --key records", 0, "T01:00:10.000Z): 1 value, 0 panes fired\n    1\n")
 }
 
 // setByHand does what kafka-consumer-groups.sh --reset-offsets does.
