@@ -47,15 +47,21 @@ func aKilledSeekChangesNothing(o appCommand) {
 func seekIsTheWayPastATruncatedLog(o appCommand) {
 	in, out := o.copyTopic()
 	o.copyUntil(out, "a", "b")
-	// The epoch of what was read ends at offset 1, and the log has grown back.
+	// There is a new leader, which says that the epoch of what was read ends at offset 1. The log has grown back.
+	o.must(o.Broker.Fake.MoveTopicPartition(in.Name, 0, o.Broker.Fake.LeaderFor(in.Name, 0)))
 	o.Broker.Fake.ControlKey(int16(kmsg.OffsetForLeaderEpoch), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		o.Broker.Fake.KeepControl()
+		asked := req.(*kmsg.OffsetForLeaderEpochRequest).Topics[0]
 		resp := req.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
 		resp.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{{Topic: in.Name, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{EndOffset: 1}}}}
-		return resp, nil, true
+		return resp, nil, asked.Topic == in.Name && asked.Partitions[0].LeaderEpoch == 0
 	})
 	advice := "seek --topic " + in.Name + " --partition 0 --to-offset 1"
 	o.Fails("was truncated to offset 1", "weir app "+advice)
-	o.app(advice+" --yes", 0, "1 offset will be read again")
-	o.copyUntil(out, "a", "b", "b")
+	o.app(advice+" --dry-run", 0, "1 offset will be read again")
+
+	// To accept the gap is to stay at the same offset, under the new epoch.
+	o.app("seek --to-offset 2 --yes", 0, "No position moves")
+	in.WriteText(0, "c")
+	o.copyUntil(out, "a", "b", "c")
 }

@@ -22,7 +22,7 @@ func TestATimerIsDueAndHoldsAsItsDomainSays(t *testing.T) {
 		"the clock, with no hold or limit": {wire.ProcessingTime, window.MaxTime, window.MaxTime, window.MaxTime - 1, window.MaxTime - 1},
 	} {
 		timer := Timer{Timer: element.Timer{Window: w, Fire: c.fire, Hold: c.hold}, Domain: c.domain}
-		if due, own := timer.due(), timer.ownHold(); due != c.due || own != c.own {
+		if due, own := timer.due(), timer.OwnHold(); due != c.due || own != c.own {
 			t.Errorf("%s: it is due at %d and holds %d, want %d and %d", name, due, own, c.due, c.own)
 		}
 	}
