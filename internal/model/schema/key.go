@@ -101,14 +101,14 @@ func (n number) parse(dst []byte, value json.RawMessage) (_ []byte, err error) {
 	case isNull(value):
 	case n.class == signed:
 		var i int64
-		i, err = strconv.ParseInt(text, 10, int(n.bits))
+		i, err = strconv.ParseInt(text, 10, n.bits)
 		u, what = uint64(i), fmt.Sprintf("an integer of %d bits", n.bits)
 	case n.class == unsigned:
-		u, err = strconv.ParseUint(text, 10, int(n.bits))
+		u, err = strconv.ParseUint(text, 10, n.bits)
 		what = fmt.Sprintf("an unsigned integer of %d bits", n.bits)
 	default:
 		var f float64
-		f, err = strconv.ParseFloat(text, int(n.bits))
+		f, err = strconv.ParseFloat(text, n.bits)
 		u = math.Float64bits(f)
 	}
 	if err != nil {

@@ -154,9 +154,9 @@ func (n number) show(dst []byte, u uint64) []byte {
 	case math.IsNaN(f) || math.IsInf(f, 0):
 		return appendString(dst, fmt.Sprint(f))
 	case f != 0 && (math.Abs(f) < 1e-6 || math.Abs(f) >= 1e21):
-		return strconv.AppendFloat(dst, f, 'e', -1, int(n.bits))
+		return strconv.AppendFloat(dst, f, 'e', -1, n.bits)
 	default:
-		return strconv.AppendFloat(dst, f, 'f', -1, int(n.bits))
+		return strconv.AppendFloat(dst, f, 'f', -1, n.bits)
 	}
 }
 
