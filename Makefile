@@ -1,6 +1,6 @@
 .PHONY: test check test-quick help test-runners test-stripped test-asgarde test-streams test-sinks test-browser test-fluent \
 	test-kafka test-release api-check test-python test-java test-flink conformance conformance-python \
-	faults faults-short handover lint vet simulate fuzz race race-build example
+	faults faults-short faults-1000 handover lint vet simulate fuzz race race-build example
 
 # All the tests that need only Go.
 test:
@@ -97,6 +97,10 @@ test-flink:
 faults:
 	go run ./test/faults -mode long $(ARGS)
 
+# Long runs with one seed after another, until 1,000 faults have happened. It takes hours.
+faults-1000:
+	go run ./test/faults -mode long -least 1000 $(ARGS)
+
 # A short run of the same faults.
 faults-short:
 	go run ./test/faults -mode short -seed 1 $(ARGS)
@@ -114,6 +118,7 @@ lint:
 # go vet, with every build tag.
 vet:
 	go vet -tags kafka,asgarde,streams,browser,release ./...
+	go vet -tags revised ./test/faults/pipeline ./bench/workloads
 	go vet -C test/sinks .
 
 # The other packages of test/ link Prism or the SDK's harness, which would double the time of the build.

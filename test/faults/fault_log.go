@@ -75,20 +75,24 @@ func (j *job) abortOnChangelogs(ctx context.Context, client *kgo.Client) error {
 		return err
 	}
 	var records []*kgo.Record
-	for slot := range int32(slots) {
+	for slot := range int32(j.version.slots) {
 		records = append(records, &kgo.Record{Topic: j.topic("state"), Partition: slot, Key: []byte("aborted"), Value: []byte("aborted")})
 	}
 	return errors.Join(client.ProduceSync(ctx, records...).FirstErr(), client.EndTransaction(ctx, kgo.TryAbort), sleep(ctx, 200*time.Millisecond))
 }
 
-// changelogCounts has the numbers of committed records of each changelog.
-type changelogCounts [slots]struct{ records, tombstones, keys int }
+// changelogCounts has the numbers of committed records of each slot's changelog.
+type changelogCounts []struct{ records, tombstones, keys int }
 
 func (j *job) countChangelogs(ctx context.Context) (c changelogCounts, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
+	c = make(changelogCounts, j.version.slots)
 	seen := map[string]bool{}
 	err = check.Scan(ctx, j.kafka.brokers, j.topic("state"), func(r *kgo.Record) {
+		if int(r.Partition) >= len(c) { // A rescale has given it up.
+			return
+		}
 		n := &c[r.Partition]
 		n.records++
 		if r.Value == nil {

@@ -75,7 +75,8 @@ func (e *events) takeServiceDown(j *job, ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.Remove(j.downFile())) }()
-	if err := awaitEvidence(ctx, "every slot to pause", func() bool { return j.pausedSlots(ctx) == slots }); err != nil {
+	readers := min(j.version.slots, inputPartitions)
+	if err := awaitEvidence(ctx, "every slot that reads the topic to pause", func() bool { return j.pausedSlots(ctx) == readers }); err != nil {
 		return err
 	}
 	if err := j.endAny(ctx); err != nil {

@@ -52,13 +52,13 @@ func (e *events) pauseWithOnlyTimers(j *job, ctx context.Context) error {
 	successors := j.followAll()
 	t, err := j.wakeAsZombie(ctx, w, func() error {
 		return awaitEvidence(ctx, "the successor to commit alarms in every slot", func() bool {
-			rang := map[int32]bool{}
+			rang := make([]bool, j.version.slots)
 			for _, t := range successors() {
 				for _, slot := range t.Writes[j.topic("state")] {
 					rang[slot] = rang[slot] || t.Committed && j.writes(t, "alarms")
 				}
 			}
-			return rang[0] && rang[1] && rang[2] && rang[3]
+			return !slices.Contains(rang, false)
 		})
 	}, refused)
 	if err == nil && (!j.writes(t, "alarms") || j.writes(t, "lines")) {

@@ -15,11 +15,11 @@ import (
 	"github.com/weirstream/weir/test/faults/pipeline"
 )
 
-// A lane is a partition of the input topic, one for each slot, or a file. Event n is in lane n mod lanes.
+// A lane is a partition of the input topic, or a file. Event n is in lane n mod lanes.
 const (
-	slots = 4
-	files = 2
-	lanes = slots + files
+	inputPartitions = 4
+	files           = 2
+	lanes           = inputPartitions + files
 
 	tick          = 50 * time.Millisecond
 	eventsPerTick = 2 * lanes
@@ -44,8 +44,8 @@ type feed struct {
 	err            error
 }
 
-func newFeed(c *cluster, topic, dir string) (f *feed, err error) {
-	f = &feed{topic: topic, random: rand.New(rand.NewPCG(*seed, 1)), now: time.Now().AddDate(-1, 0, 0).UnixMilli()}
+func newFeed(c *cluster, topic, dir string, seed uint64) (f *feed, err error) {
+	f = &feed{topic: topic, random: rand.New(rand.NewPCG(seed, 1)), now: time.Now().AddDate(-1, 0, 0).UnixMilli()}
 	for i := range files {
 		file, err := os.Create(filepath.Join(dir, fmt.Sprint("input-", i)))
 		if err != nil {
@@ -82,7 +82,7 @@ func (f *feed) writeRandom() {
 	if f.random.IntN(20) == 0 {
 		alarm = time.Now().UnixMilli() + f.random.Int64N(400)
 	}
-	if f.next%lanes < slots {
+	if f.next%lanes < inputPartitions {
 		at -= f.random.Int64N(200)
 		switch f.random.IntN(40) {
 		case 0:
@@ -100,8 +100,8 @@ func (f *feed) writeRandom() {
 func (f *feed) write(fields string, at int64) {
 	id, lane := fmt.Sprint(f.next), f.next%lanes
 	f.next++
-	if lane >= slots {
-		_, err := fmt.Fprintf(f.files[lane-slots], "%-*s\n", pipeline.LineSize-1, id+" "+fields)
+	if lane >= inputPartitions {
+		_, err := fmt.Fprintf(f.files[lane-inputPartitions], "%-*s\n", pipeline.LineSize-1, id+" "+fields)
 		f.err = errors.Join(f.err, err)
 		return
 	}
@@ -114,7 +114,7 @@ func (f *feed) write(fields string, at int64) {
 func (f *feed) writeAmount(amount int64) int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for f.next%lanes >= slots {
+	for f.next%lanes >= inputPartitions {
 		f.writeRandom()
 	}
 	f.write(fmt.Sprint(0, amount, f.now, 0), f.now)

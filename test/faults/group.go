@@ -23,7 +23,7 @@ func (j *job) owners(ctx context.Context) map[string][]int32 {
 			assigned += len(a.Topics[0].Partitions)
 		}
 	}
-	if assigned != slots {
+	if assigned != j.version.slots {
 		return nil
 	}
 	return owners

@@ -39,7 +39,9 @@ type subject interface {
 // program is what the workers of a job run.
 type program struct {
 	binary string
-	flags  []string
+	// revised waits for the build that has other structs. Only the suite's own pipeline has one.
+	revised func() (string, error)
+	flags   []string
 	// standbys is that of the workers that start. Faults change it.
 	standbys int
 	// broken is set if it must fail the checker.
@@ -52,7 +54,9 @@ type job struct {
 	app, dir string
 	subject  subject
 	program  program
-	random   *rand.Rand
+	// version is that of the workers that start.
+	version version
+	random  *rand.Rand
 	// fail ends the run from another goroutine.
 	fail context.CancelCauseFunc
 
@@ -70,7 +74,7 @@ func (j *job) anyWorker() *worker { return j.workers[j.random.IntN(len(j.workers
 
 // runJob calls inject while the pipeline runs. It returns the checker's report even if the run has failed in another way.
 func (s *suite) runJob(ctx context.Context, app string, of subject, p program, inject func(context.Context, *job) error) (check.Report, error) {
-	j := &job{suite: s, app: app, dir: filepath.Join(s.dir, app), subject: of, program: p, random: rand.New(rand.NewPCG(*seed, 2))}
+	j := &job{suite: s, app: app, dir: filepath.Join(s.dir, app), subject: of, program: p, version: version{slots: firstSlots}, random: rand.New(rand.NewPCG(s.seed, 2))}
 	var running context.Context
 	running, j.fail = context.WithCancelCause(ctx)
 	defer j.fail(nil)

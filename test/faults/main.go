@@ -31,11 +31,12 @@ var (
 	pipelineName = flag.String("pipeline", "", "events or payments: run only the suite's own pipeline, or only the example")
 	keep         = flag.Bool("keep", false, "keep the logs of a run that passes")
 	repeat       = flag.Int("repeat", 1, "multiplies the number of faults")
+	least        = flag.Int("least", 0, "go on with the next seed, on a new cluster, until so many faults have happened")
 	down         = flag.String("down", "", "for a worker: the file that exists while its service is down")
 )
 
-// longestRun ends a run that would otherwise leave its brokers running for ever.
-const longestRun = time.Hour
+// longestRun ends a run that would otherwise leave its brokers running for ever. It is for one seed.
+const longestRun = 90 * time.Minute
 
 func main() {
 	flag.Parse()
@@ -69,25 +70,43 @@ func drive(ctx context.Context) error {
 		"unfenced": (*suite).unfenced, "unloaded": (*suite).unloaded,
 	}[*mode]
 	if !ok || flag.NArg() > 0 || !selected(ownPipeline) && !selected(paymentsExample) {
-		return errors.New("usage: faults [-mode short|long|unfenced|unloaded|handover] [-pipeline events|payments] [-seed N] [-only REGEXP] [-repeat N] [-keep]")
+		return errors.New("usage: faults [-mode short|long|unfenced|unloaded|handover] [-pipeline events|payments] [-seed N] [-only REGEXP] [-repeat N] [-least N] [-keep]")
 	}
 	if *seed == 0 {
 		*seed = 1 + rand.Uint64N(1e9)
 	}
+	faults, started := 0, time.Now()
+	for next := *seed; ; next++ {
+		// The checker has to fail only once.
+		happened, err := runSeed(ctx, run, next, next == *seed && *only == "")
+		if faults += happened; err != nil || *least == 0 {
+			return err
+		}
+		log.Printf("total: %d faults in %v, with the seeds %d to %d, and no result lost, duplicated or wrong", faults, time.Since(started).Round(time.Second), *seed, next)
+		if faults >= *least {
+			return nil
+		} else if happened == 0 {
+			return errors.New("-least is for the modes short and long")
+		}
+	}
+}
+
+// runSeed returns the number of faults that have happened.
+func runSeed(ctx context.Context, run func(*suite, context.Context) error, seed uint64, mutants bool) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
-	s, err := newSuite()
+	s, err := newSuite(seed, mutants)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	log.Printf("seed %d; logs in %s", *seed, s.dir)
+	log.Printf("seed %d; logs in %s", seed, s.dir)
 	started := time.Now()
 	if err := errors.Join(run(s, ctx), s.kafka.stop()); err != nil {
-		return fmt.Errorf("FAILED: %w\nrepeat it with the same flags and -seed %d; the logs are in %s", err, *seed, s.dir)
+		return 0, fmt.Errorf("FAILED: %w\nrepeat it with the same flags and -seed %d; the logs are in %s", err, seed, s.dir)
 	}
-	log.Printf("passed in %v, with seed %d", time.Since(started).Round(time.Second), *seed)
+	log.Printf("passed in %v, with seed %d", time.Since(started).Round(time.Second), seed)
 	if *keep {
-		return nil
+		return s.faults, nil
 	}
-	return os.RemoveAll(s.dir)
+	return s.faults, os.RemoveAll(s.dir)
 }

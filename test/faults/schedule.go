@@ -19,27 +19,40 @@ type kind struct {
 	inject      func(*job, context.Context) error
 }
 
-// tally has, by kind, the faults that were seen to happen and the attempts that were not.
-type tally map[string]struct{ happened, missed int }
+// count is the faults that were seen to happen, the attempts that were not, and the time of both with their recovery.
+type count struct {
+	happened, missed int
+	took             time.Duration
+}
+
+// tally has a count for each kind.
+type tally map[string]count
+
+func (t tally) all() (sum count) {
+	for _, n := range t {
+		sum = count{sum.happened + n.happened, sum.missed + n.missed, sum.took + n.took}
+	}
+	return sum
+}
 
 func (t tally) String() string {
-	const row = "%-36s %8v %7v\n"
+	const row = "%-36s %8v %7v %8v\n"
 	var text strings.Builder
-	fmt.Fprintf(&text, row, "fault", "happened", "missed")
-	happened, missed := 0, 0
-	for _, name := range slices.Sorted(maps.Keys(t)) {
-		n := t[name]
-		fmt.Fprintf(&text, row, name, n.happened, n.missed)
-		happened, missed = happened+n.happened, missed+n.missed
+	fmt.Fprintf(&text, row, "fault", "happened", "missed", "took")
+	add := func(name string, n count) {
+		fmt.Fprintf(&text, row, name, n.happened, n.missed, n.took.Round(time.Second))
 	}
-	fmt.Fprintf(&text, row, "all", happened, missed)
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		add(name, t[name])
+	}
+	add("all", t.all())
 	return text.String()
 }
 
 // choose returns each selected kind as often as it is to be injected.
-func (s *suite) choose(of subject, count func(kind) int) (chosen []kind) {
+func (s *suite) choose(of subject, number func(kind) int) (chosen []kind) {
 	for _, k := range of.kinds() {
-		for i := 0; s.only.MatchString(k.name) && i < count(k)**repeat; i++ {
+		for i := 0; s.only.MatchString(k.name) && i < number(k)**repeat; i++ {
 			chosen = append(chosen, k)
 		}
 	}
@@ -62,8 +75,11 @@ const attempts = 6
 
 // injectUntilSeen injects a fault until it has been seen to happen, and waits for the recovery from each attempt.
 func (j *job) injectUntilSeen(ctx context.Context, k kind, done tally) error {
-	n := done[k.name]
-	defer func() { done[k.name] = n }()
+	n, started := done[k.name], time.Now()
+	defer func() {
+		n.took += time.Since(started)
+		done[k.name] = n
+	}()
 	for j.attempt = 1; ; j.attempt++ {
 		err := j.sleepUpTo(ctx, 300*time.Millisecond)
 		if err == nil {

@@ -37,6 +37,18 @@ func (e *events) kinds() []kind {
 		{"deadly record", 1, 8, e.sendDeadly},
 		{"call that hangs", 1, 8, e.sendHanging},
 		{"outage of a service", 1, 8, e.takeServiceDown},
+		{"rescale", 0, 12, deploy{change: otherSlots}.inject},
+		{"rescale with unread inboxes", 1, 12, (*job).rescaleWithBacklog},
+		{"changed structs", 0, 8, deploy{change: otherBuild}.inject},
+		{"changed structs, and the rollback", 1, 4, (*job).deployAndRollBack},
+		{"migration killed", 0, 12, interruption{anyChange, killMigration}.inject},
+		{"migration killed in its transaction", 1, 10, interruption{anyChange, killInTransaction}.inject},
+		{"migration killed after its commit", 0, 6, interruption{anyChange, killAfterCommit}.inject},
+		{"migration killed between the topics", 0, 3, interruption{morePartitions, killWhileGrowing}.inject},
+		{"migration's commit reply lost", 0, 4, deploy{change: anyChange, losesReply: true}.inject},
+		{"migration frozen", 0, 8, (*job).freezeMigration},
+		{"old copy woken in a migration", 0, 6, oldCopy{during: true}.inject},
+		{"old copy woken after a migration", 1, 6, oldCopy{}.inject},
 	}
 }
 
@@ -47,11 +59,11 @@ func (e *events) prepare(ctx context.Context, j *job) (err error) {
 	}
 	// The input's timestamps are a year old. The outputs keep Kafka's retention of a week.
 	err = errors.Join(j.kafka.createTopics(ctx, 1, nil, outputs...),
-		j.kafka.createTopics(ctx, slots, map[string]*string{"retention.ms": new("-1")}, j.topic("events")))
+		j.kafka.createTopics(ctx, inputPartitions, map[string]*string{"retention.ms": new("-1")}, j.topic("events")))
 	if err != nil {
 		return err
 	}
-	e.feed, err = newFeed(j.kafka, j.topic("events"), j.dir)
+	e.feed, err = newFeed(j.kafka, j.topic("events"), j.dir, j.seed)
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,9 @@ func (e *example) kinds() []kind {
 		{"restore after compaction", 0, 1, (*job).compact},
 		{"leader change", 0, 1, (*job).moveLeaders},
 		{"cut connections", 0, 1, (*job).cutConnections},
+		{"rescale", 0, 1, deploy{change: otherSlots}.inject},
+		{"rescale with unread inboxes", 0, 2, (*job).rescaleWithBacklog},
+		{"migration killed in its transaction", 0, 1, interruption{otherSlots, killInTransaction}.inject},
 	}
 }
 
@@ -73,7 +76,7 @@ func (e *example) prepare(ctx context.Context, j *job) (err error) {
 	if err != nil {
 		return err
 	}
-	e.shop = payments.NewShop(j.topic(""), *seed)
+	e.shop = payments.NewShop(j.topic(""), j.seed)
 	if err := e.write(ctx, e.shop.ChangeCustomers); err != nil {
 		return err
 	}

@@ -11,16 +11,21 @@ import (
 	"time"
 )
 
-// suite is one invocation of the driver.
+// suite is one run, with one seed and a cluster of its own.
 type suite struct {
-	dir    string
-	binary string
-	only   *regexp.Regexp
-	kafka  *cluster
+	seed uint64
+	// mutants is set if the run ends by showing that the checker can fail.
+	mutants bool
+	dir     string
+	binary  string
+	only    *regexp.Regexp
+	kafka   *cluster
+	// faults counts those that have happened, without the mutants'.
+	faults int
 }
 
-func newSuite() (s *suite, err error) {
-	s = &suite{}
+func newSuite(seed uint64, mutants bool) (s *suite, err error) {
+	s = &suite{seed: seed, mutants: mutants}
 	s.only, err = regexp.Compile(*only)
 	if err != nil {
 		return nil, err
@@ -78,14 +83,18 @@ func (s *suite) injectAndShowFailure(ctx context.Context, count func(kind) int, 
 	for _, p := range []pipelineUnderTest{ownPipeline, paymentsExample} {
 		if of := p.subject(); selected(p) && len(s.choose(of, count)) > 0 {
 			binary := inBackground(func() (string, error) { return s.binaryOf(ctx, p) })
-			runs = append(runs, func() error { return s.inject(ctx, p.name, of, binary, s.choose(of, count)) })
+			var revised func() (string, error)
+			if p.name == ownPipeline.name {
+				revised = inBackground(func() (string, error) { return s.build(ctx, "revised", p.source, "-tags=revised") })
+			}
+			runs = append(runs, func() error { return s.inject(ctx, p.name, of, binary, revised, s.choose(of, count)) })
 		}
 	}
 	if len(runs) == 0 {
 		return errors.New("no kind of fault is selected")
 	}
 	for _, m := range mutants {
-		if *only == "" && selected(m.of) {
+		if s.mutants && selected(m.of) {
 			binary := inBackground(func() (string, error) { return s.buildMutant(ctx, m) })
 			runs = append(runs, func() error { return s.showFailure(ctx, m, binary) })
 		}
@@ -106,13 +115,14 @@ func inBackground(build func() (string, error)) func() (string, error) {
 	return wait
 }
 
-func (s *suite) inject(ctx context.Context, app string, of subject, build func() (string, error), faults []kind) error {
+func (s *suite) inject(ctx context.Context, app string, of subject, build, revised func() (string, error), faults []kind) error {
 	binary, err := build()
 	if err != nil {
 		return err
 	}
 	done, started := tally{}, time.Now()
-	report, err := s.runJob(ctx, app, of, program{binary: binary, flags: quickWorkers, standbys: 1}, func(ctx context.Context, j *job) error { return j.injectAll(ctx, faults, done) })
+	report, err := s.runJob(ctx, app, of, program{binary: binary, revised: revised, flags: quickWorkers, standbys: 1}, func(ctx context.Context, j *job) error { return j.injectAll(ctx, faults, done) })
+	s.faults += done.all().happened
 	fmt.Printf("\nThe pipeline %s, in %v:\n%v\n%v\n", app, time.Since(started).Round(time.Second), done, report)
 	if err == nil && !report.Passed() {
 		err = errChecker

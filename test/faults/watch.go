@@ -77,7 +77,7 @@ func (w *watcher) hasLetter(id int64) bool {
 func (w *watcher) filesReached(id int64) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Min(w.latest[slots:]) >= id
+	return slices.Min(w.latest[inputPartitions:]) >= id
 }
 
 // reached reports whether every lane has put out the event with this id or a later one.

@@ -41,6 +41,10 @@ func (j *job) start() (*worker, error) {
 
 func (j *job) startAs(name string) (_ *worker, err error) {
 	w := &worker{name: name, standbys: j.program.standbys, exited: make(chan struct{})}
+	command, err := j.version.command(j.program)
+	if err != nil {
+		return nil, err
+	}
 	w.Proxy, err = proxy.Start(j.kafka.brokers)
 	if err != nil {
 		return nil, err
@@ -51,8 +55,8 @@ func (j *job) startAs(name string) (_ *worker, err error) {
 		return nil, err
 	}
 	defer output.Close()
-	w.cmd = exec.Command(j.program.binary, slices.Concat(j.program.flags, []string{
-		"--weir_application_id=" + j.app, fmt.Sprint("--weir_parallelism=", slots), fmt.Sprint("--weir_standbys=", w.standbys),
+	w.cmd = exec.Command(command[0], slices.Concat(command[1:], []string{
+		"--weir_application_id=" + j.app, fmt.Sprint("--weir_standbys=", w.standbys),
 		"--weir_bootstrap_servers=" + strings.Join(w.Addresses, ","), "--weir_state_dir=" + j.stateDir(name),
 	}, j.subject.args(j))...)
 	endWithDriver(w.cmd)

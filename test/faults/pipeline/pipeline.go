@@ -16,12 +16,6 @@ import (
 	"github.com/weirstream/weir/kafkaio"
 )
 
-type event struct {
-	ID, Account, Amount int64
-	// At is the event time, and Alarm the wall-clock time of an alarm or 0. Both are in milliseconds.
-	At, Alarm int64
-}
-
 var (
 	parse    = weir.MapFn(func(r kafkaio.Record) (event, error) { return parseEvent(string(r.Value)) })
 	validate = weir.FilterFn(validateEvent)
@@ -70,6 +64,7 @@ func New(cluster kafkaio.Cluster, app string, files []string, down string) *beam
 
 func parseEvent(line string) (e event, err error) {
 	_, err = fmt.Sscan(line, &e.ID, &e.Account, &e.Amount, &e.At, &e.Alarm)
+	e.describe(line)
 	return e, err
 }
 

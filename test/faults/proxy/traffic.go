@@ -11,6 +11,8 @@ import (
 
 // Transaction is what went over the wire of one attempt to commit.
 type Transaction struct {
+	// ID is the transactional id.
+	ID string
 	// Writes has the partitions, by topic.
 	Writes map[string][]int32
 	// Refusal is the broker's answer if it turned the worker away as a zombie.
@@ -44,7 +46,7 @@ func (t *traffic) noteRequest(r *request) {
 		}
 	case *kmsg.ProduceRequest:
 		if t.open == nil {
-			t.open = &Transaction{Writes: map[string][]int32{}}
+			t.open = &Transaction{ID: *req.TransactionID, Writes: map[string][]int32{}}
 			t.history = append(t.history, t.open)
 		}
 		for _, topic := range req.Topics {
