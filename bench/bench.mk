@@ -1,7 +1,7 @@
 # Weir side by side with Kafka Streams, a franz-go loop and Prism: see `go doc ./bench/compare`.
 # Needs Linux, a JDK of version 17 or later, and Maven. ARGS go to the driver, as in
 #   make bench ARGS='-workloads sum -sides weir -repeats 1 -profile'
-.PHONY: bench bench-quick bench-check bench-handover bench-build
+.PHONY: bench bench-quick bench-check bench-handover bench-migration bench-build
 
 # The comparison with Kafka Streams and Prism.
 bench: bench-build
@@ -20,6 +20,12 @@ bench-check: bench-build
 bench-handover: bench/streams/target/built
 	go build -o bench/out/bin/ ./bench/compare ./bench/workloads
 	bench/out/bin/compare -handover 5000000 -repeats 2 $(ARGS)
+
+# A migration and a rescale of 1 and 5 million keys, beside a restore of them. ARGS may be -migration KEYS or -workloads 'rescale-*'.
+bench-migration:
+	go build -o bench/out/bin/ ./bench/compare ./bench/workloads
+	go build -tags revised -o bench/out/bin/workloads-revised ./bench/workloads
+	bench/out/bin/compare -migration 5000000 $(ARGS)
 
 bench-build: bench/streams/target/built
 	go build -o bench/out/bin/ ./bench/compare ./bench/workloads ./bench/wordcount ./examples/orders ./examples/payments

@@ -50,6 +50,16 @@
 // read_committed reader waits for the next total of any one of them. Every total is checked.
 // handover.go has both sides' settings.
 //
+// # Migration
+//
+// With -migration, as in make bench-migration, one copy with four slots stores a struct for each key.
+// It is started again with an empty state directory, which is the restore, and then with a field added
+// to the struct or with six slots. That start is cold, with an empty state directory, or warm.
+// A thousand accounts get a payment before each start, and its output counts when all have the right total.
+//
+// The migration's time is what Weir logs. For a changed struct that leaves out the restore by which the copy
+// has found the change. CPU and peak memory are the process's since its start. Ratios are to the same row's restore.
+//
 // # The peer
 //
 // Kafka Streams runs with exactly_once_v2. Tuning.java, RocksTuning.java and side.go give its

@@ -29,6 +29,7 @@ var (
 	java          = flag.String("java", "java", "the peer's JVM")
 	keptBroker    = flag.String("broker-dir", "", "keep the broker running in this directory, warm for the next call; stop it with WEIR_KAFKA_DIR=DIR scripts/kafka stop")
 	handoverKeys  = flag.Int("handover", 0, "in place of the workloads, measure the hand-over of state with so many keys")
+	migrationKeys = flag.Int("migration", 0, "in place of the workloads, measure migrations of state with so many keys, and with a fifth of them")
 	outDir        = flag.String("out", "bench/out", "directory for results.json, runs.json and profiles")
 )
 
@@ -47,10 +48,6 @@ func compare(ctx context.Context) (err error) {
 	if flag.NArg() > 0 || *repeats < 1 || *scale <= 0 || *warmUpScale <= 0 {
 		return errors.New("there are only flags, and -repeats, -scale and -warmup must be above zero; see -help")
 	}
-	chosen, err := choose(strings.Split(*workloadNames, ","), strings.Split(*sideNames, ","))
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "weir-bench-")
 	if err != nil {
 		return err
@@ -64,6 +61,13 @@ func compare(ctx context.Context) (err error) {
 	}
 	if *handoverKeys > 0 {
 		return compareHandovers(ctx, b, dir)
+	}
+	if *migrationKeys > 0 {
+		return compareMigrations(ctx, b, dir)
+	}
+	chosen, err := choose(strings.Split(*workloadNames, ","), strings.Split(*sideNames, ","))
+	if err != nil {
+		return err
 	}
 	if err := clearResults(); err != nil {
 		return err

@@ -27,6 +27,7 @@ var allSides = []side{weir, streams, loop, prism}
 // Where bench.mk puts the programs, from the root of the repository.
 const (
 	workloadsBinary = "bench/out/bin/workloads"
+	revisedBinary   = "bench/out/bin/workloads-revised"
 	wordCountBinary = "bench/out/bin/wordcount"
 	ordersBinary    = "bench/out/bin/orders"
 	paymentsBinary  = "bench/out/bin/payments"

@@ -3,7 +3,7 @@
 // Command workloads is the Go side of the benchmark that bench/compare drives: Weir's
 // pipeline for each workload, and a hand-written franz-go loop for the orders.
 //
-//	workloads --input TOPIC --output TOPIC [--weir_… flags] sum|state|shuffle|q1|q5|q8|q11
+//	workloads --input TOPIC --output TOPIC [--weir_… flags] sum|state|accounts|shuffle|q1|q5|q8|q11
 //	workloads --input TOPIC --output TOPIC --letters TOPIC [--weir_… flags] orders|orders-loop
 //
 // Each runs until SIGTERM.
@@ -34,14 +34,15 @@ var (
 
 // streams turn the records of the input topic into those of the output topic.
 var streams = map[string]func(beam.Scope, beam.PCollection) beam.PCollection{
-	"orders":  orders,
-	"sum":     windowedSum,
-	"state":   runningTotals,
-	"shuffle": shuffle,
-	"q1":      convertCurrency,
-	"q5":      hotItems,
-	"q8":      newSellers,
-	"q11":     bidderSessions,
+	"orders":   orders,
+	"sum":      windowedSum,
+	"state":    runningTotals,
+	"accounts": accounts,
+	"shuffle":  shuffle,
+	"q1":       convertCurrency,
+	"q5":       hotItems,
+	"q8":       newSellers,
+	"q11":      bidderSessions,
 }
 
 func init() {
