@@ -150,7 +150,11 @@ func (r *rollout) wake(ctx context.Context, old *worker, meanwhile func() error)
 	transactions := old.Follow()
 	old.Hold(proxy.Heartbeat)
 	old.signal(syscall.SIGCONT)
-	if err := errors.Join(meanwhile(), r.sleepUpTo(ctx, time.Second)); err != nil {
+	if err := meanwhile(); err != nil {
+		return err
+	}
+	held := time.Duration(r.random.Int64N(int64(sessionTimeout)))
+	if err := await(ctx, "the old copy to end with no heartbeat", held, old.ended); err != nil && !errors.Is(err, errTimedOut) {
 		return err
 	}
 	old.Hold(0)

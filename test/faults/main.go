@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	mode         = flag.String("mode", "short", "short, long, unfenced, unloaded or handover; the driver starts itself as worker")
+	mode         = flag.String("mode", "short", "short, long, each, unfenced, unloaded or handover; the driver starts itself as worker")
 	seed         = flag.Uint64("seed", 0, "seed of the input and of the order and timing of the faults (default: a random one)")
 	only         = flag.String("only", "", "a regular expression: inject or measure only the kinds of fault that match")
 	pipelineName = flag.String("pipeline", "", "events or payments: run only the suite's own pipeline, or only the example")
@@ -66,11 +66,11 @@ func work(ctx context.Context) error {
 
 func drive(ctx context.Context) error {
 	run, ok := map[string]func(*suite, context.Context) error{
-		"short": (*suite).short, "long": (*suite).long, "handover": (*suite).handover,
+		"short": (*suite).short, "long": (*suite).long, "each": (*suite).each, "handover": (*suite).handover,
 		"unfenced": (*suite).unfenced, "unloaded": (*suite).unloaded,
 	}[*mode]
 	if !ok || flag.NArg() > 0 || !selected(ownPipeline) && !selected(paymentsExample) {
-		return errors.New("usage: faults [-mode short|long|unfenced|unloaded|handover] [-pipeline events|payments] [-seed N] [-only REGEXP] [-repeat N] [-least N] [-keep]")
+		return errors.New("usage: faults [-mode short|long|each|unfenced|unloaded|handover] [-pipeline events|payments] [-seed N] [-only REGEXP] [-repeat N] [-least N] [-keep]")
 	}
 	if *seed == 0 {
 		*seed = 1 + rand.Uint64N(1e9)
@@ -86,7 +86,7 @@ func drive(ctx context.Context) error {
 		if faults >= *least {
 			return nil
 		} else if happened == 0 {
-			return errors.New("-least is for the modes short and long")
+			return errors.New("-least is for the modes short, long and each")
 		}
 	}
 }

@@ -78,6 +78,11 @@ func (s *suite) long(ctx context.Context) error {
 	return s.injectAndShowFailure(ctx, func(k kind) int { return k.long }, eventsUnfenced, paymentsUnfenced, paymentsUnloaded)
 }
 
+// each injects every kind once, also those that the short run leaves out.
+func (s *suite) each(ctx context.Context) error {
+	return s.injectAndShowFailure(ctx, func(kind) int { return 1 }, eventsUnfenced)
+}
+
 func (s *suite) injectAndShowFailure(ctx context.Context, count func(kind) int, mutants ...mutant) error {
 	var runs []func() error
 	for _, p := range []pipelineUnderTest{ownPipeline, paymentsExample} {
