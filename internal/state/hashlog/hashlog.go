@@ -127,11 +127,18 @@ func (l *Log) Get(key []byte) ([]byte, error) {
 }
 
 // Each visits the entries in no order, and reports whether visit wanted all.
+// It reads the log through, since following the index would take a system call for each entry.
 func (l *Log) Each(visit func(key, value []byte) bool) (bool, error) {
-	for position := range l.index.all(l.extent.Start) {
-		if r, err := l.lookups.read(position); err != nil || !visit(r.key, r.value) {
+	records := recordReader{segments: &l.segments, ahead: bufferSize}
+	for position := l.extent.Start; position < l.extent.End; {
+		r, err := records.read(position)
+		if err != nil {
 			return false, err
 		}
+		if r.value != nil && l.index.has(l.opts.Hash(r.key), position) && !visit(r.key, r.value) {
+			return false, nil
+		}
+		position += r.size
 	}
 	return true, nil
 }

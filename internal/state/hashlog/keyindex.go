@@ -58,16 +58,14 @@ func (x *keyIndex) candidates(hash uint64, start int64) iter.Seq[int64] {
 	}
 }
 
-func (x *keyIndex) all(start int64) iter.Seq[int64] {
-	return func(yield func(int64) bool) {
-		for i := range x.tables {
-			for _, cell := range x.tables[i].cells {
-				if cell != 0 && !yield(positionOf(cell, start)) {
-					return
-				}
-			}
+func (x *keyIndex) has(hash uint64, position int64) bool {
+	t, cell := x.locate(hash, position)
+	for i := t.home(cell); t.used > 0 && t.cells[i] != 0; i = t.next(i) {
+		if t.cells[i] == cell {
+			return true
 		}
 	}
+	return false
 }
 
 func (x *keyIndex) add(hash uint64, position int64) {

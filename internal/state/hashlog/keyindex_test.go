@@ -24,17 +24,29 @@ func TestAnIndexFindsWhatWasAddedAsItGrowsAndShrinks(t *testing.T) {
 			}
 			i := random.IntN(len(held))
 			gone, hash := held[i], hashes[held[i]]
-			if !slices.Contains(slices.Collect(x.candidates(hash, start)), gone) || !x.remove(hash, gone) || x.remove(hash, gone) {
+			if !slices.Contains(slices.Collect(x.candidates(hash, start)), gone) || !x.has(hash, gone) || !x.remove(hash, gone) || x.has(hash, gone) || x.remove(hash, gone) {
 				t.Fatalf("with %d tags, position %d is not in the index exactly once", tags, gone)
 			}
 			held = slices.Delete(held, i, i+1)
 			delete(hashes, gone)
 		}
-		if got, want := slices.Sorted(x.all(start)), slices.Sorted(maps.Keys(hashes)); !slices.Equal(got, want) || x.size != len(want) {
+		if got, want := positionsIn(x, start), slices.Sorted(maps.Keys(hashes)); !slices.Equal(got, want) || x.size != len(want) {
 			t.Errorf("with %d tags the index has %d, want %d", tags, got, want)
 		}
 		if cells := len(x.tables[0].cells) + len(x.tables[1].cells); cells > 4*len(held)+2*smallestTable {
 			t.Errorf("with %d tags it keeps %d cells for %d positions", tags, cells, len(held))
 		}
 	}
+}
+
+func positionsIn(x *keyIndex, start int64) (all []int64) {
+	for i := range x.tables {
+		for _, cell := range x.tables[i].cells {
+			if cell != 0 {
+				all = append(all, positionOf(cell, start))
+			}
+		}
+	}
+	slices.Sort(all)
+	return all
 }
