@@ -67,6 +67,7 @@ func TestBinariesWithOtherStatefulStepsCannotShareAGroup(t *testing.T) {
 	j.AwaitNoLag(in)
 
 	other := &harness.Job{T: t, Opts: j.Opts, Broker: j.Broker}
+	other.Opts.SessionTimeout = 6 * time.Second // It waits that long, in case the first copy is dead.
 	countWindows(other, in, out, func(records beam.PCollection) beam.PCollection { return beam.Reshuffle(other.S, records) })
 	other.Fails("stateful steps differ", "stop them")
 

@@ -105,6 +105,8 @@ func (d *deployment) makeWay(ctx context.Context, obstacle error) error {
 		return obstacle
 	}
 	ours := protocolName(d.job.Plan.Manifest(d.wantedSlots()))
+	// Kafka cannot tell a copy that runs from one that was killed a moment ago. The quarter is for its timer.
+	deadAreGone := time.Now().Add(d.opts.SessionTimeout * 5 / 4)
 	for waited := false; !closed(ctx.Done()); pause(ctx, groupPoll) {
 		protocol, members, err := d.describeGroup(ctx)
 		if d.unexplained++; members > 0 {
@@ -119,7 +121,7 @@ func (d *deployment) makeWay(ctx context.Context, obstacle error) error {
 		case members > 0 && admin.IsExclusive(protocol):
 			d.tellOnce("waiting for another process, which is changing the application's state")
 			waited, d.sawChange = true, time.Now()
-		case members > 0 && protocol != ours && time.Since(d.sawChange) < strayPatience:
+		case members > 0 && protocol != ours && (time.Since(d.sawChange) < strayPatience || time.Now().Before(deadAreGone)):
 			d.tellOnce("waiting for a copy of the earlier program to leave the group")
 		case members > 0 && protocol != ours:
 			return explainGroupError(d.opts.ApplicationID, kerr.InconsistentGroupProtocol)

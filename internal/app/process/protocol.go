@@ -20,7 +20,7 @@ func protocolName(manifest wire.Manifest) string {
 func explainGroupError(group string, err error) error {
 	if errors.Is(err, kerr.InconsistentGroupProtocol) {
 		return fmt.Errorf("consumer group %q has members whose stateful steps differ from this pipeline's, or that are not Weir; "+
-			"stop them before starting this one, and if they were killed wait for their session time-out: %w", group, err)
+			"stop them before starting this one: %w", group, err)
 	}
 	return fmt.Errorf("consumer group %q: %w", group, err)
 }

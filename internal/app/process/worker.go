@@ -19,6 +19,7 @@ import (
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/status/monitor"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // workerConfig is what the workers of one session have in common.
@@ -137,6 +138,10 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	config.Budget = c.clients.memory.shares().Fit(config.Budget, config.Slots)
 	slot, err := engine.Open(ctx, config)
 	if errors.Is(err, migrate.ErrNeeded) {
+		// A copy can get here before a heartbeat has told it of its eviction.
+		if stored, err := wire.ParseManifest(view.Get(wire.ManifestKey())); err == nil && c.migratedSince(stored.Migrations) {
+			return errChangedMeanwhile
+		}
 		return &staleError{s.lease.slot}
 	} else if err != nil {
 		return err
@@ -153,11 +158,16 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	return err
 }
 
+// migratedSince reports whether a manifest counts other migrations than the first that the process has seen since it joined.
+func (c *workerConfig) migratedSince(count int) bool {
+	return !c.migrations.CompareAndSwap(unknownMigrations, int64(count)) && c.migrations.Load() != int64(count)
+}
+
 // runSlot pumps a restored slot until it ends, and closes it.
 func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
 	// The SDK repeats a DoFn's failure when it is torn down, so an earlier error stands alone.
 	defer func() { err = cmp.Or(err, slot.Close(context.WithoutCancel(ctx))) }()
-	if count := int64(slot.Migrations()); !s.config.migrations.CompareAndSwap(unknownMigrations, count) && s.config.migrations.Load() != count {
+	if s.config.migratedSince(slot.Migrations()) {
 		return errChangedMeanwhile
 	}
 	if result, finished := slot.Result(); finished {
