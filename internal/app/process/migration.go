@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -52,7 +53,9 @@ func (a *stoppedApp) migrate(ctx context.Context, staleSlot int) error {
 }
 
 func (a *stoppedApp) survey() (*migrate.Migration, error) {
-	m, err := migrate.Survey(a, a.topics.Slots(), migrate.NewTarget(a.job.Plan, a.wantedSlots()), a.opts.Orders())
+	source, stop := a.readAhead()
+	defer stop()
+	m, err := migrate.Survey(source, a.topics.Slots(), migrate.NewTarget(a.job.Plan, a.wantedSlots()), a.opts.Orders())
 	if err == nil && a.lock != nil {
 		err = a.findInboxEnds()
 		a.positions = a.inboxEnds
@@ -82,7 +85,10 @@ const progressInterval = 2 * time.Second
 // showProgress logs that of the restores, and returns the function that logs that of the rewrite.
 func (a *stoppedApp) showProgress() func(slots int, entries int64) {
 	last := time.Now()
+	var mu sync.Mutex // Several slots are restored at once.
 	due := func() bool {
+		mu.Lock()
+		defer mu.Unlock()
 		if time.Since(last) < progressInterval {
 			return false
 		}
@@ -91,7 +97,7 @@ func (a *stoppedApp) showProgress() func(slots int, entries int64) {
 	}
 	a.restoring = func(slot int, done, total int64) {
 		if due() {
-			a.log.Info("reading the state", "slots_done", slot, "slots", a.topics.Slots(), "percent_of_next", 100*done/max(total, 1))
+			a.log.Info("reading the state", "slot", slot, "slots", a.topics.Slots(), "percent", 100*done/max(total, 1))
 		}
 	}
 	return func(slots int, entries int64) {

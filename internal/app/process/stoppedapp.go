@@ -29,7 +29,7 @@ type stoppedApp struct {
 }
 
 func (p *process) stored(ctx context.Context) *stoppedApp {
-	p.clients.memory = newMemory(policy.Memory(p.opts.MemoryBudget), p.job.Plan, func() int { return 1 }, p.log)
+	p.clients.memory = newMemory(policy.Memory(p.opts.MemoryBudget), p.job.Plan, func() int { return slotsAtOnce }, p.log)
 	return &stoppedApp{process: p, ctx: ctx, restored: map[int]int64{}}
 }
 
@@ -37,7 +37,7 @@ func (a *stoppedApp) partitions(slot int) slotPartitions {
 	return slotPartitions{slot: slot, topics: a.topics, clients: a.clients, client: a.client, log: a.log}
 }
 
-// Read implements migrate.Source. Only one store is open at a time, so that only one index is in memory.
+// Read implements migrate.Source. It closes the store, so that the indexes do not add up in memory.
 func (a *stoppedApp) Read(slot int, read func(migrate.Store) error) (err error) {
 	store := a.disk.Slot(slot)
 	defer store.Close()
