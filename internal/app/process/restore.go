@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -51,15 +52,24 @@ func (p slotPartitions) restore(ctx context.Context, open func() (*state.SlotSto
 		if err != nil {
 			return nil, 0, err
 		}
-		if last := len(records) - 1; last >= 0 {
-			within = records[last].Attrs.IsTransactional() && !records[last].Attrs.IsControl() || within && !records[last].Attrs.IsTransactional()
-		}
+		within = endsInTransaction(within, records)
 		if offset, err = apply(store, offset, records); err != nil {
 			return nil, 0, err
 		}
 		progress(min(offset, end)-start, end-start)
 	}
 	return store, offset, nil
+}
+
+// endsInTransaction reports whether a commit marker is still to come after the records, given whether one was before them.
+// A slot's notes are in no transaction, and may come on either side of a marker.
+func endsInTransaction(before bool, records []*kgo.Record) bool {
+	for _, r := range slices.Backward(records) {
+		if r.Attrs.IsControl() || r.Attrs.IsTransactional() {
+			return !r.Attrs.IsControl()
+		}
+	}
+	return before
 }
 
 func changelogOf(topics admin.Topics, end int64) state.Changelog {
