@@ -141,8 +141,9 @@ func (r *migrationRun) start(ctx context.Context, d deployment) (s startup, err 
 		return s, err
 	}
 	command[0] = d.binary
+	flags := []string{fmt.Sprint("--weir_parallelism=", d.slots), "--weir_rescale", "--verbose"}
 	began := time.Now()
-	if r.app, err = startProcess(r.site.dir, slices.Insert(command, len(command)-1, fmt.Sprint("--weir_parallelism=", d.slots), "--weir_rescale")); err != nil {
+	if r.app, err = startProcess(r.site.dir, slices.Insert(command, len(command)-1, flags...)); err != nil {
 		return s, err
 	}
 	defer func() { err = r.app.close(err) }()

@@ -13,6 +13,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -29,6 +30,7 @@ var (
 	input      = flag.String("input", "", "topic to read")
 	output     = flag.String("output", "", "topic to write")
 	letters    = flag.String("letters", "", "topic for the dead letters of the orders")
+	verbose    = flag.Bool("verbose", false, "also log what Weir says at the info level")
 	outOfOrder = flag.Duration("out_of_order", 0, "how far the watermark stays behind, which keeps windows open")
 )
 
@@ -76,7 +78,11 @@ func run(ctx context.Context, name string) error {
 	p, s := beam.NewPipelineWithRoot()
 	records := kafkaio.Read(s, cluster(), *input, kafkaio.OutOfOrder(*outOfOrder))
 	kafkaio.Write(s, cluster(), *output, build(s.Scope(name), records))
-	_, err := runner.Run(ctx, p, runner.FlagOptions())
+	options := runner.FlagOptions()
+	if *verbose {
+		options.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	}
+	_, err := runner.Run(ctx, p, options)
 	return err
 }
 
