@@ -68,6 +68,8 @@ func (r *rewrite) frame(from int, f *wire.Frame, running runningMarks) error {
 		if !r.mixes && r.target.plays {
 			r.packer(from, r.from.index).Round(f.Round, f.Busy, f.Clock)
 		}
+	case wire.FrameDrain:
+		r.draining = true
 	case wire.FrameSettle:
 		if running.settle(); !r.mixes {
 			r.packer(from, r.from.index).Settle()
@@ -88,6 +90,7 @@ func (r *rewrite) frame(from int, f *wire.Frame, running runningMarks) error {
 func (r *rewrite) edgeFrame(op *operator, from int, f *wire.Frame, running runningMarks) error {
 	e := r.edges[op.to.Name]
 	switch {
+	case op.dropsRows && f.Kind == wire.FrameElement && isRow(&op.stream, f.Data):
 	case r.mixes && f.Kind == wire.FrameMark:
 		running.hear(e, from, f.Mark.Time)
 	case r.mixes:

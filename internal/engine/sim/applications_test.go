@@ -37,6 +37,8 @@ func applications(t testing.TB) []application {
 	slow.Slow = true
 	rescaled := configure(2, topicToTopics, traffic())
 	rescaled.Deploys = rescaling
+	draining := configure(2, boundedInADrain, nil)
+	draining.DrainAfter = 8
 	return []application{
 		{"topics", configure(3, topicToTopics, traffic()), map[string]string{"midway": "GauUTtVQH24"}},
 		{"triggers", configure(2, triggersAndState(t), nil), map[string]string{"midway": "GTN28", "ending": "d7"}},
@@ -44,6 +46,7 @@ func applications(t testing.TB) []application {
 		{"rescaled", rescaled, map[string]string{"midway": "Gu2;"}},
 		{"slow", slow, map[string]string{"midway": "bcG"}},
 		{"shop", configure(2, shop(), shopInput(0)), map[string]string{"midway": "uTtG29:"}},
+		{"draining", draining, map[string]string{"midway": "eRG<"}},
 	}
 }
 
