@@ -3,7 +3,7 @@
 // Command workloads is the Go side of the benchmark that bench/compare drives: Weir's
 // pipeline for each workload, and a hand-written franz-go loop for the orders.
 //
-//	workloads --input TOPIC --output TOPIC [--weir_… flags] sum|state|shuffle|q1|q5|q8|q11
+//	workloads --input TOPIC --output TOPIC [--weir_… flags] sum|state|accounts|shuffle|q1|q5|q8|q11
 //	workloads --input TOPIC --output TOPIC --letters TOPIC [--weir_… flags] orders|orders-loop
 //
 // Each runs until SIGTERM.
@@ -13,6 +13,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -29,19 +30,21 @@ var (
 	input      = flag.String("input", "", "topic to read")
 	output     = flag.String("output", "", "topic to write")
 	letters    = flag.String("letters", "", "topic for the dead letters of the orders")
+	verbose    = flag.Bool("verbose", false, "also log what Weir says at the info level")
 	outOfOrder = flag.Duration("out_of_order", 0, "how far the watermark stays behind, which keeps windows open")
 )
 
 // streams turn the records of the input topic into those of the output topic.
 var streams = map[string]func(beam.Scope, beam.PCollection) beam.PCollection{
-	"orders":  orders,
-	"sum":     windowedSum,
-	"state":   runningTotals,
-	"shuffle": shuffle,
-	"q1":      convertCurrency,
-	"q5":      hotItems,
-	"q8":      newSellers,
-	"q11":     bidderSessions,
+	"orders":   orders,
+	"sum":      windowedSum,
+	"state":    runningTotals,
+	"accounts": accounts,
+	"shuffle":  shuffle,
+	"q1":       convertCurrency,
+	"q5":       hotItems,
+	"q8":       newSellers,
+	"q11":      bidderSessions,
 }
 
 func init() {
@@ -75,7 +78,11 @@ func run(ctx context.Context, name string) error {
 	p, s := beam.NewPipelineWithRoot()
 	records := kafkaio.Read(s, cluster(), *input, kafkaio.OutOfOrder(*outOfOrder))
 	kafkaio.Write(s, cluster(), *output, build(s.Scope(name), records))
-	_, err := runner.Run(ctx, p, runner.FlagOptions())
+	options := runner.FlagOptions()
+	if *verbose {
+		options.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	}
+	_, err := runner.Run(ctx, p, options)
 	return err
 }
 
