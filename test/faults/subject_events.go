@@ -48,7 +48,7 @@ func (e *events) kinds() []kind {
 		{"migration's commit reply lost", 0, 4, deploy{change: anyChange, losesReply: true}.inject},
 		{"migration frozen", 0, 8, (*job).freezeMigration},
 		{"old copy woken in a migration", 0, 6, oldCopy{during: true}.inject},
-		{"old copy woken after a migration", 1, 6, oldCopy{}.inject},
+		{"old copy woken after a migration", 0, 6, oldCopy{}.inject},
 	}
 }
 
