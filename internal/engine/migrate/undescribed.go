@@ -21,7 +21,8 @@ type Sampler interface {
 const sampledGroups = 256
 
 // CheckUndescribed looks for changes that a manifest of the first release cannot show: those within the values of
-// a CoGroupByKey or of a weir.KV. It refuses the target if some of a slot's stored groups do not have its types.
+// a CoGroupByKey or of a weir.KV, and those of unexported fields. It refuses the target if some of a slot's stored
+// groups do not have its types.
 func (t *Target) CheckUndescribed(stored wire.Manifest, from Sampler) error {
 	for _, name := range slices.Sorted(maps.Keys(stored.Steps)) {
 		if why := undescribedChange(stored, name, t.operators[name], from); why != "" {
@@ -50,10 +51,10 @@ func undescribedChange(stored wire.Manifest, name string, now *targetOp, from Sa
 		return ""
 	}
 	values := schema.ParseElement(now.Exact[wire.CoderCell])
-	if now.byKey && values.Kind == schema.Pair {
+	if now.keyed && values.Kind == schema.Pair {
 		values = values.Parts[1]
 	}
-	if values.Kind != schema.Union && values.Kind != schema.Tuple {
+	if values.Kind != schema.Union && values.Kind != schema.Tuple && values.Kind != schema.Row {
 		return ""
 	}
 	if err := verifyGroups(idOf(name), values, from); err != nil {

@@ -24,7 +24,7 @@ import (
 // These tests are about what a migration must know of the stored state, and what it must leave of that.
 
 func init() {
-	for _, fn := range []any{byLongKey, sealedOf, resealedOf, describeSealed, &cellsFn{}} {
+	for _, fn := range []any{byLongKey, sealedOf, unsealedOf, resealedOf, describeSealed, &cellsFn{}} {
 		beam.RegisterDoFn(fn)
 	}
 }
@@ -133,6 +133,7 @@ type (
 		cache []int
 		Text  string
 	}
+	unsealed struct{ Text string }
 	resealed struct {
 		Added *int64
 		Text  string
@@ -144,6 +145,7 @@ func (s sealed) String() string   { return fmt.Sprint(s.Text, len(s.cache)) }
 func (s resealed) String() string { return fmt.Sprint(s.Text, len(s.cache)) }
 
 func sealedOf(v string) (string, sealed)     { return v, sealed{Text: v} }
+func unsealedOf(v string) (string, unsealed) { return v, unsealed{Text: v} }
 func resealedOf(v string) (string, resealed) { return v, resealed{Text: v} }
 
 func describeSealed(_ string, next func(*beam.T) bool) string { return fmt.Sprint(collect(next)) }
@@ -160,6 +162,10 @@ func TestAStructWithUnexportedFieldsIsConvertedOnceThisReleaseHasDescribedIt(t *
 	requireRefused(t, c, to, onceWithThisRelease)
 	must(t, c.Settle(t.Context()))
 	finish(t, c, to, once("[a0 a0]"))
+
+	// The first release describes these two alike.
+	c = asFirstRelease(t, midway(t, grouping(unsealedOf), 1, "a"))
+	requireRefused(t, c, sim.Change{Plan: planned(t, grouping(sealedOf)), Slots: 2}, "a struct was stored with 1 fields, and now has 2")
 }
 
 // cellsFn counts a key's elements under one name and lists them under another, and tells both at its timer.

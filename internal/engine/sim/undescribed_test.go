@@ -35,8 +35,8 @@ func asPair(v string) (string, weir.KV[string, line1]) {
 
 var _ = weir.MapFn(func(v string) (weir.KV[string, line1], error) { return weir.KV[string, line1]{}, nil }) // That registers its coder.
 
-// asFirstRelease takes from the manifests what the first release did not store.
-func asFirstRelease(t *testing.T, s sim.Snapshot) sim.Snapshot {
+// undescribed takes from the manifests what the first release did not store.
+func undescribed(t *testing.T, s sim.Snapshot) sim.Snapshot {
 	for _, slot := range s.Slots {
 		for i, e := range slot.Changelog {
 			if string(e.Key) != string(wire.ManifestKey()) {
@@ -71,7 +71,7 @@ func TestAChangeThatAnOldManifestCannotShowIsRefusedBeforeAnythingIsStored(t *te
 	old := world{t, sim.New(coGrouping(asLine1))}
 	old.produce("in", 0, 1, "a")
 	old.ticks(1)
-	stored := asFirstRelease(t, old.Snapshot())
+	stored := undescribed(t, old.Snapshot())
 	resume := func(cfg sim.Config) *sim.Cluster {
 		c, err := sim.Resume(cfg, stored)
 		must(t, err)
