@@ -178,12 +178,17 @@ func TestALongOutageSetsABoundedNumberOfElementsAside(t *testing.T) {
 	}
 }
 
-func TestAStepThatHasLostItsOutagePolicyIsRefusedItsElements(t *testing.T) {
+func TestAStepThatHasLostItsOutagePolicyGetsItsElementsFromAMigration(t *testing.T) {
 	d := newDependent(newRig(t))
 	d.start()
-	d.send(d.in, 7, "k", "bad")
-	d.spec.Outage = nil
-	wantError(t, d.open(), `the step "call" was stopped with elements that PauseOnOutage had set aside`)
+	d.down = true
+	d.send(d.in, 7, "k", "good")
+	d.spec.Outage, d.down = nil, false
+	d.migrate()
+	d.start()
+	if len(d.seen) != 1 {
+		t.Errorf("the step has done %v, want the element that it had set aside", d.seen)
+	}
 }
 
 func TestAStepThatAnotherStepsPauseStarvesGivesUpOnNothing(t *testing.T) {

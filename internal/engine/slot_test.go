@@ -87,7 +87,7 @@ func TestAPlanThatWouldMisreadTheStateIsRefused(t *testing.T) {
 	in, _ := r.grouped(window.Strategy{Fn: tens})
 	r.start()
 	in.Windowing.Lateness = 5
-	wantError(t, r.open(), `the windowing of "group" was fixed(10ms) and is now fixed(10ms), lateness 5ms`)
+	wantError(t, errors.New(strings.Join(r.survey().Report.Refusals, "\n")), `the windowing of "group" was fixed(10ms) and is now fixed(10ms), lateness 5ms`)
 }
 
 func TestARestrictionHoldsTheWatermarkAndResumesAfterItsDelay(t *testing.T) {

@@ -9,6 +9,9 @@ import (
 
 // ReplaceMarks returns a copy of a shuffle record in which each watermark is what replace makes of it, and the slot that has sent it.
 func ReplaceMarks(record []byte, slots int, replace func(watermark.Mark) watermark.Mark) (replaced []byte, from int, err error) {
+	if IsDrainRequest(record) {
+		return DrainRequest(), 0, nil
+	}
 	frames, err := Unpack(record, slots)
 	if err != nil {
 		return nil, 0, err

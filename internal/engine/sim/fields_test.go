@@ -163,8 +163,8 @@ type typeChange struct {
 const onceWithThisRelease = "start the earlier pipeline once with this release"
 
 var typeChanges = []typeChange{
-	{name: "SameShapeInAStatelessStep", from: withBranch(groupingOf(cached{ID: "x"}), asItIs), to: withBranch(groupingOf(cached{ID: "x"}), toUncached), want: `"ID":"x"`},
-	{name: "SameShapeAndAFieldAdded", from: withBranch(groupingOf(cached{ID: "x"}), toUncached), to: withBranch(groupingOf(cached2{ID: "y"}), toUncached2), want: `"ID":"x"`},
+	{name: "SameShapeInAStatelessStep", from: withBranch(groupingOf(cached{ID: "x", cache: 1}), asItIs), to: withBranch(groupingOf(cached{ID: "x"}), toUncached), want: `"ID":"x"`},
+	{name: "SameShapeAndAFieldAdded", from: withBranch(groupingOf(cached{ID: "x"}), toUncached), to: withBranch(groupingOf(cached2{ID: "y", cache: 1}), toUncached2), want: `"ID":"x"`},
 	{name: "SliceToArrayCanBeDropped", from: groupingOf(withSlice{[]int64{1, 2, 3}}), to: groupingOf(withArray{}), orders: migrate.Orders{Drop: []string{"withArray.Pos"}}, want: `[0,0]`},
 	{name: "TwoFieldsWithOneTag", from: groupingOf(twinTags{"a", "b"}), to: groupingOf(twinTags2{}), want: `"A":"a","B":"b"`},
 	{name: "TagWithASpace", from: groupingOf(spacedTag{"a"}), to: groupingOf(spacedTag2{}), want: `"A":"a"`},

@@ -27,7 +27,7 @@ type (
 	countByMemoKeyFn[T any] struct{}
 )
 
-func (*byMemoKeyFn[T]) ProcessElement(v string) (memoKey, T) { return memoKey{ID: v}, *new(T) }
+func (*byMemoKeyFn[T]) ProcessElement(v string) (memoKey, T) { return memoKey{ID: v, memo: 1}, *new(T) }
 func (*countByMemoKeyFn[T]) ProcessElement(k memoKey, next func(*T) bool, emit func(string)) {
 	if k.ID != "z" {
 		emit(fmt.Sprint(k.ID, len(collect(next))))

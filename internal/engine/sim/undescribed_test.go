@@ -13,13 +13,12 @@ import (
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/engine/sim"
-	"github.com/weirstream/weir/internal/model/schema"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 func init() {
-	for _, f := range []any{asLine1, asLine2, asPair} {
+	for _, f := range []any{asLine1, asLine2, asPair, asWiderPair} {
 		beam.RegisterFunction(f)
 	}
 	beam.RegisterType(reflect.TypeFor[line1]())
@@ -33,10 +32,17 @@ func asPair(v string) (string, weir.KV[string, line1]) {
 	return v, weir.KV[string, line1]{Key: v, Value: line1{Count: 1}}
 }
 
-var _ = weir.MapFn(func(v string) (weir.KV[string, line1], error) { return weir.KV[string, line1]{}, nil }) // That registers its coder.
+func asWiderPair(v string) (string, weir.KV[string, line2]) { return v, weir.KV[string, line2]{Key: v} }
 
-// undescribed takes from the manifests what the first release did not store.
-func undescribed(t *testing.T, s sim.Snapshot) sim.Snapshot {
+// These register the pairs' coders.
+var (
+	_ = weir.MapFn(func(string) (weir.KV[string, line1], error) { return weir.KV[string, line1]{}, nil })
+	_ = weir.MapFn(func(string) (weir.KV[string, line2], error) { return weir.KV[string, line2]{}, nil })
+)
+
+// undescribed takes from the manifests what the first release did not store, and leaves them with a plan's
+// descriptions of coders. Those are the same for a type that has changed and kept its name.
+func undescribed(t *testing.T, s sim.Snapshot, like *plan.Plan) sim.Snapshot {
 	for _, slot := range s.Slots {
 		for i, e := range slot.Changelog {
 			if string(e.Key) != string(wire.ManifestKey()) {
@@ -45,7 +51,7 @@ func undescribed(t *testing.T, s sim.Snapshot) sim.Snapshot {
 			m, err := wire.ParseManifest(e.Value[1:])
 			must(t, err)
 			for name, step := range m.Steps {
-				step.Exact = nil
+				step.Exact, step.Coder = nil, like.Manifest(1).Steps[name].Coder
 				m.Steps[name] = step
 			}
 			m.Exact = false
@@ -56,32 +62,28 @@ func undescribed(t *testing.T, s sim.Snapshot) sim.Snapshot {
 }
 
 func TestAChangeThatAnOldManifestCannotShowIsRefusedBeforeAnythingIsStored(t *testing.T) {
-	coGrouping := func(toLine any) sim.Config {
+	coGrouping := func(toLine, toPair any) sim.Config {
 		return sim.Config{Harness: inProcess, Slots: 1, Plan: planned(t, func(s beam.Scope) {
 			values := beam.WindowInto(s, beamwindow.NewFixedWindows(time.Hour), topicValues(s, "in"))
 			beam.CoGroupByKey(s.Scope("Both"), beam.ParDo(s, oneKey, values), beam.ParDo(s, toLine, values))
-			beam.GroupByKey(s.Scope("Pairs"), beam.ParDo(s, asPair, values))
+			beam.GroupByKey(s.Scope("Pairs"), beam.ParDo(s, toPair, values))
 		})}
 	}
-	// changedPair has the same plain descriptions, as a type that keeps its name has.
-	changedPair := coGrouping(asLine1)
-	changedPair.Plan.DescribeTypes(plan.Types{Names: map[string]string{}, Exact: map[string]string{
-		valuesOf(t, changedPair.Plan, "Pairs/CoGBK"): "weir.KV<string_utf8, {Count uint16(int16), Price float, Note string}>",
-	}})
-	old := world{t, sim.New(coGrouping(asLine1))}
+	old := world{t, sim.New(coGrouping(asLine1, asPair))}
 	old.produce("in", 0, 1, "a")
 	old.ticks(1)
-	stored := undescribed(t, old.Snapshot())
+	var stored sim.Snapshot
 	resume := func(cfg sim.Config) *sim.Cluster {
 		c, err := sim.Resume(cfg, stored)
 		must(t, err)
 		return c
 	}
 
-	for step, changed := range map[string]sim.Config{"Both/CoGBK/gbk": coGrouping(asLine2), "Pairs/CoGBK": changedPair} {
+	for step, changed := range map[string]sim.Config{"Both/CoGBK/gbk": coGrouping(asLine2, asPair), "Pairs/CoGBK": coGrouping(asLine1, asWiderPair)} {
+		stored = undescribed(t, old.Snapshot(), changed.Plan)
 		c := resume(changed)
 		startErr := c.Settle(t.Context())
-		_, rescaleErr := resume(coGrouping(asLine1)).Deploy(t.Context(), sim.Change{Plan: changed.Plan, Slots: 2})
+		_, rescaleErr := resume(coGrouping(asLine1, asPair)).Deploy(t.Context(), sim.Change{Plan: changed.Plan, Slots: 2})
 		for _, err := range []error{startErr, rescaleErr} {
 			wantError(t, err, `the values of the step "`+step+`" do not have this pipeline's type (a struct was stored with 2 fields, and now has 3)`)
 			wantError(t, err, "start the earlier pipeline once with this release")
@@ -94,19 +96,12 @@ func TestAChangeThatAnOldManifestCannotShowIsRefusedBeforeAnythingIsStored(t *te
 		}
 	}
 
-	advised := world{t, resume(coGrouping(asLine1))}
+	stored = undescribed(t, old.Snapshot(), old.Config.Plan)
+	advised := world{t, resume(coGrouping(asLine1, asPair))}
 	advised.produce("in", 0, 2, "a")
 	advised.ticks(1)
-	_, err := advised.Deploy(t.Context(), sim.Change{Plan: coGrouping(asLine2).Plan, Slots: 1})
+	_, err := advised.Deploy(t.Context(), sim.Change{Plan: coGrouping(asLine2, asPair).Plan, Slots: 1})
 	if must(t, err); advised.Migrations != 1 {
 		t.Error("the values were not converted once their type was recorded")
 	}
-}
-
-func valuesOf(t *testing.T, p *plan.Plan, grouping string) string {
-	pair := schema.ParseElement(p.Manifest(1).Steps[grouping].Coder)
-	if pair.Kind != schema.Pair {
-		t.Fatalf("%s has the coder %q", grouping, pair.Text)
-	}
-	return pair.Parts[1].Text
 }
