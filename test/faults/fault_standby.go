@@ -86,7 +86,12 @@ func (j *job) killWhileWarming(ctx context.Context) error {
 		return err
 	}
 	logged := j.followLog(w)
-	if err := holdAt(ctx, w, proxy.Fetch); err != nil {
+	// A worker also fetches before it joins, to learn the number of slots.
+	if err := holdAt(ctx, w, proxy.Join); err != nil {
+		return err
+	}
+	w.Hold(proxy.Fetch)
+	if err := awaitEvidence(ctx, "the worker to warm up", func() bool { return strings.Contains(logged(), "to take it over") && w.Holding() }); err != nil {
 		return err
 	}
 	if err := j.awaitOutput(ctx); err != nil {
@@ -96,7 +101,7 @@ func (j *job) killWhileWarming(ctx context.Context) error {
 	if err := errors.Join(j.sleepUpTo(ctx, 100*time.Millisecond/time.Duration(j.attempt)), j.end(ctx, w, syscall.SIGKILL)); err != nil {
 		return err
 	}
-	if log := logged(); !strings.Contains(log, "to take it over") || strings.Contains(log, "taking over") {
+	if strings.Contains(logged(), "taking over") {
 		return missed("worker %s was not warming when it was killed", w.name)
 	}
 	return nil

@@ -101,6 +101,6 @@ func TestAPipelineThatWouldMisreadTheStateIsRefused(t *testing.T) {
 		j.Run()
 		j.NewPipeline()
 		beam.Reshuffle(j.S.Scope("Spread"), beam.Create(j.S, "one"))
-		j.Fails(`the coder was varintz<int> and is now string_utf8, in "Spread/`, "new application id")
+		j.Fails(`the type of "Spread" was varintz<int> and is now string_utf8`, "--weir_drop_state Spread")
 	})
 }

@@ -26,6 +26,8 @@ type follower struct {
 	partitions slotPartitions
 	disk       *state.Disk
 	report     func(unread int64, caughtUp bool)
+	// restored hears of the offsets that it reads of those that the changelog had when it began.
+	restored func(offsets int64)
 }
 
 // run follows until ctx ends. Its error is one that the slot's owner would fail with too.
@@ -90,12 +92,14 @@ func (f *follower) follow(ctx context.Context) (advanced bool, err error) {
 		if !time.Now().Before(deadline) {
 			return advanced, nil
 		}
+		before := offset
 		if err == nil {
 			offset, err = apply(store, offset, records)
 		}
 		if err != nil {
 			return advanced, err
 		}
+		f.restored(min(offset, stableEnd) - min(before, stableEnd))
 		unread := max(stableEnd, r.stableEnd) - offset
 		if f.report(unread, pursuit.CaughtUp(unread, time.Now())); unread <= 0 {
 			pause(ctx, followPause)

@@ -64,6 +64,13 @@ func (m *Monitor) Following(slots []Followed) {
 	m.followed = slots
 }
 
+// FollowerRestored counts changelog offsets that were read to catch up with another process's slot.
+func (m *Monitor) FollowerRestored(offsets int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.restored += offsets
+}
+
 // Evicted reports that the process is out of its group, until the next Assigned.
 func (m *Monitor) Evicted() {
 	m.mu.Lock()

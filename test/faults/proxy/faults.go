@@ -16,6 +16,8 @@ const (
 	Commit
 	// Fetch is before any fetch of records.
 	Fetch
+	// Join is before a request to join the group.
+	Join
 )
 
 // Loss is a way to lose a reply.
@@ -60,6 +62,8 @@ func (p *Proxy) gateOf(r *request) Gate {
 	switch req := r.Request.(type) {
 	case *kmsg.HeartbeatRequest:
 		return Heartbeat
+	case *kmsg.JoinGroupRequest:
+		return Join
 	case *kmsg.FetchRequest:
 		return Fetch
 	case *kmsg.ProduceRequest:

@@ -16,7 +16,7 @@ func parseRequest(frame []byte) request {
 	r := kbin.Reader{Src: frame[4:]}
 	key, version := kmsg.Key(r.Int16()), r.Int16()
 	switch key {
-	case kmsg.Metadata, kmsg.Fetch, kmsg.Heartbeat, kmsg.InitProducerID, kmsg.Produce, kmsg.TxnOffsetCommit, kmsg.EndTxn:
+	case kmsg.Metadata, kmsg.Fetch, kmsg.JoinGroup, kmsg.Heartbeat, kmsg.InitProducerID, kmsg.Produce, kmsg.TxnOffsetCommit, kmsg.EndTxn:
 	default:
 		return request{}
 	}
