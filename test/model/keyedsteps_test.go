@@ -254,11 +254,11 @@ var (
 func TestAChangeThatWouldMisreadAStepsStateIsRefused(t *testing.T) {
 	minutes := window.NewFixedWindows(time.Minute)
 	for says, versions := range map[string][2]func(flow){
-		"Added": {
-			func(f flow) { outerJoin()(f) },
+		`field "Added" of model.note was removed`: {
 			func(f flow) {
 				weir.Join(f.read("left"), weir.Apply(f.read("right"), "Widen", widen), "Join", joinWider.Within(time.Second))
 			},
+			func(f flow) { outerJoin()(f) },
 		},
 		"the origin": {
 			func(f flow) { outerJoin()(f) },
@@ -266,8 +266,8 @@ func TestAChangeThatWouldMisreadAStepsStateIsRefused(t *testing.T) {
 				weir.Join(f.read("left").WithoutOrigin(), f.read("right"), "Join", joinNotes.Within(time.Second))
 			},
 		},
-		"the field Last": {func(f flow) { recentNotes()(f) }, func(f flow) { weir.Apply(f.read("in"), "Recent", keepLater(&laterRecent{})) }},
-		"the kind":       {func(f flow) { weir.Apply(f.read("in"), "Recent", dedupeNotes(0)) }, func(f flow) { recentNotes()(f) }},
+		`the state "Last" was value string_utf8`: {func(f flow) { recentNotes()(f) }, func(f flow) { weir.Apply(f.read("in"), "Recent", keepLater(&laterRecent{})) }},
+		"was a dedupe and is now a keyed step":   {func(f flow) { weir.Apply(f.read("in"), "Recent", dedupeNotes(0)) }, func(f flow) { recentNotes()(f) }},
 		"the accumulator": {
 			func(f flow) { weir.Apply(f.read("in"), "Group", concatenate(minutes)) },
 			func(f flow) { weir.Apply(f.read("in"), "Group", countNotes(minutes)) },

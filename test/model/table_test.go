@@ -187,7 +187,7 @@ func TestANewLookupOfATableThatIsAlreadyReadIsRefused(t *testing.T) {
 	d := drive(t, lookups(nil))
 	d.put("rows", 1, "a", "7")
 	d.RestartWith(lookups(func(_ flow, first weir.Table[int]) weir.Table[int] { return first }))
-	if err := d.Err(); err == nil || !strings.Contains(err.Error(), `the table of "First" and "Second"`) {
+	if err := d.Err(); err == nil || !strings.Contains(err.Error(), `the lookup "Second" has none of the rows that "kafkaio.Table(rows)" has read`) {
 		t.Errorf("got %v", err)
 	}
 	d.RestartWith(lookups(func(f flow, _ weir.Table[int]) weir.Table[int] {

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -134,7 +135,7 @@ func (c *comparer) coder() (conflict string) {
 	}
 	whole, ok := c.convert(was, now)
 	if !ok {
-		return c.changed("the type", was, now)
+		return cmp.Or(c.changedPart(), c.changed("the type", was, now))
 	}
 	op.values = whole
 	if _, groups := op.to.Spec.(*plan.GroupByKey); pairs && (groups && op.to.keyed || op.to.ByKey) {
@@ -143,6 +144,18 @@ func (c *comparer) coder() (conflict string) {
 	op.stream = c.streamOf(op.to.Inputs[0], was, now)
 	if op.to.panes {
 		op.stream.pane = c.again(schema.ListOf(was), schema.ListOf(now))
+	}
+	return ""
+}
+
+// changedPart names the part of a composer's step that cannot be converted, if there is one.
+func (c *comparer) changedPart() string {
+	for _, part := range []string{"origin", "element", "right origin", "right element", "row", "accumulator"} {
+		wasText, nowText := c.descriptions(part, part)
+		was, now := schema.Parse(cmp.Or(wasText, "none")), schema.Parse(cmp.Or(nowText, "none"))
+		if _, _, ok := schema.Compare(was, now, c.step, c); !ok {
+			return c.changed("the "+part, was, now)
+		}
 	}
 	return ""
 }
