@@ -59,6 +59,10 @@ func (t *target) drain(ctx context.Context, f drainFlags) error {
 			return err
 		}
 		status.DrainRequested = true
+	case plan.IsUneven():
+		if err := plan.Request(ctx); err != nil {
+			return err
+		}
 	}
 	if !f.noWait {
 		if status, err = t.awaitDrain(ctx, plan); err != nil {

@@ -53,6 +53,7 @@ func TestTheAppCommand(t *testing.T) {
 		{"status shows a pause and keeps its counts", 1, statusShowsAPauseAndKeepsItsCounts},
 		{"a drain finishes all copies while input keeps coming", 4, drainFinishesAllCopiesWhileInputKeepsComing},
 		{"a drain of a stopped job happens at its next start", 2, drainOfAStoppedJobHappensAtItsNextStart},
+		{"drain asks again if only some slots have heard", 2, drainAsksAgainIfOnlySomeSlotsHaveHeard},
 		{"a finished job runs again after a reset", 4, finishedJobRunsAgainAfterAReset},
 		{"reset refuses a running job", 1, resetRefusesARunningJob},
 		{"reset finishes a removal by hand", 2, resetFinishesARemovalByHand},

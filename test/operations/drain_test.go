@@ -12,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/test/internal/harness"
 	"github.com/weirstream/weir/test/internal/steps"
@@ -102,4 +103,18 @@ func drainOfAStoppedJobHappensAtItsNextStart(o appCommand) {
 	if more := calls.Load() - before; more > 0 {
 		o.T.Errorf("the start after the request has read %d records", more)
 	}
+}
+
+func drainAsksAgainIfOnlySomeSlotsHaveHeard(o appCommand) {
+	in, _, count := o.countInAnOpenWindow(4, func() {})
+	in.WriteText(0, "1", "2")
+	wait := o.StartCopy(o.T.Context())
+	o.AwaitNoLag(in)
+	o.must(o.Broker.Client.ProduceSync(o.T.Context(), &kgo.Record{Topic: o.ShuffleTopic(), Value: wire.DrainRequest()}).FirstErr())
+	o.awaitStatus("the first slot to drain", func(s appStatus) bool { return s.Drain })
+
+	o.app("drain", 0, "is drained")
+	_, err := wait()
+	o.must(err)
+	count.AwaitText("2 before 3600")
 }

@@ -41,12 +41,20 @@ func PlanDrain(ctx context.Context, client *kgo.Client, id string) (*Drain, erro
 		return nil, fmt.Errorf("there is no application %s on these brokers: it has never run here, or it was reset; check --application-id", id)
 	case status.State == Incomplete:
 		return nil, fmt.Errorf("application %s has no topic %s, so it cannot run; %s", id, status.Missing[0], LostTopicAdvice)
+	case len(inv.group.members) > 0 && IsExclusive(inv.group.protocol) && !status.DrainRequested:
+		return nil, fmt.Errorf("the state of application %s is being migrated or moved by a seek; drain it once that has ended", id)
 	case status.State != Finished && !status.DrainRequested:
 		if err := status.checkCanDrain(id); err != nil {
 			return nil, err
 		}
 	}
 	return &Drain{Status: status, client: client, id: id, topics: Topics{inv.shuffle.Topic, inv.state.Topic, len(status.Slots)}}, nil
+}
+
+// IsUneven reports whether only some slots are known to drain. A request that crosses a rescale misses the new ones.
+func (d *Drain) IsUneven() bool {
+	drains := func(slot Slot) bool { return slot.Report.Draining }
+	return slices.ContainsFunc(d.Status.Slots, drains) && slices.ContainsFunc(d.Status.Slots, func(slot Slot) bool { return !drains(slot) })
 }
 
 // describePatiently outlasts a change of leader or coordinator, and topics that are so new that a broker has not heard of them.

@@ -28,13 +28,17 @@ type follower struct {
 	report     func(unread int64, caughtUp bool)
 	// restored hears of the offsets that it reads of those that the changelog had when it began.
 	restored func(offsets int64)
+	// damaged asks for the whole local store to be rebuilt.
+	damaged func(error)
 }
 
 // run follows until ctx ends. Its error is one that the slot's owner would fail with too.
-func (f *follower) run(ctx context.Context) error {
+func (f *follower) run(ctx context.Context) error { return f.repeat(ctx, f.follow) }
+
+func (f *follower) repeat(ctx context.Context, follow func(context.Context) (advanced bool, err error)) error {
 	slot, log := f.partitions.slot, f.partitions.log
 	for failures, rebuilt := 0, false; ; {
-		advanced, err := f.follow(ctx)
+		advanced, err := follow(ctx)
 		if closed(ctx.Done()) {
 			return nil
 		} else if advanced {
@@ -54,6 +58,9 @@ func (f *follower) run(ctx context.Context) error {
 			if rebuilt, err = true, f.disk.Remove(ctx, slot); err != nil {
 				return ignoreIfEnded(ctx, err)
 			}
+		case cause == policy.StoreDamaged:
+			f.damaged(fmt.Errorf("following slot %d: %w", slot, err))
+			rebuilt = false
 		default:
 			return fmt.Errorf("following slot %d: %w", slot, err)
 		}

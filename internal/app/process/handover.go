@@ -75,6 +75,6 @@ func (p *process) newFollower(at *follow) *follower {
 	return &follower{
 		partitions: slotPartitions{slot: at.Slot, topics: p.topics, clients: p.clients, client: p.client, log: p.log},
 		disk:       p.disk, report: func(unread int64, caughtUp bool) { p.follows.reached(at, unread, caughtUp) },
-		restored: p.job.Monitor.FollowerRestored,
+		restored: p.job.Monitor.FollowerRestored, damaged: p.members.fail,
 	}
 }

@@ -38,12 +38,13 @@ type slot struct {
 	stored map[string][]byte
 	// resent is set if the inbox has a mark to lower, so that its unread records must be written again.
 	resent bool
+	drains bool
 }
 
 // Needs reports whether Load may look at an entry. Its source can leave the others out.
 func Needs(key []byte) bool {
 	switch wire.Space(key[0]) {
-	case wire.SpaceManifest, wire.SpaceSlot, wire.SpaceBacklogs, wire.SpaceProgress, wire.SpaceOperator:
+	case wire.SpaceManifest, wire.SpaceSlot, wire.SpaceBacklogs, wire.SpaceProgress, wire.SpaceOperator, wire.SpaceDrain:
 		return true
 	case wire.SpaceLarge, wire.SpaceLargePart:
 		return len(key) > 1 && Needs(key[1:])
@@ -52,7 +53,7 @@ func Needs(key []byte) bool {
 	}
 }
 
-// Load reads an application of so many slots. It refuses one that has not begun, or has finished.
+// Load reads an application of so many slots. It refuses one that has not begun, is to drain, or has finished.
 func Load(source migrate.Source, slots int) (*Application, error) {
 	a := &Application{source: source, steps: map[string]wire.Step{}, ceiling: window.MaxTime}
 	for i := range slots {
@@ -64,6 +65,9 @@ func Load(source migrate.Source, slots int) (*Application, error) {
 			return nil, errors.New("the application has finished, so its windows are closed for good; to run it again, use `weir app reset`")
 		}
 		a.slots = append(a.slots, s)
+	}
+	if slices.ContainsFunc(a.slots, func(s *slot) bool { return s.drains }) {
+		return nil, errors.New("the application was asked to drain, so it will read nothing more")
 	}
 	if len(a.steps) == 0 {
 		return nil, errors.New("the application has committed nothing yet; kafkaio.StartAt says where a first start begins")
@@ -92,6 +96,10 @@ func (a *Application) load(s *slot, store migrate.Store, slots int) error {
 		self, err := wire.ParseSlot(value, slots)
 		s.self = &self
 		return err
+	})
+	take(wire.DrainKey(), func([]byte) error {
+		s.drains = true
+		return nil
 	})
 	take(wire.BacklogsKey(), func(value []byte) (err error) {
 		s.backlogs, err = wire.ParseBacklogs(value)

@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -115,9 +114,6 @@ func wantBalancedTraffic(t *testing.T, s sim.Snapshot) {
 	}
 	for to, slot := range s.Slots {
 		for _, record := range slot.Inbox {
-			if wire.IsDrainRequest(record) {
-				continue // No slot has sent it.
-			}
 			frames, err := wire.Unpack(record, len(s.Slots))
 			must(t, err)
 			selves[to].Peers[frames.From].Consumed += uint64(len(record))
@@ -206,6 +202,11 @@ func TestASeekLowersEveryWatermarkOfAFixtureAndKeepsItsManifests(t *testing.T) {
 		}
 		c, err := sim.Resume(sim.Config{}, f.Snapshot)
 		must(t, err)
+		if strings.Contains(f.path, "draining") {
+			_, err := world{t, c}.move(seek.Selection{}, seek.Target{Place: seek.Start})
+			wantError(t, err, "was asked to drain")
+			continue
+		}
 		world{t, c}.lower(ceiling)
 		after := c.Snapshot()
 		for where, at := range latestMarks(t, f.Snapshot) {
@@ -219,9 +220,6 @@ func TestASeekLowersEveryWatermarkOfAFixtureAndKeepsItsManifests(t *testing.T) {
 		for i := range after.Slots {
 			if was, now := entriesOf(f.Slots[i])["m"], entriesOf(after.Slots[i])["m"]; string(was) != string(now) {
 				t.Errorf("%s: the manifest of slot %d is now %s", f.path, i, now)
-			}
-			if slices.ContainsFunc(f.Slots[i].Inbox, wire.IsDrainRequest) != slices.ContainsFunc(after.Slots[i].Inbox, wire.IsDrainRequest) {
-				t.Errorf("%s: slot %d has lost its request to drain", f.path, i)
 			}
 		}
 		wantBalancedTraffic(t, after)
