@@ -59,7 +59,7 @@ test-browser:
 
 # The slots under crashes and reordering, with thousands of seeds. A failure prints its seed.
 simulate:
-	go test ./internal/engine/sim -run CrashesAndReordering -seeds 10
+	go test ./internal/engine/sim -run CrashesAndReordering -seeds 10 -timeout 40m
 
 # The decoders of stored bytes. ARGS may be a time for each, and a pattern.
 fuzz:

@@ -180,6 +180,7 @@ func (c *Cluster) Close(ctx context.Context) error {
 	var err error
 	for _, r := range c.replicas {
 		err = errors.Join(err, r.crash(ctx), r.standby.exit(false))
+		r.standby.offset = 0 // Its latest writes may be lost.
 	}
 	return err
 }

@@ -30,13 +30,16 @@ func drained(t *testing.T, job sim.Config, seed uint64, commits int) (*sim.Clust
 	t.Helper()
 	job.DrainAfter = 1 + rand.New(rand.NewPCG(seed, 3)).IntN(commits)
 	c, got := disturb(t, job, seed)
+	snapshot := c.Snapshot()
 	for slot := range c.Config.Slots {
 		stored := c.State(slot)
 		manifest, err := wire.ParseManifest(stored[string(wire.ManifestKey())])
 		must(t, err)
 		own, err := wire.ParseSlot(stored[string(wire.SlotKey())], c.Config.Slots)
 		must(t, err)
-		if !own.Finished || manifest.Version != wire.DrainVersion {
+		// A slot that had no work left may have finished before the request came.
+		unheard := slices.ContainsFunc(snapshot.Slots[slot].Inbox, wire.IsDrainRequest)
+		if !own.Finished || manifest.Version != wire.DrainVersion && !unheard {
 			t.Fatalf("slot %d has the version %d and is %+v, after a drain at commit %d of %d", slot, manifest.Version, own, job.DrainAfter, c.Commits)
 		}
 	}
