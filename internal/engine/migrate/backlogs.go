@@ -23,11 +23,11 @@ type backlogFate struct {
 
 func (a *assessor) assessBacklog(f *fates, b wire.Backlog) backlogFate {
 	fate := backlogFate{Backlog: b}
-	if op := f.byID[idOf(b.Step)]; op != nil && op.to == nil {
+	if op := f.byID[IDOf(b.Step)]; op != nil && op.to == nil {
 		return fate // It goes with the step's state.
 	}
 	renamed := func(name string) string {
-		if op := f.byID[idOf(name)]; op != nil && op.to != nil {
+		if op := f.byID[IDOf(name)]; op != nil && op.to != nil {
 			return op.to.Name
 		}
 		return cmp.Or(a.stepName(name, func(renamed string) bool {

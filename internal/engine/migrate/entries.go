@@ -82,9 +82,9 @@ func (op *operator) explain(err error) error {
 	}
 	if !op.exact && (errors.Is(err, schema.ErrUnexported) || errors.Is(err, schema.ErrMismatch)) {
 		return refuse("a value of the step %q cannot be converted by what the release that stored it has recorded of its type (%v): "+
-			"start the earlier pipeline once with this release of Weir", stepOf(op.name), err)
+			"start the earlier pipeline once with this release of Weir", StepOf(op.name), err)
 	}
-	return fmt.Errorf("step %q: %w", stepOf(op.name), err)
+	return fmt.Errorf("step %q: %w", StepOf(op.name), err)
 }
 
 // parkedTag leaves a tag where it is. It is found by the bytes and the slot of its element, so those must stay.

@@ -61,21 +61,22 @@ var (
 	copyNumber = regexp.MustCompile(`'\d+`)
 )
 
-func stepOf(operator string) string { return suffix.ReplaceAllString(operator, "") }
+// StepOf returns the name of the step that an operator serves.
+func StepOf(operator string) string { return suffix.ReplaceAllString(operator, "") }
 
 // partOf is the same for the operators that can only be dropped together.
 func partOf(operator string) string {
 	if found := sideInput.FindStringSubmatch(operator); found != nil {
 		return found[1] + ")"
 	}
-	return stepOf(operator)
+	return StepOf(operator)
 }
 
 // shortName is the outermost scope that has no other step with state than the operator's.
 func shortName(operator string, m wire.Manifest) string {
-	step := stepOf(operator)
+	step := StepOf(operator)
 	for i, c := range step {
-		if c == '/' && !slices.ContainsFunc(slices.Collect(maps.Keys(m.Steps)), func(other string) bool { return within(other, step[:i]) && stepOf(other) != step }) {
+		if c == '/' && !slices.ContainsFunc(slices.Collect(maps.Keys(m.Steps)), func(other string) bool { return Within(other, step[:i]) && StepOf(other) != step }) {
 			return step[:i]
 		}
 	}
@@ -86,7 +87,7 @@ func (a *assessor) assess(m wire.Manifest) *fates {
 	f := &fates{manifest: m, byID: map[uint32]*operator{}, byTarget: map[string]*operator{}}
 	parts, taken := map[string][]*operator{}, map[*targetOp]bool{}
 	for _, name := range slices.Sorted(maps.Keys(m.Steps)) {
-		op := &operator{name: name, id: idOf(name), was: m.Steps[name], to: a.successor(name, m, taken), exact: m.Exact}
+		op := &operator{name: name, id: IDOf(name), was: m.Steps[name], to: a.successor(name, m, taken), exact: m.Exact}
 		taken[op.to] = true
 		op.stream = stream{windows: windowsOf(op.was.Windowing), was: schema.ParseElement(op.was.Coder)}
 		f.byID[op.id], parts[partOf(name)] = op, append(parts[partOf(name)], op)
@@ -128,7 +129,7 @@ func (a *assessor) assessPart(f *fates, ops []*operator) {
 		case strings.HasSuffix(op.name, " (side inputs)"):
 			a.loseStep(op.name, step, fmt.Sprintf("the step %q may have input that waits for side inputs, and has none now", step), "")
 		default:
-			conflict = cmp.Or(conflict, fmt.Sprintf("the %s %q was removed or renamed", cmp.Or(f.manifest.Steps[stepOf(op.name)].Kind, op.was.Kind), partOf(op.name)))
+			conflict = cmp.Or(conflict, fmt.Sprintf("the %s %q was removed or renamed", cmp.Or(f.manifest.Steps[StepOf(op.name)].Kind, op.was.Kind), partOf(op.name)))
 		}
 	}
 	if conflict != "" && kept > 0 {
@@ -143,7 +144,7 @@ func (a *assessor) assessPart(f *fates, ops []*operator) {
 		case op.to != nil:
 			f.byTarget[op.to.Name] = op
 			if op.to.Name != op.name {
-				a.changes.add(fmt.Sprintf("the step %q is now called %q", stepOf(op.name), stepOf(op.to.Name)), "", "")
+				a.changes.add(fmt.Sprintf("the step %q is now called %q", StepOf(op.name), StepOf(op.to.Name)), "", "")
 			}
 		}
 	}
@@ -171,10 +172,10 @@ func advice(name, what, rename string) string {
 
 // likelyRename names the new step too, if just one could be the one that is gone.
 func (a *assessor) likelyRename(m wire.Manifest, gone string) string {
-	old, candidates := stepOf(gone), []string(nil)
+	old, candidates := StepOf(gone), []string(nil)
 	for name, op := range a.operators {
 		if _, known := m.Steps[name]; !known && op.Kind == m.Steps[gone].Kind && strings.HasSuffix(name, gone[len(old):]) {
-			candidates = append(candidates, stepOf(name))
+			candidates = append(candidates, StepOf(name))
 		}
 	}
 	if len(candidates) != 1 {
@@ -232,7 +233,7 @@ func (a *assessor) compareTable(f *fates, table *operator, step string) (conflic
 func (a *assessor) checkNumbers(f *fates) {
 	const why = "differs from %q only by a number, which Beam gives by position"
 	for _, name := range slices.Sorted(maps.Keys(f.manifest.Steps)) {
-		if op := f.byID[idOf(name)]; op.to == nil || op.to.Name != name {
+		if op := f.byID[IDOf(name)]; op.to == nil || op.to.Name != name {
 			continue
 		}
 		isTwin := func(other string) bool {
@@ -240,12 +241,12 @@ func (a *assessor) checkNumbers(f *fates) {
 		}
 		for _, added := range slices.Sorted(maps.Keys(a.operators)) {
 			if _, known := f.manifest.Steps[added]; !known && isTwin(added) {
-				a.refusals.add(fmt.Sprintf("the new step %q "+why, stepOf(added), stepOf(name)), "", "put the new step in a scope with a name of its own")
+				a.refusals.add(fmt.Sprintf("the new step %q "+why, StepOf(added), StepOf(name)), "", "put the new step in a scope with a name of its own")
 			}
 		}
 		for _, gone := range slices.Sorted(maps.Keys(f.manifest.Steps)) {
 			if a.operators[gone] == nil && isTwin(gone) {
-				a.refusals.add(fmt.Sprintf("the step %q, which is gone, "+why, stepOf(gone), stepOf(name)), "",
+				a.refusals.add(fmt.Sprintf("the step %q, which is gone, "+why, StepOf(gone), StepOf(name)), "",
 					"put the steps that stay in scopes with names of their own, and say with "+renameFlag+" which is which")
 			}
 		}

@@ -31,7 +31,7 @@ func (f *fates) dropRows(lookup *operator) {
 	}
 	lookup.tree.dropsRows = true
 	for _, op := range f.byTarget {
-		op.dropsRows = op.dropsRows || stepOf(op.name) == lookup.name
+		op.dropsRows = op.dropsRows || StepOf(op.name) == lookup.name
 	}
 }
 
@@ -53,7 +53,7 @@ func (a *assessor) refill(f *fates, side *targetOp) {
 	for _, feeder := range feeders {
 		if old := f.byTarget[feeder.Name]; old != nil {
 			step := shortName(old.name, f.manifest)
-			a.loseStep(old.name, step, fmt.Sprintf("a side input of %q starts empty, so %q must run again, for all the steps that it feeds", stepOf(side.Name), step), "")
+			a.loseStep(old.name, step, fmt.Sprintf("a side input of %q starts empty, so %q must run again, for all the steps that it feeds", StepOf(side.Name), step), "")
 			delete(f.byTarget, feeder.Name)
 			old.to = nil
 		}

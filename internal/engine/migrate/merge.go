@@ -76,7 +76,7 @@ func (s *oldSlot) hasAdmitted(broadcast *targetOp) bool {
 func (r *rewrite) levelsOf(slot *oldSlot, shuffle *targetOp) (level, readers window.Time, err error) {
 	marks, err := slot.marksOf(shuffle)
 	level, readers = timeOf(marks, inMark), window.MaxTime
-	step := stepOf(shuffle.Name)
+	step := StepOf(shuffle.Name)
 	for _, name := range []string{step, step + " (side inputs)"} {
 		op := r.target.operators[name]
 		if op == nil || op == shuffle || err != nil {
@@ -146,7 +146,7 @@ func (r *rewrite) spillElement(e *edge, s *stream, elem []byte, at standing) (er
 		return nil
 	} else if e.overtaken { // That backlog would be processed before this element is in the side input.
 		return refuse("the step %q was stopped with input that it had not yet processed, while its side input was still arriving: "+
-			"run the earlier pipeline until it has caught up", stepOf(e.Name))
+			"run the earlier pipeline until it has caught up", StepOf(e.Name))
 	} else if !e.replicated {
 		k.Reached, k.Level = at.reached, at.level
 		if k.Slot, err = r.slotOnEdge(e, s, elem); err != nil {

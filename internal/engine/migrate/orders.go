@@ -78,20 +78,20 @@ func (r *rules) unused() (flags []string) {
 	return flags
 }
 
-// within reports whether an operator belongs to the step or scope of that name.
-func within(operator, name string) bool {
+// Within reports whether an operator belongs to the step or scope of that name.
+func Within(operator, name string) bool {
 	rest, ok := strings.CutPrefix(operator, name)
 	return ok && (rest == "" || rest[0] == '/' || strings.HasPrefix(rest, " ("))
 }
 
 func (r *rules) dropsStep(operator string) bool {
-	return r.drops(func(name string) bool { return within(operator, name) })
+	return r.drops(func(name string) bool { return Within(operator, name) })
 }
 
 // stepName returns the name that the orders give an operator and that fits, or "".
 func (r *rules) stepName(operator string, fits func(string) bool) string {
 	return r.renames(func(old, name string) string {
-		if within(operator, old) && fits(name+operator[len(old):]) {
+		if Within(operator, old) && fits(name+operator[len(old):]) {
 			return name + operator[len(old):]
 		}
 		return ""
@@ -102,7 +102,7 @@ func (r *rules) stepName(operator string, fits func(string) bool) string {
 func isCell(name, cell string, operators ...string) bool {
 	step, ok := strings.CutSuffix(name, ":"+cell)
 	for _, operator := range operators {
-		if ok && within(operator, step) {
+		if ok && Within(operator, step) {
 			return true
 		}
 	}

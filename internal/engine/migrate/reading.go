@@ -47,18 +47,6 @@ func (e Entries) Manifest() (m wire.Manifest, found bool, err error) {
 	return m, err == nil, err
 }
 
-// Put writes an entry, in pieces if it is large.
-func Put(w Writer, slot int, key, value []byte) { put(w, slot, key, value) }
-
-// IDOf returns the id under which an operator stores its entries.
-func IDOf(operator string) uint32 { return idOf(operator) }
-
-// StepOf returns the name of the step that an operator serves.
-func StepOf(operator string) string { return stepOf(operator) }
-
-// Within reports whether a name is that of an operator's step, or of a scope around it.
-func Within(operator, name string) bool { return within(operator, name) }
-
 // WindowsOf finds the encoding of a step's windows.
 func WindowsOf(step wire.Step) element.WindowCoder { return windowsOf(step.Windowing) }
 

@@ -103,8 +103,8 @@ func (e *entries) whole(key, value []byte) ([]byte, error) {
 	return whole, nil
 }
 
-// put writes an entry as a state.View would.
-func put(w Writer, slot int, key, value []byte) {
+// Put writes an entry as a state.View would.
+func Put(w Writer, slot int, key, value []byte) {
 	if len(value) > state.LargeValue {
 		pieces := 0
 		for ; len(value) > 0; pieces++ {

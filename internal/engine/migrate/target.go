@@ -106,7 +106,8 @@ func (op *targetOp) startsAtEarliest() bool {
 	return source.Start == spec.Earliest && !source.Bounded
 }
 
-func idOf(operator string) uint32 { return crc32.ChecksumIEEE([]byte(operator)) }
+// IDOf returns the id under which an operator stores its entries.
+func IDOf(operator string) uint32 { return crc32.ChecksumIEEE([]byte(operator)) }
 
 // windowsOf finds the encoding of windows from a manifest's description of their function.
 func windowsOf(windowing string) element.WindowCoder {

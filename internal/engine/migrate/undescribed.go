@@ -57,7 +57,7 @@ func undescribedChange(stored wire.Manifest, name string, now *targetOp, from Sa
 	if values.Kind != schema.Union && values.Kind != schema.Tuple && values.Kind != schema.Row {
 		return ""
 	}
-	if err := verifyGroups(idOf(name), values, from); err != nil {
+	if err := verifyGroups(IDOf(name), values, from); err != nil {
 		return fmt.Sprintf("the values of the step %q do not have this pipeline's type (%v), and the release that stored them has not recorded theirs", name, err)
 	}
 	return ""

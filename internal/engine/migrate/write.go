@@ -161,7 +161,7 @@ func (r *rewrite) finish() error {
 	return nil
 }
 
-func (r *rewrite) put(slot int, key, value []byte) { put(r.Writer, slot, key, value) }
+func (r *rewrite) put(slot int, key, value []byte) { Put(r.Writer, slot, key, value) }
 
 // remove deletes an entry of the slot that is being read.
 func (r *rewrite) remove(key []byte) {
