@@ -44,8 +44,7 @@ func newView(spec plan.View, from *node) *view {
 	keys := wire.SpaceSide.Timeline(from.ID)
 	return &view{
 		mapper: newMapper(spec, from), spec: spec, from: from, keys: keys, bags: stored.NewOpenBags(from.slot.bags),
-		perKey:   spec.Keyed || (spec.Update == plan.ReplaceByPane || spec.Update == plan.ReplaceByGroup) && spec.Coder.Shape == element.Pair,
-		replaced: replacedValues{}, stored: map[window.Window]int{},
+		perKey: spec.PerKey(), replaced: replacedValues{}, stored: map[window.Window]int{},
 		expiring: stored.NewSweep(from.slot.State, keys), expiredEnd: window.MinTime, seen: window.MinTime, fired: map[window.Window]bool{},
 	}
 }

@@ -45,7 +45,7 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		if sides, ok := op.Spec.(*SideInputs); ok {
 			for i, view := range sides.Views {
 				broadcast := m.Steps[op.Inputs[i+1].From.Name]
-				broadcast.ByKey = view.Keyed
+				broadcast.ByKey = new(view.Keyed)
 				m.Steps[op.Inputs[i+1].From.Name] = broadcast
 			}
 		}

@@ -148,6 +148,11 @@ type View struct {
 	Update    Update
 }
 
+// PerKey reports whether the values of a window are stored by their keys.
+func (v *View) PerKey() bool {
+	return v.Keyed || (v.Update == ReplaceByPane || v.Update == ReplaceByGroup) && v.Coder.Shape == element.Pair
+}
+
 // Update is what a side input does with what arrives.
 type Update uint8
 

@@ -33,8 +33,13 @@ type Step struct {
 	Cells map[string]string `json:"cells,omitempty"`
 	// Exact has the descriptions that say more than Coder and Cells, by the cell's name or CoderCell.
 	Exact map[string]string `json:"exact,omitempty"`
-	// ByKey is set for a side input that is read by key, and so is stored without its keys. A manifest that is not Exact may not tell.
-	ByKey bool `json:"by_key,omitempty"`
+	// ByKey says of a side input whether it is read by key, and so is stored without its keys. The first release did not tell.
+	ByKey *bool `json:"by_key,omitempty"`
+}
+
+// IsReadOtherwise reports whether one of two side inputs is known to be read by key, and the other not.
+func (s Step) IsReadOtherwise(other Step) bool {
+	return s.ByKey != nil && other.ByKey != nil && *s.ByKey != *other.ByKey
 }
 
 // Topic returns the one that the step reads, or "" if it is no Kafka source.
@@ -71,7 +76,7 @@ func (m Manifest) Encode() []byte {
 func (m Manifest) Digest() [sha256.Size]byte {
 	first := Manifest{Version: Version, Slots: m.Slots, Steps: map[string]Step{}}
 	for name, step := range m.Steps {
-		step.Exact, step.ByKey = nil, false
+		step.Exact, step.ByKey = nil, nil
 		first.Steps[name] = step
 	}
 	return sha256.Sum256(first.Encode())

@@ -38,6 +38,9 @@ func (a *assessor) assessBacklog(f *fates, b wire.Backlog) backlogFate {
 	if to == nil {
 		to = a.readerOf(renamed(b.Step), renamed(b.Stream), b.Sole)
 	}
+	if to != nil && f.refed[to.op] {
+		return fate
+	}
 	if to != nil {
 		in := to.op.Inputs[0]
 		wasText, windowing := splitEncoding(b.Encoding)

@@ -41,6 +41,8 @@ type fates struct {
 	byID     map[uint32]*operator
 	// byTarget has those that are kept, by their new names.
 	byTarget map[string]*operator
+	// refed has the target's operators whose input is read again or is gone, so that their backlogs go.
+	refed map[*plan.Op]bool
 }
 
 // assessor compares manifests with the target.
@@ -84,7 +86,7 @@ func shortName(operator string, m wire.Manifest) string {
 }
 
 func (a *assessor) assess(m wire.Manifest) *fates {
-	f := &fates{manifest: m, byID: map[uint32]*operator{}, byTarget: map[string]*operator{}}
+	f := &fates{manifest: m, byID: map[uint32]*operator{}, byTarget: map[string]*operator{}, refed: map[*plan.Op]bool{}}
 	parts, taken := map[string][]*operator{}, map[*targetOp]bool{}
 	for _, name := range slices.Sorted(maps.Keys(m.Steps)) {
 		op := &operator{name: name, id: IDOf(name), was: m.Steps[name], to: a.successor(name, m, taken), exact: m.Exact}
@@ -199,7 +201,7 @@ func (a *assessor) compare(f *fates, op *operator, step string) (found []differe
 	case was.Windowing != now.Windowing:
 		return nil, fmt.Sprintf("the windowing of %q was %s and is now %s", step, was.Windowing, now.Windowing)
 	}
-	if f.manifest.Exact && a.Manifest.Exact && was.ByKey != now.ByKey {
+	if was.IsReadOtherwise(now) {
 		return nil, fmt.Sprintf("a side input of %q was read by key or is now, but not both", step)
 	}
 	c := comparer{assessor: a, op: op, step: step, exact: f.manifest.Exact}

@@ -18,6 +18,9 @@ func (a *assessor) assessFeeders(f *fates) {
 		switch op, old := a.operators[name], f.byTarget[name]; {
 		case op.table != nil && old != nil && f.byTarget[op.table.Name] == nil:
 			f.dropRows(old)
+			for _, r := range a.readers {
+				f.refed[r.op] = f.refed[r.op] || r.stateful == nil && isFedOnlyBy(op.table, r.op)
+			}
 		case op.Kind == sideInputKind && old == nil && sideDropped:
 			a.refill(f, op)
 		}
@@ -33,6 +36,10 @@ func (f *fates) dropRows(lookup *operator) {
 	for _, op := range f.byTarget {
 		op.dropsRows = op.dropsRows || StepOf(op.name) == lookup.name
 	}
+}
+
+func isFedOnlyBy(source, op *plan.Op) bool {
+	return op == source || len(op.Inputs) > 0 && !slices.ContainsFunc(op.Inputs, func(in *plan.Stream) bool { return !isFedOnlyBy(source, in.From) })
 }
 
 // refill drops all that leads to a side input which starts empty, if that has an end. It would not give its values again.
@@ -51,6 +58,7 @@ func (a *assessor) refill(f *fates, side *targetOp) {
 		}
 	}
 	for _, feeder := range feeders {
+		f.refed[feeder] = true
 		if old := f.byTarget[feeder.Name]; old != nil {
 			step := shortName(old.name, f.manifest)
 			a.loseStep(old.name, step, fmt.Sprintf("a side input of %q starts empty, so %q must run again, for all the steps that it feeds", StepOf(side.Name), step), "")

@@ -28,7 +28,7 @@ type edge struct {
 	first, last window.Time
 	// model is the slot of which every new one gets a copy, if the edge is replicated. It is the one that has let least go.
 	model *oldSlot
-	// overtaken is set if another slot's backlog has elements for which this side input was ready there.
+	// overtaken is set if another slot has work for which this side input was ready there.
 	overtaken bool
 }
 
@@ -60,16 +60,15 @@ func (r *rewrite) findEdges() error {
 	return nil
 }
 
-// hasAdmitted reports whether the slot has a backlog of a stage that reads a side input from the given shuffle.
+// hasAdmitted reports whether the slot has work that a stage would run with no look at whether
+// the given side input is ready: a backlog, a restriction or a timer.
 func (s *oldSlot) hasAdmitted(broadcast *targetOp) bool {
-	return slices.ContainsFunc(s.backlogs, func(b backlogFate) bool {
-		if b.to == nil {
-			return false
-		}
-		gate := b.to.op.Inputs[0].From
+	reads := func(stage *plan.Op) bool {
+		gate := stage.Inputs[0].From
 		_, gates := gate.Spec.(*plan.SideInputs)
 		return gates && slices.ContainsFunc(gate.Inputs[1:], func(side *plan.Stream) bool { return side.From == broadcast.Op })
-	})
+	}
+	return slices.ContainsFunc(s.queued, reads) || slices.ContainsFunc(s.backlogs, func(b backlogFate) bool { return b.to != nil && reads(b.to.op) })
 }
 
 // levelsOf returns how far a slot has taken an edge's elements, and the time before which the step that reads it has let its state go.
@@ -144,8 +143,8 @@ func (r *rewrite) spillElement(e *edge, s *stream, elem []byte, at standing) (er
 	k := wire.SpilledKey{Reached: window.MinTime - 1, Level: window.MinTime, Edge: e.ID, Slot: everySlot}
 	if e.replicated && e.model != r.from {
 		return nil
-	} else if e.overtaken { // That backlog would be processed before this element is in the side input.
-		return refuse("the step %q was stopped with input that it had not yet processed, while its side input was still arriving: "+
+	} else if e.overtaken { // That work would run before this element is in the side input.
+		return refuse("the step %q was stopped with work still to do, while its side input was still arriving: "+
 			"run the earlier pipeline until it has caught up", StepOf(e.Name))
 	} else if !e.replicated {
 		k.Reached, k.Level = at.reached, at.level

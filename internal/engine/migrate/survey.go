@@ -18,6 +18,8 @@ type Migration struct {
 	// Joins is set if the program that has stored it may run beside the target's.
 	Joins  bool
 	Report Report
+	// Unread counts the elements that the last Write has taken from the inboxes.
+	Unread int64
 
 	target *Target
 	source Source
@@ -35,6 +37,8 @@ type oldSlot struct {
 	self     wire.Slot
 	backlogs []backlogFate
 	garbage  []wire.Run
+	// queued has the stages that are kept, and have a restriction or a timer.
+	queued []*plan.Op
 	// marks has each operator's watermarks, and notes what else it remembers.
 	marks, notes map[uint32][]byte
 }
@@ -108,6 +112,21 @@ func (m *Migration) survey(slot *oldSlot, slots int, store Store, a *assessor, k
 	}
 	for id := range slot.byID {
 		slot.marks[id], slot.notes[id] = get(wire.ProgressKey{Operator: id}.Append(nil)), get(wire.OperatorKey{Operator: id}.Append(nil))
+	}
+	return errors.Join(err, slot.findQueued(e))
+}
+
+func (s *oldSlot) findQueued(e *entries) (err error) {
+	for _, op := range s.byTarget {
+		if _, isStage := op.to.Spec.(*plan.Stage); !isStage {
+			continue
+		}
+		for _, queue := range []wire.Timeline{wire.SpaceWork.Timeline(op.id), wire.SpaceTimer.Timeline(op.id)} {
+			err = errors.Join(err, e.Scan(queue.Start(), queue.End(), func(_, _ []byte) bool {
+				s.queued = append(s.queued, op.to.Op)
+				return false
+			}))
+		}
 	}
 	return err
 }

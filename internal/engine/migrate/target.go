@@ -35,6 +35,8 @@ type targetOp struct {
 	panes bool
 	// table is the source of a lookup's rows.
 	table *plan.Op
+	// view is nil unless it is a side input's broadcast.
+	view *plan.View
 }
 
 // reader is a stage that can have a backlog.
@@ -70,7 +72,8 @@ func (t *Target) place(op *targetOp) {
 	case *plan.GroupByKey:
 		op.keyed, op.home = !spec.Whole, op.Inputs[0].From.ID
 	case *plan.SideInputs:
-		for _, view := range spec.Views {
+		for i, view := range spec.Views {
+			t.operators[op.Inputs[i+1].From.Name].view = &view
 			t.tagsPanes = t.tagsPanes || view.Update == plan.ReplaceByGroup
 		}
 	case *plan.TestStream:

@@ -138,7 +138,7 @@ func (c *comparer) coder() (conflict string) {
 		return cmp.Or(c.changedPart(), c.changed("the type", was, now))
 	}
 	op.values = whole
-	if _, groups := op.to.Spec.(*plan.GroupByKey); pairs && (groups && op.to.keyed || op.to.ByKey) {
+	if _, groups := op.to.Spec.(*plan.GroupByKey); pairs && (groups && op.to.keyed || op.to.view != nil && op.to.view.Keyed) {
 		op.values = c.again(was.Parts[1], now.Parts[1])
 	}
 	op.stream = c.streamOf(op.to.Inputs[0], was, now)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/model/schema"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -21,8 +22,8 @@ type Sampler interface {
 const sampledGroups = 256
 
 // CheckUndescribed looks for changes that a manifest of the first release cannot show: those within the values of
-// a CoGroupByKey or of a weir.KV, and those of unexported fields. It refuses the target if some of a slot's stored
-// groups do not have its types.
+// a CoGroupByKey or of a weir.KV, those of unexported fields, and whether a side input is read by key. It refuses
+// the target if a sample of a slot's entries does not have the form that it needs.
 func (t *Target) CheckUndescribed(stored wire.Manifest, from Sampler) error {
 	for _, name := range slices.Sorted(maps.Keys(stored.Steps)) {
 		if why := undescribedChange(stored, name, t.operators[name], from); why != "" {
@@ -45,8 +46,11 @@ func (a *assessor) checkUndescribed(f *fates, e *entries) error {
 	return from.err
 }
 
-// undescribedChange returns "" if it finds none in the groups of the stored operator of that name.
+// undescribedChange returns "" if it finds none in the entries of the stored operator of that name.
 func undescribedChange(stored wire.Manifest, name string, now *targetOp, from Sampler) string {
+	if now != nil && now.view != nil && stored.Steps[name].ByKey == nil && isReadOtherwise(IDOf(name), now.view, from) {
+		return fmt.Sprintf("a side input of %q was read by key or is now, but not both, and the release that stored it has not recorded which", StepOf(name))
+	}
 	if stored.Exact || now == nil || !now.IsGrouping() || now.Coder != stored.Steps[name].Coder {
 		return ""
 	}
@@ -61,6 +65,15 @@ func undescribedChange(stored wire.Manifest, name string, now *targetOp, from Sa
 		return fmt.Sprintf("the values of the step %q do not have this pipeline's type (%v), and the release that stored them has not recorded theirs", name, err)
 	}
 	return ""
+}
+
+// isReadOtherwise goes by one bag of a side input, since all have a key or none has.
+func isReadOtherwise(operator uint32, now *plan.View, from Sampler) bool {
+	bags := wire.SpaceSide.Timeline(operator)
+	return slices.ContainsFunc(from.Scan(bags.Start(), bags.End(), 1), func(e state.Entry) bool {
+		key, err := wire.ParseSideKey(e.Key)
+		return err == nil && !key.IsShare() && key.HasKey != now.PerKey()
+	})
 }
 
 // verifyGroups passes over what is damaged, which the grouping reports itself.

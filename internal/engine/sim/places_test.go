@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	beamwindow "github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/engine/migrate"
@@ -154,23 +156,84 @@ func sideByKey(v string, side func(string) func(*string) bool) string {
 }
 
 func init() {
+	beam.RegisterDoFn(&remindingFn{})
 	beam.RegisterFunction(sidePairs)
 	beam.RegisterFunction(sideByKey)
 }
 
-func TestASideInputThatIsNowReadByKeyMustBeFilledAgain(t *testing.T) {
-	build := func(fn any) func(beam.Scope) {
-		return func(s beam.Scope) {
-			side := beam.ParDo(s, byFirstLetter, beam.Create(s.Scope("List"), "a1", "a2"))
-			see(s, "out", beam.ParDo(s.Scope("Use"), fn, values(s), beam.SideInput{Input: side}))
-		}
+func readingPairsWith(fn any) func(beam.Scope) {
+	return func(s beam.Scope) {
+		side := beam.ParDo(s, byFirstLetter, beam.Create(s.Scope("List"), "a1", "a2"))
+		see(s, "out", beam.ParDo(s.Scope("Use"), fn, values(s), beam.SideInput{Input: side}))
 	}
-	c := midway(t, build(sidePairs), 2, "a")
-	rename := migrate.Orders{Rename: []string{"Use/sim_test.sidePairs=Use/sim_test.sideByKey"}}
-	followAdvice(t, c, sim.Change{Plan: planned(t, build(sideByKey)), Slots: 2, Orders: rename})
+}
+
+var toReadByKey = migrate.Orders{Rename: []string{"Use/sim_test.sidePairs=Use/sim_test.sideByKey"}}
+
+func TestASideInputThatIsNowReadByKeyMustBeFilledAgain(t *testing.T) {
+	for _, portable := range []bool{false, true} {
+		c, byKey := midway(t, readingPairsWith(sidePairs), 2, "a"), planned(t, readingPairsWith(sideByKey))
+		if portable {
+			byKey.TypeNames = nil
+		}
+		followAdvice(t, c, sim.Change{Plan: byKey, Slots: 2, Orders: toReadByKey})
+		result, err := c.Run(t.Context(), 1, 0)
+		must(t, err)
+		outcome{"out": counts{"a2": 2, "z2": 1}}.mustBe(t, outcome{"out": seen(result, "out")})
+	}
+}
+
+func TestASideInputOfTheFirstReleaseIsRefusedIfItIsNowReadByKey(t *testing.T) {
+	c := asFirstRelease(t, midway(t, readingPairsWith(sidePairs), 2, "a"))
+	requireRefused(t, c, sim.Change{Plan: planned(t, readingPairsWith(sideByKey)), Slots: 2, Orders: toReadByKey}, "was read by key or is now")
+	finish(t, c, sim.Change{Plan: c.Config.Plan, Slots: 3}, counts{"a2": 2, "z2": 1})
+}
+
+func TestABacklogOnItsWayToARefilledSideInputIsNotAddedToIt(t *testing.T) {
+	build := func(scope string) func(beam.Scope) {
+		return behindAReshuffle(func(s beam.Scope, letters beam.PCollection) {
+			side := beam.ParDo(s.Scope("Slow"), same, letters)
+			see(s, "out", beam.ParDo(s.Scope(scope), &sideFn[string]{}, beam.Create(s.Scope(scope+"Main"), "all "), beam.SideInput{Input: side}))
+		})
+	}
+	c, err := sim.Resume(sim.Config{Plan: planned(t, build("Old")), Harness: inProcess}, withBacklog(t, build("Old"), "Slow"))
+	must(t, err)
+	followAdvice(t, c, sim.Change{Plan: planned(t, build("New")), Slots: 1})
 	result, err := c.Run(t.Context(), 1, 0)
 	must(t, err)
-	outcome{"out": counts{"a2": 2, "z2": 1}}.mustBe(t, outcome{"out": seen(result, "out")})
+	outcome{"out": once("all 16")}.mustBe(t, outcome{"out": seen(result, "out")})
+}
+
+// remindingFn looks at its side input when its timer fires.
+type remindingFn struct{ Later timers.ProcessingTime }
+
+func (fn *remindingFn) ProcessElement(tp timers.Provider, _, _ string, _ func(*string) bool, _ func(string)) {
+	fn.Later.Set(tp, time.UnixMilli(1000))
+}
+
+func (*remindingFn) OnTimer(_ timers.Provider, key string, _ timers.Context, side func(*string) bool, emit func(string)) {
+	emit(fmt.Sprint(key, len(collect(side))))
+}
+
+func TestARescaleIsRefusedIfATimerCouldFireBeforeItsSideInputIsWhole(t *testing.T) {
+	graph := planned(t, func(s beam.Scope) {
+		fn, keys := &remindingFn{timers.InProcessingTime("later")}, beam.ParDo(s, byFirstLetter, beam.Create(s.Scope("Keys"), "a", "b", "c", "d"))
+		see(s, "out", beam.ParDo(s.Scope("Use"), fn, keys, beam.SideInput{Input: beam.Create(s.Scope("List"), "1", "2")}))
+	})
+	refused := 0
+	for behind := range 2 {
+		c, to := sim.New(sim.Config{Plan: graph, Harness: inProcess, Slots: 2}), sim.Change{Plan: graph, Slots: 3}
+		must(t, errors.Join(c.Settle(t.Context(), 1-behind), c.Settle(t.Context(), behind)))
+		if _, err := c.Deploy(t.Context(), to); err != nil {
+			wantError(t, err, "while its side input was still arriving")
+			must(t, c.Settle(t.Context()))
+			refused++
+		}
+		finish(t, c, to, once("a2", "b2", "c2", "d2"))
+	}
+	if refused != 1 {
+		t.Errorf("%d rescales were refused, want that in which the slot without the Impulse is behind", refused)
+	}
 }
 
 func TestTheAdvisedRenameWorksForADoFnInAScope(t *testing.T) {
