@@ -59,7 +59,7 @@ func (t *target) drain(ctx context.Context, f drainFlags) error {
 			return err
 		}
 		status.DrainRequested = true
-	case plan.IsUneven():
+	case status.DrainsUnevenly():
 		if err := plan.Request(ctx); err != nil {
 			return err
 		}

@@ -18,9 +18,13 @@ const (
 
 // awaitDrain says how far the drain is whenever that has changed, and returns the status at its end.
 func (t *target) awaitDrain(ctx context.Context, drain *admin.Drain) (admin.Status, error) {
-	said := ""
+	said, askedSlots := "", 0
 	for pause := firstDrainPause; ; pause = min(2*pause, longestDrainPause) {
 		s, err := drain.Progress(ctx)
+		// Slots hear of a drain a moment apart, so it asks again only if that lasts.
+		if err == nil && pause == longestDrainPause && s.DrainsUnevenly() && askedSlots != len(s.Slots) {
+			askedSlots, err = len(s.Slots), drain.Request(ctx)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return s, exitError{exitInterrupted, errors.New("interrupted, but the drain goes on; run the command again to wait for its end")}

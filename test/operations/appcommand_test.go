@@ -54,6 +54,8 @@ func TestTheAppCommand(t *testing.T) {
 		{"a drain finishes all copies while input keeps coming", 4, drainFinishesAllCopiesWhileInputKeepsComing},
 		{"a drain of a stopped job happens at its next start", 2, drainOfAStoppedJobHappensAtItsNextStart},
 		{"drain asks again if only some slots have heard", 2, drainAsksAgainIfOnlySomeSlotsHaveHeard},
+		{"a waiting drain asks again too", 2, aWaitingDrainAsksAgainToo},
+		{"drain is refused during a migration", 2, drainIsRefusedDuringAMigration},
 		{"a finished job runs again after a reset", 4, finishedJobRunsAgainAfterAReset},
 		{"reset refuses a running job", 1, resetRefusesARunningJob},
 		{"reset finishes a removal by hand", 2, resetFinishesARemovalByHand},

@@ -1,8 +1,11 @@
 package operations
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +15,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/wire"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/test/internal/harness"
@@ -116,5 +120,55 @@ func drainAsksAgainIfOnlySomeSlotsHaveHeard(o appCommand) {
 	o.app("drain", 0, "is drained")
 	_, err := wait()
 	o.must(err)
+	count.AwaitText("2 before 3600")
+}
+
+// stoppedInAnOpenWindow returns the topic on which a count of 2 is due.
+func (o appCommand) stoppedInAnOpenWindow() harness.Topic {
+	in, _, count := o.countInAnOpenWindow(4, func() {})
+	in.WriteText(0, "1", "2")
+	ctx, stop := context.WithCancel(o.T.Context())
+	defer stop()
+	var running sync.WaitGroup
+	running.Go(func() { _, _ = o.Try(ctx) })
+	o.AwaitNoLag(in)
+	stop()
+	running.Wait()
+	return count
+}
+
+// migrating is the protocol of a process that has the group to itself.
+type migrating struct{ kgo.GroupBalancer }
+
+func (migrating) ProtocolName() string { return admin.ExclusivePrefix + "test" }
+
+func drainIsRefusedDuringAMigration(o appCommand) {
+	o.stoppedInAnOpenWindow()
+	joined := make(chan struct{})
+	admit := sync.OnceFunc(func() { close(joined) })
+	lock, err := kgo.NewClient(kgo.SeedBrokers(o.Broker.Addr), kgo.ConsumerGroup(o.Opts.ApplicationID), kgo.ConsumeTopics(o.ShuffleTopic()),
+		kgo.Balancers(migrating{kgo.RangeBalancer()}), kgo.DisableAutoCommit(), kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { admit() }))
+	o.must(err)
+	defer lock.Close()
+	<-joined
+	o.app("drain --yes --no-wait", 1, "is being migrated", "drain it once that has ended")
+	lock.Close()
+	o.awaitStatus("no request", func(s appStatus) bool { return s.State == "stopped" && !s.Drain })
+}
+
+// The request is what one that has crossed a rescale from one slot to two would leave.
+func aWaitingDrainAsksAgainToo(o appCommand) {
+	count := o.stoppedInAnOpenWindow()
+	request := &kgo.Record{Topic: o.StateTopic(), Key: wire.DrainKey(), Value: wire.AppendChange(nil, wire.DrainValue())}
+	o.must(o.Broker.Client.ProduceSync(o.T.Context(), request).FirstErr())
+
+	command := exec.CommandContext(o.T.Context(), o.binary, "app", "drain", "--bootstrap-servers", o.Broker.Addr, "--application-id", o.Opts.ApplicationID)
+	notes, err := command.StderrPipe()
+	o.must(errors.Join(err, command.Start()))
+	if first, err := bufio.NewReader(notes).ReadString('\n'); !strings.Contains(first, "waiting for one to start") {
+		o.T.Fatalf("the command says %q: %v", first, err)
+	}
+	o.Run()
+	o.must(command.Wait())
 	count.AwaitText("2 before 3600")
 }

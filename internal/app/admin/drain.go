@@ -51,10 +51,10 @@ func PlanDrain(ctx context.Context, client *kgo.Client, id string) (*Drain, erro
 	return &Drain{Status: status, client: client, id: id, topics: Topics{inv.shuffle.Topic, inv.state.Topic, len(status.Slots)}}, nil
 }
 
-// IsUneven reports whether only some slots are known to drain. A request that crosses a rescale misses the new ones.
-func (d *Drain) IsUneven() bool {
+// DrainsUnevenly reports whether only some slots are known to drain. A request that crosses a rescale misses the new ones.
+func (s Status) DrainsUnevenly() bool {
 	drains := func(slot Slot) bool { return slot.Report.Draining }
-	return slices.ContainsFunc(d.Status.Slots, drains) && slices.ContainsFunc(d.Status.Slots, func(slot Slot) bool { return !drains(slot) })
+	return slices.ContainsFunc(s.Slots, drains) && slices.ContainsFunc(s.Slots, func(slot Slot) bool { return !drains(slot) })
 }
 
 // describePatiently outlasts a change of leader or coordinator, and topics that are so new that a broker has not heard of them.
