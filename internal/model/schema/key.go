@@ -45,7 +45,7 @@ func appendPrefixed(dst, b []byte) []byte {
 func isNull(value json.RawMessage) bool { return value == nil || string(value) == "null" }
 
 // decodeJSON leaves the zero value for a null.
-func decodeJSON[T string | bool | []json.RawMessage | map[string]json.RawMessage](value json.RawMessage, what string) (decoded T, err error) {
+func decodeJSON[T string | bool | time.Time | []json.RawMessage | map[string]json.RawMessage](value json.RawMessage, what string) (decoded T, err error) {
 	if !isNull(value) && json.Unmarshal(value, &decoded) != nil {
 		err = fmt.Errorf("%s is not %s", value, what)
 	}
@@ -62,8 +62,8 @@ func encode(dst []byte, t *Type, value json.RawMessage) ([]byte, error) {
 		inner, err := encode(nil, t.Bare(), value)
 		return appendPrefixed(dst, inner), err
 	case t.isTime():
-		text, err := decodeJSON[string](value, "a time in RFC 3339")
-		return appendPrefixed(append(dst, 1, 0), []byte(cmp.Or(text, time.Time{}.Format(time.RFC3339)))), err
+		at, err := decodeJSON[time.Time](value, "a time in RFC 3339")
+		return appendPrefixed(append(dst, 1, 0), []byte(at.Format(time.RFC3339Nano))), err
 	}
 	switch t.Kind {
 	case Absent:
@@ -121,6 +121,8 @@ func encodeList(dst []byte, t *Type, value json.RawMessage) ([]byte, error) {
 	items, err := decodeJSON[[]json.RawMessage](value, "a list")
 	if isNull(value) {
 		items = make([]json.RawMessage, t.Length)
+	} else if err == nil && t.Length > 0 && len(items) != t.Length {
+		err = fmt.Errorf("%s is not a list of %d", value, t.Length)
 	}
 	dst = binary.BigEndian.AppendUint32(dst, uint32(len(items)))
 	for i := 0; i < len(items) && err == nil; i++ {

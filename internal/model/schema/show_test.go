@@ -29,6 +29,21 @@ func TestAKeyIsShownAsItWasTyped(t *testing.T) {
 	}
 }
 
+func TestATimeOrAnArrayInAKeyIsCheckedAndWrittenAsItIsStored(t *testing.T) {
+	typ := schema.Parse("{At time.Time({EncodedBeamData string}), Pair [2]int32}")
+	keys, err := schema.EncodeKey(typ, `{"At": "2024-03-01T12:00:00.000Z"}`)
+	if want := `{"At": "2024-03-01T12:00:00Z", "Pair": [0, 0]}`; err != nil || string(shower.Whole(typ, keys[0])) != want {
+		t.Errorf("got %q and %v, want %s", keys, err, want)
+	}
+	for text, want := range map[string]string{
+		`{"At": "yesterday"}`: `field At: "yesterday" is not a time in RFC 3339`, `{"Pair": [1]}`: "field Pair: [1] is not a list of 2",
+	} {
+		if _, err := schema.EncodeKey(typ, text); err == nil || err.Error() != want {
+			t.Errorf("%s gives %v, want %s", text, err, want)
+		}
+	}
+}
+
 func TestStoredBytesAreShownByTheirDescription(t *testing.T) {
 	for _, c := range []struct{ description, stored, want string }{
 		// A migration writes a new field as nil.
