@@ -8,13 +8,15 @@ import (
 
 // Borrow is Slot for one who only follows the slot's changelog, and must not keep its owner waiting.
 // It reports false while the slot has another store. Slot and Discard suspend the one that it returns.
-func (d *Disk) Borrow(slot int) (*SlotStore, bool) {
+// It calls closed when that is closed or suspended, by whomever. That function must not use the disk.
+func (d *Disk) Borrow(slot int, closed func()) (*SlotStore, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.inUse[slot] > 0 {
 		return nil, false
 	}
 	d.lent[slot] = d.openSlot(slot)
+	d.lent[slot].closed = closed
 	return d.lent[slot], true
 }
 

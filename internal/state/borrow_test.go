@@ -8,7 +8,7 @@ import (
 
 func borrow(t *testing.T, d *Disk, slot int) *SlotStore {
 	t.Helper()
-	s, free := d.Borrow(slot)
+	s, free := d.Borrow(slot, func() {})
 	if !free {
 		t.Fatalf("slot %d cannot be borrowed", slot)
 	}
@@ -28,7 +28,7 @@ func TestAnOwnerTakesABorrowedStoreAndNoOneBorrowsAnOwners(t *testing.T) {
 		t.Errorf("a write beside the owner gives %v", err)
 	}
 	borrowed.Suspend()
-	if _, free := d.Borrow(1); free {
+	if _, free := d.Borrow(1, func() {}); free {
 		t.Error("the owner's store was lent")
 	}
 	requireEntries(t, owned, "u=followed")
@@ -39,9 +39,10 @@ func TestAnOwnerTakesABorrowedStoreAndNoOneBorrowsAnOwners(t *testing.T) {
 func TestARebuildClosesBorrowedStores(t *testing.T) {
 	d := openDisk(t, t.TempDir())
 	defer closeDisk(t, d)
-	borrowed := borrow(t, d, 1)
-	if err := d.Discard(errors.New("damage")); err != nil {
-		t.Fatal(err)
+	told := false
+	borrowed, _ := d.Borrow(1, func() { told = true })
+	if err := d.Discard(errors.New("damage")); err != nil || !told {
+		t.Fatalf("the rebuild gives %v, and the borrower was told: %t", err, told)
 	}
 	if err := borrowed.Write(nil, 1); !errors.Is(err, ErrClosed) {
 		t.Errorf("a write to the old database gives %v", err)

@@ -38,6 +38,8 @@ type SlotStore struct {
 	key        []byte
 	// indexed is set if the log has been read through, by this store or by one that was suspended.
 	indexed bool
+	// closed is that of Borrow.
+	closed func()
 }
 
 // Changelog describes the partition that a slot's store is a cache of.
@@ -184,6 +186,7 @@ func (s *SlotStore) close(keepIndex bool) {
 	d.inUse[s.slot]--
 	if d.lent[s.slot] == s {
 		delete(d.lent, s.slot)
+		s.closed()
 	}
 	if keepIndex && s.indexed && s.db == d.db {
 		d.suspended[s.slot] = s.log

@@ -58,6 +58,9 @@ func (d *Disk) Remove(ctx context.Context, slot int) error {
 		// Tables that are shared with other slots would keep its keys until those are written again.
 		err = db.Compact(ctx, slotPrefix(slot), slotPrefix(slot+1), false)
 	}
+	if pebble.IsCorruptionError(err) {
+		err = &DamageError{err}
+	}
 	if err = cmp.Or(d.failure(), err); err != nil {
 		return fmt.Errorf("removing slot %d from the local store: %w", slot, err)
 	}

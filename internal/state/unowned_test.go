@@ -2,8 +2,10 @@ package state
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -89,4 +91,28 @@ func TestASuspendedStoreIsNotReadThroughAgain(t *testing.T) {
 
 	s.Suspend()
 	requireEntries(t, openSlot(t, d, 0, Changelog{TopicID: [16]byte{2}}, 0))
+}
+
+func TestARemovalReportsADamagedTableAsDamage(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer d.Close(false)
+	for slot := range 2 {
+		s := openSlot(t, d, slot, changelog, 0)
+		write(t, s, 7, bulk()...)
+		s.Close()
+	}
+	flushErr := d.db.Flush()
+	tables, err := filepath.Glob(filepath.Join(d.path, "*.sst"))
+	for _, table := range tables {
+		content, readErr := os.ReadFile(table)
+		clear(content[len(content)/4 : 3*len(content)/4])
+		err = errors.Join(err, readErr, os.WriteFile(table, content, 0o600))
+	}
+	if err := errors.Join(flushErr, err); err != nil {
+		t.Fatal(err)
+	}
+	err = d.Remove(t.Context(), 0)
+	if _, damaged := errors.AsType[*DamageError](err); !damaged {
+		t.Errorf("got %v, want damage", err)
+	}
 }

@@ -55,7 +55,9 @@ func (f *follower) repeat(ctx context.Context, follow func(context.Context) (adv
 		case cause == policy.StoreDamaged && !rebuilt:
 			// If that does not help, the session rebuilds the whole store.
 			log.Warn("following a slot from the start of its changelog", "slot", slot, "cause", err)
-			if rebuilt, err = true, f.disk.Remove(ctx, slot); err != nil {
+			rebuilt = true
+			// Damage that the removal meets is another slot's, whose reader reports it.
+			if err := f.disk.Remove(ctx, slot); err != nil && causeOf(err) != policy.StoreDamaged {
 				return ignoreIfEnded(ctx, err)
 			}
 		case cause == policy.StoreDamaged:
@@ -71,8 +73,11 @@ func (f *follower) repeat(ctx context.Context, follow func(context.Context) (adv
 
 // follow opens the store, and applies the changelog to it until that has been silent for long.
 func (f *follower) follow(ctx context.Context) (advanced bool, err error) {
+	// A rebuild takes the store away, and a silent changelog would not show that.
+	borrowed, lose := context.WithCancel(ctx)
+	defer lose()
 	// This process may have been the slot's owner until a moment ago.
-	store, free := f.disk.Borrow(f.partitions.slot)
+	store, free := f.disk.Borrow(f.partitions.slot, lose)
 	if !free {
 		return false, state.ErrClosed
 	}
@@ -93,10 +98,12 @@ func (f *follower) follow(ctx context.Context) (advanced bool, err error) {
 	for ; ; advanced = true {
 		// After a long wait, tombstones may have gone unread. The wall clock also counts a suspended machine's time.
 		deadline := time.Now().Round(0).Add(longestSilence)
-		waiting, cancel := context.WithDeadline(ctx, deadline)
+		waiting, cancel := context.WithDeadline(borrowed, deadline)
 		records, err := r.poll(waiting)
 		cancel()
-		if !time.Now().Before(deadline) {
+		if closed(borrowed.Done()) {
+			return advanced, state.ErrClosed
+		} else if !time.Now().Before(deadline) {
 			return advanced, nil
 		}
 		before := offset

@@ -69,7 +69,7 @@ func (m *onDisk) open(ctx context.Context, end int64) (state.Store, int64, error
 
 func (m *onDisk) borrow(ctx context.Context, end int64) (state.Store, int64, error) {
 	m.release()
-	return m.load(ctx, end, func() (*state.SlotStore, bool) { return m.disk.Borrow(m.slot) })
+	return m.load(ctx, end, func() (*state.SlotStore, bool) { return m.disk.Borrow(m.slot, func() {}) })
 }
 
 func (m *onDisk) load(ctx context.Context, end int64, take func() (*state.SlotStore, bool)) (_ state.Store, offset int64, err error) {
