@@ -40,8 +40,10 @@ func Check(ctx context.Context, pipeline *plan.Plan, opts config.Options, cluste
 	}
 	app := p.stored(ctx)
 	progress := app.showProgress()
+	source, stop := app.readAhead()
+	defer stop()
 	// The inboxes of a running application are gone before they could be read. They have only what the manifests describe.
-	m, err := app.survey()
+	m, err := app.survey(source)
 	if err != nil {
 		return f, fmt.Errorf("reading the state: %w", err)
 	}

@@ -33,7 +33,9 @@ func (a *stoppedApp) migrate(ctx context.Context, staleSlot int) error {
 	if stale, err := a.isStale(staleSlot); !stale || err != nil {
 		return err
 	}
-	m, err := a.survey()
+	source, stop := a.readAhead()
+	defer stop()
+	m, err := a.survey(source)
 	if err != nil {
 		return err
 	}
@@ -46,15 +48,14 @@ func (a *stoppedApp) migrate(ctx context.Context, staleSlot int) error {
 	}
 	err = a.rewrite(func(w migrate.Writer) error { return a.write(m, w, progress) })
 	if err == nil {
-		a.log.Info("migrated the state", "application", a.opts.ApplicationID, "slots", a.wantedSlots(), "took", time.Since(started).Round(time.Millisecond))
+		a.log.Info("migrated the state", "application", a.opts.ApplicationID, "slots", a.wantedSlots(), "unread_elements", m.Unread,
+			"took", time.Since(started).Round(time.Millisecond))
 		a.tidy(m)
 	}
 	return err
 }
 
-func (a *stoppedApp) survey() (*migrate.Migration, error) {
-	source, stop := a.readAhead()
-	defer stop()
+func (a *stoppedApp) survey(source migrate.Source) (*migrate.Migration, error) {
 	m, err := migrate.Survey(source, a.topics.Slots(), migrate.NewTarget(a.job.Plan, a.wantedSlots()), a.opts.Orders())
 	if err == nil && a.lock != nil {
 		err = a.findInboxEnds()

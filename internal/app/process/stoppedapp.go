@@ -53,28 +53,38 @@ func (a *stoppedApp) partitions(slot int) slotPartitions {
 }
 
 // Read implements migrate.Source. It closes the store, so that the indexes do not add up in memory.
-func (a *stoppedApp) Read(slot int, read func(migrate.Store) error) (err error) {
+func (a *stoppedApp) Read(slot int, read func(migrate.Store) error) error {
 	store := a.disk.Slot(slot)
 	defer store.Close()
-	// A second restore would wait for this process's own transaction.
-	end, restored := a.restored[slot]
-	if restored {
-		var offset int64
-		if offset, err = store.Load(a.ctx, changelogOf(a.topics, end)); err == nil && offset != end {
-			err = &retriableError{error: errors.New("the local store has lost what was restored to it")}
-		}
-	} else {
-		_, end, err = a.partitions(slot).restore(a.ctx, func() (*state.SlotStore, error) { return store, nil }, func(done, total int64) {
-			if a.restoring != nil {
-				a.restoring(slot, done, total)
-			}
-		})
-	}
+	end, err := a.loader(slot)(a.ctx, store)
 	if err != nil {
 		return err
 	}
 	a.restored[slot] = end
 	return read(store.Frozen())
+}
+
+// loader returns a function that makes a slot's store ready to read, and gives the end of its changelog. Any goroutine may call that.
+func (a *stoppedApp) loader(slot int) func(context.Context, *state.SlotStore) (end int64, err error) {
+	partitions := a.partitions(slot)
+	// A second restore would wait for this process's own transaction.
+	if end, restored := a.restored[slot]; restored {
+		return func(ctx context.Context, store *state.SlotStore) (int64, error) {
+			offset, err := store.Load(ctx, changelogOf(partitions.topics, end))
+			if err == nil && offset != end {
+				err = &retriableError{error: errors.New("the local store has lost what was restored to it")}
+			}
+			return end, err
+		}
+	}
+	return func(ctx context.Context, store *state.SlotStore) (int64, error) {
+		_, end, err := partitions.restore(ctx, func() (*state.SlotStore, error) { return store, nil }, func(done, total int64) {
+			if a.restoring != nil {
+				a.restoring(slot, done, total)
+			}
+		})
+		return end, err
+	}
 }
 
 // findInboxEnds must follow the restores, which wait for the transactions that may still commit. It waits for the

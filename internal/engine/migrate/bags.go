@@ -52,7 +52,7 @@ func (r *rewrite) moveBag(b wire.Bag, values *schema.Converter, to int) (wire.Ba
 
 // copyBag writes a bag's values to a slot, converted, and returns the bag that has them there.
 func (r *rewrite) copyBag(b wire.Bag, values *schema.Converter, to int) (wire.Bag, error) {
-	out := bagWriter{r: r, to: to, Bag: wire.Bag{Count: b.Count}}
+	out := bagWriter{r: r, to: to, Bag: wire.Bag{Count: b.Count, Tail: make([]byte, 0, len(b.Tail)+len(b.Tail)/4+8)}}
 	if len(b.Runs) > 0 && b.Runs[0] == (wire.Run{}) {
 		out.Runs = []wire.Run{{}, {ID: r.slots[to].ids.Next()}} // That is a side input's mark on the bag.
 	}

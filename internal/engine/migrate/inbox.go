@@ -88,6 +88,9 @@ func (r *rewrite) frame(from int, f *wire.Frame, running runningMarks) error {
 }
 
 func (r *rewrite) edgeFrame(op *operator, from int, f *wire.Frame, running runningMarks) error {
+	if f.Kind == wire.FrameElement {
+		r.Unread++
+	}
 	e := r.edges[op.to.Name]
 	switch {
 	case op.dropsRows && f.Kind == wire.FrameElement && isRow(&op.stream, f.Data):

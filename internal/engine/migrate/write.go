@@ -60,6 +60,7 @@ func (m *Migration) Write(out Output) error {
 	if err := m.Refused(); err != nil {
 		return err
 	}
+	m.Unread = 0
 	r := &rewrite{Migration: m, Output: out, spill: spill{store: out.Scratch}}
 	for i := range m.target.Manifest.Slots {
 		slot := &newSlot{packers: map[int]*wire.Packer{}, metrics: metric.Set{}}

@@ -130,12 +130,13 @@ func (l *Log) Get(key []byte) ([]byte, error) {
 // It reads the log through, since following the index would take a system call for each entry.
 func (l *Log) Each(visit func(key, value []byte) bool) (bool, error) {
 	records := recordReader{segments: &l.segments, ahead: bufferSize}
+	allLive := l.extent.Live == l.extent.End-l.extent.Start // as after a restore from a compacted changelog
 	for position := l.extent.Start; position < l.extent.End; {
 		r, err := records.read(position)
 		if err != nil {
 			return false, err
 		}
-		if r.value != nil && l.index.has(l.opts.Hash(r.key), position) && !visit(r.key, r.value) {
+		if live := allLive || r.value != nil && l.index.has(l.opts.Hash(r.key), position); live && !visit(r.key, r.value) {
 			return false, nil
 		}
 		position += r.size

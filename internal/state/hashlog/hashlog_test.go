@@ -94,3 +94,44 @@ func TestALogThatIsNotTheExtentsIsDamaged(t *testing.T) {
 		t.Errorf("got %v, want %v", err, errOtherLog)
 	}
 }
+
+// countedFiles counts the reads.
+type countedFiles struct {
+	realFiles
+	reads *int
+}
+
+type countedFile struct {
+	File
+	reads *int
+}
+
+func (c countedFiles) Open(path string) (File, error) {
+	file, err := c.realFiles.Open(path)
+	return countedFile{file, c.reads}, err
+}
+
+func (c countedFile) ReadAt(b []byte, at int64) (int, error) {
+	*c.reads++
+	return c.File.ReadAt(b, at)
+}
+
+func TestKeysThatAreSetAgainInTheirOrderTakeFewReads(t *testing.T) {
+	const keys = 10_000
+	reads := 0
+	l := New(countedFiles{realFiles{t}, &reads}, t.TempDir(), Options{})
+	defer l.Close()
+	must(t, l.Resume(Extent{}))
+	for round := range 2 {
+		for i := range uint64(keys) {
+			had, _, err := l.Set(binary.AppendUvarint(nil, i), make([]byte, 50))
+			if must(t, err); had != (round == 1) {
+				t.Fatalf("in round %d the log had key %d: %t", round, i, had)
+			}
+		}
+		must(t, l.Settle())
+	}
+	if reads > keys/100 {
+		t.Errorf("%d keys took %d reads", keys, reads)
+	}
+}

@@ -22,6 +22,8 @@ const (
 	recordHead = 8
 	// recordGuess is how much a lookup reads before it knows the record's size.
 	recordGuess = 128
+	// longestRun is the most that lookups read at a time.
+	longestRun = 16 << 10
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -57,7 +59,7 @@ func (rr *recordReader) bytes(position, size int64) ([]byte, error) {
 		if size > left {
 			return nil, errBadRecord
 		}
-		n := int(min(max(size, rr.ahead), left))
+		n := int(min(max(size, rr.aheadAt(position)), left))
 		rr.buffer, rr.from = slices.Grow(rr.buffer[:0], n)[:n], position
 		if err := rr.segments.read(rr.buffer, position); err != nil {
 			rr.buffer = nil
@@ -65,6 +67,14 @@ func (rr *recordReader) bytes(position, size int64) ([]byte, error) {
 		}
 	}
 	return rr.buffer[position-rr.from:][:size], nil
+}
+
+// aheadAt doubles the reads while they follow each other, as the lookups do when a migration's changes are restored.
+func (rr *recordReader) aheadAt(position int64) int64 {
+	if twice := 2 * int64(len(rr.buffer)); position > rr.from && position < rr.from+twice {
+		return max(rr.ahead, min(twice, longestRun))
+	}
+	return rr.ahead
 }
 
 // largestRecord keeps a damaged length from being believed. A key and its value fit a Kafka record.
