@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"syscall"
 	"time"
@@ -73,12 +74,13 @@ func (j *job) rescaleWithBacklog(ctx context.Context) error {
 	if err == nil {
 		err = r.complete(ctx)
 	}
-	// A rescale writes nothing to an inbox but the elements that it has found in one.
-	if err == nil && !j.writes(r.migrations()[0], "shuffle") {
+	if err == nil && !slices.ContainsFunc(r.logs, func(logged func() string) bool { return movedElements.MatchString(logged()) }) {
 		return missed("the inboxes had no unread element")
 	}
 	return err
 }
+
+var movedElements = regexp.MustCompile(`migrated the state.* unread_elements=[1-9]`)
 
 // reapWithOthers stops the other workers beside one that has had SIGTERM.
 func (j *job) reapWithOthers(ctx context.Context, w *worker) error {
@@ -145,9 +147,12 @@ func (r *rollout) wakeAfter(ctx context.Context, old *worker) error {
 	return err
 }
 
+var sawDeploy = regexp.MustCompile(`another program has changed|has members whose stateful steps differ`)
+
 // wake holds the old copy's heartbeats at first, so that it works on in the belief that it has its slots.
 func (r *rollout) wake(ctx context.Context, old *worker, meanwhile func() error) error {
-	transactions := old.Follow()
+	transactions, logged := old.Follow(), r.followLog(old)
+	excused := len(transactions()) // One that is open now may have been committed just before the freeze.
 	old.Hold(proxy.Heartbeat)
 	old.signal(syscall.SIGCONT)
 	if err := meanwhile(); err != nil {
@@ -162,11 +167,10 @@ func (r *rollout) wake(ctx context.Context, old *worker, meanwhile func() error)
 		return err
 	}
 	r.workers = r.others(old)
-	if old.cmd.ProcessState.ExitCode() != 1 {
+	if old.cmd.ProcessState.ExitCode() != 1 || !sawDeploy.MatchString(logged()) {
 		return fmt.Errorf("the old copy has ended with %v; see %s", old.cmd.ProcessState, r.logOf(old.name))
 	}
-	// The first may have been committed just before the freeze.
-	for _, t := range transactions()[min(1, len(transactions())):] {
+	for _, t := range transactions()[excused:] {
 		if t.Committed {
 			return fmt.Errorf("the old copy has committed to %v after the deploy", t.Writes)
 		}

@@ -15,6 +15,7 @@ type rollout struct {
 	*job
 	from, to version
 	started  []func() []proxy.Transaction
+	logs     []func() string
 }
 
 // newRollout makes the workers that start from now on those of a changed version.
@@ -39,7 +40,7 @@ func (r *rollout) launch(gates proxy.Gate) (*worker, error) {
 	w, err := r.start()
 	if err == nil {
 		w.Hold(gates)
-		r.started = append(r.started, w.Follow())
+		r.started, r.logs = append(r.started, w.Follow()), append(r.logs, r.followLog(w))
 	}
 	return w, err
 }
