@@ -14,17 +14,15 @@ import (
 const (
 	firstDrainPause   = 100 * time.Millisecond
 	longestDrainPause = 2 * time.Second
+	// looksBeforeAsking is how often in a row only some slots may drain, since they hear of it a moment apart.
+	looksBeforeAsking = 5
 )
 
 // awaitDrain says how far the drain is whenever that has changed, and returns the status at its end.
 func (t *target) awaitDrain(ctx context.Context, drain *admin.Drain) (admin.Status, error) {
-	said, askedSlots := "", 0
+	said, unevenLooks := "", 0
 	for pause := firstDrainPause; ; pause = min(2*pause, longestDrainPause) {
 		s, err := drain.Progress(ctx)
-		// Slots hear of a drain a moment apart, so it asks again only if that lasts.
-		if err == nil && pause == longestDrainPause && s.DrainsUnevenly() && askedSlots != len(s.Slots) {
-			askedSlots, err = len(s.Slots), drain.Request(ctx)
-		}
 		switch {
 		case ctx.Err() != nil:
 			return s, exitError{exitInterrupted, errors.New("interrupted, but the drain goes on; run the command again to wait for its end")}
@@ -34,6 +32,13 @@ func (t *target) awaitDrain(ctx context.Context, drain *admin.Drain) (admin.Stat
 			return s, nil
 		case len(s.Slots) == 0 || s.State == admin.NeverStarted:
 			return s, fmt.Errorf("application %s was removed before its drain had ended", t.id)
+		}
+		if unevenLooks++; !s.DrainsUnevenly() {
+			unevenLooks = 0
+		} else if unevenLooks%looksBeforeAsking == 0 {
+			if err := drain.Request(ctx); err != nil && ctx.Err() == nil {
+				t.notef("the drain goes on, but the slots that have yet to hear of it could not be asked again: %v", err)
+			}
 		}
 		if progress := drainProgress(s); progress != said {
 			t.notef("%s", progress)
