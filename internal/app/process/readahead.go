@@ -28,15 +28,24 @@ func (a *stoppedApp) readAhead() (_ migrate.Source, stop func()) {
 	s := &aheadSource{stoppedApp: a, restores: ctx, pending: map[int]chan restoredTo{}}
 	return s, func() {
 		cancel()
-		for slot, result := range s.pending {
+		s.keepOnly(0, 0)
+	}
+}
+
+// keepOnly frees the indexes of the slots that were read ahead in vain.
+func (s *aheadSource) keepOnly(first, end int) {
+	for slot, result := range s.pending {
+		if slot < first || slot >= end {
 			<-result
 			delete(s.pending, slot)
+			s.disk.Slot(slot).Close()
 		}
 	}
 }
 
 // Read implements migrate.Source.
 func (s *aheadSource) Read(slot int, read func(migrate.Store) error) error {
+	s.keepOnly(slot, slot+slotsAtOnce)
 	for next := slot; next < min(slot+slotsAtOnce, s.topics.Slots()); next++ {
 		if s.pending[next] == nil {
 			s.pending[next] = s.start(next)
