@@ -14,13 +14,16 @@ func (a *assessor) assessFeeders(f *fates) {
 	for _, op := range f.byID {
 		sideDropped = sideDropped || op.to == nil && op.was.Kind == sideInputKind
 	}
+	for _, r := range a.readers {
+		from := r.op.Inputs[0].From
+		if source, reads := from.Spec.(*plan.Source); reads && source.Table && f.byTarget[from.Name] == nil {
+			f.refed[r.op] = true
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(a.operators)) {
 		switch op, old := a.operators[name], f.byTarget[name]; {
 		case op.table != nil && old != nil && f.byTarget[op.table.Name] == nil:
 			f.dropRows(old)
-			for _, r := range a.readers {
-				f.refed[r.op] = f.refed[r.op] || r.stateful == nil && isFedOnlyBy(op.table, r.op)
-			}
 		case op.Kind == sideInputKind && old == nil && sideDropped:
 			a.refill(f, op)
 		}
@@ -36,10 +39,6 @@ func (f *fates) dropRows(lookup *operator) {
 	for _, op := range f.byTarget {
 		op.dropsRows = op.dropsRows || StepOf(op.name) == lookup.name
 	}
-}
-
-func isFedOnlyBy(source, op *plan.Op) bool {
-	return op == source || len(op.Inputs) > 0 && !slices.ContainsFunc(op.Inputs, func(in *plan.Stream) bool { return !isFedOnlyBy(source, in.From) })
 }
 
 // refill drops all that leads to a side input which starts empty, if that has an end. It would not give its values again.

@@ -28,8 +28,8 @@ type edge struct {
 	first, last window.Time
 	// model is the slot of which every new one gets a copy, if the edge is replicated. It is the one that has let least go.
 	model *oldSlot
-	// overtaken is set if another slot has work for which this side input was ready there.
-	overtaken bool
+	// admitted has the levels of the other slots that have work for which this side input was ready there.
+	admitted []window.Time
 }
 
 func (r *rewrite) findEdges() error {
@@ -53,22 +53,15 @@ func (r *rewrite) findEdges() error {
 		}
 		if e.first = slices.Min(e.levels); op.replicated {
 			e.first = e.levels[e.model.index]
-			e.overtaken = slices.ContainsFunc(r.old, func(slot *oldSlot) bool { return slot != e.model && slot.hasAdmitted(op) })
+			for _, slot := range r.old {
+				if slot != e.model && slot.hasAdmitted(op) {
+					e.admitted = append(e.admitted, e.levels[slot.index])
+				}
+			}
 		}
 		r.edges[name] = e
 	}
 	return nil
-}
-
-// hasAdmitted reports whether the slot has work that a stage would run with no look at whether
-// the given side input is ready: a backlog, a restriction or a timer.
-func (s *oldSlot) hasAdmitted(broadcast *targetOp) bool {
-	reads := func(stage *plan.Op) bool {
-		gate := stage.Inputs[0].From
-		_, gates := gate.Spec.(*plan.SideInputs)
-		return gates && slices.ContainsFunc(gate.Inputs[1:], func(side *plan.Stream) bool { return side.From == broadcast.Op })
-	}
-	return slices.ContainsFunc(s.queued, reads) || slices.ContainsFunc(s.backlogs, func(b backlogFate) bool { return b.to != nil && reads(b.to.op) })
 }
 
 // levelsOf returns how far a slot has taken an edge's elements, and the time before which the step that reads it has let its state go.
@@ -143,9 +136,8 @@ func (r *rewrite) spillElement(e *edge, s *stream, elem []byte, at standing) (er
 	k := wire.SpilledKey{Reached: window.MinTime - 1, Level: window.MinTime, Edge: e.ID, Slot: everySlot}
 	if e.replicated && e.model != r.from {
 		return nil
-	} else if e.overtaken { // That work would run before this element is in the side input.
-		return refuse("the step %q was stopped with work still to do, while its side input was still arriving: "+
-			"run the earlier pipeline until it has caught up", StepOf(e.Name))
+	} else if err := r.checkAdmitted(e, s, elem); err != nil {
+		return err
 	} else if !e.replicated {
 		k.Reached, k.Level = at.reached, at.level
 		if k.Slot, err = r.slotOnEdge(e, s, elem); err != nil {

@@ -116,21 +116,6 @@ func (m *Migration) survey(slot *oldSlot, slots int, store Store, a *assessor, k
 	return errors.Join(err, slot.findQueued(e))
 }
 
-func (s *oldSlot) findQueued(e *entries) (err error) {
-	for _, op := range s.byTarget {
-		if _, isStage := op.to.Spec.(*plan.Stage); !isStage {
-			continue
-		}
-		for _, queue := range []wire.Timeline{wire.SpaceWork.Timeline(op.id), wire.SpaceTimer.Timeline(op.id)} {
-			err = errors.Join(err, e.Scan(queue.Start(), queue.End(), func(_, _ []byte) bool {
-				s.queued = append(s.queued, op.to.Op)
-				return false
-			}))
-		}
-	}
-	return err
-}
-
 // movesHome reports whether a new name gives an operator's work to another slot.
 func (op *operator) movesHome(slots int) bool {
 	if op.id%uint32(slots) == op.to.ID%uint32(slots) {

@@ -94,10 +94,12 @@ func (r *rewrite) read(slot *oldSlot, do func() error) error {
 		}
 		return do()
 	})
-	if _, refused := errors.AsType[*Refusal](err); err != nil && !refused {
+	if refusal, refused := errors.AsType[*Refusal](err); refused {
+		return refusal
+	} else if err != nil {
 		return fmt.Errorf("slot %d: %w", slot.index, err)
 	}
-	return err
+	return nil
 }
 
 func (r *rewrite) rewriteSlot() error {

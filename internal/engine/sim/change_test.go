@@ -124,4 +124,47 @@ func describeWindow(w beam.Window, key string, next func(*string) bool) string {
 	return fmt.Sprint(key, w.MaxTimestamp(), ": ", sorted(next))
 }
 
-func init() { beam.RegisterFunction(describeWindow) }
+func init() {
+	beam.RegisterFunction(describeWindow)
+	beam.RegisterFunction(copyOfValue)
+}
+
+func TestARescaleKeepsABacklogAheadOfItsPartitionsUnreadRecords(t *testing.T) {
+	cfg := sim.Config{Harness: inProcess, Slots: 1, Slow: true, Plan: planned(t, func(s beam.Scope) {
+		kafkaio.Write(s, nowhere, "copy", beam.ParDo(s, copyOfValue, kafkaio.Read(s, nowhere, "in")))
+	})}
+	const partitions, records = 3, 90
+	for i := range records {
+		cfg.Input = append(cfg.Input, arrival(0, 0, i%partitions, strconv.Itoa(i)))
+	}
+	backlogged := 0
+	for cfg.Seed = range 12 {
+		var stopped sim.Snapshot
+		cfg.OnCommit = func(c *sim.Cluster) {
+			if backlogs, _ := backlogsOf(t, c, 0); stopped.Slots == nil && len(backlogs.Stages) > 0 {
+				stopped = c.Snapshot()
+			}
+		}
+		_, err := sim.New(cfg).Run(t.Context(), 1, 0)
+		if must(t, err); stopped.Slots == nil {
+			continue
+		}
+		backlogged++
+		c, err := sim.Resume(sim.Config{Plan: cfg.Plan, Harness: inProcess, Seed: cfg.Seed, Input: cfg.Input}, stopped)
+		must(t, err)
+		finish(t, c, sim.Change{Plan: cfg.Plan, Slots: partitions}, counts{})
+		next, copied := []int{0, 1, 2}, c.Topic("copy", 1).Partitions[0]
+		for _, r := range copied {
+			n, _ := strconv.Atoi(string(r.Value))
+			if n != next[n%partitions] || len(copied) != records {
+				t.Fatalf("with seed %d, %d of %d records comes in the place of %d", cfg.Seed, n, len(copied), next[n%partitions])
+			}
+			next[n%partitions] += partitions
+		}
+	}
+	if backlogged == 0 {
+		t.Error("no seed has had a backlog")
+	}
+}
+
+func copyOfValue(r kafkaio.Record) kafkaio.Record { return kafkaio.Record{Value: r.Value} }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	beamwindow "github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
@@ -233,6 +234,22 @@ func TestARescaleIsRefusedIfATimerCouldFireBeforeItsSideInputIsWhole(t *testing.
 	}
 	if refused != 1 {
 		t.Errorf("%d rescales were refused, want that in which the slot without the Impulse is behind", refused)
+	}
+}
+
+func TestTimersDoNotStopARescaleWhileASideInputIsOnlyBeingUpdated(t *testing.T) {
+	graph := planned(t, func(s beam.Scope) {
+		updates := beam.WindowInto(s, beamwindow.NewGlobalWindows(), values(s), beam.Trigger(trigger.Repeat(trigger.AfterCount(1))), beam.PanesDiscard())
+		fn, keys := &remindingFn{timers.InProcessingTime("later")}, beam.ParDo(s, byFirstLetter, beam.Create(s.Scope("Keys"), "a", "b", "c", "d"))
+		see(s, "out", beam.ParDo(s.Scope("Use"), fn, keys, beam.SideInput{Input: updates}))
+	})
+	for behind := range 2 {
+		c := sim.New(sim.Config{Plan: graph, Harness: inProcess, Slots: 2, Input: []sim.Arrival{arrival(0, 1, 0, "x"), arrival(10, 1, 0, "y"), arrival(10, 1, 1, "z")}})
+		must(t, c.Settle(t.Context()))
+		c.Now = 10
+		must(t, errors.Join(c.Settle(t.Context(), 1-behind), c.Settle(t.Context(), behind)))
+		_, err := c.Deploy(t.Context(), sim.Change{Plan: graph, Slots: 3})
+		must(t, err)
 	}
 }
 
