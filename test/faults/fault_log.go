@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -39,9 +40,13 @@ func (j *job) compact(ctx context.Context) error {
 	dirs, _ := filepath.Glob(j.stateDir("*")) // The pattern is well formed.
 	var names []string
 	for _, dir := range dirs {
+		if err := os.RemoveAll(dir); err != nil {
+			return err
+		}
 		names = append(names, strings.TrimPrefix(dir, j.stateDir("")))
 	}
-	if err := j.startWithoutState(ctx, names...); err != nil {
+	// An old copy that slept through a deploy can leave more directories than there are slots now.
+	if err := j.startWithoutState(ctx, names[:min(len(names), j.version.slots)]...); err != nil {
 		return err
 	}
 	return outcome

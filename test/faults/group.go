@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"syscall"
 )
@@ -31,6 +32,9 @@ func (j *job) owners(ctx context.Context) map[string][]int32 {
 
 // awaitOwners waits until exactly these workers share the slots.
 func (j *job) awaitOwners(ctx context.Context, workers ...*worker) error {
+	if len(workers) > j.version.slots {
+		return fmt.Errorf("the suite has started %d workers, which cannot each have one of %d slots", len(workers), j.version.slots)
+	}
 	return await(ctx, "the group to share the slots out", stallLimit, func() bool {
 		owners := j.owners(ctx)
 		return len(owners) == len(workers) && !slices.ContainsFunc(workers, func(w *worker) bool { return len(owners[w.Member()]) == 0 })
