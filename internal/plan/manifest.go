@@ -45,12 +45,22 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		if sides, ok := op.Spec.(*SideInputs); ok {
 			for i, view := range sides.Views {
 				broadcast := m.Steps[op.Inputs[i+1].From.Name]
-				broadcast.ByKey = new(view.Keyed)
+				broadcast.Bags = view.bags()
 				m.Steps[op.Inputs[i+1].From.Name] = broadcast
 			}
 		}
 	}
 	return m
+}
+
+func (v *View) bags() wire.Bags {
+	switch {
+	case v.Keyed:
+		return wire.ValuesByKey
+	case v.PerKey():
+		return wire.PairsByKey
+	}
+	return wire.OneBag
 }
 
 func (op *Op) cells() map[string]string {

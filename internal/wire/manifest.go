@@ -33,13 +33,23 @@ type Step struct {
 	Cells map[string]string `json:"cells,omitempty"`
 	// Exact has the descriptions that say more than Coder and Cells, by the cell's name or CoderCell.
 	Exact map[string]string `json:"exact,omitempty"`
-	// ByKey says of a side input whether it is read by key, and so is stored without its keys. The first release did not tell.
-	ByKey *bool `json:"by_key,omitempty"`
+	// Bags is set for a side input, but not by the first release.
+	Bags Bags `json:"bags,omitempty"`
 }
 
-// IsReadOtherwise reports whether one of two side inputs is known to be read by key, and the other not.
-func (s Step) IsReadOtherwise(other Step) bool {
-	return s.ByKey != nil && other.ByKey != nil && *s.ByKey != *other.ByKey
+// Bags says how a side input stores the values of a window.
+type Bags string
+
+// A side input that is read by key has ValuesByKey. One whose keys are replaced pane by pane has PairsByKey.
+const (
+	OneBag      Bags = "one"
+	ValuesByKey Bags = "values by key"
+	PairsByKey  Bags = "pairs by key"
+)
+
+// HasOtherBags reports whether two side inputs are known to be stored in different ways.
+func (s Step) HasOtherBags(other Step) bool {
+	return s.Bags != "" && other.Bags != "" && s.Bags != other.Bags
 }
 
 // Topic returns the one that the step reads, or "" if it is no Kafka source.
@@ -76,7 +86,7 @@ func (m Manifest) Encode() []byte {
 func (m Manifest) Digest() [sha256.Size]byte {
 	first := Manifest{Version: Version, Slots: m.Slots, Steps: map[string]Step{}}
 	for name, step := range m.Steps {
-		step.Exact, step.ByKey = nil, nil
+		step.Exact, step.Bags = nil, ""
 		first.Steps[name] = step
 	}
 	return sha256.Sum256(first.Encode())

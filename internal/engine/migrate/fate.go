@@ -201,8 +201,8 @@ func (a *assessor) compare(f *fates, op *operator, step string) (found []differe
 	case was.Windowing != now.Windowing:
 		return nil, fmt.Sprintf("the windowing of %q was %s and is now %s", step, was.Windowing, now.Windowing)
 	}
-	if was.IsReadOtherwise(now) {
-		return nil, fmt.Sprintf("a side input of %q was read by key or is now, but not both", step)
+	if was.HasOtherBags(now) {
+		return nil, fmt.Sprintf("a side input of %q is now stored in another way: it has begun or ceased to be read by key, or to come in several panes", step)
 	}
 	c := comparer{assessor: a, op: op, step: step, exact: f.manifest.Exact}
 	if conflict = c.coder(); conflict == "" {

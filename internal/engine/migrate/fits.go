@@ -42,7 +42,7 @@ func (t *Target) fits(stored wire.Manifest, backlogs wire.Backlogs) bool {
 	}
 	for name, was := range stored.Steps {
 		now, kept := t.Manifest.Steps[name]
-		if !kept || was.Kind != now.Kind || was.Windowing != now.Windowing || was.IsReadOtherwise(now) {
+		if !kept || was.Kind != now.Kind || was.Windowing != now.Windowing || was.HasOtherBags(now) {
 			return false
 		}
 		for _, cell := range append(slices.Collect(maps.Keys(was.Cells)), wire.CoderCell) {

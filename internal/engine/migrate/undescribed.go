@@ -48,7 +48,7 @@ func (a *assessor) checkUndescribed(f *fates, e *entries) error {
 
 // undescribedChange returns "" if it finds none in the entries of the stored operator of that name.
 func undescribedChange(stored wire.Manifest, name string, now *targetOp, from Sampler) string {
-	if now != nil && now.view != nil && stored.Steps[name].ByKey == nil && isReadOtherwise(IDOf(name), now.view, from) {
+	if now != nil && now.view != nil && stored.Steps[name].Bags == "" && isReadOtherwise(IDOf(name), now.view, from) {
 		return fmt.Sprintf("a side input of %q was read by key or is now, but not both, and the release that stored it has not recorded which", StepOf(name))
 	}
 	if stored.Exact || now == nil || !now.IsGrouping() || now.Coder != stored.Steps[name].Coder {

@@ -75,7 +75,7 @@ func asFirstRelease(t *testing.T, c *sim.Cluster) *sim.Cluster {
 				m, err := wire.ParseManifest(e.Value[1:])
 				must(t, err)
 				for name, step := range m.Steps {
-					step.Exact, step.ByKey, m.Exact = nil, nil, false
+					step.Exact, step.Bags, m.Exact = nil, "", false
 					m.Steps[name] = step
 				}
 				slot.Changelog[i].Value = wire.AppendChange(nil, m.Encode())

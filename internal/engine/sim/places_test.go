@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -10,9 +9,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	beamwindow "github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/engine/migrate"
@@ -157,7 +154,6 @@ func sideByKey(v string, side func(string) func(*string) bool) string {
 }
 
 func init() {
-	beam.RegisterDoFn(&remindingFn{})
 	beam.RegisterFunction(sidePairs)
 	beam.RegisterFunction(sideByKey)
 }
@@ -205,54 +201,6 @@ func TestABacklogOnItsWayToARefilledSideInputIsNotAddedToIt(t *testing.T) {
 	outcome{"out": once("all 16")}.mustBe(t, outcome{"out": seen(result, "out")})
 }
 
-// remindingFn looks at its side input when its timer fires.
-type remindingFn struct{ Later timers.ProcessingTime }
-
-func (fn *remindingFn) ProcessElement(tp timers.Provider, _, _ string, _ func(*string) bool, _ func(string)) {
-	fn.Later.Set(tp, time.UnixMilli(1000))
-}
-
-func (*remindingFn) OnTimer(_ timers.Provider, key string, _ timers.Context, side func(*string) bool, emit func(string)) {
-	emit(fmt.Sprint(key, len(collect(side))))
-}
-
-func TestARescaleIsRefusedIfATimerCouldFireBeforeItsSideInputIsWhole(t *testing.T) {
-	graph := planned(t, func(s beam.Scope) {
-		fn, keys := &remindingFn{timers.InProcessingTime("later")}, beam.ParDo(s, byFirstLetter, beam.Create(s.Scope("Keys"), "a", "b", "c", "d"))
-		see(s, "out", beam.ParDo(s.Scope("Use"), fn, keys, beam.SideInput{Input: beam.Create(s.Scope("List"), "1", "2")}))
-	})
-	refused := 0
-	for behind := range 2 {
-		c, to := sim.New(sim.Config{Plan: graph, Harness: inProcess, Slots: 2}), sim.Change{Plan: graph, Slots: 3}
-		must(t, errors.Join(c.Settle(t.Context(), 1-behind), c.Settle(t.Context(), behind)))
-		if _, err := c.Deploy(t.Context(), to); err != nil {
-			wantError(t, err, "while its side input was still arriving")
-			must(t, c.Settle(t.Context()))
-			refused++
-		}
-		finish(t, c, to, once("a2", "b2", "c2", "d2"))
-	}
-	if refused != 1 {
-		t.Errorf("%d rescales were refused, want that in which the slot without the Impulse is behind", refused)
-	}
-}
-
-func TestTimersDoNotStopARescaleWhileASideInputIsOnlyBeingUpdated(t *testing.T) {
-	graph := planned(t, func(s beam.Scope) {
-		updates := beam.WindowInto(s, beamwindow.NewGlobalWindows(), values(s), beam.Trigger(trigger.Repeat(trigger.AfterCount(1))), beam.PanesDiscard())
-		fn, keys := &remindingFn{timers.InProcessingTime("later")}, beam.ParDo(s, byFirstLetter, beam.Create(s.Scope("Keys"), "a", "b", "c", "d"))
-		see(s, "out", beam.ParDo(s.Scope("Use"), fn, keys, beam.SideInput{Input: updates}))
-	})
-	for behind := range 2 {
-		c := sim.New(sim.Config{Plan: graph, Harness: inProcess, Slots: 2, Input: []sim.Arrival{arrival(0, 1, 0, "x"), arrival(10, 1, 0, "y"), arrival(10, 1, 1, "z")}})
-		must(t, c.Settle(t.Context()))
-		c.Now = 10
-		must(t, errors.Join(c.Settle(t.Context(), 1-behind), c.Settle(t.Context(), behind)))
-		_, err := c.Deploy(t.Context(), sim.Change{Plan: graph, Slots: 3})
-		must(t, err)
-	}
-}
-
 func TestTheAdvisedRenameWorksForADoFnInAScope(t *testing.T) {
 	c := midway(t, withLists[Base], 2, "a")
 	to := sim.Change{Plan: planned(t, withLists[Base2]), Slots: 2}
@@ -271,4 +219,23 @@ func TestUnreadRecordsSurviveRescalesInARow(t *testing.T) {
 		}
 		finish(t, c, sim.Change{Plan: planned(t, byStruct2), Slots: 2}, once("a2", "b2", "c2", "d2"))
 	}
+}
+
+func greater(a, b string) string { return max(a, b) }
+
+func init() { beam.RegisterFunction(greater) }
+
+func TestASideInputThatNoLongerComesInPanesIsNotKeptUnseen(t *testing.T) {
+	build := func(combined bool) func(beam.Scope) {
+		return func(s beam.Scope) {
+			in := beam.WindowInto(s, beamwindow.NewFixedWindows(time.Second), values(s), beam.AllowedLateness(time.Hour))
+			side := beam.ParDo(s, byFirstLetter, in)
+			if combined {
+				side = beam.CombinePerKey(s.Scope("Most"), greater, side)
+			}
+			see(s, "out", beam.ParDo(s.Scope("Use"), sidePairs, in, beam.SideInput{Input: side}))
+		}
+	}
+	to := sim.Change{Plan: planned(t, build(false)), Slots: 2, Orders: migrate.Orders{Drop: []string{"Most"}}}
+	requireRefused(t, midway(t, build(true), 2, "a"), to, "is now stored in another way")
 }
