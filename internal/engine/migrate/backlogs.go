@@ -7,11 +7,9 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/engine/stored"
-	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/schema"
 	"github.com/weirstream/weir/internal/model/window"
-	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -142,26 +140,11 @@ func (r *rewrite) requeue(b *backlogFate, elem []byte) error {
 	if r.mixes && step != nil && step.replicated && isRow(&b.stream, elem) {
 		return r.requeueRow(b, elem)
 	}
-	to, err := r.slotOfQueued(b, elem)
+	to, err := r.slotOfElement(&b.stream, step != nil && step.keyed, elem)
 	if err != nil {
 		return err
 	}
 	return r.enqueue(b, elem, to)
-}
-
-// slotOfQueued sends a Kafka record to its partition's slot, where it stays ahead of those that are yet to be read.
-func (r *rewrite) slotOfQueued(b *backlogFate, elem []byte) (int, error) {
-	source, isRecord := b.to.op.Inputs[0].From.Spec.(*plan.Source)
-	if !isRecord || !r.mixes {
-		return r.slotOfElement(&b.stream, b.to.stateful != nil && b.to.stateful.keyed, elem)
-	}
-	if err := b.stream.windows.Parse(elem, &b.stream.parsed); err != nil {
-		return 0, err
-	}
-	var record spec.Record
-	encoded, _, err := element.CutPrefixed(b.stream.parsed.Body)
-	err = cmp.Or(err, record.Parse(encoded))
-	return wire.SlotOfPartition(source.Topic, int(record.Partition), len(r.slots)), err
 }
 
 // isRow reports whether an element of a lookup is one of its table's.

@@ -226,7 +226,12 @@ func (r *rewrite) waiting(op *operator, key, value []byte) error {
 }
 
 // slotOfElement keeps the elements that need not be in their key's slot together, and so in their order.
+// A Kafka record goes to its partition's slot, where it stays ahead of those that are yet to be read.
 func (r *rewrite) slotOfElement(s *stream, keyed bool, elem []byte) (int, error) {
+	if s.asRead && r.mixes {
+		record, err := s.record(elem)
+		return wire.SlotOfPartition(record.Topic, int(record.Partition), len(r.slots)), err
+	}
 	if !keyed || !r.mixes || s.coder.Shape != element.Pair {
 		return r.heir(), nil
 	}

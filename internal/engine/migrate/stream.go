@@ -1,8 +1,13 @@
 package migrate
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/schema"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -14,8 +19,32 @@ type stream struct {
 	coder *element.Coder
 	// body converts an element's value, values those of a large group, and pane a side input's whole pane.
 	body, values, pane *schema.Converter
+	// asRead is set if the elements are Kafka records that have passed no step and no shuffle.
+	asRead bool
 
 	parsed element.Windowed
+}
+
+func isAsRead(s *plan.Stream) bool {
+	switch s.From.Spec.(type) {
+	case *plan.Source:
+		return true
+	case *plan.SideInputs:
+		return isAsRead(s.From.Inputs[0])
+	case *plan.Flatten:
+		return !slices.ContainsFunc(s.From.Inputs, func(in *plan.Stream) bool { return !isAsRead(in) })
+	}
+	return false
+}
+
+// record is for elements that are as they were read.
+func (s *stream) record(elem []byte) (record spec.Record, _ error) {
+	if err := s.windows.Parse(elem, &s.parsed); err != nil {
+		return record, err
+	}
+	encoded, _, err := element.CutPrefixed(s.parsed.Body)
+	err = cmp.Or(err, record.Parse(encoded))
+	return record, err
 }
 
 // key is for elements that are pairs.

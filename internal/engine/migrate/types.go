@@ -169,7 +169,7 @@ func (c *comparer) keyOf(was, now *schema.Type) (_, _ *schema.Type) {
 }
 
 func (c *comparer) streamOf(in *plan.Stream, was, now *schema.Type) stream {
-	s := stream{windows: in.Windows, coder: in.Coder, was: was, body: c.again(was, now)}
+	s := stream{windows: in.Windows, coder: in.Coder, was: was, body: c.again(was, now), asRead: isAsRead(in)}
 	if s.body != nil && isGroups(was) && isGroups(now) {
 		s.values = c.again(was.Parts[1].Parts[0], now.Parts[1].Parts[0])
 	}

@@ -2,7 +2,9 @@ package sim_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	beamwindow "github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 
+	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/engine/sim"
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -124,47 +127,47 @@ func describeWindow(w beam.Window, key string, next func(*string) bool) string {
 	return fmt.Sprint(key, w.MaxTimestamp(), ": ", sorted(next))
 }
 
-func init() {
-	beam.RegisterFunction(describeWindow)
-	beam.RegisterFunction(copyOfValue)
-}
+func init() { beam.RegisterFunction(describeWindow) }
 
-func TestARescaleKeepsABacklogAheadOfItsPartitionsUnreadRecords(t *testing.T) {
-	cfg := sim.Config{Harness: inProcess, Slots: 1, Slow: true, Plan: planned(t, func(s beam.Scope) {
-		kafkaio.Write(s, nowhere, "copy", beam.ParDo(s, copyOfValue, kafkaio.Read(s, nowhere, "in")))
-	})}
-	const partitions, records = 3, 90
-	for i := range records {
-		cfg.Input = append(cfg.Input, arrival(0, 0, i%partitions, strconv.Itoa(i)))
+func TestTheRowsOfADroppedTableGoAlsoFromEveryBacklog(t *testing.T) {
+	lookingUpIn := func(topic string) *plan.Plan {
+		return planned(t, func(s beam.Scope) {
+			items := weir.Apply(weir.Of[kafkaio.Record](s, kafkaio.Read(s, nowhere, "in")), "Parse", parseItem)
+			see(s, "out", weir.Apply(items, "LookUp", leftLookup(kafkaio.Table(s, nowhere, topic, parseRow))).Result().Output)
+		})
 	}
-	backlogged := 0
-	for cfg.Seed = range 12 {
-		var stopped sim.Snapshot
-		cfg.OnCommit = func(c *sim.Cluster) {
-			if backlogs, _ := backlogsOf(t, c, 0); stopped.Slots == nil && len(backlogs.Stages) > 0 {
-				stopped = c.Snapshot()
+	const rows = 16
+	old, replaced := lookingUpIn("old"), lookingUpIn("new")
+	stopped := map[string]sim.Snapshot{}
+	for seed := range uint64(30) {
+		c := sim.New(sim.Config{Plan: old, Harness: inProcess, Slots: 1, Slow: true, Seed: seed, Input: []sim.Arrival{}, OnCommit: func(c *sim.Cluster) {
+			backlogs, _ := backlogsOf(t, c, 0)
+			for _, b := range backlogs.Stages {
+				if _, has := stopped[b.Step]; !has {
+					stopped[b.Step] = c.Snapshot()
+				}
 			}
+		}})
+		c.Topic("in", 1)
+		for i := range rows {
+			c.Topic("old", 1).Append(0, spec.Record{Key: []byte{byte(i)}, Value: []byte("7")})
 		}
-		_, err := sim.New(cfg).Run(t.Context(), 1, 0)
-		if must(t, err); stopped.Slots == nil {
-			continue
-		}
-		backlogged++
-		c, err := sim.Resume(sim.Config{Plan: cfg.Plan, Harness: inProcess, Seed: cfg.Seed, Input: cfg.Input}, stopped)
+		_, err := c.Run(t.Context(), 1, 0)
 		must(t, err)
-		finish(t, c, sim.Change{Plan: cfg.Plan, Slots: partitions}, counts{})
-		next, copied := []int{0, 1, 2}, c.Topic("copy", 1).Partitions[0]
-		for _, r := range copied {
-			n, _ := strconv.Atoi(string(r.Value))
-			if n != next[n%partitions] || len(copied) != records {
-				t.Fatalf("with seed %d, %d of %d records comes in the place of %d", cfg.Seed, n, len(copied), next[n%partitions])
-			}
-			next[n%partitions] += partitions
-		}
 	}
-	if backlogged == 0 {
-		t.Error("no seed has had a backlog")
+	if steps := slices.Sorted(maps.Keys(stopped)); len(steps) != 2 {
+		t.Fatalf("the steps %q have had a backlog, want the table's and the lookup", steps)
+	}
+	for step, snapshot := range stopped {
+		c, err := sim.Resume(sim.Config{Plan: old, Harness: inProcess, Input: []sim.Arrival{}}, snapshot)
+		must(t, err)
+		c.Topic("new", 1)
+		for i := range rows {
+			c.Topic("in", 1).Append(0, spec.Record{Key: []byte{byte(i)}, Value: []byte("1")})
+		}
+		followAdvice(t, c, sim.Change{Plan: replaced, Slots: 1})
+		result, err := c.Run(t.Context(), 1, 0)
+		must(t, err)
+		outcome{step: counts{"1 0 false": rows}}.mustBe(t, outcome{step: seen(result, "out")})
 	}
 }
-
-func copyOfValue(r kafkaio.Record) kafkaio.Record { return kafkaio.Record{Value: r.Value} }
