@@ -37,7 +37,7 @@ func (t *target) awaitDrain(ctx context.Context, drain *admin.Drain) (admin.Stat
 			unevenLooks = 0
 		} else if unevenLooks%looksBeforeAsking == 0 {
 			if err := drain.Request(ctx); err != nil && ctx.Err() == nil {
-				t.notef("the drain goes on, but the slots that have yet to hear of it could not be asked again: %v", err)
+				t.notef("the drain goes on, but the slots that have yet to hear of it could not be asked again; if that lasts, run the command again: %v", err)
 			}
 		}
 		if progress := drainProgress(s); progress != said {
