@@ -134,9 +134,12 @@ func (w *Watch) cover(call *openCall) error {
 	deaths := max(inFine, inCoarse, 1)
 
 	named := (call.hinted || call.known && call.accused.Deaths > 0) && at.Number-call.Number < fineCalls
-	if (named || inFine > 0 || needed-deaths <= 2) && !call.crowded {
-		w.setAlone(nil)
-		call.crowded = !w.seat.take(w.ctx, w.patienceFor(call))
+	if named || inFine > 0 || needed-deaths <= 2 {
+		if !call.crowded {
+			w.setAlone(nil)
+			call.crowded = !w.seat.take(w.ctx, w.patienceFor(call))
+		}
+		// A stop ends the wait for a seat too, here or before the quiet time.
 		if w.ctx.Err() != nil {
 			return ErrStopped
 		}

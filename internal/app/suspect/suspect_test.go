@@ -329,6 +329,22 @@ func TestAStepThatChangesItsInputBeforeItFailsIsSkippedAtTheSecondTry(t *testing
 	}
 }
 
+func TestASlotThatIsStoppedBeforeItsQuietTimeDoesNotMakeTheAccusedCall(t *testing.T) {
+	m, alone := newSlotModel(t, 1, "0"), false
+	m.noting = func(d wire.Deaths) { alone = alone || d.Alone != nil }
+	for !alone {
+		if dead, err := m.start(); !dead {
+			t.Fatalf("the process has survived: %v", err)
+		}
+	}
+	m.call = func(string) { t.Error("the call was made, and its death would not count") }
+	w, view := m.open()
+	m.must(w.Release()(t.Context()))
+	if err := m.runBundle(w, view, 1); !errors.Is(err, ErrStopped) {
+		t.Errorf("got %v, want ErrStopped", err)
+	}
+}
+
 func TestADeathInAQuietTimeAsksForMoreEvidence(t *testing.T) {
 	m := newSlotModel(t, 1, "0")
 	m.noting = func(d wire.Deaths) {
