@@ -339,6 +339,8 @@ func TestASlotThatIsStoppedBeforeItsQuietTimeDoesNotMakeTheAccusedCall(t *testin
 	}
 	m.call = func(string) { t.Error("the call was made, and its death would not count") }
 	w, view := m.open()
+	busy := seat{turns: &m.copy.turns} // With a free seat, chance would decide whether the stop ends the wait.
+	busy.take(t.Context(), time.Hour)
 	m.must(w.Release()(t.Context()))
 	if err := m.runBundle(w, view, 1); !errors.Is(err, ErrStopped) {
 		t.Errorf("got %v, want ErrStopped", err)
