@@ -12,7 +12,8 @@ import (
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// ErrStopped ends a slot that was asked to stop just before a call that may kill the process. Its open epoch is dropped.
+// ErrStopped ends a slot that was asked to stop just before a call that may kill the process,
+// or whose death would count against another slot's. Its open epoch is dropped.
 var ErrStopped = errors.New("the slot was stopped before a suspect call")
 
 // openCall is a call in progress.
@@ -156,7 +157,9 @@ func (w *Watch) cover(call *openCall) error {
 			return err
 		}
 	}
-	w.seat.join(w.ctx)
+	if !w.seat.join(w.ctx) || call.crowded && w.ctx.Err() != nil {
+		return ErrStopped
+	}
 	return nil
 }
 

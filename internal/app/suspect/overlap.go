@@ -29,7 +29,9 @@ func (w *Watch) Excuse(b bundle.Whole) (end func() error, err error) {
 		if err := w.write(doing(whole.group(b.Stage, 1), nil, 0)); err != nil {
 			return nil, err
 		}
-		w.seat.join(w.ctx)
+		if !w.seat.join(w.ctx) {
+			return nil, ErrStopped
+		}
 	}
 	w.overlapping = true
 	return func() error {

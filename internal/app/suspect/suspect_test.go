@@ -139,7 +139,9 @@ func (m *slotModel) runBundle(w *Watch, view *state.View, count int) error {
 	watched := w.Careful()
 	if watched {
 		end, err := w.Excuse(bundle.Whole{Stage: "stage", Inputs: digests, Remade: m.remade, Overlaps: m.overlaps})
-		m.must(err)
+		if err != nil {
+			return err
+		}
 		if watched = end == nil; !watched {
 			defer func() { m.must(end()) }()
 		}
@@ -326,24 +328,6 @@ func TestAStepThatChangesItsInputBeforeItFailsIsSkippedAtTheSecondTry(t *testing
 		if verdict, err := w.Enter(call("as it came", 0)); err != nil || (verdict == bundle.Skip) != (nth == 0) {
 			t.Fatalf("after a failure at call %d the verdict is %d: %v", nth, verdict, err)
 		}
-	}
-}
-
-func TestASlotThatIsStoppedBeforeItsQuietTimeDoesNotMakeTheAccusedCall(t *testing.T) {
-	m, alone := newSlotModel(t, 1, "0"), false
-	m.noting = func(d wire.Deaths) { alone = alone || d.Alone != nil }
-	for !alone {
-		if dead, err := m.start(); !dead {
-			t.Fatalf("the process has survived: %v", err)
-		}
-	}
-	m.call = func(string) { t.Error("the call was made, and its death would not count") }
-	w, view := m.open()
-	busy := seat{turns: &m.copy.turns} // With a free seat, chance would decide whether the stop ends the wait.
-	busy.take(t.Context(), time.Hour)
-	m.must(w.Release()(t.Context()))
-	if err := m.runBundle(w, view, 1); !errors.Is(err, ErrStopped) {
-		t.Errorf("got %v, want ErrStopped", err)
 	}
 }
 

@@ -23,12 +23,16 @@ type turns struct {
 
 func newTurns() turns { return turns{sole: make(chan struct{}, 1), changed: make(chan struct{})} }
 
-// join enters among the others.
-func (t *turns) join(ctx context.Context) {
+// join enters among the others, unless ctx ends while a slot is alone.
+func (t *turns) join(ctx context.Context) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.await(ctx, func() bool { return !t.closed })
+	if t.closed && time.Now().Before(t.closedUntil) {
+		return false
+	}
 	t.others++
+	return true
 }
 
 func (t *turns) leave() {
@@ -109,10 +113,14 @@ type seat struct {
 }
 
 // join lets a call that wants to be alone go first, even if the slot is already among the others.
-func (s *seat) join(ctx context.Context) {
+// It reports false if ctx has ended that wait.
+func (s *seat) join(ctx context.Context) bool {
 	s.vacate(false)
-	s.turns.join(ctx)
+	if !s.turns.join(ctx) {
+		return false
+	}
 	s.occupy(&s.among)
+	return true
 }
 
 // take reports whether the slot is alone.
