@@ -129,18 +129,13 @@ func describeWindow(w beam.Window, key string, next func(*string) bool) string {
 
 func init() { beam.RegisterFunction(describeWindow) }
 
-func TestTheRowsOfADroppedTableGoAlsoFromEveryBacklog(t *testing.T) {
-	lookingUpIn := func(topic string) *plan.Plan {
-		return planned(t, func(s beam.Scope) {
-			items := weir.Apply(weir.Of[kafkaio.Record](s, kafkaio.Read(s, nowhere, "in")), "Parse", parseItem)
-			see(s, "out", weir.Apply(items, "LookUp", leftLookup(kafkaio.Table(s, nowhere, topic, parseRow))).Result().Output)
-		})
-	}
-	const rows = 16
-	old, replaced := lookingUpIn("old"), lookingUpIn("new")
+const tableRows = 16
+
+// stoppedWithRowsInBacklogs loads the table "old", and returns the job as it was when each step first had a backlog.
+func stoppedWithRowsInBacklogs(t *testing.T, p *plan.Plan) map[string]sim.Snapshot {
 	stopped := map[string]sim.Snapshot{}
 	for seed := range uint64(30) {
-		c := sim.New(sim.Config{Plan: old, Harness: inProcess, Slots: 1, Slow: true, Seed: seed, Input: []sim.Arrival{}, OnCommit: func(c *sim.Cluster) {
+		c := sim.New(sim.Config{Plan: p, Harness: inProcess, Slots: 1, Slow: true, Seed: seed, Input: []sim.Arrival{}, OnCommit: func(c *sim.Cluster) {
 			backlogs, _ := backlogsOf(t, c, 0)
 			for _, b := range backlogs.Stages {
 				if _, has := stopped[b.Step]; !has {
@@ -149,7 +144,7 @@ func TestTheRowsOfADroppedTableGoAlsoFromEveryBacklog(t *testing.T) {
 			}
 		}})
 		c.Topic("in", 1)
-		for i := range rows {
+		for i := range tableRows {
 			c.Topic("old", 1).Append(0, spec.Record{Key: []byte{byte(i)}, Value: []byte("7")})
 		}
 		_, err := c.Run(t.Context(), 1, 0)
@@ -158,16 +153,53 @@ func TestTheRowsOfADroppedTableGoAlsoFromEveryBacklog(t *testing.T) {
 	if steps := slices.Sorted(maps.Keys(stopped)); len(steps) != 2 {
 		t.Fatalf("the steps %q have had a backlog, want the table's and the lookup", steps)
 	}
-	for step, snapshot := range stopped {
+	return stopped
+}
+
+func TestTheRowsOfADroppedTableGoAlsoFromEveryBacklog(t *testing.T) {
+	lookingUpIn := func(topic string) *plan.Plan {
+		return planned(t, func(s beam.Scope) {
+			items := weir.Apply(weir.Of[kafkaio.Record](s, kafkaio.Read(s, nowhere, "in")), "Parse", parseItem)
+			see(s, "out", weir.Apply(items, "LookUp", leftLookup(kafkaio.Table(s, nowhere, topic, parseRow))).Result().Output)
+		})
+	}
+	old, replaced := lookingUpIn("old"), lookingUpIn("new")
+	for step, snapshot := range stoppedWithRowsInBacklogs(t, old) {
 		c, err := sim.Resume(sim.Config{Plan: old, Harness: inProcess, Input: []sim.Arrival{}}, snapshot)
 		must(t, err)
 		c.Topic("new", 1)
-		for i := range rows {
+		for i := range tableRows {
 			c.Topic("in", 1).Append(0, spec.Record{Key: []byte{byte(i)}, Value: []byte("1")})
 		}
 		followAdvice(t, c, sim.Change{Plan: replaced, Slots: 1})
 		result, err := c.Run(t.Context(), 1, 0)
 		must(t, err)
-		outcome{step: counts{"1 0 false": rows}}.mustBe(t, outcome{step: seen(result, "out")})
+		outcome{step: counts{"1 0 false": tableRows}}.mustBe(t, outcome{step: seen(result, "out")})
+	}
+}
+
+func TestTheBacklogOfATableThatIsReadAgainIsDropped(t *testing.T) {
+	lookingUp := func(names ...string) *plan.Plan {
+		return planned(t, func(s beam.Scope) {
+			items := weir.Apply(weir.Of[kafkaio.Record](s, kafkaio.Read(s, nowhere, "in")), "Parse", parseItem)
+			table := kafkaio.Table(s, nowhere, "old", parseRow)
+			for _, name := range names {
+				see(s, name, weir.Apply(items, name, leftLookup(table)).Result().Output)
+			}
+		})
+	}
+	old := lookingUp("First")
+	for step, snapshot := range stoppedWithRowsInBacklogs(t, old) {
+		c, err := sim.Resume(sim.Config{Plan: old, Harness: inProcess, Input: []sim.Arrival{}}, snapshot)
+		must(t, err)
+		for i := range tableRows { // The topic no longer has these keys, so only a backlog could give them.
+			c.Topic("old", 1).Partitions[0][i].Key = []byte("other")
+			c.Topic("in", 1).Append(0, spec.Record{Key: []byte{byte(i)}, Value: []byte("1")})
+		}
+		followAdvice(t, c, sim.Change{Plan: lookingUp("First", "Second"), Slots: 1})
+		result, err := c.Run(t.Context(), 1, 0)
+		must(t, err)
+		none := counts{"1 0 false": tableRows}
+		outcome{step: none, "Second": none}.mustBe(t, outcome{step: seen(result, "First"), "Second": seen(result, "Second")})
 	}
 }
