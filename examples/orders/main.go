@@ -32,8 +32,10 @@ var (
 
 func main() {
 	*runners.Runner = "weir"
-	log.LogLevel = "warn"
 	flag.Parse()
+	if !onTopics() {
+		log.LogLevel = "warn" // Beam logs each file that it writes. A stream keeps the level at which a migration reports.
+	}
 	beam.Init()
 
 	if err := run(context.Background()); err != nil {
@@ -46,11 +48,13 @@ func run(ctx context.Context) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; name the file with --input", flag.Arg(0))
 	}
-	if *inputTopic+*outputTopic+*dlqTopic+*revenueTopic != "" || *stopAtEnd {
+	if onTopics() {
 		return stream(ctx)
 	}
 	return batch(ctx)
 }
+
+func onTopics() bool { return *inputTopic+*outputTopic+*dlqTopic+*revenueTopic != "" || *stopAtEnd }
 
 func batch(ctx context.Context) error {
 	p, s := beam.NewPipelineWithRoot()

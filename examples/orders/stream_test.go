@@ -52,3 +52,12 @@ func TestALineThatDoesNotParseHasNoEventTime(t *testing.T) {
 		}
 	}
 }
+
+func TestAStreamLogsItsMigration(t *testing.T) {
+	app := streamOf(t, "2,A,B,1,2024-03-01 09:00:00,1,7,UK")
+	app.runToEnd("--weir_parallelism=1")
+	_, stderr, err := command(t, app.flags("--stop_at_end", "--weir_parallelism=2", "--weir_rescale")...)
+	if err != nil || !strings.Contains(stderr, "migrated the state") {
+		t.Errorf("got %v, and the log %q", err, stderr)
+	}
+}

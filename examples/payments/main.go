@@ -13,7 +13,6 @@ import (
 	"os"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/runner"
@@ -25,7 +24,6 @@ var (
 )
 
 func main() {
-	log.LogLevel = "warn"
 	flag.Parse()
 	beam.Init()
 
