@@ -80,8 +80,9 @@ func (fn *letterFn) letter(ctx context.Context, f weir.Failure) (r kafkaio.Recor
 }
 
 // Read returns the dead letters in a topic as a collection of [weir.Failure]. It
-// reads those of [Write], of Kafka Streams and of Kafka Connect, with the options
-// of [kafkaio.Read]. [KafkaRecord] gives their origins.
+// reads those of [Write], Kafka Streams, Kafka Connect and Spring Kafka, with the
+// options of [kafkaio.Read]. [KafkaRecord] gives their origins. Spring Kafka
+// serializes a key or value again, so its bytes may differ from the source's.
 //
 // A record that is no dead letter gives a failure of the step "dlq.Read", with no
 // origin, whose input is the record's topic, partition and offset.

@@ -28,6 +28,7 @@ const (
 	Weir    Format = "weir"
 	Streams Format = "kafka-streams"
 	Connect Format = "kafka-connect"
+	Spring  Format = "spring-kafka"
 )
 
 // Letter is one failure of one element.

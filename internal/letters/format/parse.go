@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNotLetter is what [Parse] gives for a record with no diagnosis.
-var ErrNotLetter = errors.New("the record has no dead-letter headers of Weir, Kafka Streams or Kafka Connect")
+var ErrNotLetter = errors.New("the record has no dead-letter headers of Weir, Kafka Streams, Kafka Connect or Spring Kafka")
 
 // Parse reads a dead letter. The letter shares bytes with r.
 func Parse(r *spec.Record) (l Letter, err error) {
@@ -37,6 +37,8 @@ func Parse(r *spec.Record) (l Letter, err error) {
 			StackTrace: hs.text(connectPrefix + "exception.stacktrace"),
 		}
 		err = l.readForeignSource(r, connectPrefix)
+	case Spring:
+		l, err = parseSpring(r)
 	default:
 		err = ErrNotLetter
 	}
@@ -61,6 +63,8 @@ func format(hs headers) Format {
 			return Streams
 		case strings.HasPrefix(h.Key, connectPrefix):
 			return Connect
+		case isSpringDiagnosis(h.Key):
+			return Spring
 		}
 	}
 	return ""
