@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,36 +15,55 @@ import (
 	"github.com/weirstream/weir/internal/letters/replay"
 )
 
-// recorded is a record as testdata/streams/Letters.java prints it.
+// recorded is a record as the programs in testdata print it.
 type recorded struct {
+	Partition  int32
 	Timestamp  int64
 	Key, Value []byte
 	Headers    []kgo.RecordHeader
 }
 
-// writeStreamsLetters fills the topics with five orders, and with the letters that Kafka Streams 4.4 wrote for
-// the last four. Only the first of those has its origin's bytes. Only the topic name and the times are changed.
-func (f *fixture) writeStreamsLetters() (origins []recorded) {
-	text, err := os.ReadFile("testdata/streams/letters.json")
+// writeRecording creates and fills some topics of a system's recording, of which the first becomes the source
+// and the last the dead-letter topic. It returns the source's records. Only topic names and times are changed.
+func (f *fixture) writeRecording(system string, topics ...string) (origins []recorded) {
+	text, err := os.ReadFile("testdata/" + system + "/letters.json")
 	f.check(err)
-	var recording struct{ Origins, Letters []recorded }
+	var recording map[string][]recorded
 	f.check(json.Unmarshal(text, &recording))
-	f.source, f.dlq = f.createTopic("streams-orders", 1, "retention.ms=-1"), f.createTopic("streams-dlq", 1, "retention.ms=-1")
+	names := map[string]string{}
+	for _, topic := range topics {
+		names[topic] = f.createTopic(system+"-"+topic, 2, "retention.ms=-1")
+	}
+	f.source, f.dlq = names[topics[0]], names[topics[len(topics)-1]]
 	f.deleteLater(replay.LedgerTopic(f.dlq))
 
 	// A broker refuses a timestamp that is ahead of its clock, so all move by the same amount.
-	shift := time.Now().UnixMilli() - recording.Origins[0].Timestamp
-	for topic, records := range map[string][]recorded{f.source: recording.Origins, f.dlq: recording.Letters} {
-		for _, r := range records {
-			for i, h := range r.Headers {
-				if h.Key == "__streams.errors.topic" {
-					r.Headers[i].Value = []byte(f.source)
+	origins = recording[topics[0]]
+	shift := time.Now().Add(-time.Hour).UnixMilli() - origins[0].Timestamp
+	for _, topic := range topics {
+		for i := range recording[topic] {
+			r := &recording[topic][i]
+			r.Timestamp += shift
+			for j, h := range r.Headers {
+				switch {
+				case strings.HasSuffix(h.Key, "topic"):
+					r.Headers[j].Value = []byte(cmp.Or(names[string(h.Value)], f.source))
+				case strings.HasPrefix(h.Key, "kafka_") && strings.HasSuffix(h.Key, "original-timestamp"):
+					binary.BigEndian.PutUint64(h.Value, binary.BigEndian.Uint64(h.Value)+uint64(shift))
 				}
 			}
-			f.produce(&kgo.Record{Topic: topic, Timestamp: time.UnixMilli(r.Timestamp + shift), Key: r.Key, Value: r.Value, Headers: r.Headers})
+			f.produce(&kgo.Record{
+				Topic: names[topic], Partition: r.Partition, Timestamp: time.UnixMilli(r.Timestamp), Key: r.Key, Value: r.Value, Headers: r.Headers,
+			})
 		}
 	}
-	return recording.Origins
+	return origins
+}
+
+// writeStreamsLetters fills the topics with five orders, and with the letters that Kafka Streams 4.4 wrote for
+// the last four. Only the first of those has its origin's bytes.
+func (f *fixture) writeStreamsLetters() (origins []recorded) {
+	return f.writeRecording("streams", "origins", "letters")
 }
 
 func TestTheOriginOfAKafkaStreamsLetterWithoutItsBytesIsFetched(t *testing.T) {
