@@ -206,6 +206,7 @@ linters:
             - github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/v1
             - github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/protox
             - google.golang.org/protobuf
+            - github.com/weirstream/weir/internal/compose/resume
             - github.com/weirstream/weir/internal/kafka/spec
             - *wire
             - *model
@@ -232,7 +233,7 @@ linters:
           files: ["${base-path}/internal/app/admin/**", "!$test"]
           # It describes an application without running one, so it needs neither Beam nor a database.
           list-mode: strict
-          allow: [$gostd, github.com/cockroachdb/pebble/v2/vfs, *franz, *kafka, *wire, *model]
+          allow: [$gostd, github.com/cockroachdb/pebble/v2/vfs, *franz, *kafka, *wire, *model, github.com/weirstream/weir/internal/compose/resume]
         process:
           files: ["${base-path}/internal/app/process/**", "!$test"]
           list-mode: strict

@@ -32,6 +32,7 @@ type (
 	mergeFn    dofn.Combiner
 	totalFn    dofn.Total
 	adoptFn    dofn.Adopter
+	resumeFn   dofn.Resumer
 
 	partial dofn.Partial
 )
@@ -100,6 +101,7 @@ var shells = &compose.Shells{
 	Combiner: func(fn *dofn.Combiner) any { return (*mergeFn)(fn) },
 	Total:    func(fn *dofn.Total) any { return (*totalFn)(fn) },
 	Adopter:  func(fn *dofn.Adopter) any { return (*adoptFn)(fn) },
+	Resumer:  func(fn *dofn.Resumer) any { return (*resumeFn)(fn) },
 	Partial:  reflect.TypeFor[partial](),
 
 	Join:  func(t reflect.Type) any { return &joinFn{KV: beam.EncodedType{T: t}} },
@@ -130,6 +132,7 @@ func init() {
 	dofn.Register(failures, func(fn *statefulFn) dofn.DoFn { return (*dofn.Stateful)(fn) })
 	dofn.Register(failures, func(fn *receiveFn) dofn.DoFn { return (*dofn.Receiver)(fn) })
 	dofn.Register(failures, func(fn *totalFn) dofn.DoFn { return (*dofn.Total)(fn) })
+	dofn.Register(failures, func(fn *resumeFn) dofn.DoFn { return (*dofn.Resumer)(fn) })
 	beam.RegisterDoFn(&adoptFn{})
 
 	register.Combiner1[partial](&mergeFn{})

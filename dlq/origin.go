@@ -17,7 +17,7 @@ import (
 var KafkaOrigin = spec.Origin.(weir.Origin[kafkaio.Record])
 
 // KafkaRecord returns the origin of a failure from a chain with [KafkaOrigin], or
-// from a dead letter of Kafka Streams or Kafka Connect. It fails for any other
+// from a dead letter of Kafka Streams, Kafka Connect or Spring Kafka. It fails for any other
 // origin, and for one of which [Write] or Kafka Streams kept only the coordinates.
 func KafkaRecord(f weir.Failure) (kafkaio.Record, error) {
 	if !hasKafkaOrigin(f) {

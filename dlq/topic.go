@@ -17,7 +17,7 @@ import (
 var omitted = beam.NewCounter("weir.dlq", "omitted_origins")
 
 func init() {
-	register.DoFn2x2[context.Context, weir.Failure, kafkaio.Record, error](&letterFn{})
+	register.DoFn3x2[context.Context, beam.EventTime, weir.Failure, kafkaio.Record, error](&letterFn{})
 	register.Function1x2(readLetter)
 }
 
@@ -49,8 +49,8 @@ type letterFn struct {
 	Unmasked bool
 }
 
-func (fn *letterFn) ProcessElement(ctx context.Context, f weir.Failure) (kafkaio.Record, error) {
-	r, err := fn.letter(ctx, f)
+func (fn *letterFn) ProcessElement(ctx context.Context, at beam.EventTime, f weir.Failure) (kafkaio.Record, error) {
+	r, err := fn.letter(ctx, weir.Failure(failures.Addressed(failures.Record(f), spec.ApplicationOf(ctx), at.Milliseconds())))
 	if err != nil {
 		return r, fmt.Errorf("dlq: writing a failure of step %q to topic %q: %w", f.PipelineStep, fn.Limit.Topic, err)
 	}

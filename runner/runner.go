@@ -18,9 +18,11 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/app/launch"
 	"github.com/weirstream/weir/internal/app/process"
 	"github.com/weirstream/weir/internal/gosdk"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/status/terminal"
 )
 
@@ -56,6 +58,8 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 	if err != nil {
 		return nil, err
 	}
+	graph.ResumeFrom(admin.ResumeTopic(opts.ApplicationID))
+	ctx = spec.WithApplication(ctx, opts.ApplicationID)
 	// A stop during the check is no failure, and the launch sees it too.
 	if err := gosdk.CheckTopics(ctx, p, opts.Logger); err != nil && ctx.Err() == nil {
 		return nil, err

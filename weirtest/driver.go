@@ -39,6 +39,7 @@ type Driver struct {
 	broker   *broker
 	slots    *sim.Manual
 	topics   topics
+	resumed  map[letterPlace]bool
 
 	started, ended bool
 	// failure is why the job has stopped, and expected is set once Err has returned it.
@@ -56,7 +57,7 @@ func NewDriver(t testing.TB, pipeline Pipeline, opts ...Option) *Driver {
 	if err != nil {
 		t.Fatalf("weirtest: %v", err)
 	}
-	d := &Driver{t: t, pipeline: pipeline, topics: newTopics()}
+	d := &Driver{t: t, pipeline: pipeline, topics: newTopics(), resumed: map[letterPlace]bool{}}
 	d.broker = &broker{options: chosen, now: d.Now}
 	d.ctx = witness.WithoutPauses(spec.WithStandIn(t.Context(), d.broker))
 	planned := d.plan()

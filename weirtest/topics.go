@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weirstream/weir/internal/compose/resume"
 	"github.com/weirstream/weir/internal/plan"
 )
 
@@ -14,17 +15,23 @@ type topics struct {
 	inputs map[string]int
 	// outputs has those that it writes or has written before a restart, with the number of records that the test has read.
 	outputs map[string]int
+	// catalog has the pipeline's resumable steps.
+	catalog resume.Catalog
 }
 
 func newTopics() topics { return topics{outputs: map[string]int{}} }
 
 func (ts *topics) learn(p *plan.Plan) {
 	before := ts.inputs
-	ts.inputs = map[string]int{}
+	ts.inputs, ts.catalog = map[string]int{}, nil
 	for _, op := range p.Ops {
 		switch step := op.Spec.(type) {
 		case *plan.Source:
-			ts.inputs[step.Topic] = before[step.Topic]
+			if step.Resumes {
+				ts.catalog = step.Catalog
+			} else {
+				ts.inputs[step.Topic] = before[step.Topic]
+			}
 		case *plan.Sink:
 			if _, known := ts.outputs[step.Topic]; !known {
 				ts.outputs[step.Topic] = 0

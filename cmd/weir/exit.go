@@ -13,6 +13,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitRefused     = 3
+	exitAlert       = 4
 	exitInterrupted = 130
 )
 

@@ -16,6 +16,8 @@ import (
 type filter struct {
 	steps, errorTypes []string
 	since, until      moment
+	// pending is applied by the reading, which has the ledger.
+	pending bool
 }
 
 func (f *filter) addFlags(cmd *cobra.Command) {
@@ -24,6 +26,7 @@ func (f *filter) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.errorTypes, "error-type", nil, "only letters whose error has this `type`; may be repeated")
 	flags.Var(&f.since, "since", "only failures at or after this time: 2026-03-01T09:00:00Z, 2026-03-01, or an age such as 90m or 7d")
 	flags.Var(&f.until, "until", "only failures before this time")
+	flags.BoolVar(&f.pending, "pending", false, "only letters that have not been replayed, resumed or discarded")
 }
 
 func (f *filter) check() error {

@@ -50,14 +50,25 @@ func TestStatsCountsByStepAndErrorType(t *testing.T) {
 	other := f.failure("Enrich", 9)
 	other.ErrorType = "panic"
 	f.write(f.failure("Parse", 1), f.failure("Enrich", 5), f.failure("Enrich", 2), other)
-	equal(t, f.run(0, "stats").stdout, `STEP    ERROR TYPE         LETTERS  FIRST                 LAST
-Enrich  *main.EnrichError        2  2024-03-01T12:02:00Z  2024-03-01T12:05:00Z
-Enrich  panic                    1  2024-03-01T12:09:00Z  2024-03-01T12:09:00Z
-Parse   *main.ParseError         1  2024-03-01T12:01:00Z  2024-03-01T12:01:00Z
+	f.replay(counts{Replayed: 1}, "--step", "Parse")
+	equal(t, f.run(0, "stats").stdout, `STEP    ERROR TYPE         LETTERS  FIRST                 LAST                  PENDING
+Enrich  *main.EnrichError        2  2024-03-01T12:02:00Z  2024-03-01T12:05:00Z  2
+Enrich  panic                    1  2024-03-01T12:09:00Z  2024-03-01T12:09:00Z  1
+Parse   *main.ParseError         1  2024-03-01T12:01:00Z  2024-03-01T12:01:00Z  0
 
-4 dead letters in `+f.dlq+"\n")
-	equal(t, f.run(0, "stats", "--json", "--step", "Parse").stdout, `{"topic":"`+f.dlq+`","letters":1,"unreadable":0,"groups":[`+
-		`{"pipeline_step":"Parse","exception_type":"*main.ParseError","letters":1,"first":"2024-03-01T12:01:00Z","last":"2024-03-01T12:01:00Z"}]}`+"\n")
+STEP    LETTERS  PENDING  MESSAGE
+Enrich        2        2  order … is wrong
+Enrich        1        1  order 9 is wrong
+Parse         1        0  order 1 is wrong
+
+4 dead letters in `+f.dlq+`
+3 pending, 1 replayed
+The oldest pending letter is from 2024-03-01T12:02:00Z.
+`)
+	equal(t, f.run(0, "stats", "--json", "--step", "Parse").stdout, `{"topic":"`+f.dlq+`","letters":1,"unreadable":0,"pending":0,`+
+		`"standings":{"discarded":0,"failed_again":0,"pending":0,"replayed":1,"resumed":0},"oldest_pending":null,"oldest_pending_age_seconds":null,"groups":[`+
+		`{"pipeline_step":"Parse","exception_type":"*main.ParseError","letters":1,"pending":0,"first":"2024-03-01T12:01:00Z","last":"2024-03-01T12:01:00Z",`+
+		`"messages":[{"pattern":"order 1 is wrong","example":"order 1 is wrong","letters":1,"pending":0}]}]}`+"\n")
 }
 
 func TestFiltersChooseLetters(t *testing.T) {
@@ -89,11 +100,11 @@ func TestListMergesPartitionsByTime(t *testing.T) {
 		r.Timestamp = now.Add(time.Duration(n) * time.Second)
 		f.produce(r)
 	}
-	equal(t, f.run(0, "list").stdout, `LETTER  TIME                  STEP   ERROR TYPE        MESSAGE
-1@0     2024-03-01T12:00:00Z  Parse  *main.ParseError  order 0 is wrong
-0@0     2024-03-01T12:01:00Z  Parse  *main.ParseError  order 1 is wrong
-0@1     2024-03-01T12:02:00Z  Parse  *main.ParseError  order 2 is wrong
-1@1     2024-03-01T12:03:00Z  Parse  *main.ParseError  order 3 is wrong
+	equal(t, f.run(0, "list").stdout, `LETTER  TIME                  STEP   ERROR TYPE        STANDING  MESSAGE
+1@0     2024-03-01T12:00:00Z  Parse  *main.ParseError  pending   order 0 is wrong
+0@0     2024-03-01T12:01:00Z  Parse  *main.ParseError  pending   order 1 is wrong
+0@1     2024-03-01T12:02:00Z  Parse  *main.ParseError  pending   order 2 is wrong
+1@1     2024-03-01T12:03:00Z  Parse  *main.ParseError  pending   order 3 is wrong
 `)
 }
 
@@ -108,7 +119,7 @@ func TestShowPutsOriginInputAndErrorSideBySide(t *testing.T) {
 	equal(t, f.run(0, "show", "--step", "Enrich").stdout, shown)
 	equal(t, f.run(0, "show", "0@1", "--json").stdout, `{"letter":"0@1","format":"weir","pipeline_step":"Enrich","input_element":"input 1",`+
 		`"origin_element":"order-1","exception_type":"*main.EnrichError","exception_message":"order 1 is wrong","stack_trace":"main.enrich\n\tsteps.go:12",`+
-		`"timestamp":"2024-03-01T12:01:00Z","replays":0,"source":{"topic":"`+f.source+`","partition":1,"offset":1,"timestamp_ms":1709294400000,`+
+		`"timestamp":"2024-03-01T12:01:00Z","replays":0,"resumes":0,"standing":"pending","ended":null,"source":{"topic":"`+f.source+`","partition":1,"offset":1,"timestamp_ms":1709294400000,`+
 		`"omitted":false,"key_base64":"a2V5LTE=","value_base64":"b3JkZXItMQ==","headers":[{"name":"h","value_base64":null}]}}`+"\n")
 	equal(t, len(f.letters(f.run(0, "show", "0@1", "0@0", "--json"))), 2)
 	for _, id := range []string{"0@2", "0@99", "1@0", "7@0"} {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/letters/format"
+	"github.com/weirstream/weir/internal/letters/replay"
 )
 
 // letterJSON is a public contract. It has the names of a Failure's JSON for the fields that they share.
@@ -18,8 +19,22 @@ type letterJSON struct {
 	Message    string        `json:"exception_message"`
 	StackTrace string        `json:"stack_trace"`
 	Time       time.Time     `json:"timestamp,omitzero"`
+	EventTime  *time.Time    `json:"event_time,omitempty"`
 	Replays    int           `json:"replays"`
+	Resumes    int           `json:"resumes"`
+	Standing   *replay.State `json:"standing"`
+	Ended      *endedJSON    `json:"ended"`
 	Source     *sourceJSON   `json:"source"`
+}
+
+type endedJSON struct {
+	Action  replay.State `json:"action"`
+	Time    time.Time    `json:"timestamp"`
+	To      string       `json:"to,omitempty"`
+	Changed bool         `json:"changed"`
+	Forced  bool         `json:"forced,omitempty"`
+	Reason  string       `json:"reason,omitempty"`
+	Next    string       `json:"next_letter,omitempty"`
 }
 
 type sourceJSON struct {
@@ -40,8 +55,12 @@ type headerJSON struct {
 
 func (l letter) json() letterJSON {
 	j := letterJSON{
-		Letter: letterID(l.at), Format: l.Format, Step: l.Step, Input: l.Input, Time: l.Time.UTC(),
-		ErrorType: l.ErrorType, Message: l.Message, StackTrace: l.StackTrace, Replays: l.Replays,
+		Letter: letterID(l.At), Format: l.Format, Step: l.Step, Input: l.Input, Time: l.Time.UTC(),
+		ErrorType: l.ErrorType, Message: l.Message, StackTrace: l.StackTrace, Replays: l.Replays, Resumes: l.Resumed().Resumes,
+	}
+	j.EventTime = l.eventTime()
+	if s := l.standing; s.State != "" {
+		j.Standing, j.Ended = &s.State, newEndedJSON(s)
 	}
 	if l.HasOrigin && !l.Omitted {
 		j.Origin = &l.Origin
@@ -50,6 +69,34 @@ func (l letter) json() letterJSON {
 		j.Source = newSourceJSON(l.Source, l.Omitted)
 	}
 	return j
+}
+
+// eventTime is nil unless the letter can be resumed, and JSON can hold the year.
+func (l letter) eventTime() *time.Time {
+	ticket, _ := l.Ticket()
+	if ticket.Time == nil || spec.Wraps(*ticket.Time) {
+		return nil
+	}
+	return new(time.UnixMilli(*ticket.Time).UTC())
+}
+
+func newEndedJSON(s replay.Standing) *endedJSON {
+	if s.State == replay.Pending {
+		return nil
+	}
+	j := &endedJSON{Action: s.Action, Time: s.Time, To: s.To, Changed: s.Changed, Forced: s.Forced, Reason: s.Reason}
+	if s.State == replay.FailedAgain {
+		j.Next = letterID(s.Next)
+	}
+	return j
+}
+
+// place returns the source without what a person may correct.
+func (j *sourceJSON) place() *sourceJSON {
+	if j == nil {
+		return nil
+	}
+	return &sourceJSON{Topic: j.Topic, Partition: j.Partition, Offset: j.Offset, Timestamp: j.Timestamp, Omitted: j.Omitted}
 }
 
 func newSourceJSON(r *spec.Record, omitted bool) *sourceJSON {

@@ -15,6 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/letters/format"
+	"github.com/weirstream/weir/internal/letters/replay"
 )
 
 const (
@@ -24,10 +25,10 @@ const (
 	mostNotes = 5
 )
 
-// letter is a dead letter and its own place in the dead-letter topic.
+// letter is a dead letter and its standing, whose State is empty if that is not known.
 type letter struct {
-	format.Letter
-	at format.Coordinates
+	replay.Letter
+	standing replay.Standing
 }
 
 // letterID is how the commands name a letter.
@@ -38,7 +39,7 @@ func parseLetterID(topic, id string) (format.Coordinates, error) {
 	partition, partitionErr := strconv.ParseUint(p, 10, 31)
 	offset, offsetErr := strconv.ParseUint(o, 10, 63)
 	if partitionErr != nil || offsetErr != nil {
-		return format.Coordinates{}, usagef("%q names no letter; use partition@offset, as 'weir dlq list' prints it", id)
+		return format.Coordinates{}, usagef("%.100q names no letter; use partition@offset, as 'weir dlq list' prints it", id)
 	}
 	return format.Coordinates{Topic: topic, Partition: int32(partition), Offset: int64(offset)}, nil
 }
@@ -49,14 +50,22 @@ type reading struct {
 	client *kgo.Client
 	source *scan.Topic
 	named  []format.Coordinates
+	// chosen, if not nil, is a further filter.
+	chosen func(replay.Letter) bool
+	// standings is nil unless the ledger has been read.
+	standings *replay.Ledger
 
-	parsed, matched, unreadable int64
+	parsed, matched, ended, unreadable int64
 }
 
 // read connects. The caller closes the reading's client.
 func (d *dlq) read(ctx context.Context, ids []string) (_ *reading, err error) {
+	d.ledger = cmp.Or(d.ledger, replay.LedgerTopic(d.topic))
 	if err := cmp.Or(checkTopicName("--topic", d.topic), d.filter.check()); err != nil {
 		return nil, err
+	}
+	if d.ledger == d.topic {
+		return nil, usagef("--ledger-topic must not be the dead-letter topic")
 	}
 	r := &reading{dlq: d, named: make([]format.Coordinates, len(ids))}
 	for i, id := range ids {
@@ -74,27 +83,82 @@ func (d *dlq) read(ctx context.Context, ids []string) (_ *reading, err error) {
 	return r, nil
 }
 
+// inspect is read for a command that shows standings. Unless it needs them, it goes on without if the ledger cannot be read.
+func (d *dlq) inspect(ctx context.Context, ids []string, needed bool) (*reading, error) {
+	r, err := d.read(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	if err = r.readStandings(ctx); err != nil && (needed || d.filter.pending || ctx.Err() != nil) {
+		r.client.Close()
+		return nil, err
+	} else if err != nil {
+		d.notef("the letters' standings are unknown: %v", err)
+	}
+	return r, nil
+}
+
+func (r *reading) readStandings(ctx context.Context) error {
+	ledger, err := replay.ReadLedger(ctx, r.client, r.ledger, r.showLedgerProgress)
+	if err != nil {
+		return fmt.Errorf("the ledger %s: %w", r.ledger, err)
+	}
+	if !ledger.Empty() && !r.filter.pending { // Only a later letter shows that one has failed again.
+		for l, err := range r.all(ctx) {
+			if err != nil {
+				return err
+			}
+			ledger.Notice(l)
+		}
+	}
+	r.standings = ledger
+	return nil
+}
+
+func (d *dlq) showLedgerProgress(done, total int64) { d.bar.Set("Reading the ledger", done, total) }
+
+func parseLetter(fetched *kgo.Record) (l replay.Letter, err error) {
+	var record spec.Record
+	conn.FromKgo(fetched, &record)
+	l.At, l.Written = format.Coordinates{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}, record.Timestamp
+	l.Letter, err = format.Parse(&record)
+	return l, err
+}
+
+// all yields every letter of the topic, whatever is named or filtered. It leaves the notes on other records to each.
+func (r *reading) all(ctx context.Context) iter.Seq2[replay.Letter, error] {
+	return func(yield func(replay.Letter, error) bool) {
+		for fetched, err := range r.scan(ctx, func(int32) {}) {
+			if err := cmp.Or(err, ctx.Err()); err != nil {
+				yield(replay.Letter{}, err)
+				return
+			}
+			if l, err := parseLetter(fetched); err == nil && !yield(l, nil) {
+				return
+			}
+		}
+	}
+}
+
 // each visits the letters that pass the filter, up to limit unless that is 0, and reports the records that are none.
 func (r *reading) each(ctx context.Context, limit uint, visit func(letter) error) error {
 	for fetched, err := range r.records(ctx) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		var record spec.Record
-		conn.FromKgo(fetched, &record)
-		l := letter{at: format.Coordinates{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}}
-		if l.Letter, err = format.Parse(&record); err != nil {
+		var l letter
+		if l.Letter, err = parseLetter(fetched); err != nil {
 			if len(r.named) > 0 {
-				return fmt.Errorf("%s is not a dead letter: %w", letterID(l.at), err)
+				return fmt.Errorf("%s is not a dead letter: %w", letterID(l.At), err)
 			}
 			r.unreadable++
 			if r.unreadable <= mostNotes {
-				r.notef("skipped %s: %v", letterID(l.at), err)
+				r.notef("skipped %s: %v", letterID(l.At), err)
 			}
 			continue
 		}
 		r.parsed++
-		if !r.filter.passes(l.Letter) {
+		if !r.takes(&l) {
 			continue
 		}
 		r.matched++
@@ -111,29 +175,52 @@ func (r *reading) each(ctx context.Context, limit uint, visit func(letter) error
 	case r.unreadable > mostNotes:
 		r.notef("in all, %s could not be read as dead letters", plural(r.unreadable, "record"))
 	}
-	if r.parsed > 0 && r.matched == 0 {
+	if r.parsed > 0 && r.matched+r.ended == 0 {
 		r.notef("read %s, and none passes the filters; 'weir dlq stats' without them shows the steps and types", plural(r.parsed, "letter"))
 	}
 	return nil
 }
 
+// takes gives a letter its standing, and reports whether it passes the filters.
+func (r *reading) takes(l *letter) bool {
+	if !r.filter.passes(l.Letter.Letter) || r.chosen != nil && !r.chosen(l.Letter) {
+		return false
+	}
+	if r.standings != nil {
+		l.standing = r.standings.Standing(l.Letter)
+	}
+	if r.filter.pending && l.standing.State != replay.Pending {
+		r.ended++
+		return false
+	}
+	return true
+}
+
 func (r *reading) records(ctx context.Context) iter.Seq2[*kgo.Record, error] {
+	if len(r.named) == 0 {
+		return r.scan(ctx, func(partition int32) {
+			r.notef("partition %d has an open transaction, and is read only up to it", partition)
+		})
+	}
 	return func(yield func(*kgo.Record, error) bool) {
-		if len(r.named) > 0 {
-			for _, at := range r.named {
-				if !yield(r.source.Record(ctx, at.Partition, at.Offset)) {
-					return
-				}
+		for _, at := range r.named {
+			if !yield(r.source.Record(ctx, at.Partition, at.Offset)) {
+				return
 			}
-			return
 		}
+	}
+}
+
+// scan yields the topic's records. It tells held of each partition that it can read only in part.
+func (r *reading) scan(ctx context.Context, held func(partition int32)) iter.Seq2[*kgo.Record, error] {
+	return func(yield func(*kgo.Record, error) bool) {
 		snapshot, err := r.source.Snapshot(ctx, openTransactionWait)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		for _, partition := range snapshot.Held {
-			r.notef("partition %d has an open transaction, and is read only up to it", partition)
+			held(partition)
 		}
 		label := "Reading " + r.topic
 		for record, err := range snapshot.Records(ctx) {

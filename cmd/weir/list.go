@@ -15,8 +15,8 @@ func (d *dlq) listCommand() *cobra.Command {
 		Use:   "list",
 		Short: "List dead letters, one a line",
 		Long: `List dead letters, one a line, oldest first.
-The first column, partition@offset, names the letter for 'show' and 'replay'.`,
-		Example: `  weir dlq list --bootstrap-servers localhost:9092 --topic orders-dlq --step Parse --limit 20
+The first column, partition@offset, names the letter for the other commands.`,
+		Example: `  weir dlq list --bootstrap-servers localhost:9092 --topic orders-dlq --pending --step Parse --limit 20
   weir dlq list --bootstrap-servers localhost:9092 --topic orders-dlq --json | jq -r .exception_message`,
 		Args: cobra.NoArgs,
 		RunE: run(func(ctx context.Context, _ []string) error { return d.list(ctx, limit) }),
@@ -27,7 +27,7 @@ The first column, partition@offset, names the letter for 'show' and 'replay'.`,
 
 func (d *dlq) list(ctx context.Context, limit uint) error {
 	const pageRows = 1000
-	r, err := d.read(ctx, nil)
+	r, err := d.inspect(ctx, nil, false)
 	if err != nil {
 		return err
 	}
@@ -39,9 +39,9 @@ func (d *dlq) list(ctx context.Context, limit uint) error {
 			return d.printJSON(l.json())
 		}
 		if r.matched == 1 {
-			table.Add("LETTER", "TIME", "STEP", "ERROR TYPE", "MESSAGE")
+			table.Add("LETTER", "TIME", "STEP", "ERROR TYPE", "STANDING", "MESSAGE")
 		}
-		if table.Add(letterID(l.at), timeText(l.Time), orDash(l.Step), orDash(l.ErrorType), orDash(l.Message)) < pageRows {
+		if table.Add(letterID(l.At), timeText(l.Time), orDash(l.Step), orDash(l.ErrorType), stateText(l.standing.State), orDash(l.Message)) < pageRows {
 			return nil
 		}
 		return d.print(table.Page())

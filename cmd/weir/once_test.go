@@ -79,11 +79,8 @@ func TestASecondReplaySendsNothing(t *testing.T) {
 	f.wantOrders(f.source, orders...)
 }
 
-func TestAReplayKilledInATransactionIsFinishedByTheNext(t *testing.T) {
-	f := newFixture(t)
-	orders := f.writeMany()
-
-	child := exec.CommandContext(t.Context(), os.Args[0], f.args("replay")...)
+func (f *fixture) killInSecondTransaction(command string) {
+	child := exec.CommandContext(f.Context(), os.Args[0], f.args(command)...)
 	child.Env = append(os.Environ(), stallVariable+"=1")
 	_, err := child.StdinPipe()
 	f.check(err)
@@ -91,12 +88,17 @@ func TestAReplayKilledInATransactionIsFinishedByTheNext(t *testing.T) {
 	f.check(err)
 	f.check(child.Start())
 	said, _ := bufio.NewReader(stdout).ReadString('\n')
-	equal(t, said, "stalled\n")
+	equal(f.T, said, "stalled\n")
 	f.check(child.Process.Kill())
 	if child.Wait() == nil {
-		t.Fatal("the process was not killed")
+		f.Fatal("the process was not killed")
 	}
+}
 
+func TestAReplayKilledInATransactionIsFinishedByTheNext(t *testing.T) {
+	f := newFixture(t)
+	orders := f.writeMany()
+	f.killInSecondTransaction("replay")
 	f.replay(counts{Replayed: manyOrders - firstTransaction, Already: firstTransaction})
 	f.wantOrders(f.source, orders...)
 }

@@ -167,7 +167,7 @@ func TestTheLedgerHasItsDocumentedFormat(t *testing.T) {
 	f := newFixture(t)
 	f.write(f.failure("Parse", 4))
 	equal(t, f.run(0, "replay", "--json").stdout, fmt.Sprintf(
-		`{"topic":%q,"ledger_topic":"%[1]s-replay-ledger","dry_run":false,"matched":1,"replayed":1,"already_replayed":0,"same_origin":0,"refused":0,"unreadable":0,"replayed_to":{%q:1},"refused_for":{}}`+"\n",
+		`{"topic":%q,"ledger_topic":"%[1]s-replay-ledger","dry_run":false,"matched":1,"ended_otherwise":0,"unreadable":0,"changed":0,"refused":0,"refused_for":{},"replayed":1,"already_replayed":0,"same_origin":0,"replayed_to":{%q:1}}`+"\n",
 		f.dlq, f.source))
 	entries := f.committed(f.ledger)
 	equal(t, len(entries), 1)
@@ -191,6 +191,7 @@ func TestALedgerThatCannotBeTrustedStopsTheReplay(t *testing.T) {
 		{"delete", `{"version":1}`, "would forget"},
 		{"compact,delete", `{"version":1}`, "would forget"},
 		{"compact", `{"version":2}`, "format version 2"},
+		{"compact", `{"version":3,"action":"resumed"}`, "format version 3"},
 		{"compact", `order-1`, "not a ledger entry"},
 	} {
 		t.Run(c.want, func(t *testing.T) {

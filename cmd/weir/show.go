@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/letters/format"
+	"github.com/weirstream/weir/internal/letters/replay"
 	"github.com/weirstream/weir/internal/status/terminal"
 )
 
@@ -35,7 +36,7 @@ of those that are named, or else of the oldest that passes the filters.`,
 
 func (d *dlq) show(ctx context.Context, ids []string, limit uint) error {
 	const widthOffTerminal = 120
-	r, err := d.read(ctx, ids)
+	r, err := d.inspect(ctx, ids, false)
 	if err != nil {
 		return err
 	}
@@ -59,9 +60,16 @@ func (d *dlq) show(ctx context.Context, ids []string, limit uint) error {
 
 func (l letter) text(width int) string {
 	var facts terminal.Table
-	facts.Add("Letter", fmt.Sprintf("%s in %s (%s)", letterID(l.at), l.at.Topic, l.Format))
+	facts.Add("Letter", fmt.Sprintf("%s in %s (%s)", letterID(l.At), l.At.Topic, l.Format))
 	facts.Add("Step", orDash(l.Step))
 	facts.Add("Time", timeText(l.Time))
+	if at := l.eventTime(); at != nil {
+		facts.Add("Event time", timeText(*at))
+	}
+	facts.Add("Standing", l.standingText())
+	if resumes := l.Resumed().Resumes; resumes > 0 {
+		facts.Add("Resumes", terminal.Count(int64(resumes)))
+	}
 	if l.Attempts > 1 {
 		facts.Add("Calls", terminal.Count(l.Attempts))
 	}
@@ -85,6 +93,27 @@ func (l letter) text(width int) string {
 	if l.StackTrace != "" {
 		stack := strings.ReplaceAll(strings.TrimRight(l.StackTrace, "\n"), "\n\t", "\n    ")
 		text += "\n" + terminal.SideBySide(width, terminal.Pane{Title: "STACK TRACE", Text: stack})
+	}
+	return text
+}
+
+func (l letter) standingText() string {
+	s := l.standing
+	if s.Action == "" {
+		return stateText(s.State)
+	}
+	text := fmt.Sprintf("%s at %s", s.Action, timeText(s.Time))
+	if s.Changed {
+		text += ", with a correction"
+	}
+	if s.Forced {
+		text += ", past the dedupe"
+	}
+	if s.Reason != "" {
+		text += ": " + s.Reason
+	}
+	if s.State == replay.FailedAgain {
+		text = fmt.Sprintf("failed again, as letter %s; %s", letterID(s.Next), text)
 	}
 	return text
 }

@@ -20,17 +20,25 @@ import (
 	"github.com/weirstream/weir/test/faults/payments"
 )
 
-func TestRealInvoicesAgreeWithTheModelOnApacheKafka(t *testing.T) {
+func apacheKafka(t *testing.T) string {
 	broker := os.Getenv("WEIR_TEST_KAFKA")
 	if broker == "" {
 		t.Fatal("set WEIR_TEST_KAFKA to the address that `scripts/kafka start` prints")
 	}
-	invoices := retailInvoices(t)
-	binary := filepath.Join(t.TempDir(), "payments")
-	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, ".").CombinedOutput(); err != nil {
-		t.Fatalf("building the example: %v\n%s", err, output)
-	}
+	return broker
+}
 
+func buildProgram(t *testing.T, dir string) string {
+	binary := filepath.Join(t.TempDir(), "program")
+	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, dir).CombinedOutput(); err != nil {
+		t.Fatalf("building %s: %v\n%s", dir, err, output)
+	}
+	return binary
+}
+
+func TestRealInvoicesAgreeWithTheModelOnApacheKafka(t *testing.T) {
+	broker, invoices := apacheKafka(t), retailInvoices(t)
+	binary := buildProgram(t, ".")
 	for _, slots := range []string{"1", "4"} {
 		t.Run("slots="+slots, func(t *testing.T) {
 			app := "payments-" + strings.ToLower(rand.Text()[:12])
@@ -51,7 +59,7 @@ func TestRealInvoicesAgreeWithTheModelOnApacheKafka(t *testing.T) {
 }
 
 // fillKafka creates the example's topics, and removes all with the prefix when the test ends.
-func fillKafka(t *testing.T, broker, prefix string, records []*kgo.Record) {
+func fillKafka(t *testing.T, broker, prefix string, records []*kgo.Record) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	if err != nil {
@@ -59,7 +67,7 @@ func fillKafka(t *testing.T, broker, prefix string, records []*kgo.Record) {
 	}
 	admin := kadm.NewClient(client)
 	partitions := map[string]int32{"customers": payments.CustomerPartitions, "orders": payments.OrderPartitions, "payments": payments.PaymentPartitions}
-	topics := []string{prefix + "state", prefix + "shuffle"}
+	topics := []string{prefix + "state", prefix + "shuffle", prefix + "resume", prefix + "dlq-replay-ledger"}
 	t.Cleanup(func() {
 		defer client.Close()
 		if _, err := admin.DeleteTopics(context.Background(), topics...); err != nil {
@@ -74,6 +82,7 @@ func fillKafka(t *testing.T, broker, prefix string, records []*kgo.Record) {
 	if err = errors.Join(err, client.ProduceSync(t.Context(), records...).FirstErr()); err != nil {
 		t.Fatal(err)
 	}
+	return client
 }
 
 func checkOnKafka(t *testing.T, broker, prefix string) check.Report {

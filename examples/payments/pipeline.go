@@ -33,7 +33,7 @@ var (
 func build(s beam.Scope, cluster kafkaio.Cluster, prefix string, options ...kafkaio.ReadOption) {
 	read := func(topic string) weir.Composer[kafkaio.Record] {
 		records := kafkaio.Read(s, cluster, prefix+topic, append(options, byTime, kafkaio.OutOfOrder(time.Minute))...)
-		return weir.Of[kafkaio.Record](s, records).WithOrigin(dlq.KafkaOrigin)
+		return weir.Of[kafkaio.Record](s, records).WithOrigin(dlq.KafkaOrigin).With(weir.Resumable())
 	}
 	customers := kafkaio.Table(s, cluster, prefix+"customers", parseCustomer, options...)
 	orders := weir.Apply(read("orders"), "ParseOrder", parseOrder)

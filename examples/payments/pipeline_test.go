@@ -140,3 +140,30 @@ func TestARecordThatComesTooLateIsAFailureOfThatStep(t *testing.T) {
 	s.AdvanceWatermark(minute(2000))
 	s.want("Settle "+s.order("o1", "c1", 1, 1999), "Dedupe "+s.order("o2", "c1", 1, 0), "Settle "+s.pay("o1", 1, 1999))
 }
+
+func TestAnOrderWhoseCustomerComesInTimeIsResumedAndPaid(t *testing.T) {
+	s := openShop(t)
+	order := s.order("o1", "c2", 1530, 0)
+	s.pay("o1", 1530, 1)
+	s.want("Customer " + order)
+	s.Put("customers", "c2", `{"country":"Norway"}`)
+	s.Resume("dlq")
+	s.EndInput()
+	s.want(`paid o1 {"id":"o1","country":"Norway","amount":1530}`, `revenue Norway {"minute":"2010-12-01T08:01:00Z","country":"Norway","amount":1530}`)
+}
+
+func TestOrdersWhoseCustomerComesLateAreSettledWithTheirPaymentsLetters(t *testing.T) {
+	s := openShop(t)
+	paid, unpaid, payment, stray := s.order("o1", "c2", 1530, 0), s.order("o2", "c2", 70, 0), s.pay("o1", 1530, 1), s.pay("o3", 1, 1)
+	s.AdvanceWatermark(minute(60))
+	s.want("Customer "+paid, "Customer "+unpaid, "Settle "+payment, "Settle "+stray)
+
+	s.Put("customers", "c2", `{"country":"Norway"}`)
+	s.Resume("dlq", "Customer")
+	s.want("Settle "+paid, "Settle "+unpaid)
+	s.Restart()
+	s.Resume("dlq", "Settle")
+	s.want(`paid o1 {"id":"o1","country":"Norway","amount":1530}`, `unpaid o2 {"id":"o2","country":"Norway","amount":70}`, "Settle "+stray, "Revenue "+paid)
+	s.EndInput()
+	s.want()
+}

@@ -27,7 +27,7 @@ func AggregateStep(function, aggregator registry.Declaration, windows *window.Fn
 		}
 		config.Windowing = &guard.Windowing{Fn: *windows}
 		aggregate := dofn.Aggregate{Name: name, Aggregator: aggregator.Key}
-		c, partials, err := c.send(s, &dofn.Sender{Config: config, Aggregate: new(aggregate)}, in, c.shells.Partial)
+		c, partials, err := c.sendWithTwin(s, dofn.Sender{Config: config, Aggregate: new(aggregate)}, in, c.shells.Partial, true)
 		if err != nil {
 			return c, err
 		}

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -61,6 +62,9 @@ func (c Chain) WithoutOrigin() Chain {
 // With gives options to every later step.
 func (c Chain) With(options []guard.Option) Chain {
 	c.mustBeStarted("With")
+	if guard.Given(options).Later != nil {
+		refuse("With", errors.New("weir.RetryLaterFn makes a step with state of each that has it; give it to one step, in weir.Apply"))
+	}
 	c.options = slices.Concat(c.options, options)
 	return c
 }
@@ -87,11 +91,14 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 	if step.keyed != nil {
 		return step.keyed(c, name, options)
 	}
+	if guard.Given(options).Later != nil {
+		return c.applyLater(name, step, in, out, options)
+	}
 	config, err := c.configure(name, step.declaration.Key, in, options, takesConcurrent)
 	if err != nil {
 		return c, err
 	}
-	return c.add(c.scope.Scope(name), config, step, in, out)
+	return c.addWithTwin(c.scope.Scope(name), config, step, in, out)
 }
 
 // configure returns the config of a step that calls a declared function, with the chain's options and its own.
@@ -104,10 +111,11 @@ func (c Chain) configure(name, function string, in reflect.Type, options []guard
 		config.Concurrency = guard.Concurrency{} // It is the chain's, and meant for other steps.
 	}
 	if config.Outage != nil {
-		if err := typecheck.Shuffled(c.input().Type()); err != nil {
+		if err := typecheck.Shuffled(c.withoutTwin().input().Type()); err != nil {
 			return config, fmt.Errorf("PauseOnOutage has its input encoded, and %w", err)
 		}
 	}
+	config.Resume = c.entryFor(&config, in)
 	return config, takes.check(options)
 }
 

@@ -11,6 +11,7 @@
 //	codec               elements as bytes
 //	failure, typecheck  the record of a failure; the types that Beam can carry
 //	registry, kv        how a worker finds a function; weir.KV by reflection
+//	resume              what a pipeline and `weir dlq resume` agree on
 //	initpos, witness    the key of a declaration; how a runner sees failures
 //	exact               what Beam's coders would lose of an element
 package compose

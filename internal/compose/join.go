@@ -57,12 +57,8 @@ func (j Joiner) join(sides [2]Chain, name string, kept int, options []guard.Opti
 	}
 	types, logic := [2]reflect.Type{pair.In, pair.Partner}, &keyed.Join{Earliest: j.Earliest, Latest: j.Latest}
 	var configs [2]guard.StepConfig
-	var sent [2]beam.PCollection
 	for side, c := range sides {
 		if configs[side], err = c.configure(name, j.Pair.Key, types[side], options, takes); err != nil {
-			return pairs, unmatched, err
-		}
-		if sides[side], sent[side], err = c.sendByKey(s.Scope(sideNames[side]), name, j.Keys[side], keyed.Side(side), options); err != nil {
 			return pairs, unmatched, err
 		}
 		logic.Lateness = max(logic.Lateness, *cmp.Or(configs[side].Lateness, new(time.Duration)))
@@ -72,18 +68,27 @@ func (j Joiner) join(sides [2]Chain, name string, kept int, options []guard.Opti
 			logic.Unmatched[side] = keyed.Failed
 		}
 	}
+	pairEntry := nameJoinEntries(&configs)
+	sent, err := j.send(s, &sides, configs, options)
+	if err != nil {
+		return pairs, unmatched, err
+	}
 	left, right := sides[keyed.Left], sides[keyed.Right]
 	fn := dofn.NewStateful(keyed.Spec{Join: logic}, configs[keyed.Left], j.Keys[keyed.Left].Key, left.layout("join", j.Keys[keyed.Left]))
 	fn.Stores("right element", dofn.Part{Types: types[1:]})
 	fn.Stores("right origin", dofn.OriginPart(right.origin))
-	fn.Right = new(configs[keyed.Right].Passing(pair.Partner))
+	fn.Right, fn.Pair = new(configs[keyed.Right].Passing(pair.Partner)), pairEntry
 
 	left.tip = left.tip.meet(right.tip)
 	left.options = slices.Concat(left.options, guard.Masks(right.options), guard.Masks(left.options)) // A pair has the right element's data too.
-	pairs, outputs, err := left.keep(s, fn, pair.Out, sent[:]...)
+	pairs, outputs, err := left.keep(s, fn, pair.Out, sent...)
+	if err == nil && isOpen(pairEntry) {
+		pairs, err = pairs.enterPairs(s, configs[keyed.Left], pairEntry)
+	}
 	for side := 0; side < kept && err == nil; side++ {
 		sides[side].tip = pairs.tip
 		receiver := &dofn.Receiver{Config: configs[side].Passing(types[side]), Encoded: true}
+		receiver.Config.Resume = nil // The element has been through the join.
 		unmatched[side], err = sides[side].receive(s.Scope("unmatched "+sideNames[side]), receiver, outputs[fn.UnmatchedOutput(keyed.Side(side))])
 	}
 	if err == nil {
@@ -93,6 +98,26 @@ func (j Joiner) join(sides [2]Chain, name string, kept int, options []guard.Opti
 		}
 	}
 	return pairs, unmatched, err
+}
+
+// send adds the senders of both sides, and what brings the elements that are resumed at the join.
+func (j Joiner) send(s beam.Scope, sides *[2]Chain, configs [2]guard.StepConfig, options []guard.Option) (sent []beam.PCollection, err error) {
+	var keys [2]guard.StepConfig
+	sent = make([]beam.PCollection, len(sides))
+	for side, c := range sides {
+		if keys[side], err = c.keyConfig(configs[side], j.Keys[side], options); err != nil {
+			return nil, err
+		}
+		if sides[side], sent[side], err = c.sendSide(s.Scope(sideNames[side]), keys[side], keyed.Side(side), false); err != nil {
+			return nil, err
+		}
+	}
+	if isOpen(keys[keyed.Left].Resume) {
+		var groups beam.PCollection
+		sides[keyed.Left], groups, err = sides[keyed.Left].enterGroups(s, keys)
+		sent = append(sent, groups)
+	}
+	return sent, err
 }
 
 var sideNames = [2]string{keyed.Left: "left", keyed.Right: "right"}

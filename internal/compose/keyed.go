@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -24,12 +23,34 @@ import (
 
 var bytesType = reflect.TypeFor[[]byte]()
 
-// send adds a sender of elements of the type in, whose KVs have values of the type value. The chain that it returns has no elements.
-func (c Chain) send(s beam.Scope, fn *dofn.Sender, in, value reflect.Type) (Chain, beam.PCollection, error) {
-	if byKey := fn.Keying != nil || fn.Aggregate != nil; byKey && !c.grouped && c.input().WindowingStrategy().Fn.Kind == window.SlidingWindows {
+// sendWithTwin is [Chain.send] by key, for the chain and its twin. If enters is set, the twin gets what is resumed at the step.
+func (c Chain) sendWithTwin(s beam.Scope, fn dofn.Sender, in, value reflect.Type, enters bool) (Chain, beam.PCollection, error) {
+	if !c.grouped && c.windowing().Fn.Kind == window.SlidingWindows {
 		return c, beam.PCollection{}, errors.New("its input is in sliding windows, so it might get an element once for each; " +
 			"assign the windows behind this step, or give them to an aggregate")
 	}
+	entered := fn.Config
+	if !enters {
+		entered.Resume = nil
+	}
+	c, twin, err := c.fork(s, entered, in, false)
+	if err != nil {
+		return c, beam.PCollection{}, err
+	}
+	c, sent, err := c.send(s, new(fn), in, value)
+	if err != nil || twin.tip == nil {
+		return c, sent, err
+	}
+	fn.Config = twin.own(fn.Config)
+	twin, resumed, err := twin.send(twin.scope, &fn, in, value)
+	if err != nil {
+		return c, sent, err
+	}
+	return c.withFailuresOf(twin), beam.Flatten(twin.scope, sent, resumed), nil
+}
+
+// send adds a sender of elements of the type in, whose KVs have values of the type value. The chain that it returns has no elements.
+func (c Chain) send(s beam.Scope, fn *dofn.Sender, in, value reflect.Type) (Chain, beam.PCollection, error) {
 	fn.Entry, fn.Paired = c.entry(in), c.paired
 	outputs, err := parDo(s, c.shells.Sender(fn), c.input(), value)
 	if err != nil {
@@ -39,22 +60,34 @@ func (c Chain) send(s beam.Scope, fn *dofn.Sender, in, value reflect.Type) (Chai
 	return c, outputs[dofn.ValuesOutput], nil
 }
 
-// sendByKey adds the sender of one side of a step, whose key function has been declared.
-func (c Chain) sendByKey(s beam.Scope, name string, key registry.Declaration, side keyed.Side, options []guard.Option) (Chain, beam.PCollection, error) {
+// keyConfig returns the config of a step's declared key function. It is made apart from
+// that of the step's own function, so that a key's success does not reset that one's count of failures.
+func (c Chain) keyConfig(step guard.StepConfig, key registry.Declaration, options []guard.Option) (guard.StepConfig, error) {
+	config := guard.StepConfig{Name: step.Name, Step: key.Key, Origin: c.origin, Resume: step.Resume}
 	if err := key.Check(); err != nil {
-		return c, beam.PCollection{}, err
+		return config, err
 	}
 	fn := guard.Functions[key.Key]
 	if err := typecheck.Element(fn.Out); err != nil {
-		return c, beam.PCollection{}, fmt.Errorf("its key type %w", err)
+		return config, fmt.Errorf("its key type %w", err)
 	}
-	// The config is made apart from that of the step's function, so that a key's success does not reset that one's count of failures.
-	config := guard.StepConfig{Name: name, Step: key.Key, Origin: c.origin}
-	if err := config.Configure(fn.In, slices.Concat(c.options, options)); err != nil {
+	err := config.Configure(fn.In, slices.Concat(c.options, options))
+	config.Outage, config.Concurrency = nil, guard.Concurrency{}
+	return config, err
+}
+
+// sendByKey adds the sender of a step with one input, whose key function has been declared.
+func (c Chain) sendByKey(s beam.Scope, step guard.StepConfig, key registry.Declaration, options []guard.Option) (Chain, beam.PCollection, error) {
+	config, err := c.keyConfig(step, key, options)
+	if err != nil {
 		return c, beam.PCollection{}, err
 	}
-	config.Outage, config.Concurrency = nil, guard.Concurrency{}
-	c, sent, err := c.send(s, &dofn.Sender{Config: config, Keying: &dofn.Keying{Side: side}}, fn.In, bytesType)
+	return c.sendSide(s, config, keyed.Left, true)
+}
+
+// sendSide adds the sender of one side of a step, given the config of its key function.
+func (c Chain) sendSide(s beam.Scope, key guard.StepConfig, side keyed.Side, enters bool) (Chain, beam.PCollection, error) {
+	c, sent, err := c.sendWithTwin(s, dofn.Sender{Config: key, Keying: &dofn.Keying{Side: side}}, guard.Functions[key.Step].In, bytesType, enters)
 	if err == nil && sent.WindowingStrategy().Fn.Kind != window.GlobalWindows {
 		sent = beam.WindowInto(s, window.NewGlobalWindows(), sent)
 	}
@@ -82,7 +115,7 @@ func (c Chain) receive(s beam.Scope, fn *dofn.Receiver, pairs beam.PCollection) 
 func (c Chain) keep(s beam.Scope, fn *dofn.Stateful, out reflect.Type, sent ...beam.PCollection) (Chain, []beam.PCollection, error) {
 	fn.Config.KeepOrder()
 	in := beam.Flatten(s, sent...)
-	fn.Endless = strings.HasSuffix(in.String(), "unbounded}") // Beam has no other way to tell.
+	fn.Endless = isEndless(in)
 	outputs, err := parDo(s, c.shells.Stateful(fn), in, out, c.originType()...)
 	if err != nil {
 		return c, nil, err
@@ -109,9 +142,12 @@ func DedupeStep(key registry.Declaration, span time.Duration) Step {
 		}
 		spec := keyed.Spec{Dedupe: &keyed.Dedupe{Span: span, Lateness: *cmp.Or(config.Lateness, &span)}}
 		fn := dofn.NewStateful(spec, config.Passing(t), key.Key, c.layout("dedupe", key))
-		c, sent, err := c.sendByKey(s, name, key, keyed.Left, options)
+		c, sent, err := c.sendByKey(s, config, key, options)
 		if err == nil {
 			c, _, err = c.keep(s, fn, t, sent)
+		}
+		if err == nil && isOpen(config.Resume) {
+			return c.enterPast(s, config, t)
 		}
 		return c, err
 	}}
@@ -139,7 +175,7 @@ func (o OwnLogic) Step(step Step) Step {
 			return c, err
 		}
 		fn := dofn.NewStateful(keyed.Spec{Own: &keyed.Own{Lateness: config.Lateness}}, config, o.Key.Key, c.layout("keyed step", o.Key))
-		fn.Fields = step.fields
+		fn.Hosted, fn.Fields = true, step.fields
 		if o.Clocks.InProcessingTime {
 			fn.Alarms = o.Clocks
 		}
@@ -150,7 +186,7 @@ func (o OwnLogic) Step(step Step) Step {
 			fn.Timer = new(config.ForKey(key.Out, slices.Concat(c.options, options)))
 			fn.Timer.Step = o.OnTimer.Key
 		}
-		c, sent, err := c.sendByKey(s, name, o.Key, keyed.Left, options)
+		c, sent, err := c.sendByKey(s, config, o.Key, options)
 		if err == nil {
 			c, _, err = c.keep(s, fn, o.Out, sent)
 		}

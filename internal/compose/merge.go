@@ -60,6 +60,7 @@ func (c Chain) pairUp(s beam.Scope, name string, t reflect.Type) (Chain, error) 
 	if err = errors.Join(err, checkSurvivesConfig(t)); err != nil {
 		return c, err
 	}
+	config.Resume = nil
 	return c.add(s, config.Passing(t), Step{}, t, t)
 }
 
@@ -81,11 +82,15 @@ func (c Chain) branch(name string, step Step, in, out reflect.Type, options []gu
 	if err != nil {
 		return c, c, err
 	}
+	s := c.scope.Scope(name)
+	if c, err = c.rejoined(s, config, in, true); err != nil {
+		return c, c, err
+	}
 	fn := &dofn.Host{Config: config, Entry: c.entry(in), Paired: c.paired, Fields: step.fields, Rest: new(dofn.Rest), IsFunction: !step.hosted}
 	if err := fn.Check(len(step.sides)); err != nil {
 		return c, c, err
 	}
-	outputs, err := parDo(c.scope.Scope(name), c.shells.Host(fn), c.input(), out, step.sideInputs()...)
+	outputs, err := parDo(s, c.shells.Host(fn), c.input(), out, step.sideInputs()...)
 	if err != nil {
 		return c, c, err
 	}

@@ -33,6 +33,7 @@ const (
 	takesLateness specialOptions = 1 << iota
 	takesFailUnmatched
 	takesConcurrent
+	takesLater
 )
 
 // check refuses a step's own option that would have no effect.
@@ -42,6 +43,8 @@ func (takes specialOptions) check(options []guard.Option) error {
 		return errors.New("weir.AllowedLateness is for a dedupe, a join, an aggregate or a keyed step; remove it")
 	case given.FailUnmatched && takes&takesFailUnmatched == 0:
 		return errors.New("weir.FailUnmatched is for a lookup or a join that drops what has no match, and this step does not; remove it")
+	case given.Later != nil && takes&takesLater == 0:
+		return errors.New("weir.RetryLaterFn is not for a branch, a table or a step with state; make the call that may fail in a step of its own")
 	case given.Concurrency.Calls() > 1 && takes&takesConcurrent == 0:
 		return errors.New("a branch, a table and a step with state make one call at a time; make the slow call in a step of its own, and give weir.Concurrent to that")
 	}

@@ -24,6 +24,7 @@ type Shells struct {
 	Combiner func(*dofn.Combiner) any
 	Total    func(*dofn.Total) any
 	Adopter  func(*dofn.Adopter) any
+	Resumer  func(*dofn.Resumer) any
 	Partial  reflect.Type // a dofn.Partial
 
 	Join, Group func(kv reflect.Type) any // turn Beam's KVs or groups into weir.KVs

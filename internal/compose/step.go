@@ -54,6 +54,16 @@ func (s Step) sideInputs() (options []beam.Option) {
 // isCall reports whether the step is one call of the user's code for each element.
 func (s Step) isCall() bool { return s.transform == nil && s.keyed == nil && !s.takesBatches() }
 
+// mayHaveTwin is false for a step that a runner encodes the input of anyway, and for one whose outputs may have no origin.
+func (s Step) mayHaveTwin(config guard.StepConfig) bool {
+	return config.Outage == nil && len(s.sides) == 0 && !s.seesBundles()
+}
+
+func (s Step) seesBundles() bool {
+	b := hosted.Blueprints[s.declaration.Key]
+	return s.hosted && (b.Starts || b.Finishes)
+}
+
 func (s Step) takesBatches() bool {
 	return s.hosted && s.declaration.Err == nil && hosted.Blueprints[s.declaration.Key].Batch > 0
 }

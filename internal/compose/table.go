@@ -111,6 +111,7 @@ func (r *rows) expand() error {
 		return err
 	}
 	config.KeepOrder()
+	config.Resume = nil // An old row would replace a newer one.
 	r.chain, r.sent, err = c.send(c.scope.Scope(name), &dofn.Sender{Config: config, Table: table}, r.Record, bytesType)
 	return err
 }
@@ -141,7 +142,7 @@ func LookupStep(key, function registry.Declaration, t Table, isLeft bool) Step {
 		case !isLeft:
 			logic.Missing = keyed.Dropped
 		}
-		c, sent, err := c.sendByKey(s, name, key, keyed.Left, options)
+		c, sent, err := c.sendByKey(s, config, key, options)
 		if err != nil {
 			return c, err
 		}

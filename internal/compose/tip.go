@@ -21,6 +21,10 @@ type tip struct {
 	demand *dofn.OutputDemand // of a step that makes both values and pairs
 	scope  beam.Scope         // of a step that makes pairs alone
 
+	// twin has the resumed elements, which values and pairs lack. allValues and allPairs have both.
+	twin                *Chain
+	allValues, allPairs beam.PCollection
+
 	failures beam.PCollection
 	keyed    beam.PCollection
 }
@@ -49,7 +53,13 @@ func (t *tip) output() beam.PCollection {
 	if !t.values.IsValid() {
 		t.values = beam.DropKey(t.scope, t.pairs)
 	}
-	return t.values
+	if t.twin == nil {
+		return t.values
+	}
+	if !t.allValues.IsValid() {
+		t.allValues = beam.Flatten(t.twin.scope, t.values, t.twin.tip.output())
+	}
+	return t.allValues
 }
 
 // withOrigins returns the pairs, and has the last step emit them.
@@ -57,7 +67,13 @@ func (t *tip) withOrigins() beam.PCollection {
 	if t.demand != nil {
 		t.demand.Pairs = true
 	}
-	return t.pairs
+	if t.twin == nil {
+		return t.pairs
+	}
+	if !t.allPairs.IsValid() {
+		t.allPairs = beam.Flatten(t.twin.scope, t.pairs, t.twin.tip.withOrigins())
+	}
+	return t.allPairs
 }
 
 func (t *tip) allFailures(parent beam.Scope, noFailures any) beam.PCollection {

@@ -33,26 +33,33 @@ func (c Chain) windowInto(name string, t reflect.Type, fn *window.Fn, opts []bea
 	if err := checkSurvivesConfig(t); err != nil {
 		return c, err
 	}
-	var all guard.StepConfig
+	all := guard.StepConfig{Name: name}
 	if err := all.Configure(t, c.options); err != nil {
 		return c, err
 	}
 	// The step calls no code of the user's, so only the options that shape a failure apply.
 	windowing := &guard.Windowing{Fn: *fn}
 	config := guard.StepConfig{Name: name, Origin: c.origin, Input: all.Input, Encode: all.Encode, Windowing: windowing, Pass: &beam.EncodedType{T: t}}
+	config.Resume = c.entryFor(&all, t)
 	s := c.scope.Scope(name)
-	next, err := c.add(s, config, Step{}, t, t)
+	c, err := c.rejoined(s, config, t, false)
+	if err == nil {
+		c, err = c.add(s, config, Step{}, t, t)
+	}
 	if err != nil {
 		return c, err
 	}
+	c.grouped = false
+	c.assignWindows(s, fn, opts)
+	return c, noteLateness(windowing, c.tip.values)
+}
 
-	next.grouped = false
-	// The step feeds only the output that is asked for, so the other assignment costs nothing.
-	next.tip.values = beam.WindowInto(s, fn, next.tip.values, opts...)
-	if next.paired {
-		next.tip.pairs = beam.WindowInto(s, fn, next.tip.pairs, opts...)
+// assignWindows follows a step, which feeds only the output that is asked for. So the other assignment costs nothing.
+func (c Chain) assignWindows(s beam.Scope, fn *window.Fn, opts []beam.WindowIntoOption) {
+	c.tip.values = beam.WindowInto(s, fn, c.tip.values, opts...)
+	if c.tip.pairs.IsValid() {
+		c.tip.pairs = beam.WindowInto(s, fn, c.tip.pairs, opts...)
 	}
-	return next, noteLateness(windowing, next.tip.values)
 }
 
 // noteLateness completes the config of the step before a collection's windows, and checks those.

@@ -35,4 +35,10 @@ func (s *Slot) logDrain() {
 }
 
 // stopped reports whether a drain has ended the read. A table goes on, since elements that are on their way may need its rows.
-func (op *Source) stopped() bool { return op.slot.draining && op.load == nil }
+// The resume topic is read until it is closed.
+func (op *Source) stopped() bool {
+	if op.resumes != nil {
+		return op.resumes.closed()
+	}
+	return op.slot.draining && op.load == nil
+}

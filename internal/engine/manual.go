@@ -10,8 +10,8 @@ import (
 // Raise moves the watermark of each of the source's partitions up to t, whatever their
 // records have shown. window.MaxTime ends the read. Advance must follow.
 func (op *Source) Raise(t window.Time) {
-	if op.load != nil {
-		return // A table has no watermark.
+	if !op.hasWatermark() {
+		return
 	}
 	op.vacant = max(op.vacant, t)
 	for _, p := range op.partitions {

@@ -54,6 +54,9 @@ type node struct {
 	// stage is the operator, if that is one of Slot.stages, and later has those that the node's output reaches in this slot.
 	stage *stage
 	later []*stage
+	// resumedBy has the nodes before this one that have only resumed elements, up to the last Flatten with others.
+	// If this is such a node, rejoins has those Flattens.
+	resumedBy, rejoins []*node
 	// emitted counts each output's elements in the open epoch.
 	emitted []int64
 	unsaved bool
@@ -88,6 +91,7 @@ func (s *Slot) buildGraph() error {
 			n.stage.follow(n)
 		}
 	}
+	s.linkResumed()
 	return nil
 }
 
@@ -110,7 +114,7 @@ func (n *node) open() (err error) {
 	case *plan.Impulse:
 		n.operator = &impulse{n}
 	case *plan.Flatten:
-		n.operator = flatten{n}
+		n.operator, err = newFlatten(n)
 	case *plan.Shuffle:
 		n.operator, err = newShuffle(n, spec)
 	case *plan.GroupByKey:
@@ -200,11 +204,11 @@ func (s *Slot) resumeMarks() {
 		if n.Stateful() || n.stage != nil && n.stage.behind() {
 			continue
 		}
-		hold := watermark.NoHold
-		if n.stage != nil {
-			hold = n.stage.hold()
-		}
 		n.listen(n.tracker, n.upstream)
+		hold := watermark.NoHold
+		if holder, ok := n.operator.(interface{ hold() window.Time }); ok {
+			hold = holder.hold()
+		}
 		n.tracker.Advance(hold)
 	}
 }

@@ -64,7 +64,7 @@ func (op *Source) ReadsToProbe() bool {
 	if op.Read.Bounded {
 		return !op.started
 	}
-	return op.load != nil && len(op.load.probing) > 0
+	return op.load != nil && len(op.load.probing) > 0 || op.resumes != nil && op.resumes.probing
 }
 
 // pullTo takes the time to which the source's consumers would let its idle partitions move.
@@ -83,10 +83,12 @@ func (op *Source) probeAt() window.Time {
 	switch {
 	case op.probes.inFlight || op.stopped():
 		return window.MaxTime
-	case !op.probes.opened || op.probes.withheld && !op.awaitsTable() || op.load != nil && op.load.wantsProbe():
+	case !op.probes.opened || op.probes.withheld && !op.awaitsTable() || op.load != nil && op.load.wantsProbe() || op.resumes != nil && op.resumes.wantsProbe():
 		return window.MinTime
 	case op.Read.Bounded || op.probes.withheld:
 		return window.MaxTime
+	case op.resumes != nil:
+		return window.MaxTime // It gets no further partition.
 	case op.load != nil:
 		return op.probes.lastProbe + discoveryInterval
 	}
@@ -119,6 +121,8 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 	op.probes.inFlight, op.probes.lastProbe, op.probes.probedFor = true, now, op.probes.target
 	if op.load != nil {
 		op.load.probeStarted()
+	} else if op.resumes != nil {
+		op.resumes.probing = op.resumes.closing
 	}
 	// Marks are data too: they would fill the inbox of a stalled slot without end.
 	if op.Read.FollowClock && !op.slot.Paused() {
@@ -129,6 +133,9 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 
 // Probed takes the answer to a probe. It returns the partitions that must be read from now on, besides the earlier ones.
 func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err error) {
+	if op.resumes != nil {
+		probe.Partitions = probe.Partitions[:spec.OrdersPartition+1]
+	}
 	if op.started && probe.TopicID != op.topicID {
 		return nil, op.wrap(fmt.Errorf("topic %s was deleted and created again, so the stored positions mean nothing; use a new application id", op.Read.Topic))
 	}
@@ -148,12 +155,14 @@ func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err err
 			}
 			p.reading, p.lastActive, p.opening, open = true, now, p.Position, append(open, Position{Partition: int32(number), Offset: p.Position})
 		}
-		if op.load == nil {
+		if op.hasWatermark() {
 			op.judgeIdleness(p, extent, now)
 		}
 	}
 	if op.load != nil {
 		op.load.probed(probe)
+	} else if op.resumes != nil {
+		op.resumes.probed(probe)
 	}
 	op.topicID, op.started, op.probes.opened, op.probes.inFlight, op.slot.again = probe.TopicID, true, true, false, true
 	return open, nil

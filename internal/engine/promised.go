@@ -11,7 +11,16 @@ import (
 //
 // After a restart it may be less than what the slot had told before: a stage with a
 // backlog does not hear its input's watermark, nor does a new step before it first advances.
-func (n *node) promised() window.Time { return max(n.tracker.Out().Time, n.promisedBefore) }
+func (n *node) promised() window.Time {
+	if !n.Resumed {
+		return max(n.tracker.Out().Time, n.promisedBefore)
+	}
+	furthest := window.MinTime
+	for _, flatten := range n.rejoins {
+		furthest = max(furthest, flatten.promised())
+	}
+	return furthest
+}
 
 // recallPromises finds, for each node, the watermark that those behind it have stored, up to the shuffles that it feeds.
 func (s *Slot) recallPromises() {

@@ -31,6 +31,8 @@ type Source struct {
 	turn   turn
 	// load is nil unless the topic is a table.
 	load *tableLoad
+	// resumes is nil unless it is the application's resume topic.
+	resumes *resumeFeed
 
 	probes    probing
 	marks     []watermark.Mark
@@ -56,6 +58,8 @@ func newSource(n *node, spec *plan.Source) (*Source, error) {
 	n.slot.sources = append(n.slot.sources, op)
 	if spec.Table {
 		op.load = newTableLoad(op)
+	} else if spec.Resumes {
+		op.resumes = newResumeFeed(op, spec)
 	}
 
 	value := n.slot.State.Get(n.operatorKey())
@@ -89,6 +93,8 @@ func (op *Source) save() {
 	op.slot.State.Put(op.operatorKey(), read.Append(nil))
 	op.changed = false
 }
+
+func (op *Source) hasWatermark() bool { return op.load == nil && op.resumes == nil }
 
 func (op *Source) change() { op.changed, op.slot.dirty, op.slot.again = true, true, true }
 
@@ -141,7 +147,7 @@ func (op *Source) Consume(r *spec.Record, now window.Time) error {
 
 	var found watermark.Finding
 	at, ok := op.eventTime(r)
-	if ok && op.load == nil {
+	if ok && op.hasWatermark() {
 		found = p.Observe(watermark.Reading{Offset: r.Offset, Time: at}, op.slot.wall, op.rules)
 	}
 	if found.Kind != watermark.Ordinary {
@@ -155,9 +161,14 @@ func (op *Source) Consume(r *spec.Record, now window.Time) error {
 		at = p.Watermark
 	}
 	op.slot.State.Reserve(len(r.Key) + len(r.Value))
-	op.body = r.Append(op.body[:0])
+	output := 0
+	if op.resumes != nil {
+		output, op.body = op.resumes.outputFor(r), append(op.body[:0], r.Value...)
+	} else {
+		op.body = r.Append(op.body[:0])
+	}
 	op.out = element.AppendPrefixed(op.Outputs[0].Windows.AppendHeader(op.out[:0], at, window.Global, window.NoFiring), op.body)
-	return op.slot.explain(op.emit(0, op.out))
+	return op.slot.explain(op.emit(output, op.out))
 }
 
 func (op *Source) eventTime(r *spec.Record) (window.Time, bool) {
@@ -173,7 +184,7 @@ func (*Source) receive(int, []byte) error { return errNoInput }
 
 // report gives the node's tracker the combined mark of the partitions.
 func (op *Source) report() {
-	if op.load != nil {
+	if !op.hasWatermark() {
 		op.tracker.Report(op.self(), watermark.Final) // That is the mark which neither holds nor pulls any other.
 		return
 	}

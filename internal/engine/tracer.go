@@ -80,7 +80,7 @@ func traceUpTo(n *node) tagSource {
 // carrierFor returns how to make a node's carrier. A splittable DoFn has none: its restrictions go to any slot.
 func carrierFor(n *node) func() carrier {
 	switch op := n.operator.(type) {
-	case flatten:
+	case *flatten:
 		return func() carrier { return &relay{to: n} }
 	case *sideInputs:
 		return op.carryTags

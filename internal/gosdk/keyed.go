@@ -25,6 +25,8 @@ func (c clocks) TableLoaded() bool { return c.processor.current.bundle.TableLoad
 
 func (c clocks) Early() bool { return c.processor.current.bundle.Early }
 
+func (c clocks) Draining() bool { return c.processor.current.bundle.Draining }
+
 // withBothAlarms gives the composer's steps the timers that they may ever need, so that adding a kind of timer to one
 // changes nothing that is stored. The result leaves the pipeline as it was, for another runner.
 func withBothAlarms(edges []*graph.MultiEdge) (restore func()) {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
+	"github.com/weirstream/weir/internal/compose/dofn"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/plan"
 )
@@ -30,6 +31,8 @@ func offlineNativeOf(fn *graph.DoFn) plan.Spec {
 	switch fn := fn.Recv.(type) {
 	case spec.Reader:
 		return &plan.Source{Read: fn.WeirRead()}
+	case *dofn.OrderRead:
+		return routeOf(fn)
 	case spec.Writer:
 		return &plan.Sink{Write: fn.WeirWrite()}
 	}
@@ -69,7 +72,7 @@ func stepOf(edge *graph.MultiEdge) string {
 // checkNativesPlanned refuses a plan that lacks the operator of a matched transform.
 func checkNativesPlanned(planned *plan.Plan, pipeline *pipepb.Pipeline, natives plan.Natives) error {
 	for _, id := range slices.Sorted(maps.Keys(natives)) {
-		if !slices.ContainsFunc(planned.Ops, func(op *plan.Op) bool { return op.Spec == natives[id] }) {
+		if _, isRoute := natives[id].(*plan.Entrance); !isRoute && !slices.ContainsFunc(planned.Ops, func(op *plan.Op) bool { return op.Spec == natives[id] }) {
 			return unmatched(pipeline.GetComponents().GetTransforms()[id].GetUniqueName(), natives[id], "its transform is not among the steps of the plan")
 		}
 	}

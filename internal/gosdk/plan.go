@@ -29,6 +29,9 @@ func marshal(p *beam.Pipeline, operatorOf func(*graph.DoFn) plan.Spec, types *de
 	building.Lock()
 	defer building.Unlock()
 	defer withBothAlarms(edges)()
+	if err := types.describeEntries(edges); err != nil {
+		return nil, nil, err
+	}
 	pipeline, err := graphx.Marshal(edges, &graphx.Options{Environment: &pipepb.Environment{Urn: "weir:env:in_process:v1"}})
 	if err != nil {
 		return nil, nil, fmt.Errorf("the pipeline is invalid: %w", err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"google.golang.org/protobuf/proto"
@@ -126,6 +127,7 @@ func (b *builder) onlyOutput(s step) (*collection, error) {
 
 func (b *builder) addOp(name, step string, spec Spec, inputs ...*Stream) *Op {
 	op := &Op{Name: name, Step: step, ID: crc32.ChecksumIEEE([]byte(name)), Spec: spec, Inputs: inputs}
+	op.Resumed = len(inputs) > 0 && !slices.ContainsFunc(inputs, func(in *Stream) bool { return !isResumed(in) })
 	b.plan.Ops, b.lastOp = append(b.plan.Ops, op), op
 	switch spec := spec.(type) {
 	case *Flatten:

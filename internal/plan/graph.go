@@ -20,6 +20,8 @@ type Node struct {
 	Inputs, Sides []*Node
 	// Taps name the counts of elements that add up to the step's input or, if it has none, its output.
 	Taps []string
+	// Twins has the steps that do this one's work for resumed elements.
+	Twins []string
 	// Op is the operator whose output watermark is the step's.
 	Op *Op
 	// Meeting is the Flatten or the shuffle at which the step waits for several inputs or slots, or nil.
@@ -97,6 +99,7 @@ func (c *collection) tapped() string {
 // not wanted, and numbers and names the rest.
 // In Go a step is named by its scope, to which the SDK adds the function.
 func (b *builder) finishGraph() {
+	b.foldTwins()
 	read := map[*Node]bool{}
 	for _, n := range slices.Backward(b.plan.Graph) {
 		for _, in := range slices.Concat(n.Inputs, n.Sides) {

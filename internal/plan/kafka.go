@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weirstream/weir/internal/compose/resume"
 	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
@@ -12,6 +13,9 @@ type Source struct {
 	spec.Read
 	// lookups has the steps that keep the rows, if it is a table's.
 	lookups []string
+	// Routes has the name of each output if it reads the resume topic, and Catalog the entries that those serve.
+	Routes  []string
+	Catalog resume.Catalog
 }
 
 // Sink writes to a Kafka topic in the runner's transactions. It stands in for kafkaio's DoFn.
@@ -23,7 +27,7 @@ func (*Source) Kind() string { return "Kafka read" }
 // Kind implements Spec.
 func (*Sink) Kind() string { return "Kafka write" }
 
-// Natives maps the ids of transforms to the Source or Sink that replaces each.
+// Natives maps the ids of transforms to the Source, Sink or Entrance that replaces each.
 type Natives map[string]Spec
 
 func (b *builder) addNative(s step, spec Spec) error {
@@ -41,6 +45,9 @@ func (b *builder) addNative(s step, spec Spec) error {
 	}
 	// The Impulse only starts the DoFn on other runners.
 	b.plan.Ops = slices.DeleteFunc(b.plan.Ops, func(op *Op) bool { return in.stream != nil && op == in.stream.From })
+	if route, ok := spec.(*Entrance); ok {
+		return b.addRoute(route, out)
+	}
 	out.becomes(b.addOp(s.name, s.name, spec).addOutput(s.name, out.Encoding))
 	return nil
 }

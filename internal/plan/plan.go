@@ -46,6 +46,8 @@ type Op struct {
 	Spec    Spec
 	// Awaits has the sources of the tables that must be loaded, at each start, before this source or Impulse emits.
 	Awaits []*Op
+	// Resumed is set if all its elements come from the resume topic.
+	Resumed bool
 
 	// layout describes what a composer's step has encoded within the operator's bytes, for the manifest.
 	layout map[string]string

@@ -62,6 +62,9 @@ func TestTheAppCommand(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(appCommand{harness.NewJob(t, c.slots), binary}) })
 	}
+	for _, c := range resumeCases {
+		t.Run(c.name, func(t *testing.T) { c.test(appCommand{harness.NewJob(t, 3), binary}) })
+	}
 	for _, c := range seekCases {
 		t.Run(c.name, func(t *testing.T) { c.test(appCommand{harness.NewJob(t, 2), binary}) })
 	}

@@ -67,7 +67,11 @@ func PlanReset(ctx context.Context, client *kgo.Client, id, stateParent string) 
 	if inv.group.usedByWeir() || inv.group.exists && (inv.shuffle != nil || inv.state != nil) {
 		r.Items = append(r.Items, Item{Kind: Group, Name: id})
 	}
-	for _, t := range []*topic{inv.shuffle, inv.state} {
+	resumes, err := inv.findResumeTopic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range []*topic{inv.shuffle, resumes, inv.state} {
 		if t != nil {
 			r.Items = append(r.Items, Item{Topic, t.Name, t.ID})
 		}

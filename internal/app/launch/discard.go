@@ -38,6 +38,10 @@ func deleteParts(ctx context.Context, cluster spec.Cluster, id string) error {
 			err = errors.Join(err, t.Err)
 		}
 	}
+	if _, found := admin.ReadCatalog(ctx, client, id); found == nil {
+		_, deleteErr := kafka.DeleteTopic(ctx, admin.ResumeTopic(id))
+		err = errors.Join(err, deleteErr)
+	}
 	if _, groupErr := kafka.DeleteGroup(ctx, id); !errors.Is(groupErr, kerr.GroupIDNotFound) {
 		err = errors.Join(err, groupErr)
 	}

@@ -155,6 +155,9 @@ func (d *deployment) tryMigration(ctx context.Context, staleSlot int) error {
 		return err
 	}
 	d.sawChange = time.Now()
+	if err == nil {
+		d.withdrawEntries(ctx)
+	}
 	if _, retriable := errors.AsType[*retriableError](err); retriable && d.failures < mostFailures && !closed(ctx.Done()) {
 		d.log.Warn("the migration has changed nothing, and starts again", "cause", err)
 		pause(ctx, conn.Backoff(d.failures))

@@ -58,12 +58,15 @@ type process struct {
 	users   userTopics
 	members *membership
 	follows *follows
-	trimmer *trimmer
-	deaths  *deathWatch
+	// trimmer is for the inboxes, and orders for the resume topic.
+	trimmer, orders *trimmer
+	deaths          *deathWatch
 
 	losses  losses
 	commits atomic.Int64
 	worked  atomic.Bool
+	// ordersRead is the last committed position in the resume topic.
+	ordersRead atomic.Int64
 	// migrations is what the slots' manifests count.
 	migrations atomic.Int64
 	drained    atomic.Bool
@@ -100,6 +103,7 @@ func (p *process) takePart(ctx context.Context) (metrics metric.Set, err error) 
 	}
 	p.clients.memory = newMemory(policy.Memory(p.opts.MemoryBudget), p.job.Plan, p.members.count, p.log)
 	p.trimmer = newTrimmer(p.client, p.topics.Shuffle.Name, p.log)
+	p.orders = newTrimmer(p.client, admin.ResumeTopic(p.opts.ApplicationID), p.log)
 	p.migrations.Store(unknownMigrations)
 	endChores := p.startChores(ctx)
 
@@ -129,7 +133,10 @@ func (p *process) findTopics(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	p.topics, err = admin.EnsureTopics(ctx, p.client, p.opts.ApplicationID, p.opts.Parallelism, p.opts.ReplicationFactor)
-	return err
+	if err != nil {
+		return err
+	}
+	return p.findResumeTopic(ctx)
 }
 
 // startChores starts the periodic work beside the slots. None is under way once end has returned.
@@ -137,7 +144,7 @@ func (p *process) startChores(ctx context.Context) (end func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var chores sync.WaitGroup
 	start := func(name string, chore func()) { chores.Go(func() { reportPanic(name, p.members.fail, chore) }) }
-	start("the housekeeping", func() { keepHouse(ctx, p.trimmer, p.disk, p.log) })
+	start("the housekeeping", func() { keepHouse(ctx, p.trimmer, p.orders, p.disk, p.log) })
 	start("the end of a dead migration", func() { p.abortDeadMigration(ctx) })
 	start("the following of slots", func() { p.keepFollowing(ctx) })
 	start("the removal of moved slots", func() {

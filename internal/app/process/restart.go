@@ -71,5 +71,6 @@ func (p *process) committed(batch []*epoch, took time.Duration) {
 	p.job.Monitor.Transaction(took)
 	for _, e := range batch {
 		p.trimmer.consumed(e.lease.slot, e.Position)
+		p.trimOrders(e)
 	}
 }

@@ -38,7 +38,11 @@ type sourceEvent struct {
 }
 
 func newFeed(clients clients, source *engine.Source) (*feed, error) {
-	client, err := clients.openOn(source.Read.Cluster, consumerOptions(nil)...)
+	cluster := source.Read.Cluster
+	if source.Read.Resumes {
+		cluster = clients.cluster
+	}
+	client, err := clients.openOn(cluster, consumerOptions(nil)...)
 	if err != nil {
 		return nil, fmt.Errorf("step %q: %w", source.Step, err)
 	}
@@ -88,7 +92,7 @@ func (f *feed) check(ctx context.Context, got fetched) fetched {
 // probe asks the broker for the ends of the topic's partitions, without making the slot wait.
 func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	client, read, step := f.client, f.source.Read, f.source.Step
-	also := extras{atTime: atTime, stableEnd: !f.source.Started() || read.Table}
+	also := extras{atTime: atTime, stableEnd: !f.source.Started() || read.Table || read.Resumes}
 	resumes, readsTo := !f.probed && f.source.Started(), f.source.ReadsToProbe()
 	f.probed = true
 	go func() {

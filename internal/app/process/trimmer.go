@@ -115,8 +115,8 @@ func (t *trimmer) brokerLacksDeleteRecords(ctx context.Context) bool {
 	return err == nil && versions.ErrorCode == 0 && !kversion.FromApiVersionsResponse(versions).HasKey(kmsg.DeleteRecords.Int16())
 }
 
-// keepHouse trims the inboxes and flushes the local store, each now and then, until ctx ends.
-func keepHouse(ctx context.Context, inboxes *trimmer, disk *state.Disk, log *slog.Logger) {
+// keepHouse trims the inboxes and the resume topic, and flushes the local store, each now and then, until ctx ends.
+func keepHouse(ctx context.Context, inboxes, orders *trimmer, disk *state.Disk, log *slog.Logger) {
 	trim, persist := time.NewTicker(trimInterval), time.NewTicker(3*saveInterval)
 	defer trim.Stop()
 	defer persist.Stop()
@@ -126,6 +126,7 @@ func keepHouse(ctx context.Context, inboxes *trimmer, disk *state.Disk, log *slo
 			return
 		case <-trim.C:
 			inboxes.trim(ctx)
+			orders.trim(ctx)
 		case <-persist.C:
 			if err := disk.Persist(); err != nil {
 				log.Warn("cannot write the local store to disk", "cause", err)

@@ -41,6 +41,9 @@ func inspectUserTopics(ctx context.Context, client *kgo.Client, runner clients, 
 		var err error
 		switch step := op.Spec.(type) {
 		case *plan.Source:
+			if step.Resumes {
+				continue // That topic is the runner's own.
+			}
 			if t, local, err = inspectTopic(ctx, client, runner.applicationID, step.Cluster, step.Topic); local {
 				found.local[op.ID] = t
 			} else if t.Name != "" && errors.Is(err, kerr.TopicAuthorizationFailed) {

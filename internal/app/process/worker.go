@@ -176,6 +176,9 @@ func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view 
 		s.outcome.result = result
 		return nil
 	}
+	if err := s.config.announceEntries(leaving, slot); err != nil {
+		return ignoreIfEnded(leaving, err)
+	}
 	inbox, err := partitions.openInbox(ctx, slot.Position())
 	if err != nil {
 		return err

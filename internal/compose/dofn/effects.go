@@ -3,6 +3,8 @@ package dofn
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
@@ -11,6 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/compose/failure"
 	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/compose/keyed"
+	"github.com/weirstream/weir/internal/compose/resume"
 )
 
 // effects is the [keyed.Effects] of a [Stateful]. It decodes what the logic has as bytes, calls the user's code, and emits.
@@ -20,12 +23,15 @@ type effects struct {
 	// ctx and key are those of the turn in progress.
 	ctx context.Context
 	key []byte
+	// partner is that of the call in progress.
+	partner []byte
 
 	main, timer    lane
 	right          guard.Guard
 	sides          [2]side
 	keys, partners *codec.Codec
-	drops          beam.Counter
+	drops, parked  beam.Counter
+	handBack       guard.HandBack
 }
 
 // side is how one input's elements are decoded, and their failures made.
@@ -42,6 +48,10 @@ func (c *effects) setup(ctx context.Context) error {
 		return fn.Config.Named(err)
 	}
 	c.keys, c.drops = codec.NewKey(key.Out), beam.NewCounter("weir.drops", fn.Config.Name)
+	if fn.Spec.Later != nil {
+		c.parked = beam.NewCounter("weir.parked", fn.Config.Name)
+		c.main.guard.HandBackTo(&c.handBack)
+	}
 	if err := c.setUpLane(ctx, &c.main, &fn.Config); err != nil {
 		return err
 	}
@@ -63,7 +73,7 @@ func (c *effects) setup(ctx context.Context) error {
 
 func (c *effects) setUpLane(ctx context.Context, l *lane, config *guard.StepConfig) (err error) {
 	l.config, l.fields = config, c.fn.Fields
-	if l.blueprint, err = blueprintOf(config, c.fn.Spec.Own != nil); err != nil {
+	if l.blueprint, err = blueprintOf(config, c.fn.Hosted); err != nil {
 		return config.Named(err)
 	}
 	return l.setup(ctx, nil)
@@ -95,7 +105,21 @@ func (c *effects) Call(at keyed.Time, e keyed.Element, with keyed.Argument) (boo
 		call.Key, err = c.keyOf(e)
 	}
 	c.main.guard.Again(with.Again)
+	c.partner = with.Partner
 	return c.run(&c.main, at, origin, in, call, err)
+}
+
+func (c *effects) Try(at keyed.Time, e keyed.Element, earlier int64, last bool) (int64, error) {
+	c.handBack = guard.HandBack{Earlier: earlier, Last: last}
+	_, err := c.Call(at, e, keyed.Argument{})
+	return c.handBack.Attempts, err
+}
+
+func (c *effects) Parked(change int64) { c.parked.Inc(c.ctx, change) }
+
+func (c *effects) SentAgain(e keyed.Element) bool {
+	origin, _ := c.sides[keyed.Left].origins.decode(e.Origin) // One that cannot be decoded is no record.
+	return SentAgain(origin)
 }
 
 func (c *effects) CallTimer(at keyed.Time, e keyed.Element, with keyed.Argument) (bool, error) {
@@ -122,9 +146,22 @@ func (c *effects) run(l *lane, at keyed.Time, origin beam.X, in beam.T, call key
 		call.Session.End()
 	}
 	if failed != nil {
+		if pair := c.fn.Pair; pair != nil {
+			failed.AmendTicket(func(t *resume.Ticket) {
+				t.Entry, t.Shape = pair.Name, pair.Shape
+				if !t.Masked {
+					t.PartnerValue = c.partner
+				}
+			})
+		}
 		c.out.fail(at, *failed)
 	}
-	c.out.emit(at, origin, outputs)
+	for i := range outputs {
+		if i < len(l.frame.Times) { // An adapted DoFn may give its outputs other times.
+			at = l.frame.Times[i]
+		}
+		c.out.emit(at, origin, outputs[i:i+1])
+	}
 	return failed == nil && stop == nil, stop
 }
 
@@ -134,8 +171,17 @@ func (c *effects) Fail(at keyed.Time, e keyed.Element, cause error) error {
 }
 
 func (c *effects) Reject(at keyed.Time, e keyed.Element, cause error) {
+	c.RejectLater(at, at, e, cause)
+}
+
+func (c *effects) RejectLater(at, own keyed.Time, e keyed.Element, cause error) {
 	s, origin, in, _ := c.open(e)
-	c.out.fail(at, s.guard.Reject(c.ctx, origin, in, cause))
+	f := s.guard.Reject(c.ctx, origin, in, cause)
+	if c.fn.Pair != nil && !c.fn.Pair.Masked {
+		digest := sha256.Sum256(c.key)
+		f.AmendTicket(func(t *resume.Ticket) { t.Time, t.Key = new(int64(own)), hex.EncodeToString(digest[:12]) })
+	}
+	c.out.fail(at, f)
 }
 
 func (c *effects) Drop() { c.drops.Inc(c.ctx, 1) }

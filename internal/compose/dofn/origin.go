@@ -16,7 +16,7 @@ type origins struct{ codec *codec.Codec }
 
 // originsOf must follow the Setup of a guard with the config, which has found the formatter.
 func originsOf(config *guard.StepConfig) origins {
-	if config.Origin == "" {
+	if config.Origin == "" || config.Origin == failure.HistoryOrigin.Key {
 		return origins{}
 	}
 	return origins{codec.New(failure.Formatters[config.Origin].ElementType())}

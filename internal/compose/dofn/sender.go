@@ -64,8 +64,13 @@ type TableRecord struct {
 	Tombstone bool
 }
 
-// DescribeRecord is set by package kafkaio, whose Record this package cannot name.
-var DescribeRecord func(record beam.T) TableRecord
+// These are set by package kafkaio, whose Record this package cannot name.
+var (
+	RecordType     reflect.Type
+	DescribeRecord func(record beam.T) TableRecord
+	// SentAgain reports whether an origin is a record that has been replayed or resumed.
+	SentAgain = func(beam.X) bool { return false }
+)
 
 var errNullKey = &failure.OwnError{Type: "weir.nullKeyError", Message: "the record has a null key, and so is no row of a table"}
 

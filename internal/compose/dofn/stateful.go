@@ -17,6 +17,7 @@ import (
 	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/compose/hosted"
 	"github.com/weirstream/weir/internal/compose/keyed"
+	"github.com/weirstream/weir/internal/compose/resume"
 )
 
 // Stateful runs a [keyed.Logic] on what [Sender]s have made, with ordinary Beam state and timers.
@@ -29,6 +30,10 @@ type Stateful struct {
 	// Key is the declaration of a key function, and Fields the configuration of the user's own logic.
 	Key    string
 	Fields json.RawMessage `json:",omitempty"`
+	// Hosted is set if the step's key is one of hosted.Blueprints.
+	Hosted bool `json:",omitempty"`
+	// Pair is the entry at which a join's failed pairs are resumed.
+	Pair   *resume.Entry `json:",omitempty"`
 	Demand OutputDemand
 	// Endless is set if the input is unbounded.
 	Endless bool `json:",omitempty"`
@@ -57,6 +62,7 @@ type Clocks interface {
 	TableLoaded() bool
 	// Early is true while a drain fires the alarms in processing time ahead of the clock.
 	Early() bool
+	Draining() bool
 }
 
 // Alarms says which Beam timers a step has. On other runners than Weir it has both only
@@ -181,8 +187,8 @@ type alarms struct {
 
 func (fn *Stateful) alarms() alarms {
 	at := fn.logic.Alarms(&fn.turn.State)
-	if lookup := fn.Spec.Lookup; lookup != nil {
-		if hold := lookup.Hold(&fn.turn.State); hold != keyed.Never {
+	if holder, ok := fn.logic.(keyed.Holder); ok {
+		if hold := holder.Hold(&fn.turn.State); hold != keyed.Never {
 			return alarms{at, keyed.Alarms{hold, hold}}
 		}
 	}
@@ -194,7 +200,7 @@ func (fn *Stateful) begin(ctx context.Context, args []any) alarms {
 	fn.calls.ctx, fn.calls.key, fn.calls.out.emitters = ctx, args[3].([]byte), args[5:]
 	if fn.clocks != nil {
 		fn.turn.Watermark, fn.turn.Now, fn.turn.TableLoaded = fn.clocks.Watermark(), fn.clocks.Now(), fn.clocks.TableLoaded()
-		fn.turn.Early = fn.clocks.Early()
+		fn.turn.Early, fn.turn.Draining = fn.clocks.Early(), fn.clocks.Draining()
 	} else {
 		fn.turn.Watermark, fn.turn.Now = mtime.MinTimestamp, mtime.Now()
 	}

@@ -14,10 +14,10 @@ import (
 func formatElement(element any) string {
 	value := reflect.ValueOf(element)
 	switch {
-	case marshalsItself(value):
+	case !value.IsValid() || !ShowsAsText(value.Type()):
 	case value.Kind() == reflect.String:
 		return value.String()
-	case value.Kind() == reflect.Slice && value.Type().Elem().Kind() == reflect.Uint8:
+	default:
 		return string(value.Bytes())
 	}
 
@@ -36,6 +36,11 @@ func formatElement(element any) string {
 		return fmt.Sprintf("<input element unavailable: this %T has no JSON>", element)
 	}
 	return fmt.Sprintf("%+v", element)
+}
+
+// ShowsAsText reports whether an element of the type t is shown as it is, and not as JSON.
+func ShowsAsText(t reflect.Type) bool {
+	return !marshalsItself(reflect.Zero(t)) && (t.Kind() == reflect.String || t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8)
 }
 
 func marshalsItself(value reflect.Value) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir/internal/compose/exact"
+	"github.com/weirstream/weir/internal/compose/resume"
 )
 
 const beamCoderPrefix = "beam:"
@@ -35,6 +36,13 @@ func beamEncoder(t reflect.Type) *encoder {
 
 // Decode reads an element of type t from the bytes and the coder name in a record.
 func Decode(t reflect.Type, coder string, data []byte) (element beam.T, err error) {
+	if coder == resume.TicketCoder {
+		ticket, err := resume.ParseTicket(data)
+		if err != nil {
+			return nil, err
+		}
+		coder, data = ticket.Coder, ticket.Value
+	}
 	if coder == "" {
 		return nil, errors.New("it was not encoded; give the step weir.EncodeElements()")
 	}

@@ -39,13 +39,19 @@ type Reporter struct {
 	input   Formatter
 	origin  Formatter // zero if untracked
 	limit   int       // see Limit
+
+	tickets    ticketing
+	hasHistory bool // The origin is a [HistoryOrigin].
 }
 
 // NewReporter returns the reporter of a step. The keys input and origin are those of
 // its formatters, and are empty if it has none. If its elements are to be encoded,
 // encoded is the type of its input.
 func NewReporter(step, input, origin string, encoded reflect.Type) (r Reporter, err error) {
-	r = Reporter{step: step, counter: failureCounter(step)}
+	r = Reporter{step: step, counter: failureCounter(step), hasHistory: origin == HistoryOrigin.Key}
+	if r.hasHistory {
+		origin = ""
+	}
 	r.input.format = func(element beam.T) string { return formatElement(element) }
 	if input != "" {
 		if r.input, err = Formatters.Lookup(input); err != nil {
@@ -73,7 +79,7 @@ func (r *Reporter) Report(ctx context.Context, origin beam.X, in beam.T, err err
 		origin, _ = exact.Restore(origin, r.origin.elementType)
 	}
 	// The bytes come first, since a formatter may mask its element in place.
-	inputBytes, inputCoder := r.encode(ctx, "input", r.input.encoder, in)
+	inputBytes, inputCoder := r.encodeInput(ctx, origin, in)
 	originBytes, originCoder := r.encode(ctx, "origin", r.origin.encoder, origin)
 
 	f := newRecord(r.step, safely("input element", func() string { return r.input.format(in) }), err)

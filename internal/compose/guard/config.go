@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 
 	"github.com/weirstream/weir/internal/compose/registry"
+	"github.com/weirstream/weir/internal/compose/resume"
 )
 
 // StepConfig is what a worker is told about a step. Beam sends it as JSON.
@@ -29,6 +30,9 @@ type StepConfig struct {
 
 	Concurrency Concurrency `json:",omitzero"`
 
+	// Resume is nil unless the step can be resumed. All its parts share the entry, which the runner completes.
+	Resume *resume.Entry `json:",omitempty"`
+
 	Windowing *Windowing `json:",omitempty"`
 	// Pass is the element type of a step that has no Step, and passes its elements on.
 	Pass *beam.EncodedType `json:",omitempty"`
@@ -36,6 +40,8 @@ type StepConfig struct {
 	// These are read while the pipeline is built, by the steps that they are for.
 	Lateness      *time.Duration `json:"-"`
 	FailUnmatched bool           `json:"-"`
+	Resumable     bool           `json:"-"`
+	Later         *Later         `json:"-"`
 }
 
 // TypeInConfig returns t for a DoFn's configuration, or a stand-in if Beam cannot write t

@@ -90,6 +90,7 @@ func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
 		return config.Named(err)
 	}
 	g.reporter.Limit(g.failureSize)
+	g.reporter.Resumable(config.Resume, fn.In)
 	return nil
 }
 
@@ -178,7 +179,7 @@ func (g *Guard) giveUp(ctx context.Context, origin beam.X, in beam.T, attempts i
 		}
 	}
 	f := g.reporter.Report(ctx, origin, in, err)
-	if g.retry.Attempts > 0 || g.outage.policy != nil {
+	if g.retry.Attempts > 0 || g.outage.policy != nil || g.outage.handBack != nil {
 		f.Attempts = attempts
 	}
 	fail(f)

@@ -47,13 +47,13 @@ func (config StepConfig) ForKey(t reflect.Type, options []Option) StepConfig {
 	if err := own.Configure(t, options); err != nil { // The options have been accepted for the step's input.
 		own.Input = failure.MaskedKey.Key
 	}
-	config.Input, config.Encode = own.Input, own.Encode
+	config.Input, config.Encode, config.Resume = own.Input, own.Encode, nil
 	return config
 }
 
 // Passing returns the config of a part of the step that calls no code of the user's, and passes on elements of the type t.
 func (config StepConfig) Passing(t reflect.Type) StepConfig {
-	return StepConfig{Name: config.Name, Origin: config.Origin, Input: config.Input, Encode: config.Encode, Pass: &beam.EncodedType{T: t}}
+	return StepConfig{Name: config.Name, Origin: config.Origin, Input: config.Input, Encode: config.Encode, Resume: config.Resume, Pass: &beam.EncodedType{T: t}}
 }
 
 // Fail makes a failure of an element as if the step had returned cause, which must not be transient. An error must stop the job.

@@ -42,7 +42,7 @@ func AdaptDoFn(t, in, out reflect.Type) (*Blueprint, error) {
 	for _, name := range []string{StartBundleMethod, FinishBundleMethod} {
 		if method, ok := lifecycle[name]; ok {
 			b.BundleMethods = append(b.BundleMethods, name)
-			b.Finishes = name == FinishBundleMethod
+			b.Starts, b.Finishes = b.Starts || name == StartBundleMethod, name == FinishBundleMethod
 			b.EmitsAtFinish = b.Finishes && len(method.Params(funcx.FnEmit)) > 0
 		}
 	}

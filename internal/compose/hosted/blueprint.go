@@ -32,6 +32,7 @@ type Blueprint struct {
 	Window        bool           // It reads the window, so it runs once in each.
 	Sides         []reflect.Type // the Beam parameter of each side input
 	BundleMethods []string       // which of StartBundle and FinishBundle it needs
+	Starts        bool           // It has a StartBundle of its own.
 	Finishes      bool           // It has a FinishBundle of its own, so it may hold elements back.
 	EmitsAtFinish bool           // Its FinishBundle can give outputs.
 	ElementTypes  []reflect.Type // the types that a worker must know

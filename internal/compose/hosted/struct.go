@@ -24,7 +24,7 @@ func Struct(constructor string, t, in, out reflect.Type, sideTypes SideTypes, bi
 		}
 	}
 	b := &Blueprint{In: in, Window: true, BundleMethods: []string{StartBundleMethod, FinishBundleMethod}, ElementTypes: []reflect.Type{in, out}}
-	b.Finishes = reflect.New(t).MethodByName(FinishBundleMethod).IsValid()
+	b.Starts, b.Finishes = reflect.New(t).MethodByName(StartBundleMethod).IsValid(), reflect.New(t).MethodByName(FinishBundleMethod).IsValid()
 	for _, side := range sideFields(reflect.New(t), sideTypes) {
 		b.Sides = append(b.Sides, side.Param)
 		b.ElementTypes = append(b.ElementTypes, side.ElementTypes...)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/compose/codec"
+	"github.com/weirstream/weir/internal/compose/failure"
 	"github.com/weirstream/weir/internal/compose/tree"
 )
 
@@ -13,6 +14,10 @@ import (
 type Dedupe struct{ Span, Lateness time.Duration }
 
 var runs = []byte{'s'}
+
+// errSeen is for an element whose letter counts as ended, and that the dedupe may be taking for a duplicate of itself.
+var errSeen = &failure.OwnError{Type: "weir.duplicateError", Message: "the element was replayed or resumed, and its key has been seen: " +
+	"discard this letter if it is a duplicate, or resume it with --force if it has only passed here before it failed"}
 
 type run struct{ first, last Time }
 
@@ -27,7 +32,10 @@ func (d *Dedupe) Take(t *Turn, at Time, e Element) error {
 	if next, ok := t.State.First(runs, timeKey(runs, at+1)); ok && runOf(next).first <= at.Add(d.Span) {
 		near = append(near, next)
 	}
-	if len(near) > 0 {
+	if len(near) > 0 && t.Effects.SentAgain(e) {
+		t.Effects.Reject(at, e, errSeen)
+		return nil
+	} else if len(near) > 0 {
 		t.Effects.Drop()
 	} else if err := t.late(at, d.Lateness); err != nil {
 		// Its twin may have been forgotten.

@@ -17,6 +17,8 @@ const (
 	// Row and Tombstone are from a table.
 	Row
 	Tombstone
+	// Group has several elements of a join as its value; see [Groups].
+	Group
 )
 
 // Element is an element on its way to its key's state, or in it.
@@ -39,7 +41,7 @@ func (e Element) Append(dst []byte) []byte {
 func ReadElement(r *codec.Reader) Element {
 	e := Element{Side: Side(r.Byte()), LongKey: r.Field(), Origin: r.Field()}
 	e.Value = r.Rest
-	if e.Side > Tombstone {
+	if e.Side > Group {
 		r.Err = codec.ErrDamaged
 	}
 	return e

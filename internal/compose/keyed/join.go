@@ -47,24 +47,33 @@ func (j *Join) reach(side Side) (earliest, latest time.Duration) {
 
 // Take implements [Logic].
 func (j *Join) Take(t *Turn, at Time, e Element) error {
+	if e.Side == Group {
+		return j.takeGroup(t, e)
+	}
 	if err := t.late(at, j.Lateness); err != nil {
 		// A partner may have been given up as unmatched.
 		t.Effects.Reject(at, e, err)
 		return nil
 	}
+	_, err := j.meet(t, at, e)
+	return err
+}
+
+// meet pairs an element with its partners, and stores it under the key that it returns.
+func (j *Join) meet(t *Turn, at Time, e Element) (key []byte, _ error) {
 	fared := single
 	earliest, latest := j.reach(e.Side)
 	others := waiting[1-e.Side]
 	entry, ok := t.State.First(others, timeKey(others, at.Add(earliest)))
 	for ; ok && timeOf(others, entry.Key) <= at.Add(latest); entry, ok = t.State.Next(others, entry.Key) {
-		other, otherFared := readWaiting(&t.State, entry)
+		other, otherFared := readWaiting(&t.State, entry.Value)
 		left, right := e, other
 		if e.Side == Right {
 			left, right = other, e
 		}
 		succeeded, err := t.Effects.Call(max(at, timeOf(others, entry.Key)), left, Argument{Partner: right.Value, Again: max(fared, otherFared) == suspect})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		result := suspect
 		if succeeded {
@@ -75,13 +84,13 @@ func (j *Join) Take(t *Turn, at Time, e Element) error {
 			t.State.Put(entry.Key, other.Append([]byte{result}))
 		}
 	}
-	e.LongKey = nil
-	t.State.Put(nextOf(&t.State, timeKey(waiting[e.Side], at)), e.Append([]byte{fared}))
-	return nil
+	e.LongKey, key = nil, nextOf(&t.State, timeKey(waiting[e.Side], at))
+	t.State.Put(key, e.Append([]byte{fared}))
+	return key, nil
 }
 
-func readWaiting(state *tree.Tree, entry tree.Entry) (e Element, fared byte) {
-	r := codec.Reader{Rest: entry.Value}
+func readWaiting(state *tree.Tree, stored []byte) (e Element, fared byte) {
+	r := codec.Reader{Rest: stored}
 	fared = r.Byte()
 	e = ReadElement(&r)
 	state.Fail(r.Err)
@@ -119,14 +128,14 @@ func (j *Join) Wake(t *Turn, _ Clock, through Time) error {
 			break
 		}
 		t.State.Delete(entry.Key)
-		if e, fared := readWaiting(&t.State, entry); fared == single {
-			j.giveUp(t, closes, e)
+		if e, fared := readWaiting(&t.State, entry.Value); fared == single {
+			j.giveUp(t, closes, timeOf(waiting[e.Side&Right], entry.Key), e)
 		}
 	}
 	return nil
 }
 
-func (j *Join) giveUp(t *Turn, at Time, e Element) {
+func (j *Join) giveUp(t *Turn, at, own Time, e Element) {
 	switch j.Unmatched[e.Side&Right] {
 	case Kept:
 		t.Effects.Unmatched(at, e)
@@ -138,7 +147,7 @@ func (j *Join) giveUp(t *Turn, at Time, e Element) {
 		}
 		other := [...]string{Left: "right", Right: "left"}[e.Side&Right]
 		// One move of the watermark closes many spans, with no success between them, so these count against no limit.
-		t.Effects.Reject(at, e, unmatched(fmt.Sprintf("no element of the join's %s side has the same key and is %s this one", other, span)))
+		t.Effects.RejectLater(at, own, e, unmatched(fmt.Sprintf("no element of the join's %s side has the same key and is %s this one", other, span)))
 	case Dropped:
 		t.Effects.Drop()
 	}

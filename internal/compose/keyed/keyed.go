@@ -1,5 +1,5 @@
 // Package keyed decides what the composer's stateful steps do with one key: dedupe, join,
-// look up, or serve the state and timers of the user's own logic.
+// look up, retry later, or serve the state and timers of the user's own logic.
 //
 // Elements and origins are bytes here, and the state is a [tree.Tree]. The DoFn around a [Logic]
 // decodes them, calls the user's code, and keeps one Beam timer for each clock at [Logic.Alarms].
@@ -42,8 +42,10 @@ type Turn struct {
 	// TableLoaded is set unless a lookup must park its elements, because they have come before its table's rows.
 	TableLoaded bool
 	// Early is set if a drain fires the alarm, which it does only once for all that the key has in processing time.
-	Early   bool
-	Effects Effects
+	Early bool
+	// Draining is set from the start of a drain on.
+	Draining bool
+	Effects  Effects
 }
 
 // Effects is what a [Logic] can do to an element. An error must stop the job.
@@ -55,6 +57,15 @@ type Effects interface {
 	// Fail makes a failure of an element. Reject does too, but does not count it against the step's limits.
 	Fail(at Time, e Element, cause error) error
 	Reject(at Time, e Element, cause error)
+	// RejectLater is Reject for an element whose own event time is not that of its failure.
+	RejectLater(at, own Time, e Element, cause error)
+	// Try is Call for an element that has had so many calls. Unless the attempt is the last, a transient
+	// error makes no failure, and Try returns the number of calls so far. Otherwise it returns 0.
+	Try(at Time, e Element, earlier int64, last bool) (calls int64, err error)
+	// Parked counts the elements that wait for a later attempt.
+	Parked(change int64)
+	// SentAgain reports whether the element's origin has been replayed or resumed.
+	SentAgain(e Element) bool
 	// Drop counts an element that the step drops on purpose.
 	Drop()
 	// Unmatched passes on an element of a join that has found no partner.
@@ -79,12 +90,19 @@ type Logic interface {
 	Alarms(state *tree.Tree) Alarms
 }
 
+// Holder is a [Logic] whose elements may wait in state for their call.
+type Holder interface {
+	// Hold is the earliest event time of those, or [Never].
+	Hold(state *tree.Tree) Time
+}
+
 // Spec says which Logic a step has. Exactly one field is set.
 type Spec struct {
 	Dedupe *Dedupe `json:",omitempty"`
 	Join   *Join   `json:",omitempty"`
 	Lookup *Lookup `json:",omitempty"`
 	Own    *Own    `json:",omitempty"`
+	Later  *Later  `json:",omitempty"`
 }
 
 // Logic returns the field that is set.
@@ -96,6 +114,8 @@ func (s *Spec) Logic() Logic {
 		return s.Join
 	case s.Lookup != nil:
 		return s.Lookup
+	case s.Later != nil:
+		return s.Later
 	}
 	return s.Own
 }

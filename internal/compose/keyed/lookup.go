@@ -157,7 +157,7 @@ func (l *Lookup) Alarms(state *tree.Tree) Alarms {
 	return Alarms{after(timeOf(versions, version.Key), l.History), Never}
 }
 
-// Hold is the time of the earliest element that waits for the table, or [Never].
+// Hold implements [Holder].
 func (l *Lookup) Hold(state *tree.Tree) Time {
 	if since := state.Get(parkedSince); since != nil {
 		return timeOf(nil, since)

@@ -37,8 +37,8 @@ type Bundle struct {
 	Count int
 	// Timers fire in the stage's first step, in order. A bundle has elements or timers, not both.
 	Timers []Timer
-	// Early is set if a drain fires them ahead of the clock.
-	Early bool
+	// Early is set if a drain fires them ahead of the clock, and Draining from that drain's start on.
+	Early, Draining bool
 
 	// Output takes an element of the stage's i-th output. It copies what it keeps.
 	Output func(i int, elem []byte) error

@@ -91,7 +91,11 @@ func (r *reader) treeEntry(first byte, key, value *wire.Reader) {
 			return Item{Time: key.Time().String(), Note: fared[value.Byte()], Value: r.envelope(value.Rest())}
 		})
 	case 'w':
-		r.addItem("parked", "elements that wait for the table", func() Item { return Item{Time: value.Time().String(), Value: r.envelope(value.Rest())} })
+		r.addItem("parked", r.parkedKind(), func() Item { return Item{Time: value.Time().String(), Value: r.envelope(value.Rest())} })
+	case 'a':
+		r.addItem("setback", "of the first parked element", func() Item {
+			return Item{Value: fmt.Appendf(nil, `{"next_attempt": %q, "delays": %d, "calls": %d}`, value.Time(), value.Uvarint(), value.Uvarint())}
+		})
 	case 'v':
 		r.addItem("row", "table", func() Item { return r.row(key, value) })
 	case 'c':
@@ -103,6 +107,13 @@ func (r *reader) treeEntry(first byte, key, value *wire.Reader) {
 			})
 		}
 	}
+}
+
+func (r *reader) parkedKind() string {
+	if r.step.Cells["kind"] == "retry later" {
+		return "elements that wait for a later attempt"
+	}
+	return "elements that wait for the table"
 }
 
 func (r *reader) addItem(name, kind string, item func() Item) {

@@ -26,9 +26,9 @@ type stream struct {
 }
 
 func isAsRead(s *plan.Stream) bool {
-	switch s.From.Spec.(type) {
+	switch spec := s.From.Spec.(type) {
 	case *plan.Source:
-		return true
+		return !spec.Resumes
 	case *plan.SideInputs:
 		return isAsRead(s.From.Inputs[0])
 	case *plan.Flatten:

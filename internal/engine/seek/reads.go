@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/engine/migrate"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -62,7 +63,7 @@ func notBegun(r Read) error {
 
 func (a *Application) reads() (all []Read) {
 	for _, name := range slices.Sorted(maps.Keys(a.steps)) {
-		if step := a.steps[name]; step.Topic() != "" {
+		if step := a.steps[name]; step.Topic() != "" && name != plan.ResumeStep {
 			all = append(all, Read{Step: name, Topic: step.Topic(), Table: step.IsTable(), Bounded: step.IsBounded()})
 		}
 	}

@@ -3,6 +3,8 @@ package spec
 import (
 	"context"
 	"log/slog"
+
+	"github.com/weirstream/weir/internal/compose/resume"
 )
 
 // Checker is a DoFn with something to ask Kafka before the runner does any work. An error refuses the job.
@@ -18,7 +20,7 @@ var DeadLetters any
 var Origin any
 
 // RecordCoder names the encoding of that origin in a failure.
-const RecordCoder = "weir:kafka-record"
+const RecordCoder = resume.RecordCoder
 
 // AskRules is the function with which package dlq learns a topic's Rules from a kafkaio.Cluster. Package kafkaio sets it likewise.
 var AskRules any

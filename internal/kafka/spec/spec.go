@@ -45,6 +45,8 @@ type Read struct {
 	Bounded bool
 	// Table is set for a kafkaio.Table. It holds no watermark, and the streams that look it up wait until it is loaded.
 	Table bool
+	// Resumes is set for the runner's own read of an application's resume topic, which is on the runner's cluster.
+	Resumes bool
 
 	// EventTime, if not nil, replaces the record's timestamp. A record for which it
 	// returns false moves no watermark, and gets the time of the watermark. It

@@ -3,9 +3,11 @@
 package failures
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/resume"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/letters/format"
 )
@@ -15,6 +17,17 @@ const (
 	RecordCoder      = spec.RecordCoder
 	CoordinatesCoder = "weir:kafka-coordinates" // a record without its key, value and headers
 )
+
+// Record has the fields of weir.Failure.
+type Record = failure.Record
+
+// Addressed completes the ticket of a failure, if it has one, with what its step does not know.
+func Addressed(f Record, application string, eventTime int64) Record {
+	f.AmendTicket(func(t *resume.Ticket) {
+		t.Application, t.Time = cmp.Or(t.Application, application), cmp.Or(t.Time, &eventTime)
+	})
+	return f
+}
 
 // FromLetter returns the failure that a letter of any format stands for.
 func FromLetter(l format.Letter) failure.Record {

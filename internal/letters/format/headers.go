@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weirstream/weir/internal/compose/resume"
 	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
@@ -14,6 +15,7 @@ const (
 	streamsPrefix = "__streams.errors."
 	connectPrefix = "__connect.errors."
 	replayPrefix  = "__weir.replay."
+	resumePrefix  = "__weir.resume."
 )
 
 // Weir's diagnosis opens with versionHeader and closes with payloadHeader. So a
@@ -37,7 +39,8 @@ const (
 	messageHeader   = streamsPrefix + "message"
 	stackHeader     = streamsPrefix + "stacktrace"
 
-	replaysHeader = replayPrefix + "count"
+	replaysHeader     = resume.ReplaysHeader
+	resumedFromHeader = resumePrefix + "letter"
 )
 
 // The values of payloadHeader, which say what the letter's key and value are.

@@ -1,7 +1,7 @@
 // Package format is the format of a dead letter in a Kafka topic. It has no
 // Beam and no Kafka client.
 //
-// [Parse] reads the letters of Weir, Kafka Streams and Kafka Connect, and gives
+// [Parse] reads the letters of Weir, Kafka Streams, Kafka Connect and Spring Kafka, and gives
 // [ErrNotLetter] for any other record. [Letter.Record] writes Weir's.
 // [Letter.Replay] gives the record to send back, or says why there is none.
 //
@@ -34,7 +34,7 @@ const (
 // Letter is one failure of one element.
 type Letter struct {
 	Format Format
-	// Step is the step's name. Kafka Connect gives its stage, and Kafka Streams nothing.
+	// Step is the step's name. Kafka Connect gives its stage, Spring Kafka its consumer group, and Kafka Streams nothing.
 	Step                           string
 	ErrorType, Message, StackTrace string
 	// Input is the step's input as text. It is empty if it was withheld, and in the other formats.
@@ -44,7 +44,7 @@ type Letter struct {
 	// HasOrigin tells an empty origin from one that was not tracked.
 	HasOrigin bool
 	// Time is when the step failed. The other formats have only their record's
-	// timestamp, which is the origin's.
+	// timestamp, which for all but Spring Kafka is the origin's.
 	Time time.Time
 	// Attempts is how often a step with retries was called for the element.
 	Attempts int64

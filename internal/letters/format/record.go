@@ -16,6 +16,7 @@ import (
 // What does not fit goes in this order: the encoded elements, the input, the
 // stack trace, the message; then instead of those the origin's key, value and
 // headers; at worst all but its coordinates. It fails only if those do not fit.
+// The ticket of a resumable step stays if cutting the input's text and the stack trace is enough.
 func (l Letter) Record(limit int) (*spec.Record, error) {
 	if r, ok := l.cutTo(limit); ok {
 		return r, nil
@@ -36,14 +37,26 @@ func (l Letter) Record(limit int) (*spec.Record, error) {
 
 // cutTo never cuts the step or the error's type, by which letters are chosen for replay.
 func (l Letter) cutTo(limit int) (*spec.Record, bool) {
-	r := l.write()
-	for _, element := range []*Encoded{&l.EncodedInput, &l.EncodedOrigin} {
-		if r.Size() > limit {
-			*element = Encoded{}
-			r = l.write()
+	if r := l.write(); r.Size() <= limit {
+		return r, true
+	}
+	if short := l; l.hasTicket() {
+		if r, ok := short.cutTexts(limit, &short.Input, &short.StackTrace); ok {
+			return r, true
 		}
 	}
-	for _, text := range []*string{&l.Input, &l.StackTrace, &l.Origin, &l.Message} {
+	for _, element := range []*Encoded{&l.EncodedInput, &l.EncodedOrigin} {
+		if l.write().Size() > limit {
+			*element = Encoded{}
+		}
+	}
+	return l.cutTexts(limit, &l.Input, &l.StackTrace, &l.Origin, &l.Message)
+}
+
+// cutTexts shortens some of the letter's own fields, in turn and as far as needed.
+func (l *Letter) cutTexts(limit int, texts ...*string) (*spec.Record, bool) {
+	r := l.write()
+	for _, text := range texts {
 		if excess := r.Size() - limit; excess > 0 {
 			*text = cut(*text, len(*text)-excess)
 			r = l.write()
@@ -65,13 +78,14 @@ func cut(text string, size int) string {
 	return text[:end] + mark
 }
 
-// withoutPayload keeps the count of replays, so that a limit on them still holds.
+// withoutPayload keeps the counts of replays and resumes, so that a limit on them still holds.
 func (l Letter) withoutPayload() Letter {
 	source := *l.Source
 	source.Key, source.Value, source.Headers = nil, nil, nil
 	if replays, first := l.history(); replays > 0 {
 		source.Headers = historyHeaders(replays, first)
 	}
+	source.Headers = append(source.Headers, resumeHeaders(l.Resumed())...)
 	l.Source, l.Omitted = &source, true
 	return l
 }

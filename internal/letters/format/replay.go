@@ -25,7 +25,7 @@ func (l Letter) Replay() (*spec.Record, error) {
 	}
 	replays, first := l.history()
 	r := *l.Source
-	r.Headers = append(headers(r.Headers).without(replayPrefix), historyHeaders(replays+1, first)...)
+	r.Headers = append(headers(r.Headers).without(replayPrefix).without(resumePrefix), historyHeaders(replays+1, first)...)
 	return &r, nil
 }
 

@@ -18,17 +18,27 @@ import (
 	"github.com/weirstream/weir/internal/letters/format"
 )
 
-const ledgerVersion = 1
+// A replay's entry is under its origin, and has version 1. The others are under their letter, and have version 2,
+// at which a command that knows only replays stops: it would send those letters a second time.
+const (
+	originVersion = 1
+	letterVersion = 2
+)
 
 // LedgerTopic names the ledger of a dead-letter topic.
 func LedgerTopic(deadLetters string) string { return deadLetters + "-replay-ledger" }
 
-// entry is the value of a ledger record. Only its version is read back: the rest is for whoever audits a replay.
-type entry struct {
-	Version int    `json:"version"`
-	Letter  string `json:"letter"`
-	To      string `json:"to"`
-	Attempt int    `json:"attempt"`
+// Letter is a dead letter and its own place in the dead-letter topic.
+type Letter struct {
+	format.Letter
+	At format.Coordinates
+	// Written is its record's timestamp, which tells it from a letter at the same place in an earlier topic of that name.
+	Written int64
+}
+
+// Key is that of the letter's own entry in the ledger. No topic's name has a space, so it is no origin's.
+func (l Letter) Key() string {
+	return "letter " + ledgerKey(l.At) + " " + strconv.FormatInt(l.Written, 10)
 }
 
 // ledgerKey is a stored format, so it does not follow Coordinates.String.
@@ -36,11 +46,44 @@ func ledgerKey(origin format.Coordinates) string {
 	return origin.Topic + "/" + strconv.Itoa(int(origin.Partition)) + "@" + strconv.FormatInt(origin.Offset, 10)
 }
 
-// ledgerRecord goes to partition 0, even of a ledger that someone made with more.
-func ledgerRecord(topic, key string, e entry) (*kgo.Record, error) {
-	e.Version = ledgerVersion
+// entry is the value of a ledger record.
+type entry struct {
+	Version int `json:"version"`
+	// Action is empty in version 1, where it is Replayed.
+	Action  State  `json:"action,omitempty"`
+	Letter  string `json:"letter"`
+	To      string `json:"to,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	Changed bool   `json:"changed,omitempty"`
+	Forced  bool   `json:"forced,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// record goes to partition 0, even of a ledger that someone made with more.
+func (e entry) record(topic string, l Letter) (*kgo.Record, error) {
+	key := l.Key()
+	e.Version, e.Letter = letterVersion, ledgerKey(l.At)
+	if e.Action == Replayed {
+		key, e.Version, e.Action = ledgerKey(l.Coordinates()), originVersion, ""
+	}
 	value, err := json.Marshal(e)
 	return &kgo.Record{Topic: topic, Key: []byte(key), Value: value}, err
+}
+
+func parseEntry(record *kgo.Record) (Ending, error) {
+	var e entry
+	err := json.Unmarshal(record.Value, &e)
+	switch {
+	case e.Version > letterVersion:
+		return Ending{}, fmt.Errorf("the entry at offset %d has format version %d, and this release of Weir reads version %d", record.Offset, e.Version, letterVersion)
+	case err != nil || e.Version < originVersion:
+		return Ending{}, fmt.Errorf("the record at offset %d is not a ledger entry", record.Offset)
+	case e.Version == originVersion:
+		e.Action = Replayed
+	case e.Action != Resumed && e.Action != Discarded:
+		return Ending{}, fmt.Errorf("the entry at offset %d has format version %d, and the action %.40q, which this release of Weir does not know", record.Offset, e.Version, e.Action)
+	}
+	return Ending{Action: e.Action, Time: record.Timestamp.UTC(), To: e.To, Changed: e.Changed, Forced: e.Forced, Reason: e.Reason}, nil
 }
 
 // findLedger returns nil if there is no ledger and create is false.
@@ -50,19 +93,20 @@ func findLedger(ctx context.Context, client *kgo.Client, name string, create boo
 		if !create {
 			return nil, nil
 		}
-		ledger, err = createLedger(ctx, client, name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	policy, err := ledger.CleanupPolicy(ctx)
-	if err == nil && !slices.Equal(policy, []string{"compact"}) {
-		err = fmt.Errorf("topic %s has cleanup.policy=%s and would forget what was replayed; set it to compact", name, strings.Join(policy, ","))
+		return createLedger(ctx, client, name)
 	}
 	return ledger, err
 }
 
-// createLedger may race with another replay.
+func checkLedger(ctx context.Context, ledger *scan.Topic) error {
+	policy, err := ledger.CleanupPolicy(ctx)
+	if err == nil && !slices.Equal(policy, []string{"compact"}) {
+		err = fmt.Errorf("topic %s has cleanup.policy=%s and would forget what was replayed; set it to compact", ledger.Identity().Name, strings.Join(policy, ","))
+	}
+	return err
+}
+
+// createLedger may race with another run.
 func createLedger(ctx context.Context, client *kgo.Client, name string) (*scan.Topic, error) {
 	settings := map[string]*string{"cleanup.policy": new("compact")}
 	resp, err := kadm.NewClient(client).CreateTopic(ctx, 1, -1, settings, name)
@@ -72,39 +116,43 @@ func createLedger(ctx context.Context, client *kgo.Client, name string) (*scan.T
 	return scan.Await(ctx, client, name)
 }
 
-// readLedger returns the keys that have an entry. It fails rather than return a
-// part of them, unless it is only asked for an estimate.
-func readLedger(ctx context.Context, ledger *scan.Topic, estimate bool, progress func(done, total int64)) (map[string]bool, error) {
-	// The broker ends any replay's transaction by then. It looks for expired ones every ten seconds.
+// ReadLedger returns what has been committed to a ledger, for a look at it. It creates none, and stops no run.
+func ReadLedger(ctx context.Context, client *kgo.Client, name string, progress func(done, total int64)) (*Ledger, error) {
+	topic, err := findLedger(ctx, client, name, false)
+	if err != nil {
+		return nil, err
+	}
+	return readLedger(ctx, topic, true, progress)
+}
+
+// readLedger takes a nil topic for an empty one. It fails rather than return a part of the entries, unless it is only asked for an estimate.
+func readLedger(ctx context.Context, topic *scan.Topic, estimate bool, progress func(done, total int64)) (*Ledger, error) {
+	ledger := &Ledger{endings: map[string]Ending{}, successors: map[string]format.Coordinates{}}
+	if topic == nil {
+		return ledger, nil
+	}
+	// The broker ends any run's transaction by then. It looks for expired ones every ten seconds.
 	timeout := transactionTimeout + 15*time.Second
 	if estimate {
 		timeout = 3 * time.Second
 	}
-	snapshot, err := ledger.Snapshot(ctx, timeout)
+	snapshot, err := topic.Snapshot(ctx, timeout)
 	if err != nil {
 		return nil, err
 	}
 	if len(snapshot.Held) > 0 && !estimate {
 		return nil, errors.New("another producer keeps a transaction open in it")
 	}
-	keys := map[string]bool{}
 	for record, err := range snapshot.Records(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		progress(snapshot.Progress())
 		if record.Value == nil {
-			delete(keys, string(record.Key))
-			continue
+			delete(ledger.endings, string(record.Key))
+		} else if ledger.endings[string(record.Key)], err = parseEntry(record); err != nil {
+			return nil, err
 		}
-		var e entry
-		err := json.Unmarshal(record.Value, &e)
-		if e.Version > ledgerVersion {
-			return nil, fmt.Errorf("the entry at offset %d has format version %d, and this release of Weir reads version %d", record.Offset, e.Version, ledgerVersion)
-		} else if err != nil || e.Version != ledgerVersion {
-			return nil, fmt.Errorf("the record at offset %d is not a ledger entry", record.Offset)
-		}
-		keys[string(record.Key)] = true
 	}
-	return keys, nil
+	return ledger, nil
 }

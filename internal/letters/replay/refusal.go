@@ -1,6 +1,12 @@
 package replay
 
-// Reason is why a letter was not replayed. The values appear in the command's JSON.
+import (
+	"errors"
+
+	"github.com/weirstream/weir/internal/letters/order"
+)
+
+// Reason is why a letter was not sent. The values appear in the command's JSON.
 type Reason string
 
 // The reasons for a refusal.
@@ -11,10 +17,29 @@ const (
 	TooLarge     Reason = "too_large"
 	KeyRequired  Reason = "key_required"
 	BadTimestamp Reason = "bad_timestamp"
+	BadFix       Reason = "bad_fix"
+
+	NoInput        Reason = "no_input"
+	MaskedInput    Reason = "masked_input"
+	StepGone       Reason = "step_gone"
+	InputChanged   Reason = "input_changed"
+	NoApplication  Reason = "no_application"
+	PartnerLeftOut Reason = "partner_left_out"
 )
 
-// Refusal is the error for one letter that cannot be replayed. The replay can go on with the next.
+// Refusal is the error for one letter that cannot be sent. That stays pending.
 type Refusal struct {
 	Reason Reason
 	error
+}
+
+// refusalOf takes an error of package order.
+func refusalOf(err error) Refusal {
+	switch {
+	case errors.Is(err, order.ErrStepGone):
+		return Refusal{StepGone, err}
+	case errors.Is(err, order.ErrBadFix):
+		return Refusal{BadFix, err}
+	}
+	return Refusal{InputChanged, err}
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
-// transactionTimeout is also how long a killed replay can hold up the readers of its destinations.
+// transactionTimeout is also how long a killed run can hold up the readers of its destinations.
 const transactionTimeout = 20 * time.Second
 
-// ErrFenced says that this replay has lost its transactional id.
-var ErrFenced = errors.New("another replay with the same ledger has started, or a transaction timed out")
+// ErrFenced says that this run has lost its transactional id.
+var ErrFenced = errors.New("another replay with the same ledger has started, or a resume or a discard has, or a transaction timed out")
 
 // sender holds the transactional id. After its first error it must not be used,
 // for the client would take the id back without the ledger being read again.

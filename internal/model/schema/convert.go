@@ -177,18 +177,34 @@ const (
 	RightSide
 	RowSide
 	TombstoneSide
+	// GroupSide has several of a join's envelopes as its value, each with a time before it and both after their length.
+	GroupSide
 )
 
 // bySide converts an Envelope: its side, its long key, its origin and its value.
 func bySide(parts []conversion) conversion {
 	origin := func(f conversion) conversion { return wrapping(unwrapping(unlessEmpty(f))) }
+	var envelope conversion
+	member := wrapping(unwrapping(func(dst []byte, c *cursor) []byte {
+		if dst = append(dst, c.take(8)...); len(c.b) > 0 && c.b[0] > RightSide {
+			c.fail(ErrMismatch)
+			return dst
+		}
+		return envelope(dst, c)
+	}))
 	sides := [...]conversion{
 		LeftSide:      inSequence(copyPrefixed, origin(parts[0]), unlessEmpty(parts[1])),
 		RightSide:     inSequence(copyPrefixed, origin(parts[2]), unlessEmpty(parts[3])),
 		RowSide:       inSequence(copyPrefixed, copyPrefixed, parts[4]),
 		TombstoneSide: copyRest,
+		GroupSide: inSequence(copyPrefixed, copyPrefixed, func(dst []byte, c *cursor) []byte {
+			for len(c.b) > 0 {
+				dst = member(dst, c)
+			}
+			return dst
+		}),
 	}
-	return func(dst []byte, c *cursor) []byte {
+	envelope = func(dst []byte, c *cursor) []byte {
 		side := c.fixed(1)
 		if side >= uint64(len(sides)) {
 			c.fail(ErrMismatch)
@@ -196,6 +212,7 @@ func bySide(parts []conversion) conversion {
 		}
 		return sides[side](append(dst, byte(side)), c)
 	}
+	return envelope
 }
 
 // eachShare converts Shares: after a version, for each a count, an origin, an error, and perhaps an accumulator.

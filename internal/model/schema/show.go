@@ -279,6 +279,8 @@ func (s Shower) envelope(dst []byte, t *Type, c *cursor) []byte {
 		return append(s.part(append(dst, `{"row": `...), t.Parts[4], c, value), '}')
 	case TombstoneSide:
 		return append(dst, `{"row": null}`...)
+	case GroupSide:
+		return fmt.Appendf(dst, `{"resumed_bytes": %d}`, len(value))
 	}
 	c.fail(ErrMismatch)
 	return dst

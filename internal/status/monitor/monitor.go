@@ -86,6 +86,9 @@ func (m *Monitor) Begin(applicationID, self string, p *plan.Plan, log *slog.Logg
 	for i, n := range p.Graph {
 		m.steps[i] = stepState{Node: n, movedAt: now}
 		m.byStep[n.Step] = &m.steps[i]
+		for _, twin := range n.Twins {
+			m.byStep[twin] = &m.steps[i]
+		}
 	}
 	for i, op := range p.Ops {
 		m.opAt[op] = i

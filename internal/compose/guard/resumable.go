@@ -1,0 +1,9 @@
+package guard
+
+// Resumable is weir.Resumable.
+func Resumable() Option {
+	return func(step *draft) error {
+		step.config.Resumable = true
+		return nil
+	}
+}
