@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	beamwindow "github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/compose/resume"
@@ -151,4 +153,32 @@ func TestADrainGivesEachParkedElementOneLastAttemptUnderCrashes(t *testing.T) {
 			t.Errorf("at %d ms these have ended: %v, want %v", c.Now, got["ended"], want)
 		}
 	})
+}
+
+func TestResumableStepsStayFusedAndShowAsThemselves(t *testing.T) {
+	describe := func(opts ...weir.Option) (stages, graph []string) {
+		p := planned(t, func(s beam.Scope) {
+			values := weir.Of[string](s, beam.ParDo(s, valueOf, kafkaio.Read(s, nowhere, "in"))).With(opts...)
+			left, right := weir.Apply(weir.Apply(values, "First", goOn), "Second", goOn), weir.Apply(values, "Other", goOn)
+			pairs := weir.Apply(weir.Join(left, right, "Join", sameText.Within(time.Second)), "Last", goOn)
+			beam.Reshuffle(s, pairs.Result().Output)
+			beam.Reshuffle(s, weir.Failures(pairs))
+		})
+		for _, op := range p.Ops {
+			if stage, ok := op.Spec.(*plan.Stage); ok && !op.Resumed {
+				stages = append(stages, strings.Join(slices.Sorted(slices.Values(stage.Steps)), " "))
+			}
+		}
+		for _, n := range p.Graph {
+			for _, in := range n.Inputs {
+				graph = append(graph, in.Name+" to "+n.Name)
+			}
+		}
+		return slices.Sorted(slices.Values(stages)), slices.Compact(slices.Sorted(slices.Values(graph)))
+	}
+	wantStages, wantGraph := describe()
+	stages, graph := describe(weir.Resumable())
+	if diff := cmp.Diff(wantStages, stages) + cmp.Diff(wantGraph, graph); diff != "" {
+		t.Errorf("(-without +with):\n%s", diff)
+	}
 }
