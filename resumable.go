@@ -9,6 +9,9 @@ import "github.com/weirstream/weir/internal/compose/guard"
 // Each failure then has its step's input, which dlq.Write keeps in the letter. A resumed element has the origin and the
 // event time that it had. It runs through that step and those behind it, and through nothing before or beside it.
 //
+// The input is stored whole, with any field that its JSON hides, and as it is when the step has failed. So the step must not change it in place.
+// A resumed element counts against no limit on failures.
+//
 // It applies on Weir's Go runner, to a step whose input is unbounded, is in the global or in fixed windows, and has
 // dlq.KafkaOrigin or no origin. A join needs it on both sides. A step with an [InputFn] keeps its input out
 // of its failures, and so cannot be resumed, unless it also has [EncodeElements]. Nor can a [Table]'s step, a [Transform] or a timer.

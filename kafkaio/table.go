@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/compose"
 	"github.com/weirstream/weir/internal/compose/dofn"
-	"github.com/weirstream/weir/internal/compose/resume"
 	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
@@ -19,10 +17,6 @@ var wholeRecord = weir.OriginFn(func(r Record) string { return string(r.Value) }
 
 func init() {
 	spec.Origin, dofn.RecordType = wholeRecord, recordType
-	dofn.SentAgain = func(origin beam.X) bool {
-		r, _ := origin.(Record)
-		return slices.ContainsFunc(r.Headers, func(h Header) bool { return h.Key == resume.ReplaysHeader || h.Key == resume.ResumesHeader })
-	}
 	dofn.DescribeRecord = func(record beam.T) dofn.TableRecord {
 		r := record.(Record)
 		return dofn.TableRecord{Key: r.Key, Offset: r.Offset, Tombstone: r.Value == nil}

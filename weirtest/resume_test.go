@@ -422,3 +422,104 @@ func TestTwoResumableStepsOfOneNameAreRefused(t *testing.T) {
 		t.Errorf("the test failed with %q", got)
 	}
 }
+
+func TestResumedElementsThatFailAgainDoNotStopTheJob(t *testing.T) {
+	for name, step := range map[string]func(items) items{
+		"in a twin":         func(c items) items { return weir.Apply(c, "Check", check) },
+		"without an origin": func(c items) items { return weir.Apply(c.WithoutOrigin(), "Check", check) },
+		"with state":        func(c items) items { return weir.Apply(c, "Check", count(&counting{})) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			failAt(t, "Check a", "Count a")
+			d := weirtest.NewDriver(t, stamping(func(c items) items { return step(c.With(weir.MaxConsecutiveFailures(2))) }), weirtest.Slots(1))
+			putAt(d, "in", "a b a b a b", 1)
+			d.Resume("dlq")
+			if letters := d.DeadLetters("dlq"); len(letters) != 6 {
+				t.Errorf("there are %d letters", len(letters))
+			}
+		})
+	}
+}
+
+var checkRecord = weir.MapFn(func(r kafkaio.Record) (kafkaio.Record, error) { return r, attempt("Check", string(r.Value)) })
+
+func TestARecordThatIsResumedAndPassedOnHasOnlyItsOwnHeaders(t *testing.T) {
+	failAt(t, "Check a")
+	d := weirtest.NewDriver(t, func(s beam.Scope, cluster kafkaio.Cluster) {
+		finish(s, cluster, weir.Apply(resumable(s, cluster, "in"), "Check", checkRecord))
+	})
+	putAt(d, "in", "a", 1)
+	d.Resume("dlq")
+	wantLetters(t, d, `Check "a"`, `Check "a" after 1`)
+	failAt(t)
+	d.Resume("dlq")
+	if out := d.Read("out"); len(out) != 1 || len(out[0].Headers) > 0 {
+		t.Errorf("it has written %+v", out)
+	}
+}
+
+func TestABranchThatIsTheFirstStepCountsItsResumes(t *testing.T) {
+	failAt(t, "Check a")
+	d := weirtest.NewDriver(t, func(s beam.Scope, cluster kafkaio.Cluster) {
+		taken, _ := weir.Branch(resumable(s, cluster, "in"), "Check", checkRecord)
+		finish(s, cluster, taken)
+	})
+	putAt(d, "in", "a", 1)
+	d.Resume("dlq")
+	wantLetters(t, d, `Check "a"`, `Check "a" after 1`)
+}
+
+func TestAChainThatHasEndedLeavesTheOthersResumable(t *testing.T) {
+	failAt(t, "Check live", "Check oldrow")
+	d := weirtest.NewDriver(t, func(s beam.Scope, cluster kafkaio.Cluster) {
+		old := weir.Of[kafkaio.Record](s, kafkaio.Read(s, cluster, "old", kafkaio.StopAtEnd())).WithOrigin(dlq.KafkaOrigin).With(weir.Resumable())
+		filled := weir.Apply(weir.Apply(old, "Row", addRow(kafkaio.Table(s, cluster, "rows", valueText))), "Old", checkRecord)
+		finish(s, cluster, weir.Apply(resumable(s, cluster, "in"), "Live", checkRecord).Merge("All", filled.Reshuffle("Spread")))
+	})
+	d.Put("rows", "k", "row")
+	putAt(d, "old", "old", 0)
+	putAt(d, "in", "live", 1)
+	wantLetters(t, d, `Live "live"`, `Old "old"`)
+	d.Restart()
+	failAt(t)
+	d.Resume("dlq")
+	expect(t, d.Read("out"), "k=live")
+	wantLetters(t, d, `Old weir.resumeError "old" after 1`)
+}
+
+func init() { beam.RegisterFunction(underOneKey) }
+
+func underOneKey(beam.T) (int, int) { return 0, 1 }
+
+func TestAnElementThatAPlainGroupingMightDropIsNotResumed(t *testing.T) {
+	hourly := window.NewFixedWindows(time.Hour)
+	for name, c := range map[string]struct {
+		output  func(beam.Scope, items) beam.PCollection
+		refused bool
+	}{
+		"Beam's windows": {func(s beam.Scope, c items) beam.PCollection {
+			return beam.WindowInto(s, hourly, weir.Apply(c, "Encode", encodeItem).Result().Output)
+		}, true},
+		"an aggregate's windows": {func(_ beam.Scope, c items) beam.PCollection {
+			return weir.Apply(weir.Apply(c, "Sum", sumItems(hourly)), "Encode", encodeTotal).Result().Output
+		}, true},
+		"the chain's windows": {func(_ beam.Scope, c items) beam.PCollection {
+			return weir.Apply(c.WindowInto("Hourly", hourly), "Encode", encodeItem).Result().Output
+		}, false},
+	} {
+		failAt(t, "Encode ")
+		got := fatalOf(t, func(t testing.TB) {
+			d := weirtest.NewDriver(t, func(s beam.Scope, cluster kafkaio.Cluster) {
+				all := weir.Apply(resumable(s, cluster, "in"), "Split", split)
+				beam.GroupByKey(s.Scope("Plain"), beam.ParDo(s, underOneKey, c.output(s, all)))
+				dlq.Write(s, cluster, "dlq", weir.Failures(all))
+			})
+			putAt(d, "in", "a", 1)
+			d.AdvanceWatermark(morning.Add(2 * time.Hour))
+			d.Resume("dlq")
+		})
+		if strings.Contains(got, `it might vanish: it would reach "Plain/`) != c.refused || !c.refused && got != "" {
+			t.Errorf("in %s the test failed with %q", name, got)
+		}
+	}
+}

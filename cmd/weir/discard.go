@@ -23,7 +23,7 @@ func (d *dlq) discardCommand() *cobra.Command {
 		Short: "End dead letters without sending anything",
 		Long: `End dead letters without sending anything: those that are named, or else all that
 are pending and pass the filters. The ledger records the reason. The letters stay
-in their topic, and replay and resume leave them out from then on.`,
+in their topic, and replay and resume leave them out from then on. Try it with --dry-run first.`,
 		Example: `  weir dlq discard --bootstrap-servers localhost:9092 --topic orders-dlq 0@17 --reason "a test order"
   weir dlq discard --bootstrap-servers localhost:9092 --topic orders-dlq --step Revenue --reason "booked by hand" --dry-run`,
 		RunE: run(func(ctx context.Context, ids []string) error {

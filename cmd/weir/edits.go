@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,6 +20,9 @@ import (
 	"github.com/weirstream/weir/internal/letters/order"
 	"github.com/weirstream/weir/internal/letters/replay"
 )
+
+// notWhole finds what a failure puts in a text that it cannot show as it is.
+var notWhole = regexp.MustCompile(`…\[(truncated from|cut to fit)|bytes:\\?"`)
 
 // edited is one letter of a file that 'list --json' wrote and a person has changed.
 type edited struct {
@@ -127,13 +131,23 @@ func (e edited) fix(l replay.Letter) (fix order.Fix, err error) {
 	listed, err := json.Marshal(letter{Letter: l}.json())
 	decoder := json.NewDecoder(bytes.NewReader(e.text))
 	decoder.DisallowUnknownFields()
-	if err = errors.Join(err, json.Unmarshal(listed, &was), json.Unmarshal(listed, &now), decoder.Decode(&now)); err != nil {
+	err = errors.Join(err, json.Unmarshal(listed, &was), json.Unmarshal(listed, &now))
+	if now.Source != nil {
+		now.Source.Headers = nil // A header that lacks a field would get that of the one in its place.
+	}
+	if err = errors.Join(err, decoder.Decode(&now)); err != nil {
 		return fix, err
+	}
+	if now.Source != nil && was.Source != nil && now.Source.Headers == nil {
+		now.Source.Headers = was.Source.Headers
 	}
 	if now.Step != was.Step || !now.Time.Equal(was.Time) || !reflect.DeepEqual(now.EventTime, was.EventTime) || !reflect.DeepEqual(now.Source.place(), was.Source.place()) {
 		return fix, errors.New("its step, its times or its source's place is not that of the letter in the topic; those cannot be edited, so check --topic")
 	}
 	if now.Input != was.Input {
+		if mark := notWhole.FindString(now.Input); mark != "" && strings.Contains(was.Input, mark) {
+			return fix, fmt.Errorf("input_element still has %q, with which the letter shows an input that is cut or is no text; use --value-file", mark)
+		}
 		fix.Input = &now.Input
 	}
 	if reflect.DeepEqual(now.Origin, was.Origin) && reflect.DeepEqual(now.Source, was.Source) {

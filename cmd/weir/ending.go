@@ -20,9 +20,7 @@ type ending struct {
 	action replay.State
 	config replay.Config
 	fixes  fixFlags
-	// end is given each letter, and finish, if it is set, follows the last.
 	end    func(ctx context.Context, run *replay.Run, l replay.Letter, fix order.Fix) error
-	finish func(ctx context.Context, run *replay.Run, r *reading) error
 }
 
 // addSendingFlags adds those of replay and resume.
@@ -61,7 +59,7 @@ func (e *ending) run(ctx context.Context, ids []string) error {
 		return err
 	}
 	var run *replay.Run
-	e.config.Ledger, e.config.LedgerProgress = e.ledger, e.showLedgerProgress
+	e.config.Ledger, e.config.LedgerProgress, e.config.All = e.ledger, e.showLedgerProgress, r.all(ctx)
 	e.config.Refused = func(l replay.Letter, refusal replay.Refusal) {
 		if run.Tally.Refused[refusal.Reason] <= mostNotes {
 			e.notef("refused %s: %v", letterID(l.At), refusal)
@@ -73,8 +71,8 @@ func (e *ending) run(ctx context.Context, ids []string) error {
 	defer run.Close()
 
 	err = r.each(ctx, 0, func(l letter) error { return e.end(ctx, run, l.Letter, fixOf(l.Letter)) })
-	if err == nil && e.finish != nil {
-		err = e.finish(ctx, run, r)
+	if err == nil {
+		err = run.ResumeJoined(ctx)
 	}
 	if err == nil {
 		err = run.Flush(ctx)
@@ -154,10 +152,13 @@ var refusalTexts = map[replay.Reason]string{
 	replay.KeyRequired:    "no key, and the destination is compacted",
 	replay.BadTimestamp:   "a timestamp that cannot be written; see --keep-timestamps",
 	replay.BadFix:         "the correction does not apply",
+	replay.AlreadyEnded:   "ended before, and the correction was not sent",
+	replay.SiblingEnded:   "another letter of the origin has ended otherwise",
 	replay.NoInput:        "no stored input",
 	replay.MaskedInput:    "the input is masked",
 	replay.StepGone:       "the step is gone",
 	replay.InputChanged:   "the step's input has changed",
+	replay.MayVanish:      "a grouping might drop it as late; see --force",
 	replay.NoApplication:  "the application would not read it; see --application-id",
 	replay.PartnerLeftOut: "a partner in the join would be left out",
 }

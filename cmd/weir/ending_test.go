@@ -83,11 +83,12 @@ func (f resumable) sent() (texts []string) {
 			input, _, err := element.CutPrefixed(o.Ticket.Value)
 			f.check(err)
 			if o.Ticket.First {
-				equal(f.T, input, o.Origin)
+				origin.Headers = nil
+				equal(f.T, input, origin.Append(nil))
 				input = []byte("itself")
 			}
-			if text += fmt.Sprintf(" %s of %s", input, origin.Value); o.Fix != nil {
-				text += fmt.Sprintf(" as %s", *o.Fix)
+			if text += fmt.Sprintf(" %s of %s", input, origin.Value); o.Ticket.Fix != nil {
+				text += fmt.Sprintf(" as %s", *o.Ticket.Fix)
 			}
 		}
 		texts = append(texts, text)
@@ -146,6 +147,26 @@ func TestALetterEndsOnceWhicheverCommandComesFirst(t *testing.T) {
 	}
 }
 
+func TestAnOriginIsNotReplayedOverALetterThatWasResumedOrDiscarded(t *testing.T) {
+	f := newResumable(t)
+	f.write(f.ticketed("Enrich", 0), f.ticketed("Price", 0), f.ticketed("Enrich", 1), f.ticketed("Price", 1))
+	f.resume(0, "0@0")
+	f.run(0, "discard", "0@2", "--reason", "cancelled")
+	contains(t, f.run(exitRefused, "replay").stderr, "/0@0 has the same origin and was resumed", "/0@2 has the same origin and was discarded")
+	f.replay(counts{Replayed: 1}, "--force", "0@3")
+	f.wantOrders(f.source, 1)
+}
+
+func TestAnOpenTransactionNeverPassesForNoPendingLetter(t *testing.T) {
+	f := newFixture(t)
+	defer f.transact(f.record(f.failure("Parse", 0), 0))(kgo.TryAbort)
+	f.write(f.failure("Parse", 1))
+	contains(t, f.run(0, "stats", "--json").stdout, `"incomplete":true`)
+	o := f.run(exitFailed, "stats", "--prometheus", "--max-pending", "0")
+	contains(t, o.stderr, "their number is unknown")
+	equal(t, o.stdout, "")
+}
+
 func TestADiscardNeedsAReason(t *testing.T) {
 	f := newFixture(t)
 	for _, flags := range [][]string{nil, {"--reason", " "}, {"--reason", strings.Repeat("x", 1001)}} {
@@ -168,8 +189,8 @@ func TestTheLedgerHasALettersOwnEndInVersion2(t *testing.T) {
 		got = append(got, strings.ReplaceAll(fmt.Sprintf("%s %s", r.Key, r.Value), f.prefix, ""))
 	}
 	equal(t, got, []string{
-		fmt.Sprintf(`letter dlq/0@0 %d {"version":2,"action":"resumed","letter":"dlq/0@0","to":"shop-resume","attempt":1,"forced":true}`, written.UnixMilli()),
-		fmt.Sprintf(`letter dlq/0@1 %d {"version":2,"action":"discarded","letter":"dlq/0@1","reason":"why"}`, written.UnixMilli()),
+		fmt.Sprintf(`letter dlq/0@0 %d {"version":2,"action":"resumed","letter":"dlq/0@0","origin":"orders/0@0","to":"shop-resume","attempt":1,"forced":true}`, written.UnixMilli()),
+		fmt.Sprintf(`letter dlq/0@1 %d {"version":2,"action":"discarded","letter":"dlq/0@1","origin":"orders/1@1","reason":"why"}`, written.UnixMilli()),
 	})
 	equal(t, f.sent(), []string{"Dedupe (past): input 0 of order-0"})
 }

@@ -31,7 +31,7 @@ type fixFlags struct {
 
 func (f *fixFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.valueFile, "value-file", "", "send the one letter that is named with the text of this `file` as its value")
+	flags.StringVar(&f.valueFile, "value-file", "", "send the one letter that is named with the text of this `file`: as the record's value, or for a later step as its input in JSON")
 	flags.BoolVar(&f.binary, "binary", false, "take the bytes of --value-file as they are")
 	flags.StringVar(&f.editedFile, "from-file", "", "send the letters in this `file`, which 'list --json' wrote, with the changes made to them")
 }

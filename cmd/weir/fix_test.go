@@ -8,7 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 func (f *fixture) file(content string) string {
@@ -95,6 +98,30 @@ func TestTheLettersOfAnEditedListAreSentWithTheirChanges(t *testing.T) {
 	}
 }
 
+func TestACorrectedReplayEndsNoLetterThatItWasNotFor(t *testing.T) {
+	f := newResumable(t)
+	f.write(f.ticketed("Enrich", 0), f.ticketed("Price", 0))
+	first := f.file("first")
+	f.replay(counts{Replayed: 1}, "0@0", "--value-file", first)
+	f.replay(counts{Already: 1}, "0@0", "--value-file", first)
+	contains(t, f.run(exitRefused, "replay", "0@0", "--value-file", f.file("second")).stderr, "not with this correction")
+	equal(t, f.standings(), []string{"0@0 replayed", "0@1 pending"})
+	contains(t, f.run(exitRefused, "replay", "--force").stderr, "0@1: its origin was replayed with a correction")
+	equal(t, f.resume(0).Resumed, 1)
+	contains(t, f.run(exitRefused, "resume", "0@1", "--value-file", f.file("{}")).stderr, "it was resumed before")
+	equal(t, f.values(f.source), []string{"key-0=first"})
+}
+
+func TestAnEditedHeaderTakesNothingOfAnother(t *testing.T) {
+	f := newFixture(t)
+	l := f.failure("Parse", 0)
+	l.Source.Headers, l.Input = []spec.Header{{Key: "secret", Value: []byte("s")}, {Key: "trace", Value: []byte("t")}}, "long…[cut to fit]"
+	f.write(l)
+	contains(t, f.run(exitFailed, "resume", "--from-file", f.file(`{"letter":"0@0","input_element":"Long…[cut to fit]"}`)).stderr, "an input that is cut")
+	f.replay(counts{Replayed: 1}, "--from-file", f.file(`{"letter":"0@0","source":{"headers":[{"name":"trace"}]}}`))
+	equal(t, f.committed(f.source)[0].Headers[0], kgo.RecordHeader{Key: "trace"})
+}
+
 func TestAMistakeInAnEditedListIsNamedAndNothingIsSent(t *testing.T) {
 	f := newFixture(t)
 	binary := f.failure("Parse", 2)
@@ -129,6 +156,6 @@ func TestAnEditThatACommandWouldNotSendIsRefused(t *testing.T) {
 	origins := f.file(`{"letter":"0@0","origin_element":"x"} {"letter":"0@1","origin_element":"y"}`)
 	f.replay(counts{Refused: 2}, "--from-file", inputs)
 	contains(t, f.run(exitRefused, "resume", "--from-file", origins).stderr, "0@1: the correction does not apply", "edit input_element")
-	f.resume(0, "--from-file", inputs)
+	f.resume(0, "--from-file", inputs, "--pending")
 	equal(t, f.sent(), []string{"Parse: itself of x", "Enrich: input 1 of order-1 as y"})
 }

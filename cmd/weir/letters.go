@@ -55,6 +55,9 @@ type reading struct {
 	// standings is nil unless the ledger has been read.
 	standings *replay.Ledger
 
+	// incomplete is set if an open transaction has hidden the end of a partition.
+	incomplete bool
+
 	parsed, matched, ended, unreadable int64
 }
 
@@ -104,11 +107,8 @@ func (r *reading) readStandings(ctx context.Context) error {
 		return fmt.Errorf("the ledger %s: %w", r.ledger, err)
 	}
 	if !ledger.Empty() && !r.filter.pending { // Only a later letter shows that one has failed again.
-		for l, err := range r.all(ctx) {
-			if err != nil {
-				return err
-			}
-			ledger.Notice(l)
+		if err := ledger.NoticeAll(r.all(ctx)); err != nil {
+			return err
 		}
 	}
 	r.standings = ledger
@@ -199,6 +199,7 @@ func (r *reading) takes(l *letter) bool {
 func (r *reading) records(ctx context.Context) iter.Seq2[*kgo.Record, error] {
 	if len(r.named) == 0 {
 		return r.scan(ctx, func(partition int32) {
+			r.incomplete = true
 			r.notef("partition %d has an open transaction, and is read only up to it", partition)
 		})
 	}

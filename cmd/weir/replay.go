@@ -41,6 +41,7 @@ only the step that failed, use 'weir dlq resume'.`,
 	e.addSendingFlags(cmd, 3, "refuse a record that has failed again after this `number` of replays")
 	cmd.Flags().StringVar(&e.config.To, "to", "", "send to this `topic` (default: each origin's own)")
 	cmd.Flags().BoolVar(&e.config.KeepTimestamps, "keep-timestamps", false, "send the origins' timestamps instead of the present time")
+	cmd.Flags().BoolVar(&e.config.Force, "force", false, "replay an origin even if another of its letters was resumed or discarded")
 	must(cmd.RegisterFlagCompletionFunc("to", d.completeTopic))
 	return cmd
 }

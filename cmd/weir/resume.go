@@ -19,7 +19,6 @@ func (d *dlq) resumeCommand() *cobra.Command {
 		end: func(ctx context.Context, run *replay.Run, l replay.Letter, fix order.Fix) error {
 			return run.Resume(ctx, l, fix)
 		},
-		finish: func(ctx context.Context, run *replay.Run, r *reading) error { return run.ResumeJoined(ctx, r.all(ctx)) },
 	}
 	e.config.FindTarget = findTarget
 	cmd := &cobra.Command{
@@ -48,7 +47,7 @@ this again, with any filters, or after it was killed. The application need not b
 	})
 	e.addSendingFlags(cmd, 10, "refuse an element that has failed again after this `number` of resumes")
 	cmd.Flags().StringVar(&e.config.Application, "application-id", "", "resume in the application with this `id` (default: the one that each letter names)")
-	cmd.Flags().BoolVar(&e.config.Force, "force", false, "let an element that failed at a dedupe pass it, even if its key was seen")
+	cmd.Flags().BoolVar(&e.config.Force, "force", false, "let an element that failed at a dedupe pass it, even if its key was seen, and send one that a grouping might drop")
 	return cmd
 }
 

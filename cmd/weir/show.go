@@ -107,7 +107,7 @@ func (l letter) standingText() string {
 		text += ", with a correction"
 	}
 	if s.Forced {
-		text += ", past the dedupe"
+		text += ", with --force"
 	}
 	if s.Reason != "" {
 		text += ": " + s.Reason

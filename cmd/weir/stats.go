@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,9 +18,11 @@ import (
 
 // stats is a public contract. What depends on the ledger is null if that cannot be read.
 type stats struct {
-	Topic      string                 `json:"topic"`
-	Letters    int64                  `json:"letters"`
-	Unreadable int64                  `json:"unreadable"`
+	Topic      string `json:"topic"`
+	Letters    int64  `json:"letters"`
+	Unreadable int64  `json:"unreadable"`
+	// Incomplete is set if an open transaction may hide more letters.
+	Incomplete bool                   `json:"incomplete,omitempty"`
 	Pending    *int64                 `json:"pending"`
 	Standings  map[replay.State]int64 `json:"standings"`
 	// OldestPending and its age are also null if no pending letter has a time.
@@ -68,6 +71,8 @@ func (d *dlq) statsCommand() *cobra.Command {
 		s, err := d.stats(ctx, alert.given())
 		switch {
 		case err != nil:
+		case s.Incomplete && alert.given():
+			err = cmp.Or(alert.judge(s), errors.New("an open transaction may hide pending letters, so their number is unknown; run this again once it has ended"))
 		case alert.prometheus:
 			err = d.printMetrics(s)
 		case d.json:
@@ -122,7 +127,7 @@ func (d *dlq) stats(ctx context.Context, needsStandings bool) (stats, error) {
 	slices.SortFunc(s.Groups, func(a, b *statsGroup) int {
 		return cmp.Or(cmp.Compare(b.Letters, a.Letters), cmp.Compare(a.Step, b.Step), cmp.Compare(a.ErrorType, b.ErrorType))
 	})
-	s.Letters, s.Unreadable, s.Pending = r.matched, r.unreadable, known(counts[replay.Pending])
+	s.Letters, s.Unreadable, s.Incomplete, s.Pending = r.matched, r.unreadable, r.incomplete, known(counts[replay.Pending])
 	if s.Pending != nil {
 		s.Standings = map[replay.State]int64{}
 		for _, state := range states {
@@ -147,6 +152,9 @@ const mostMessages = 5
 
 func (s stats) text(width int) string {
 	total := plural(s.Letters, "dead letter") + " in " + s.Topic + "\n"
+	if s.Incomplete {
+		total = "At least " + total
+	}
 	if s.Letters == 0 {
 		return total
 	}

@@ -33,7 +33,7 @@ func (c Chain) sendWithTwin(s beam.Scope, fn dofn.Sender, in, value reflect.Type
 	if !enters {
 		entered.Resume = nil
 	}
-	c, twin, err := c.fork(s, entered, in, false)
+	c, twin, err := c.fork(s, entered, in, forking{})
 	if err != nil {
 		return c, beam.PCollection{}, err
 	}
@@ -175,7 +175,7 @@ func (o OwnLogic) Step(step Step) Step {
 			return c, err
 		}
 		fn := dofn.NewStateful(keyed.Spec{Own: &keyed.Own{Lateness: config.Lateness}}, config, o.Key.Key, c.layout("keyed step", o.Key))
-		fn.Hosted, fn.Fields = true, step.fields
+		fn.Fields = step.fields
 		if o.Clocks.InProcessingTime {
 			fn.Alarms = o.Clocks
 		}

@@ -22,7 +22,7 @@ const twinScope = "weir.resume"
 
 // entryFor returns the entry of the next step, or nil if that cannot be resumed.
 func (c Chain) entryFor(config *guard.StepConfig, in reflect.Type) *resume.Entry {
-	if !config.Resumable || c.origin != "" && !failure.Formatters[c.origin].KeepsRecords() {
+	if !config.Resumable || c.origin != "" && !failure.Formatters[c.origin].KeepsRecords() || checkSurvivesConfig(in) != nil {
 		return nil
 	}
 	// A bounded input has ended by the time that anyone reads its letters. Of other windows, an element's time does not say which it was in.
@@ -69,9 +69,17 @@ func (c Chain) own(config guard.StepConfig) guard.StepConfig {
 	return config
 }
 
+// forking says what a step does with its twin.
+type forking struct {
+	// keepsWindows is set if the elements' windows must still be open.
+	keepsWindows bool
+	// rejoins is set if the step has no twin of its own, and takes the elements with the chain's.
+	rejoins bool
+}
+
 // fork returns the chain without its resumed elements, and their twin, which has no tip if there are none. Besides
-// those from earlier steps the twin has the ones of entry, if that is open. If keepsWindows is set, their windows must still be open.
-func (c Chain) fork(s beam.Scope, config guard.StepConfig, in reflect.Type, keepsWindows bool) (main, twin Chain, err error) {
+// those from earlier steps the twin has the ones of the step's entry, if that is open.
+func (c Chain) fork(s beam.Scope, config guard.StepConfig, in reflect.Type, how forking) (main, twin Chain, err error) {
 	var inputs []beam.PCollection
 	// If the origin has changed since, the earlier ones join the chain here.
 	if earlier := c.tip.twin; earlier != nil && (c.paired || c.origin == "" && earlier.origin == failure.HistoryOrigin.Key) {
@@ -81,8 +89,11 @@ func (c Chain) fork(s beam.Scope, config guard.StepConfig, in reflect.Type, keep
 		return c, Chain{}, nil
 	}
 	twin = c.emptyTwin(s)
+	if !how.rejoins { // A first step's input then lacks the headers of the origin, and passes none on.
+		twin.paired, twin.copyOrigin = true, false
+	}
 	if isOpen(config.Resume) {
-		if twin, err = twin.enter(config, in, c.windowing(), keepsWindows && !c.grouped); err != nil || inputs == nil {
+		if twin, err = twin.enter(config, in, c.windowing(), how.keepsWindows && !c.grouped); err != nil || inputs == nil {
 			return c, twin, err
 		}
 		inputs = append(inputs, twin.input())
@@ -92,15 +103,12 @@ func (c Chain) fork(s beam.Scope, config guard.StepConfig, in reflect.Type, keep
 
 // enter returns the twin with the elements that are resumed at a step's entry, in their windows.
 func (c Chain) enter(config guard.StepConfig, in reflect.Type, windowing *window.WindowingStrategy, gated bool) (Chain, error) {
-	if err := checkSurvivesConfig(in); err != nil {
-		return c, err
-	}
 	pass, windowed, paired, copyOrigin := c.own(config).Passing(in), windowing.Fn.Kind != window.GlobalWindows, c.paired, c.copyOrigin
 	orders := readOrders(c.scope, config.Resume.Route, dofn.TypedEntry{Entry: config.Resume, In: in})
 	if windowed {
 		orders = beam.WindowInto(c.scope, windowing.Fn, orders) // Beam flattens failures only if their windows are alike.
 	}
-	c, err := c.resumed(&dofn.Resumer{Configs: []guard.StepConfig{pass}}, orders, in)
+	c, err := c.resumed(&dofn.Resumer{Configs: []guard.StepConfig{pass}, AsOrigin: !paired}, orders, in)
 	c.paired = paired
 	if err == nil && windowed && gated {
 		pass.Windowing = &guard.Windowing{Fn: *windowing.Fn, Lateness: time.Duration(windowing.AllowedLateness) * time.Millisecond}
@@ -147,7 +155,7 @@ func (c Chain) withFailuresOf(twin Chain) Chain {
 
 // rejoined returns the chain whose own elements are all that the next step must get, resumed or not.
 func (c Chain) rejoined(s beam.Scope, config guard.StepConfig, in reflect.Type, keepsWindows bool) (Chain, error) {
-	c, twin, err := c.fork(s, config, in, keepsWindows)
+	c, twin, err := c.fork(s, config, in, forking{keepsWindows, true})
 	if err != nil || twin.tip == nil {
 		return c, err
 	}
@@ -166,7 +174,7 @@ func (c Chain) addWithTwin(s beam.Scope, config guard.StepConfig, step Step, in,
 		}
 		return c.add(s, config, step, in, out)
 	}
-	c, twin, err := c.fork(s, config, in, true)
+	c, twin, err := c.fork(s, config, in, forking{keepsWindows: true})
 	if err == nil {
 		c, err = c.add(s, config, step, in, out)
 	}

@@ -13,7 +13,8 @@ import (
 //
 //   - A stage that has only such elements judges lateness by the Flattens at which they rejoin the others.
 //   - Such a Flatten stands still while a stage on the way to it is behind.
-//   - It finishes only once the source is closed, which that does when it has read all that its topic had then.
+//   - It finishes only if another route stays open to make failures of its orders, or once the source is closed.
+//     That reads all that its topic has, first.
 
 // resumeFeed is the part of a Source that reads the application's resume topic.
 type resumeFeed struct {
@@ -29,9 +30,23 @@ func newResumeFeed(source *Source, spec *plan.Source) *resumeFeed {
 	return &resumeFeed{source: source, routes: spec.Routes, end: -1}
 }
 
-// outputFor gives an order for a route that is gone to the first, which makes a failure of it.
+// outputFor gives an order for a route that is gone or has finished to an open one, which makes a failure of it.
 func (f *resumeFeed) outputFor(r *spec.Record) int {
-	return max(slices.Index(f.routes, string(r.Key)), 0)
+	isOpen := func(route []link) bool {
+		return !slices.ContainsFunc(route[0].node.rejoins, func(n *node) bool { return n.tracker.Out().Finished() })
+	}
+	if own := slices.Index(f.routes, string(r.Key)); own >= 0 && isOpen(f.source.consumers[own]) {
+		return own
+	}
+	return max(slices.IndexFunc(f.source.consumers, isOpen), 0)
+}
+
+// allowsEnd reports whether a Flatten whose other inputs have ended may finish. A drain ends all, so it waits for the orders.
+func (f *resumeFeed) allowsEnd() bool {
+	goesOn := func(route []link) bool {
+		return !slices.ContainsFunc(route[0].node.rejoins, func(n *node) bool { return n.tracker.LastIn().Finished() })
+	}
+	return !f.source.slot.draining && !f.closing && slices.ContainsFunc(f.source.consumers, goesOn) || f.close()
 }
 
 // closed is stored, so that no order is read after a restart that follows the end.
@@ -89,7 +104,7 @@ func (n *node) awaitsResumed() bool {
 	}
 	waits := false
 	for _, from := range n.resumedBy {
-		if source, ok := from.operator.(*Source); ok && n.tracker.LastIn().Finished() && !source.resumes.close() {
+		if source, ok := from.operator.(*Source); ok && n.tracker.LastIn().Finished() && !source.resumes.allowsEnd() {
 			waits = true
 		}
 		waits = waits || from.stage != nil && from.stage.behind()

@@ -52,7 +52,7 @@ func (b *builder) addRoute(route *Entrance, out *collection) error {
 		op.Resumed = true
 	}
 	if slices.Contains(source.Routes, route.Name) {
-		return fmt.Errorf("two resumable steps are named %q, and a dead letter could not say which has failed; give each its own name", route.Name)
+		return fmt.Errorf("two resumable steps are named %q, and a dead letter could not say which has failed; give each its own name or scope, or merge their chains before one such step", route.Name)
 	}
 	source.Routes, source.Catalog = append(source.Routes, route.Name), append(source.Catalog, route.Entries...)
 	b.lastOp = op
@@ -71,11 +71,14 @@ var twinScope = regexp.MustCompile(`/weir\.resume('\d+)?/`)
 
 // foldTwins takes the twins out of the graph, and has each count for the step that it repeats.
 func (b *builder) foldTwins() {
-	isTwin := func(n *Node) bool { return twinScope.MatchString(n.Step) }
+	isTwin := func(n *Node) bool { return twinScope.MatchString(n.Step) || n.Op.Resumed }
 	standsFor := map[*Node]*Node{}
 	for _, n := range b.plan.Graph {
 		at := twinScope.FindStringIndex(n.Step)
 		if at == nil {
+			if n.Op.Resumed { // It gives a twin's failures the windows of the others.
+				standsFor[n] = n.Inputs[0]
+			}
 			continue
 		}
 		scope, own := n.Step[:at[0]+1], n.Step[at[1]:]

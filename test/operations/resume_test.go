@@ -14,6 +14,7 @@ import (
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/dlq"
+	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/test/internal/harness"
 )
@@ -104,6 +105,14 @@ func (p parcels) awaitPending(want ...string) (names []string) {
 	return names
 }
 
+func (p parcels) awaitStep(name string) {
+	harness.Eventually(p.T, "the step "+name, func() bool {
+		catalog, err := admin.ReadCatalog(p.T.Context(), p.Broker.Client, p.Opts.ApplicationID)
+		_, found := catalog.Find(name)
+		return err == nil && found
+	})
+}
+
 func (p parcels) file(content string) string {
 	path := filepath.Join(p.T.TempDir(), "value")
 	p.must(os.WriteFile(path, []byte(content), 0o600))
@@ -184,9 +193,9 @@ func aDeployRemovesResumableSteps(o appCommand) {
 	p := o.parcels()
 	p.in.WriteText(0, "a 30", "b two")
 	stop := p.Stream()
-	p.awaitPending("Weigh a 30", "Read b two")
+	names := p.awaitPending("Weigh a 30", "Read b two")
 	stop()
-	p.dlq(0, "resume", "--step", "Weigh")
+	p.dlq(0, "resume", names[0], "--value-file", p.file(`{"Size": 5}`))
 
 	p.build("Measure", 100, weir.Resumable())
 	stop = p.Stream()
@@ -194,10 +203,25 @@ func aDeployRemovesResumableSteps(o appCommand) {
 	p.mustSay(p.dlq(3, "resume", "--step", "Weigh"), `its step is gone: the application now has no resumable step "Weigh"`)
 	stop()
 
+	p.build("Weigh", 100, weir.Resumable())
+	stop = p.Stream()
+	p.awaitStep("Weigh")
+	p.dlq(0, "resume", "--step", "Weigh")
+	p.out.AwaitText("a 5") // It has kept its correction, and the field that this left out.
+	stop()
+
 	p.build("Measure", 100)
 	p.Opts.DropState = []string{"weir.Resumable"}
-	defer p.Stream()()
+	stop = p.Stream()
 	p.in.WriteText(0, "z 1")
-	p.out.AwaitText("z 1")
+	p.out.AwaitText("a 5", "z 1")
 	p.mustSay(p.dlq(3, "resume", "--step", "Read"), `no resumable step "Read"`)
+	stop()
+
+	// The orders are read in their order, so a repeat of the old ones would come before this.
+	p.build("Weigh", 100, weir.Resumable())
+	defer p.Stream()()
+	p.awaitStep("Read")
+	p.dlq(0, "resume", names[1], "--value-file", p.file("b 2"))
+	p.out.AwaitText("a 5", "z 1", "b 2")
 }

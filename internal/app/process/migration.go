@@ -156,6 +156,7 @@ func (a *stoppedApp) tidy(m *migrate.Migration) {
 	}
 	admin, gone := kadm.NewClient(a.client), kadm.TopicsSet{}
 	offsets, err := admin.FetchOffsets(ctx, a.opts.ApplicationID)
+	a.forgetOrders(ctx, m.UnreadTopics(), offsets)
 	for _, topic := range m.UnreadTopics() {
 		for partition := range offsets[topic] {
 			gone.Add(topic, partition)

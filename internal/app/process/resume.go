@@ -2,7 +2,9 @@ package process
 
 import (
 	"context"
+	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/app/admin"
@@ -41,6 +43,17 @@ func (p *process) withdrawEntries(ctx context.Context) {
 		if err := p.clients.publishCatalog(ctx, nil); err != nil {
 			p.log.Warn("`weir dlq resume` will not know that no step is resumable any more; delete the application's resume topic", "cause", err)
 		}
+	}
+}
+
+// forgetOrders deletes the orders that were read if no step is resumable any more.
+// The position goes with the source, so a later build with resumable steps would read them again.
+func (a *stoppedApp) forgetOrders(ctx context.Context, unread []string, offsets kadm.OffsetResponses) {
+	topic := admin.ResumeTopic(a.opts.ApplicationID)
+	if read, ok := offsets.Lookup(topic, spec.OrdersPartition); ok && read.Err == nil && read.At > 0 && slices.Contains(unread, topic) {
+		orders := newTrimmer(a.client, topic, a.log)
+		orders.consumed(spec.OrdersPartition, read.At)
+		orders.trim(ctx)
 	}
 }
 

@@ -73,7 +73,7 @@ func (c *effects) setup(ctx context.Context) error {
 
 func (c *effects) setUpLane(ctx context.Context, l *lane, config *guard.StepConfig) (err error) {
 	l.config, l.fields = config, c.fn.Fields
-	if l.blueprint, err = blueprintOf(config, c.fn.Hosted); err != nil {
+	if l.blueprint, err = blueprintOf(config, c.fn.Spec.Own != nil || c.fn.Hosted); err != nil {
 		return config.Named(err)
 	}
 	return l.setup(ctx, nil)

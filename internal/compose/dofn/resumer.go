@@ -55,6 +55,8 @@ type Resumer struct {
 	// Groups is set if the configs are those of a join's key functions. The only output with elements is then
 	// the pairs: a key, and a [keyed.Group] of the elements that have it.
 	Groups bool `json:",omitempty"`
+	// AsOrigin is set if the step takes its input for the origin, which must then have the element's history.
+	AsOrigin bool `json:",omitempty"`
 
 	ways []way
 	out  timedOutputs
@@ -65,7 +67,6 @@ type way struct {
 	guard            guard.Guard
 	origins          origins
 	values, partners *codec.Codec
-	in               reflect.Type
 	keying           Keying
 }
 
@@ -99,7 +100,7 @@ func (fn *Resumer) setup(context.Context, []any) error {
 		if err := w.guard.Setup(*config, function); err != nil {
 			return err
 		}
-		w.in, w.values, w.partners, w.origins = function.In, codec.New(function.In), codec.New(function.Partner), originsOf(config)
+		w.values, w.partners, w.origins = codec.New(function.In), codec.New(function.Partner), originsOf(config)
 		w.keying = Keying{Side: keyed.Side(i), keys: codec.NewKey(function.Out), values: w.values}
 	}
 	return nil
@@ -130,7 +131,7 @@ func (fn *Resumer) resume(ctx context.Context, at beam.EventTime, order resume.O
 		return c.Resume.Name == order.Ticket.Entry && c.Resume.Shape == order.Ticket.Shape
 	})
 	if i < 0 {
-		fn.refuse(ctx, at, order, fmt.Errorf("%q has changed or gone since the element was sent; resume this letter again", order.Ticket.Entry))
+		fn.refuse(ctx, at, order, fmt.Errorf("%q has changed or gone since the element was sent, or its input has ended; resume this letter again if the step can take it", order.Ticket.Entry))
 		return nil
 	}
 	w := &fn.ways[i]
@@ -139,12 +140,16 @@ func (fn *Resumer) resume(ctx context.Context, at beam.EventTime, order resume.O
 		fn.refuse(ctx, at, order, err)
 		return nil
 	}
+	if fn.AsOrigin {
+		in = origin
+	}
 	fail := func(f failure.Record) {
 		f.AmendTicket(func(t *resume.Ticket) { t.Key, t.PartnerValue = order.Ticket.Key, order.Ticket.PartnerValue })
 		fn.out.fail(at, f)
 	}
-	if order.Fix != nil {
-		fixed, err := parseFix(*order.Fix, w.in, fn.Configs[i].Resume.Form)
+	if fix := order.Ticket.Fix; fix != nil {
+		_, scratch, _, _ := w.open(order) // It has just been decoded.
+		fixed, err := applyFix(*fix, fn.Configs[i].Resume.Form, in, scratch)
 		if err != nil {
 			fail(w.guard.Reject(ctx, origin, in, resumeError(err)))
 			return nil
@@ -182,7 +187,10 @@ func (w *way) open(order resume.Order) (origin beam.X, in beam.T, call keyed.Cal
 
 // refuse makes a failure of an order that cannot be opened. That keeps the ticket and the origin as they have come.
 func (fn *Resumer) refuse(ctx context.Context, at beam.EventTime, order resume.Order, cause error) {
-	f := failure.New(order.Step, "", resumeError(cause))
+	if fix := order.Ticket.Fix; fix != nil {
+		order.Input = string(*fix)
+	}
+	f := failure.New(order.Step, order.Input, resumeError(cause))
 	if order.Ticket.Entry != "" {
 		f.InputElementBytes, f.InputElementCoder = order.Ticket.Encode(), resume.TicketCoder
 	}

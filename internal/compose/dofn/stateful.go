@@ -30,7 +30,7 @@ type Stateful struct {
 	// Key is the declaration of a key function, and Fields the configuration of the user's own logic.
 	Key    string
 	Fields json.RawMessage `json:",omitempty"`
-	// Hosted is set if the step's key is one of hosted.Blueprints.
+	// Hosted is set if the key of a step that retries later is one of hosted.Blueprints.
 	Hosted bool `json:",omitempty"`
 	// Pair is the entry at which a join's failed pairs are resumed.
 	Pair   *resume.Entry `json:",omitempty"`

@@ -18,6 +18,12 @@ func (f Formatter) KeepsRecords() bool {
 	return f.encoder != nil && f.encoder.name == resume.RecordCoder
 }
 
+// IsResumedRecord reports whether an origin is a Kafka record that has been resumed. Package kafkaio sets it.
+var IsResumedRecord = func(beam.X) bool { return false }
+
+// IsResumed reports whether an origin of the reporter's step is that of a resumed element.
+func (r *Reporter) IsResumed(origin beam.X) bool { return r.hasHistory || IsResumedRecord(origin) }
+
 // ticketing is the part of a [Reporter] whose step is resumable.
 type ticketing struct {
 	entry   *resume.Entry
@@ -34,7 +40,7 @@ func (r *Reporter) Resumable(entry *resume.Entry, in reflect.Type) {
 // encodeInput returns the input for a failure: as a ticket if the step is resumable.
 func (r *Reporter) encodeInput(ctx context.Context, origin beam.X, in beam.T) (data []byte, coder string) {
 	entry := r.tickets.entry
-	if entry == nil {
+	if entry == nil || entry.Masked && r.input.encoder != nil { // The mask is that of a join's other side.
 		return r.encode(ctx, "input", r.input.encoder, in)
 	}
 	ticket := resume.Ticket{Entry: entry.Name, Shape: entry.Shape, Masked: entry.Masked}

@@ -161,6 +161,8 @@ func (g *Guard) handle(ctx context.Context, origin beam.X, in beam.T, err error,
 
 // giveUp ends an element that is not retried in place any more.
 func (g *Guard) giveUp(ctx context.Context, origin beam.X, in beam.T, attempts int64, err error, fail func(failure.Record)) (stop error) {
+	// Resumed elements are failures picked out of the stream. If they could stop the job, they would at every start.
+	counts := !g.again && !g.reporter.IsResumed(origin)
 	switch {
 	case failure.HasMark(err, failure.Fatal):
 		return fmt.Errorf("weir: step %q: fatal error: %w", g.name, err)
@@ -171,9 +173,9 @@ func (g *Guard) giveUp(ctx context.Context, origin beam.X, in beam.T, attempts i
 		return fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
 	case g.handsBack(ctx, attempts, err):
 		return nil
-	case g.streak != nil && !g.again && g.streak.Add(1) > g.limit:
+	case g.streak != nil && counts && g.streak.Add(1) > g.limit:
 		return fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
-	case g.recent != nil && !g.again:
+	case g.recent != nil && counts:
 		if tooMany := g.recent.fail(err); tooMany != nil {
 			return fmt.Errorf("weir: step %q: %w", g.name, tooMany)
 		}

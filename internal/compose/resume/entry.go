@@ -21,6 +21,8 @@ type Entry struct {
 	Route string `json:"route"`
 	// Past is the route that leads behind the step, if that is a dedupe.
 	Past string `json:"past,omitempty"`
+	// Drops names a grouping behind the step that would drop an element as late, with no failure.
+	Drops string `json:"drops,omitempty"`
 	Shape
 	Form Form `json:"form"`
 	// Masked is set if the step's failures must not have its input. Such an entry has no route.

@@ -4,14 +4,13 @@ import "encoding/json"
 
 // Order asks a pipeline to resume one element.
 type Order struct {
-	// Step is the name that a failure gets if the entry is gone.
-	Step string `json:"step"`
+	// Step and Input are what a failure shows if the entry is gone.
+	Step  string `json:"step"`
+	Input string `json:"input_element,omitempty"`
 	// Ticket has the shape of the entry as it was published, a Value even if that is the origin, and the new History.
 	Ticket Ticket `json:"ticket"`
 	// Origin is a Kafka record in the encoding of [RecordCoder].
 	Origin []byte `json:"origin,omitempty"`
-	// Fix, unless it is nil, takes the place of the input. It is in the entry's form, which is not [AsRecord].
-	Fix *[]byte `json:"fix,omitempty"`
 }
 
 type ordersJSON struct {

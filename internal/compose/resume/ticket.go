@@ -35,6 +35,8 @@ type Ticket struct {
 	Coder        string `json:"coder,omitempty"`
 	Value        []byte `json:"input,omitempty"`
 	PartnerValue []byte `json:"partner,omitempty"`
+	// Fix is a correction of the input that has yet to be applied, as text or JSON. A letter has one only if a deploy has overtaken its order.
+	Fix *[]byte `json:"fix,omitempty"`
 	// History is set if the element has no origin to carry that.
 	History
 }

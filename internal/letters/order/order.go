@@ -2,6 +2,8 @@
 package order
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,8 +19,12 @@ import (
 var (
 	ErrStepGone     = errors.New("its step is gone")
 	ErrInputChanged = errors.New("its step's input has changed")
+	ErrMayVanish    = errors.New("it might vanish")
 	ErrBadFix       = errors.New("the correction does not apply")
 )
+
+// longestInputText bounds what an order has only for the case that a deploy overtakes it.
+const longestInputText = 4 << 10
 
 // Fix is a person's correction of a letter. The zero value changes nothing.
 type Fix struct {
@@ -32,6 +38,16 @@ type Fix struct {
 
 // Changes reports whether there is anything to correct.
 func (f Fix) Changes() bool { return f != Fix{} }
+
+// Digest tells corrections apart. It is empty for none.
+func (f Fix) Digest() string {
+	if !f.Changes() {
+		return ""
+	}
+	text, _ := json.Marshal(f) // It has only bytes, strings and numbers.
+	digest := sha256.Sum256(text)
+	return hex.EncodeToString(digest[:8])
+}
 
 // OnSource returns the letter with a corrected origin, which it must have whole.
 func (f Fix) OnSource(l format.Letter) (format.Letter, error) {
@@ -57,7 +73,7 @@ type Request struct {
 	// History is what the element will have.
 	History resume.History
 	Fix     Fix
-	// Force takes the element past its step, if that is a dedupe.
+	// Force takes the element past its step if that is a dedupe, and sends it even if it might vanish.
 	Force bool
 }
 
@@ -67,11 +83,18 @@ func (r Request) Order(catalog resume.Catalog) (route string, o resume.Order, er
 	if !ok {
 		return "", o, fmt.Errorf("%w: the application now has no resumable step %q", ErrStepGone, r.Ticket.Entry)
 	}
+	if entry.Drops != "" && !r.Force {
+		return "", o, fmt.Errorf("%w: it would reach %q, which is no step of a chain and drops it if its window has closed; "+
+			"assign those windows with the chain's WindowInto, or take the risk with --force", ErrMayVanish, entry.Drops)
+	}
 	route = entry.Route
 	if r.Force && entry.Past != "" {
 		route = entry.Past
 	}
 	o = resume.Order{Step: r.Letter.Step, Ticket: r.Ticket}
+	if len(r.Letter.Input) <= longestInputText {
+		o.Input = r.Letter.Input
+	}
 	o.Ticket.Shape, o.Ticket.History = entry.Shape, r.History
 	switch was := r.Ticket.Shape; {
 	case entry.Tracked && r.Letter.Source == nil:
@@ -80,7 +103,7 @@ func (r Request) Order(catalog resume.Catalog) (route string, o resume.Order, er
 		return "", o, fmt.Errorf("%w: the source record was its input and is not now, or the other way round; replay the letter", ErrInputChanged)
 	case entry.First:
 		r.Letter, err = r.Fix.OnSource(r.Letter)
-		o.Ticket.Value = encodeRecord(r.Letter.ResumedSource(r.History))
+		o.Ticket.Value = encodeRecord(r.Letter.ResumedSource(resume.History{}))
 	default:
 		err = r.storedInput(&o, entry)
 	}
@@ -101,20 +124,22 @@ func (r Request) storedInput(o *resume.Order, entry resume.Entry) (err error) {
 	if o.Ticket.PartnerValue, err = convert(r.Ticket.PartnerValue, r.Ticket.Partner, entry.Partner); err != nil {
 		return err
 	}
-	o.Fix = r.Fix.Value
-	if r.Fix.Input != nil {
-		o.Fix = new([]byte(*r.Fix.Input))
-	}
 	switch {
 	case r.Fix.Value != nil && entry.Form == resume.AsRecord:
-		o.Ticket.Value, err = withValue(o.Ticket.Value, *o.Fix)
-		o.Fix = nil
-	case o.Fix != nil && entry.Form != resume.AsText:
-		if err = json.Unmarshal(*o.Fix, new(json.RawMessage)); err != nil {
-			err = fmt.Errorf("%w: the input of step %q is written as JSON: %w", ErrBadFix, r.Letter.Step, err)
+		o.Ticket.Value, err = withValue(o.Ticket.Value, *r.Fix.Value)
+		o.Ticket.Fix = nil
+		return err
+	case r.Fix.Value != nil:
+		o.Ticket.Fix = r.Fix.Value
+	case r.Fix.Input != nil:
+		o.Ticket.Fix = new([]byte(*r.Fix.Input))
+	}
+	if fix := o.Ticket.Fix; fix != nil && entry.Form != resume.AsText {
+		if err := json.Unmarshal(*fix, new(json.RawMessage)); err != nil {
+			return fmt.Errorf("%w: the input of step %q is written as JSON: %w", ErrBadFix, r.Letter.Step, err)
 		}
 	}
-	return err
+	return nil
 }
 
 func encodeRecord(r *spec.Record) []byte { return element.AppendPrefixed(nil, r.Append(nil)) }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/internal/letters/format"
+	"github.com/weirstream/weir/internal/letters/order"
 )
 
 // A replay's entry is under its origin, and has version 1. The others are under their letter, and have version 2,
@@ -50,21 +52,35 @@ func ledgerKey(origin format.Coordinates) string {
 type entry struct {
 	Version int `json:"version"`
 	// Action is empty in version 1, where it is Replayed.
-	Action  State  `json:"action,omitempty"`
-	Letter  string `json:"letter"`
+	Action State  `json:"action,omitempty"`
+	Letter string `json:"letter"`
+	// Origin is the key that a replay's entry would have, in version 2.
+	Origin  string `json:"origin,omitempty"`
 	To      string `json:"to,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
 	Changed bool   `json:"changed,omitempty"`
-	Forced  bool   `json:"forced,omitempty"`
-	Reason  string `json:"reason,omitempty"`
+	// Correction is a digest of the change.
+	Correction string `json:"correction,omitempty"`
+	Forced     bool   `json:"forced,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+
+	// ofOrigin is set for the entry of the letter whose origin is sent.
+	ofOrigin bool
+}
+
+func (e entry) with(fix order.Fix) entry {
+	e.Changed, e.Correction = fix.Changes(), fix.Digest()
+	return e
 }
 
 // record goes to partition 0, even of a ledger that someone made with more.
 func (e entry) record(topic string, l Letter) (*kgo.Record, error) {
 	key := l.Key()
 	e.Version, e.Letter = letterVersion, ledgerKey(l.At)
-	if e.Action == Replayed {
+	if e.ofOrigin {
 		key, e.Version, e.Action = ledgerKey(l.Coordinates()), originVersion, ""
+	} else if l.Source != nil {
+		e.Origin = ledgerKey(l.Coordinates())
 	}
 	value, err := json.Marshal(e)
 	return &kgo.Record{Topic: topic, Key: []byte(key), Value: value}, err
@@ -80,10 +96,13 @@ func parseEntry(record *kgo.Record) (Ending, error) {
 		return Ending{}, fmt.Errorf("the record at offset %d is not a ledger entry", record.Offset)
 	case e.Version == originVersion:
 		e.Action = Replayed
-	case e.Action != Resumed && e.Action != Discarded:
+	case e.Action != Resumed && e.Action != Discarded && e.Action != Replayed:
 		return Ending{}, fmt.Errorf("the entry at offset %d has format version %d, and the action %.40q, which this release of Weir does not know", record.Offset, e.Version, e.Action)
 	}
-	return Ending{Action: e.Action, Time: record.Timestamp.UTC(), To: e.To, Changed: e.Changed, Forced: e.Forced, Reason: e.Reason}, nil
+	return Ending{
+		Action: e.Action, Time: record.Timestamp.UTC(), To: e.To, Changed: e.Changed, Forced: e.Forced, Reason: e.Reason,
+		letter: e.Letter, origin: e.Origin, correction: e.Correction,
+	}, nil
 }
 
 // findLedger returns nil if there is no ledger and create is false.
@@ -127,7 +146,7 @@ func ReadLedger(ctx context.Context, client *kgo.Client, name string, progress f
 
 // readLedger takes a nil topic for an empty one. It fails rather than return a part of the entries, unless it is only asked for an estimate.
 func readLedger(ctx context.Context, topic *scan.Topic, estimate bool, progress func(done, total int64)) (*Ledger, error) {
-	ledger := &Ledger{endings: map[string]Ending{}, successors: map[string]format.Coordinates{}}
+	ledger := &Ledger{endings: map[string]Ending{}, byOrigin: map[string][]string{}, successors: map[string]format.Coordinates{}}
 	if topic == nil {
 		return ledger, nil
 	}
@@ -152,6 +171,11 @@ func readLedger(ctx context.Context, topic *scan.Topic, estimate bool, progress 
 			delete(ledger.endings, string(record.Key))
 		} else if ledger.endings[string(record.Key)], err = parseEntry(record); err != nil {
 			return nil, err
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(ledger.endings)) {
+		if e := ledger.endings[key]; e.origin != "" && e.Action != Replayed {
+			ledger.byOrigin[e.origin] = append(ledger.byOrigin[e.origin], key)
 		}
 	}
 	return ledger, nil

@@ -17,12 +17,15 @@ const (
 	TooLarge     Reason = "too_large"
 	KeyRequired  Reason = "key_required"
 	BadTimestamp Reason = "bad_timestamp"
+	AlreadyEnded Reason = "already_ended"
+	SiblingEnded Reason = "sibling_ended"
 	BadFix       Reason = "bad_fix"
 
 	NoInput        Reason = "no_input"
 	MaskedInput    Reason = "masked_input"
 	StepGone       Reason = "step_gone"
 	InputChanged   Reason = "input_changed"
+	MayVanish      Reason = "may_vanish"
 	NoApplication  Reason = "no_application"
 	PartnerLeftOut Reason = "partner_left_out"
 )
@@ -38,6 +41,8 @@ func refusalOf(err error) Refusal {
 	switch {
 	case errors.Is(err, order.ErrStepGone):
 		return Refusal{StepGone, err}
+	case errors.Is(err, order.ErrMayVanish):
+		return Refusal{MayVanish, err}
 	case errors.Is(err, order.ErrBadFix):
 		return Refusal{BadFix, err}
 	}

@@ -14,14 +14,46 @@ import (
 
 // Replay sends a letter's origin again, unless that has been done or the letter has been ended otherwise.
 func (r *Run) Replay(ctx context.Context, l Letter, fix order.Fix) error {
-	if open, err := r.isOpen(ctx, l, ledgerKey(l.Coordinates())); !open {
+	if open, err := r.isOpen(ctx, l, fix); !open {
 		return err
+	}
+	origin := ledgerKey(l.Coordinates())
+	switch {
+	case r.taken[origin] && fix.Changes(): // The person has seen this letter too, so the correction is for it.
+		return r.add(ctx, nil, ended{Letter: l, entry: entry{Action: Replayed}.with(fix)})
+	case r.taken[origin]:
+		r.Tally.Shared++
+		return nil
+	}
+	if err := r.checkSiblings(origin); err != nil {
+		return r.refuse(err, l)
 	}
 	record, attempt, err := r.prepare(ctx, l.Letter, fix)
 	if err != nil {
 		return r.refuse(err, l)
 	}
-	return r.add(ctx, record, ended{Letter: l, entry: entry{Action: Replayed, To: record.Topic, Attempt: attempt, Changed: fix.Changes()}})
+	return r.add(ctx, record, ended{Letter: l, entry: entry{Action: Replayed, To: record.Topic, Attempt: attempt, ofOrigin: true}.with(fix)})
+}
+
+// checkSiblings refuses an origin whose replay would undo or repeat the end of another of its letters.
+func (r *Run) checkSiblings(origin string) error {
+	if e, sent := r.ledger.endings[origin]; sent {
+		return Refusal{SiblingEnded, fmt.Errorf("its origin was replayed with a correction, for the letter %s; resume this one, or discard it if that has mended it too", e.letter)}
+	}
+	keys := r.ledger.byOrigin[origin]
+	if len(keys) == 0 || r.Force {
+		return nil
+	}
+	if err := r.ledger.NoticeAll(r.All); err != nil {
+		return err
+	}
+	for _, key := range keys {
+		e := r.ledger.endings[key]
+		if _, failedAgain := r.ledger.successors[key]; !failedAgain || e.Action == Discarded {
+			return Refusal{SiblingEnded, fmt.Errorf("the letter %s has the same origin and was %s, and a replay would send its element again; resume this one, or use --force", e.letter, e.Action)}
+		}
+	}
+	return nil
 }
 
 // prepare returns the record to send for a letter, and which attempt that is.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -47,7 +46,7 @@ type prepared struct {
 
 // Resume sends a letter's element to the step that failed, unless the letter has been ended.
 func (r *Run) Resume(ctx context.Context, l Letter, fix order.Fix) error {
-	if open, err := r.isOpen(ctx, l, l.Key()); !open {
+	if open, err := r.isOpen(ctx, l, fix); !open {
 		return err
 	}
 	p, err := r.prepareOrder(ctx, l, fix)
@@ -90,7 +89,7 @@ func (r *Run) prepareOrder(ctx context.Context, l Letter, fix order.Fix) (p prep
 		return p, refusalOf(err)
 	}
 	own, _ := target.Catalog.Find(request.Ticket.Entry)
-	p.ended = ended{Letter: l, entry: entry{Action: Resumed, To: target.Topic, Attempt: request.History.Resumes, Changed: fix.Changes(), Forced: p.route != own.Route}}
+	p.ended = ended{Letter: l, entry: entry{Action: Resumed, To: target.Topic, Attempt: request.History.Resumes, Forced: p.route != own.Route || own.Drops != ""}.with(fix)}
 	return p, nil
 }
 
@@ -133,16 +132,16 @@ func (r *Run) sendOrders(ctx context.Context, all ...prepared) error {
 
 // ResumeJoined sends the letters of joins that Resume has kept back, those of one key together. An element that came
 // without its partner would be taken for unmatched. So it goes through all the topic's letters first, to see that none is left out.
-func (r *Run) ResumeJoined(ctx context.Context, all iter.Seq2[Letter, error]) error {
+func (r *Run) ResumeJoined(ctx context.Context) error {
 	if len(r.resumes.order) == 0 {
 		return nil
 	}
 	others := map[groupKey][]Letter{}
-	for l, err := range all {
+	for l, err := range r.All {
 		if err != nil {
 			return err
 		}
-		r.ledger.Notice(l)
+		r.ledger.notice(l)
 		if ticket, err := l.Ticket(); err == nil && !r.taken[l.Key()] && r.hasOtherSide(r.groupOf(l, ticket), ticket.Entry) {
 			others[r.groupOf(l, ticket)] = append(others[r.groupOf(l, ticket)], l)
 		}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,6 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/letters/format"
+	"github.com/weirstream/weir/internal/letters/order"
 )
 
 // A transaction is begun only when its records are at hand, and holds no more than this.
@@ -45,6 +47,10 @@ type Config struct {
 	Rate float64
 	// MaxAttempts is how often an element that keeps failing is sent.
 	MaxAttempts int
+	// All yields every letter of the topic, chosen or not.
+	All iter.Seq2[Letter, error]
+	// Force is that of an order.Request, and replays an origin whatever has become of its other letters.
+	Force bool
 	// LedgerProgress is called while the ledger is read.
 	LedgerProgress func(done, total int64)
 	// Refused is told of each letter that cannot be sent. The run goes on with the next.
@@ -57,8 +63,6 @@ type Config struct {
 
 	// Application, if not empty, is the one to resume in, whichever the letters name.
 	Application string
-	// Force resumes a dedupe's elements behind it.
-	Force bool
 	// FindTarget looks up an application.
 	FindTarget func(ctx context.Context, client *kgo.Client, application string) (Target, error)
 }
@@ -133,25 +137,28 @@ func New(ctx context.Context, client *kgo.Client, connect Connect, cfg Config) (
 
 // Discard ends a letter with nothing sent. Like the other ends, that is committed by a later call or by Flush.
 func (r *Run) Discard(ctx context.Context, l Letter, reason string) error {
-	if open, err := r.isOpen(ctx, l, l.Key()); !open {
+	if open, err := r.isOpen(ctx, l, order.Fix{}); !open {
 		return err
 	}
 	return r.add(ctx, nil, ended{Letter: l, entry: entry{Action: Discarded, Reason: reason}})
 }
 
-// isOpen reports whether a letter is pending, and this run has not taken the key of its entry. If not, it counts the letter.
-func (r *Run) isOpen(ctx context.Context, l Letter, key string) (bool, error) {
+// isOpen reports whether a letter is pending, and this run has not taken it. If not, it counts the letter.
+func (r *Run) isOpen(ctx context.Context, l Letter, fix order.Fix) (bool, error) {
 	if r.ledger == nil {
 		if err := r.begin(ctx); err != nil {
 			return false, err
 		}
 	}
-	if r.taken[key] {
+	if r.taken[l.Key()] {
 		r.Tally.Shared++
 		return false, nil
 	}
 	e, isEnded := r.ledger.ending(l)
-	if isEnded {
+	switch {
+	case isEnded && fix.Changes() && fix.Digest() != e.correction:
+		return false, r.refuse(Refusal{AlreadyEnded, fmt.Errorf("it was %s before, and not with this correction; if it has failed again, correct the new letter", e.Action)}, l)
+	case isEnded:
 		r.Tally.Earlier[e.Action]++
 	}
 	return !isEnded, nil
@@ -179,7 +186,7 @@ func (r *Run) add(ctx context.Context, record *kgo.Record, letters ...ended) (er
 		if err := r.limiter.Wait(ctx); err != nil {
 			return err
 		}
-		r.taken[string(l.proof.Key)] = true
+		r.taken[l.Key()], r.taken[string(l.proof.Key)] = true, true
 		r.batchLetters++
 		// The ledger knows a letter by its places alone, and the rest may be large.
 		l.Letter.Letter = format.Letter{Source: placeOf(l.Source)}
@@ -234,7 +241,11 @@ func (r *Run) beginAgain(ctx context.Context) error {
 	for _, it := range r.batch {
 		open := 0
 		for _, l := range it.letters {
-			if e, isEnded := r.ledger.ending(l.Letter); isEnded {
+			e, isEnded := r.ledger.ending(l.Letter)
+			if _, sent := r.ledger.endings[string(l.proof.Key)]; sent && !isEnded {
+				return ErrFenced // Its origin has been replayed with a correction for another letter.
+			}
+			if isEnded {
 				delete(r.taken, string(l.proof.Key))
 				r.Tally.Earlier[e.Action]++
 			} else {
@@ -266,6 +277,10 @@ func (r *Run) Flush(ctx context.Context) error {
 	}
 	for _, it := range r.batch {
 		for _, l := range it.letters {
+			if l.entry.Action == Replayed && !l.entry.ofOrigin {
+				r.Tally.Shared++
+				continue
+			}
 			r.Tally.Done[l.entry.To]++
 			if l.entry.Changed {
 				r.Tally.Changed++

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"iter"
 	"strconv"
 	"time"
 
@@ -24,11 +25,13 @@ const (
 type Ending struct {
 	Action State
 	Time   time.Time
-	// To is the topic that something was sent to. Changed is set if a person had corrected that, and Forced if it went past a dedupe.
+	// To is the topic that something was sent to. Changed is set if a person had corrected that, and Forced if it took --force.
 	To              string
 	Changed, Forced bool
 	// Reason is that of a discard.
 	Reason string
+
+	letter, origin, correction string // as in an entry
 }
 
 // Standing is how far a letter has come.
@@ -43,24 +46,42 @@ type Standing struct {
 // Ledger is the entries of a ledger topic, in memory.
 type Ledger struct {
 	endings map[string]Ending
+	// byOrigin has the keys of the letters that were resumed or discarded.
+	byOrigin map[string][]string
 	// successors has, by the lineage of a letter, the first that came of it.
 	successors map[string]format.Coordinates
+	noticed    bool
 }
 
 // Empty reports whether every letter is pending.
 func (g *Ledger) Empty() bool { return len(g.endings) == 0 }
 
-// ending prefers the letter's own entry. The replay of an origin ends all other letters that have it.
+// ending prefers the letter's own entry. The replay of an origin ends all other letters
+// that have it, unless it was corrected: their elements may then not be in what was sent.
 func (g *Ledger) ending(l Letter) (Ending, bool) {
-	e, ok := g.endings[l.Key()]
-	if !ok && l.Source != nil {
-		e, ok = g.endings[ledgerKey(l.Coordinates())]
+	if e, ok := g.endings[l.Key()]; ok || l.Source == nil {
+		return e, ok
 	}
-	return e, ok
+	e, ok := g.endings[ledgerKey(l.Coordinates())]
+	return e, ok && (!e.Changed || e.letter == ledgerKey(l.At))
 }
 
-// Notice must be given every letter of the topic, for [Ledger.Standing] to know which have failed again.
-func (g *Ledger) Notice(l Letter) {
+// NoticeAll must be given every letter of the topic, for [Ledger.Standing] to know which have failed again. It reads them only once.
+func (g *Ledger) NoticeAll(all iter.Seq2[Letter, error]) error {
+	if g.noticed {
+		return nil
+	}
+	for l, err := range all {
+		if err != nil {
+			return err
+		}
+		g.notice(l)
+	}
+	g.noticed = true
+	return nil
+}
+
+func (g *Ledger) notice(l Letter) {
 	follows := func(lineage string) {
 		if _, known := g.successors[lineage]; !known {
 			g.successors[lineage] = l.At

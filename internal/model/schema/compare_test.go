@@ -150,3 +150,22 @@ func TestNoDescriptionAndNoValueCausesAPanic(t *testing.T) {
 		}
 	})
 }
+
+func TestEachElementOfAJoinsGroupIsConverted(t *testing.T) {
+	// Each side has a row of one varint. The right one gains a field, which is written as nil.
+	left, right, wider := []byte{LeftSide, 0, 0, 1, 0, 7}, []byte{RightSide, 0, 0, 1, 0, 8}, []byte{RightSide, 0, 0, 2, 1, 2, 8}
+	group := func(members ...[]byte) []byte {
+		all := []byte{GroupSide, 0, 0}
+		for _, member := range members {
+			all = slices.Concat(all, []byte{byte(8 + len(member))}, []byte("its time"), member)
+		}
+		return append([]byte{byte(len(all))}, all...)
+	}
+	const was, now = "envelope<none, {A int64}, none, {B int64}, none>", "envelope<none, {A int64}, none, {B int64, C string}, none>"
+	if got, err := convert(t, was, now, group(right, left, right)); err != nil || !bytes.Equal(got, group(wider, left, wider)) {
+		t.Errorf("the group becomes %v: %v", got, err)
+	}
+	if _, err := convert(t, was, now, group(group()[1:])); !errors.Is(err, ErrMismatch) {
+		t.Errorf("a group within a group gives %v", err)
+	}
+}

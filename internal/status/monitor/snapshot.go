@@ -36,10 +36,13 @@ func (m *Monitor) Status(now time.Time) Status {
 	return s
 }
 
+// indexes has each node once. A resumable step feeds a Flatten for its twin too.
 func indexes(nodes []*plan.Node) []int {
-	all := make([]int, len(nodes))
-	for i, n := range nodes {
-		all[i] = n.Index
+	all := make([]int, 0, len(nodes))
+	for _, n := range nodes {
+		if !slices.Contains(all, n.Index) {
+			all = append(all, n.Index)
+		}
 	}
 	return all
 }
