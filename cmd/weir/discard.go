@@ -15,7 +15,7 @@ const longestReason = 1000
 
 func (d *dlq) discardCommand() *cobra.Command {
 	var reason string
-	e := &ending{dlq: d, action: replay.Discarded, end: func(ctx context.Context, run *replay.Run, l replay.Letter, _ order.Fix) error {
+	e := &ending{dlq: d, action: replay.Discarded, end: func(run *replay.Run, ctx context.Context, l replay.Letter, _ order.Fix) error {
 		return run.Discard(ctx, l, reason)
 	}}
 	cmd := &cobra.Command{

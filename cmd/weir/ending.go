@@ -20,7 +20,7 @@ type ending struct {
 	action replay.State
 	config replay.Config
 	fixes  fixFlags
-	end    func(ctx context.Context, run *replay.Run, l replay.Letter, fix order.Fix) error
+	end    func(*replay.Run, context.Context, replay.Letter, order.Fix) error
 }
 
 // addSendingFlags adds those of replay and resume.
@@ -70,7 +70,7 @@ func (e *ending) run(ctx context.Context, ids []string) error {
 	}
 	defer run.Close()
 
-	err = r.each(ctx, 0, func(l letter) error { return e.end(ctx, run, l.Letter, fixOf(l.Letter)) })
+	err = r.each(ctx, 0, func(l letter) error { return e.end(run, ctx, l.Letter, fixOf(l.Letter)) })
 	if err == nil {
 		err = run.ResumeJoined(ctx)
 	}

@@ -6,14 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/letters/order"
 	"github.com/weirstream/weir/internal/letters/replay"
 )
 
 func (d *dlq) replayCommand() *cobra.Command {
-	e := &ending{dlq: d, action: replay.Replayed, end: func(ctx context.Context, run *replay.Run, l replay.Letter, fix order.Fix) error {
-		return run.Replay(ctx, l, fix)
-	}}
+	e := &ending{dlq: d, action: replay.Replayed, end: (*replay.Run).Replay}
 	cmd := &cobra.Command{
 		Use:   "replay [partition@offset]...",
 		Short: "Send the origins of dead letters back to their topic, each once",

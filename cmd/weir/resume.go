@@ -9,17 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/app/admin"
-	"github.com/weirstream/weir/internal/letters/order"
 	"github.com/weirstream/weir/internal/letters/replay"
 )
 
 func (d *dlq) resumeCommand() *cobra.Command {
-	e := &ending{
-		dlq: d, action: replay.Resumed,
-		end: func(ctx context.Context, run *replay.Run, l replay.Letter, fix order.Fix) error {
-			return run.Resume(ctx, l, fix)
-		},
-	}
+	e := &ending{dlq: d, action: replay.Resumed, end: (*replay.Run).Resume}
 	e.config.FindTarget = findTarget
 	cmd := &cobra.Command{
 		Use:   "resume [partition@offset]...",

@@ -53,7 +53,7 @@ func (c Chain) enterPairs(s beam.Scope, config guard.StepConfig, entry *resume.E
 	twin, pair := c.emptyTwin(s), guard.Functions[config.Step]
 	config.Resume, config.Outage = entry, nil
 	orders := readOrders(twin.scope, entry.Route, dofn.TypedEntry{Entry: entry, In: pair.In, Other: pair.Partner})
-	twin, err := twin.resumed(&dofn.Resumer{Configs: []guard.StepConfig{twin.own(config)}, Pairs: true}, orders, pair.Out)
+	twin, err := twin.resumed(&dofn.Resumer{Configs: []guard.StepConfig{twin.own(config)}}, orders, pair.Out)
 	return c.withTwin(twin), err
 }
 

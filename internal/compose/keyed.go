@@ -85,6 +85,15 @@ func (c Chain) sendByKey(s beam.Scope, step guard.StepConfig, key registry.Decla
 	return c.sendSide(s, config, keyed.Left, true)
 }
 
+// keepByKey adds the sender and the stateful part of a step that has one input and one output.
+func (c Chain) keepByKey(s beam.Scope, fn *dofn.Stateful, step guard.StepConfig, key registry.Declaration, out reflect.Type, options []guard.Option) (Chain, error) {
+	c, sent, err := c.sendByKey(s, step, key, options)
+	if err == nil {
+		c, _, err = c.keep(s, fn, out, sent)
+	}
+	return c, err
+}
+
 // sendSide adds the sender of one side of a step, given the config of its key function.
 func (c Chain) sendSide(s beam.Scope, key guard.StepConfig, side keyed.Side, enters bool) (Chain, beam.PCollection, error) {
 	c, sent, err := c.sendWithTwin(s, dofn.Sender{Config: key, Keying: &dofn.Keying{Side: side}}, guard.Functions[key.Step].In, bytesType, enters)
@@ -142,10 +151,7 @@ func DedupeStep(key registry.Declaration, span time.Duration) Step {
 		}
 		spec := keyed.Spec{Dedupe: &keyed.Dedupe{Span: span, Lateness: *cmp.Or(config.Lateness, &span)}}
 		fn := dofn.NewStateful(spec, config.Passing(t), key.Key, c.layout("dedupe", key))
-		c, sent, err := c.sendByKey(s, config, key, options)
-		if err == nil {
-			c, _, err = c.keep(s, fn, t, sent)
-		}
+		c, err = c.keepByKey(s, fn, config, key, t, options)
 		if err == nil && isOpen(config.Resume) {
 			return c.enterPast(s, config, t)
 		}
@@ -186,11 +192,7 @@ func (o OwnLogic) Step(step Step) Step {
 			fn.Timer = new(config.ForKey(key.Out, slices.Concat(c.options, options)))
 			fn.Timer.Step = o.OnTimer.Key
 		}
-		c, sent, err := c.sendByKey(s, config, o.Key, options)
-		if err == nil {
-			c, _, err = c.keep(s, fn, o.Out, sent)
-		}
-		return c, err
+		return c.keepByKey(s, fn, config, o.Key, o.Out, options)
 	}
 	return step
 }

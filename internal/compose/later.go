@@ -27,11 +27,7 @@ func (c Chain) applyLater(name string, step Step, in, out reflect.Type, options 
 	key, s := registry.Declaration{Key: config.Later.Key}, c.scope.Scope(name)
 	fn := dofn.NewStateful(keyed.Spec{Later: &keyed.Later{Delays: config.Later.Delays}}, config, key.Key, c.layout("retry later", key))
 	fn.Hosted, fn.Fields, fn.Alarms = step.hosted, step.fields, dofn.Alarms{InProcessingTime: true}
-	c, sent, err := c.sendByKey(s, config, key, options)
-	if err == nil {
-		c, _, err = c.keep(s, fn, out, sent)
-	}
-	return c, err
+	return c.keepByKey(s, fn, config, key, out, options)
 }
 
 func (c Chain) checkLater(step Step, in reflect.Type, later *guard.Later) error {

@@ -17,9 +17,6 @@ import (
 // A Flatten before each resumable step would have the runner encode every element between any two steps. So resumed
 // elements go through a twin: a second chain of the same steps, which joins the first where that is encoded anyway.
 
-// twinScope is the name of the scopes that have a twin's transforms. The planner leaves those out of the graph that people see.
-const twinScope = "weir.resume"
-
 // entryFor returns the entry of the next step, or nil if that cannot be resumed.
 func (c Chain) entryFor(config *guard.StepConfig, in reflect.Type) *resume.Entry {
 	if !config.Resumable || c.origin != "" && !failure.Formatters[c.origin].KeepsRecords() || checkSurvivesConfig(in) != nil {
@@ -56,7 +53,7 @@ func (c Chain) withoutTwin() Chain {
 
 // emptyTwin returns a twin with no elements, whose transforms go into the scope s.
 func (c Chain) emptyTwin(s beam.Scope) Chain {
-	c.scope, c.tip = s.Scope(twinScope), &tip{flow: new(flow)}
+	c.scope, c.tip = s.Scope(resume.TwinScope), &tip{flow: new(flow)}
 	if c.origin == "" {
 		c.origin, c.paired = failure.HistoryOrigin.Key, true
 	}

@@ -22,7 +22,7 @@ func (*Entrance) Kind() string { return "entry for resumed elements" }
 
 const (
 	// ResumeStep is the name under which that source's position is stored.
-	ResumeStep = "weir.Resumable"
+	ResumeStep = resume.ReadStep
 	// UnboundResumeTopic is its topic until [Plan.ResumeFrom] has named the application's.
 	UnboundResumeTopic = "weir-resume"
 )
@@ -66,8 +66,8 @@ func isResumed(s *Stream) bool { return s.From != nil && s.From.Resumed }
 // Rejoins reports whether the operator is a Flatten of resumed elements and others.
 func (op *Op) Rejoins() bool { return !op.Resumed && slices.ContainsFunc(op.Inputs, isResumed) }
 
-// twinScope matches the scope in which the composer repeats a step for its resumed elements.
-var twinScope = regexp.MustCompile(`/weir\.resume('\d+)?/`)
+// twinScope matches a [resume.TwinScope] in a step's name. Beam numbers those that would have the same name.
+var twinScope = regexp.MustCompile("/" + regexp.QuoteMeta(resume.TwinScope) + `('\d+)?/`)
 
 // foldTwins takes the twins out of the graph, and has each count for the step that it repeats.
 func (b *builder) foldTwins() {

@@ -47,11 +47,9 @@ func (*OrderRead) ProcessElement([]byte, func([]byte)) {}
 
 // Resumer makes elements of orders. It has the usual outputs of a step.
 type Resumer struct {
-	// Configs has one for each entry. That passes the element on, unless Pairs or Groups is set.
+	// Configs has one for each entry. That passes the element on, or is that of a join's function or of its key functions.
 	Configs []guard.StepConfig
 	Demand  OutputDemand
-	// Pairs is set if the config is that of a join's function, which is called with the element and its partner.
-	Pairs bool `json:",omitempty"`
 	// Groups is set if the configs are those of a join's key functions. The only output with elements is then
 	// the pairs: a key, and a [keyed.Group] of the elements that have it.
 	Groups bool `json:",omitempty"`
@@ -111,7 +109,7 @@ func (fn *Resumer) processElement(ctx context.Context, args []any) error {
 	fn.out.emitters = args[2:]
 	orders, err := resume.ParseOrders(args[1].([]byte))
 	if err != nil {
-		fn.refuse(ctx, sent, resume.Order{Step: "weir.Resumable"}, err)
+		fn.refuse(ctx, sent, resume.Order{Step: resume.ReadStep}, err)
 		return nil
 	}
 	var groups keyed.Groups

@@ -13,6 +13,14 @@ import (
 // version is that of tickets, orders and catalogs.
 const version = 1
 
+const (
+	// ReadStep is the name of the step that reads the resume topic.
+	ReadStep = "weir.Resumable"
+	// TwinScope is the name of the scopes in which the composer repeats a step for its resumed elements.
+	// The planner leaves those out of the graph that people see.
+	TwinScope = "weir.resume"
+)
+
 // Entry is a place in a pipeline at which an element can go on.
 type Entry struct {
 	// Name is unique in the pipeline: the step's name with its scopes, and for a join which part of it.

@@ -142,8 +142,9 @@ func (r *Run) ResumeJoined(ctx context.Context) error {
 			return err
 		}
 		r.ledger.notice(l)
-		if ticket, err := l.Ticket(); err == nil && !r.taken[l.Key()] && r.hasOtherSide(r.groupOf(l, ticket), ticket.Entry) {
-			others[r.groupOf(l, ticket)] = append(others[r.groupOf(l, ticket)], l)
+		ticket, err := l.Ticket()
+		if key := r.groupOf(l, ticket); err == nil && !r.taken[l.Key()] && r.hasOtherSide(key, ticket.Entry) {
+			others[key] = append(others[key], l)
 		}
 	}
 	noticed := r.ledger // Sending may read the ledger anew.
