@@ -14,7 +14,8 @@ import (
 //
 // Its text is always valid UTF-8: what is not appears as bytes:"caf\xe9", which
 // [strconv.Unquote] reverses after the prefix. Text over a field's limit is cut
-// and ends in "…[truncated from N bytes]". Encoded elements are never cut.
+// and ends in "…[truncated from N bytes]". A message loses its middle, where it then has
+// " […] ", since the reason is mostly at its end. Encoded elements are never cut.
 type Failure struct {
 	// PipelineStep is the name that the step was given in [Apply]. At most 1 KiB.
 	PipelineStep string `beam:"pipeline_step" bigquery:"pipeline_step" parquet:"name=pipeline_step, type=BYTE_ARRAY, convertedtype=UTF8"`

@@ -338,6 +338,10 @@ func TestTextFieldsAreCutVisiblyAtTheirLimits(t *testing.T) {
 			t.Errorf("case %d: got %d bytes that end in %q, want at most %d", i, n, c.text[max(0, n-40):], c.limit)
 		}
 	}
+	wrapped := errors.New("while " + strings.Repeat("é", 10_000) + ": the reason")
+	if got := weir.NewFailure("Step", "", wrapped).ExceptionMessage; !strings.HasPrefix(got, "while éé") || !strings.Contains(got, "é […] é") || !strings.Contains(got, "é: the reason") {
+		t.Errorf("a long message has lost an end: %q", got)
+	}
 	if whole := strings.Repeat("x", 64<<10); weir.NewFailure("Step", whole, io.EOF).InputElement != whole {
 		t.Error("an input of exactly the limit was cut")
 	}

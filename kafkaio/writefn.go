@@ -41,7 +41,7 @@ type writeFn struct {
 const bufferBytes = 8 << 20
 
 func (fn *writeFn) WeirWrite() spec.Write {
-	return spec.Write{Cluster: fn.resolved, Topic: fn.Topic, AtLeastOnce: fn.AtLeastOnce}
+	return spec.Write{Cluster: fn.resolved, Topic: fn.Topic, AtLeastOnce: fn.AtLeastOnce, DeadLetters: fn.DeadLetters}
 }
 
 func (fn *writeFn) Setup() { fn.home = rand.Int32() }

@@ -35,6 +35,7 @@ func init() {
 	flag.IntVar(&flags.Standbys, "weir_standbys", 0, "how many other processes keep each slot's state warm, to take it over at once (default: none)")
 	flag.Var((*byteSize)(&flags.MemoryBudget), "weir_memory_budget", "`size` of the memory for records and state, as 2GiB (default: 512MiB, or 48MiB a slot if that is more)")
 	flag.IntVar(&flags.DeathsToConvict, "weir_deaths_to_convict", 0, "how often an element may kill the process before it becomes a failure; at least 3, or -1 for never (default 5)")
+	flag.DurationVar(&flags.StuckLimit, "weir_stuck_limit", 0, "how long a slot may stay in one call before /healthz fails; negative for no limit (default 5m)")
 	flag.StringVar(&flags.HTTP, "weir_http", "", "address of the status page, metrics and health checks; a port alone is on loopback (default: none)")
 	flag.BoolVar(&flags.Pprof, "weir_pprof", false, "also serve Go's profiles there, under /debug/pprof/")
 

@@ -43,7 +43,16 @@ func (m *Monitor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.handler.ServeHTTP(w, r)
 }
 
-// watch returns what follows the run, and serves it if the options say so.
+// refuse shows the error of a run that has not begun. The monitor may be nil.
+func (m *Monitor) refuse(application string, err error) {
+	if m != nil {
+		m.init()
+		m.state.Refuse(application, err)
+		web.Linger(m.state)
+	}
+}
+
+// watch returns what follows the run, and serves it if the options say so. stop first lets an open page hear how the run has ended.
 func (o Options) watch(log *slog.Logger) (_ *monitor.Monitor, stop func(), err error) {
 	m := o.Monitor
 	switch {
@@ -56,10 +65,14 @@ func (o Options) watch(log *slog.Logger) (_ *monitor.Monitor, stop func(), err e
 	}
 	m.init()
 	if o.HTTP == "" {
-		return m.state, func() {}, nil
+		return m.state, func() { web.Linger(m.state) }, nil
 	}
-	if stop, err = web.Serve(o.HTTP, m, o.Pprof, log); err != nil {
+	stopServing, err := web.Serve(o.HTTP, m, o.Pprof, log)
+	if err != nil {
 		return nil, nil, fmt.Errorf("the status page (--weir_http): %w", err)
 	}
-	return m.state, stop, nil
+	return m.state, func() {
+		web.Linger(m.state)
+		stopServing()
+	}, nil
 }

@@ -98,6 +98,11 @@ type Options struct {
 	// of 5, a slot is much slower for some minutes after any death.
 	DeathsToConvict int
 
+	// StuckLimit is how long a slot may stay in one call of a step before /healthz fails, so that
+	// whatever watches it can start the process again. The call is not ended; for that there is
+	// weir.Timeout. The least is a second, and a negative one is no limit. The default is 5 minutes.
+	StuckLimit time.Duration
+
 	// HTTP is the address at which the run serves its status page, metrics and health
 	// checks; see [Monitor]. A port alone, as "8080" or ":8080", is on loopback. The page
 	// shows failed records to whoever can reach it. The default is to serve nothing.
@@ -120,7 +125,7 @@ func (o Options) config() (config.Options, error) {
 		Parallelism: o.Parallelism, ReplicationFactor: o.ReplicationFactor,
 		CommitInterval: o.CommitInterval, CommitGap: o.CommitGap, MaxBundleSize: o.MaxBundleSize,
 		SessionTimeout: o.SessionTimeout, TransactionTimeout: o.TransactionTimeout, StateDir: o.StateDir, Standbys: o.Standbys,
-		MemoryBudget: o.MemoryBudget, DeathsToConvict: o.DeathsToConvict, Logger: o.Logger,
+		MemoryBudget: o.MemoryBudget, DeathsToConvict: o.DeathsToConvict, StuckLimit: o.StuckLimit, Logger: o.Logger,
 		Rescale: o.Rescale, DropState: o.DropState, RenameState: o.RenameState, Check: o.Check,
 	}.Complete()
 }

@@ -16,7 +16,7 @@ func TestEveryOptionReachesTheProcess(t *testing.T) {
 	given := Options{
 		BootstrapServers: []string{"127.0.0.1:1"}, ClientConfig: "client.properties", ApplicationID: "shop", Parallelism: 3, ReplicationFactor: 2,
 		CommitInterval: time.Second, CommitGap: time.Millisecond, MaxBundleSize: 7, SessionTimeout: time.Minute, TransactionTimeout: time.Hour,
-		StateDir: "state", Standbys: 2, MemoryBudget: 1 << 30, DeathsToConvict: 7, Logger: slog.New(slog.DiscardHandler),
+		StateDir: "state", Standbys: 2, MemoryBudget: 1 << 30, DeathsToConvict: 7, StuckLimit: time.Minute, Logger: slog.New(slog.DiscardHandler),
 		Rescale: true, DropState: []string{"Old"}, RenameState: []string{"A=B"}, Check: true,
 	}
 	got, err := given.config()

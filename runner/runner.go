@@ -46,7 +46,13 @@ func Run(ctx context.Context, p *beam.Pipeline, opts Options) (beam.PipelineResu
 	return res, nil
 }
 
-func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) {
+func run(ctx context.Context, p *beam.Pipeline, given Options) (_ *result, err error) {
+	begun := false
+	defer func() {
+		if err != nil && !begun && !given.Check {
+			given.Monitor.refuse(given.ApplicationID, err)
+		}
+	}()
 	opts, err := given.config()
 	if err != nil {
 		return nil, err
@@ -71,6 +77,7 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (*result, error) 
 	if err != nil {
 		return nil, err
 	}
+	begun = true
 	defer stopServing()
 	if width := terminal.Width(os.Stderr); !graph.Unbounded && width > 0 {
 		bar := showProgress(watcher, terminal.Bar{Out: os.Stderr, Width: width}, opts.ApplicationID)

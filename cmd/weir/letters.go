@@ -11,9 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/scan"
-	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/internal/letters/replay"
 )
@@ -117,14 +115,6 @@ func (r *reading) readStandings(ctx context.Context) error {
 
 func (d *dlq) showLedgerProgress(done, total int64) { d.bar.Set("Reading the ledger", done, total) }
 
-func parseLetter(fetched *kgo.Record) (l replay.Letter, err error) {
-	var record spec.Record
-	conn.FromKgo(fetched, &record)
-	l.At, l.Written = format.Coordinates{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}, record.Timestamp
-	l.Letter, err = format.Parse(&record)
-	return l, err
-}
-
 // all yields every letter of the topic, whatever is named or filtered. It leaves the notes on other records to each.
 func (r *reading) all(ctx context.Context) iter.Seq2[replay.Letter, error] {
 	return func(yield func(replay.Letter, error) bool) {
@@ -133,7 +123,7 @@ func (r *reading) all(ctx context.Context) iter.Seq2[replay.Letter, error] {
 				yield(replay.Letter{}, err)
 				return
 			}
-			if l, err := parseLetter(fetched); err == nil && !yield(l, nil) {
+			if l, err := replay.ParseLetter(fetched); err == nil && !yield(l, nil) {
 				return
 			}
 		}
@@ -147,7 +137,7 @@ func (r *reading) each(ctx context.Context, limit uint, visit func(letter) error
 			return err
 		}
 		var l letter
-		if l.Letter, err = parseLetter(fetched); err != nil {
+		if l.Letter, err = replay.ParseLetter(fetched); err != nil {
 			if len(r.named) > 0 {
 				return fmt.Errorf("%s is not a dead letter: %w", letterID(l.At), err)
 			}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +15,8 @@ func (t *target) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show an application's slots, owners, lag and watermarks",
 		Long: `Show an application's slots, owners, lag and watermarks, and its steps' retries, time-outs,
-pauses, convictions and skipped elements, as of each slot's last commit.
+pauses, convictions and skipped elements, as of each slot's last commit. It also names the
+calls that have not returned, and the error of a copy that has lately failed.
 It joins no group and changes nothing, and works on a stopped application too.`,
 		Example: `  weir app status --bootstrap-servers localhost:9092 --application-id orders
   weir app status --bootstrap-servers localhost:9092 --application-id orders --json | jq .source_lag`,
@@ -34,6 +36,10 @@ func (t *target) status(ctx context.Context) error {
 		return err
 	}
 	report := newStatusReport(t.id, s)
+	if len(s.Slots) > 0 {
+		copies, err := s.ReadCopies(ctx, client, t.id)
+		report.hear(copies, err, time.Now())
+	}
 	switch {
 	case t.json:
 		err = t.printJSON(report)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -16,7 +17,8 @@ func TestStatusAnswersForAnApplicationThatIsNotThereOrNotWhole(t *testing.T) {
 	s := newStaged(t)
 	wantOneLine(t, s.app("status"), exitFailed, "there is no application "+s.id)
 	equal(t, s.app("status", "--json").stdout, `{"application_id":"`+s.id+`","state":"unknown","drain_requested":false,"missing_topics":[],`+
-		`"inbox_lag":null,"source_lag":null,"processes":[],"slots":[],"sources":[],"watermarks":[],"troubles":[],"troubles_unknown_in_slots":[]}`+"\n")
+		`"inbox_lag":null,"source_lag":null,"processes":[],"slots":[],"sources":[],"watermarks":[],"troubles":[],"troubles_unknown_in_slots":[],`+
+		`"unlisted_sources":[],"long_calls":[],"last_failure":null}`+"\n")
 	equal(t, s.parts(), "")
 
 	s.createTopics(2)
@@ -43,7 +45,8 @@ func TestLagCountsOnlyCommittedRecords(t *testing.T) {
 	s.transact(kgo.TryAbort, record())
 	for position, want := range map[int64]int64{0: 3, 1: 2, 2: 1, 6: 1, 7: 0, 10: 0} {
 		s.commit(s.source, 0, position, wire.Report{}.Encode(1024))
-		equal(t, s.status().Sources[0].lagReport, lagReport{Position: position, End: 10, Records: want})
+		got := s.status().Sources[0]
+		equal(t, lagReport{*got.Position, got.End, *got.Records}, lagReport{Position: position, End: 10, Records: want})
 	}
 
 	// This backlog is longer than one fetch.
@@ -54,7 +57,39 @@ func TestLagCountsOnlyCommittedRecords(t *testing.T) {
 	}
 	s.commit(s.source, 0, 10, wire.Report{}.Encode(1024))
 	s.commit(s.source, 1, 3, wire.Report{}.Encode(1024))
+	s.commit(s.source, 2, 0, wire.Report{}.Encode(1024))
 	equal(t, *s.status().SourceLag, 37)
+}
+
+func TestEverySourcePartitionIsListedWithItsTrueLagOrAsUnknown(t *testing.T) {
+	s := newStaged(t).stopped()
+	for partition := range int32(3) {
+		s.produce(&kgo.Record{Topic: s.source, Partition: partition}, &kgo.Record{Topic: s.source, Partition: partition})
+	}
+	s.commit(s.source, 0, 1, wire.Report{}.Encode(1024))
+	lags := func(reads ...wire.TopicRead) string {
+		s.commit(s.id+"-shuffle", 0, 0, wire.Report{Time: 1, Reads: reads}.Encode(1024))
+		r := s.status()
+		all := []*int64{r.SourceLag}
+		for _, source := range r.Sources {
+			all = append(all, source.Records)
+		}
+		text, err := json.Marshal(all)
+		s.check(err)
+		return string(text)
+	}
+	equal(t, lags(wire.TopicRead{Topic: s.source}), "[null,1,null,null]")
+	contains(t, s.app("status").stdout, "The lag is unknown", "unknown  unknown")
+	equal(t, lags(wire.TopicRead{Topic: s.source, Earliest: true}), "[5,1,2,2]")
+	equal(t, lags(wire.TopicRead{Topic: s.source, Earliest: true}, wire.TopicRead{Topic: "far", Elsewhere: true}), "[null,1,2,2]")
+	contains(t, s.app("status").stdout, "The lag is unknown: topic far is on another cluster")
+
+	// The state has a position in partition 1, and has yet to hear of partition 2.
+	topics, err := s.admin.ListTopics(t.Context(), s.source)
+	s.check(err)
+	read := wire.KafkaRead{TopicID: topics[s.source].ID, Partitions: []*wire.Partition{{Position: 1}, {Position: 2}}}
+	s.transact(kgo.TryCommit, &kgo.Record{Topic: s.id + "-state", Key: wire.OperatorKey{Operator: 7}.Append(nil), Value: wire.AppendChange(nil, read.Append(nil))})
+	equal(t, lags(wire.TopicRead{Topic: s.source}), "[3,1,0,2]")
 }
 
 func TestStatusShowsTheLowestWatermarksAndEscapesWhatItIsTold(t *testing.T) {

@@ -24,7 +24,15 @@ type statusReport struct {
 	Troubles          []troubleReport `json:"troubles"`
 	TroublesUnknownIn []int           `json:"troubles_unknown_in_slots"`
 
+	// UnlistedSources has the topics whose partitions Sources lacks.
+	UnlistedSources []string `json:"unlisted_sources"`
+	// LongCalls lacks those of the processes that are not heard.
+	LongCalls   []callReport   `json:"long_calls"`
+	LastFailure *failureReport `json:"last_failure"`
+
 	setByHand []string
+	// deaf is why no process can be heard.
+	deaf error
 }
 
 type processReport struct {
@@ -34,8 +42,12 @@ type processReport struct {
 	ClientID string `json:"client_id"`
 	Slots    []int  `json:"slots"`
 	Spare    bool   `json:"spare"`
+	// Follows is null unless the process is heard.
+	Heard   bool  `json:"heard"`
+	Follows []int `json:"follows"`
 
-	name string
+	name      string
+	migration *wire.Migration
 }
 
 type slotReport struct {
@@ -48,6 +60,8 @@ type slotReport struct {
 	Inbox        *lagReport   `json:"inbox"`
 	Watermarks   []stepReport `json:"watermarks"`
 	OmittedSteps int          `json:"omitted_steps"`
+
+	restoring bool
 }
 
 type ownerReport struct {
@@ -67,7 +81,9 @@ type sourceReport struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	Slot      int    `json:"slot"`
-	lagReport
+	Position  *int64 `json:"position"`
+	End       int64  `json:"end"`
+	Records   *int64 `json:"lag"`
 }
 
 type stepReport struct {
@@ -84,29 +100,39 @@ func newStatusReport(id string, s admin.Status) statusReport {
 	r := statusReport{
 		ID: id, State: s.State, Drain: s.DrainRequested, Missing: append([]string{}, s.Missing...),
 		Processes: []processReport{}, Slots: []slotReport{}, Sources: []sourceReport{}, Watermarks: []stepReport{},
+		UnlistedSources: append([]string{}, s.Unlisted...), LongCalls: []callReport{}, setByHand: s.SetByHand,
 	}
 	r.Troubles, r.TroublesUnknownIn = troublesOf(s)
 	for _, p := range s.Processes {
 		spare := len(p.Slots) == 0 && s.State == admin.Running
-		r.Processes = append(r.Processes, processReport{p.Host, p.PID, p.Address, p.ClientID, append([]int{}, p.Slots...), spare, p.String()})
+		r.Processes = append(r.Processes, processReport{
+			Host: p.Host, PID: p.PID, Address: p.Address, ClientID: p.ClientID, Slots: append([]int{}, p.Slots...), Spare: spare, name: p.String(),
+		})
 	}
+	// A partial sum could pass for an application that has caught up.
 	var inboxLag, sourceLag int64
-	allKnown := len(s.Slots) > 0
+	inboxesKnown, sourcesKnown := len(s.Slots) > 0, len(s.Unlisted) == 0
 	for i, slot := range s.Slots {
 		r.Slots = append(r.Slots, newSlotReport(i, slot))
-		if allKnown = allKnown && slot.Inbox != nil; allKnown {
+		if slot.Inbox == nil {
+			inboxesKnown = false
+		} else {
 			inboxLag += slot.Inbox.Records
 		}
 	}
 	for _, source := range s.Sources {
-		r.Sources = append(r.Sources, sourceReport{source.Topic, source.Partition, source.Slot, lagReport(source.Lag)})
-		sourceLag += source.Records
+		listed := sourceReport{Topic: source.Topic, Partition: source.Partition, Slot: source.Slot, End: source.End}
+		if source.Known {
+			listed.Position, listed.Records = &source.Position, &source.Records
+		}
+		r.Sources, sourceLag, sourcesKnown = append(r.Sources, listed), sourceLag+source.Records, sourcesKnown && source.Known
 	}
-	if allKnown { // A partial sum could pass for an application that has caught up.
-		r.InboxLag, r.SourceLag = &inboxLag, &sourceLag
+	if inboxesKnown {
+		r.InboxLag = &inboxLag
 	}
-	if r.setByHand = s.SetByHand; len(s.SetByHand) > 0 {
-		r.SourceLag = nil
+	// An application that has committed nothing may read topics of which Kafka does not know.
+	if sourcesKnown && (inboxesKnown || len(s.Sources) > 0) {
+		r.SourceLag = &sourceLag
 	}
 	for _, w := range s.Watermarks() {
 		r.Watermarks = append(r.Watermarks, newStepReport(w.StepMarks, w.Slot))

@@ -35,15 +35,30 @@ func (r statusReport) summary() string {
 	default:
 		state = "is running on " + slots
 	}
-	text := "Application " + r.ID + " " + state + ".\n" + r.drain() + r.outages()
+	text := "Application " + r.ID + " " + state + ".\n" + r.drain() + r.outages() + r.news()
+	if len(r.Slots) > 0 && r.State != admin.NeverStarted {
+		text += r.lag()
+	}
+	return text
+}
+
+func (r statusReport) lag() (text string) {
+	const noOffset = "a slot has not committed yet, or the group's offsets have expired or were deleted"
 	switch {
-	case len(r.setByHand) > 0:
-		text += "The lag is unknown: another tool has set the group's offsets for " + strings.Join(r.setByHand, " and ") +
-			". The application ignores those; 'weir app seek' moves its positions.\n"
+	case r.SourceLag != nil && r.InboxLag != nil:
+		text = fmt.Sprintf("Lag: %s in the sources, %s in the inboxes.\n", plural(*r.SourceLag, "record"), terminal.Count(*r.InboxLag))
+	case r.SourceLag != nil:
+		text = fmt.Sprintf("Lag: %s in the sources. In the inboxes it is unknown: %s.\n", plural(*r.SourceLag, "record"), noOffset)
+	case len(r.UnlistedSources) > 0:
+		text = escapedf("The lag is unknown: %s is on another cluster, is gone, or may not be described.", "topic "+strings.Join(r.UnlistedSources, " and topic "))
 	case r.InboxLag != nil:
-		text += fmt.Sprintf("Lag: %s in the sources, %s in the inboxes.\n", plural(*r.SourceLag, "record"), terminal.Count(*r.InboxLag))
-	case len(r.Slots) > 0 && r.State != admin.NeverStarted:
-		text += "The lag is unknown: a slot has not committed yet, or the group's offsets have expired or were deleted.\n"
+		text = "The lag is unknown: the position in some source partitions is not committed yet, or is too far back in the state to look up.\n"
+	default:
+		text = "The lag is unknown: " + noOffset + ".\n"
+	}
+	if len(r.setByHand) > 0 {
+		text += "Another tool has set the group's offsets for " + strings.Join(r.setByHand, " and ") +
+			". The application ignores those, and so does this status; 'weir app seek' moves its positions.\n"
 	}
 	return text
 }
@@ -60,6 +75,8 @@ func (r statusReport) drain() string {
 	return "It is draining.\n"
 }
 
+const unknown = "unknown"
+
 // page lays out one row for each item, and nothing if there is none.
 func page[T any](items []T, right []int, header []string, row func(T) []string) string {
 	if len(items) == 0 {
@@ -75,7 +92,8 @@ func page[T any](items []T, right []int, header []string, row func(T) []string) 
 
 func (r statusReport) slotTable() string {
 	return page(r.Slots, []int{0, 3}, []string{"SLOT", "OWNER", "STATE", "INBOX LAG", "WATERMARK", "LAST COMMIT"}, func(s slotReport) []string {
-		var owner, state, lag, watermark, committed string
+		var owner, state, watermark, committed string
+		lag := unknown
 		if s.Owner != nil {
 			owner, state = s.Owner.name, "running"
 		}
@@ -83,6 +101,10 @@ func (r statusReport) slotTable() string {
 		case s.Finished:
 			state = "finished"
 		case s.Owner == nil:
+		case slices.ContainsFunc(r.LongCalls, func(call callReport) bool { return call.Slot == s.Slot }):
+			state = "stuck"
+		case s.restoring:
+			state = "restoring"
 		case s.Inbox == nil:
 			state = "starting"
 		case s.Outage:
@@ -99,23 +121,38 @@ func (r statusReport) slotTable() string {
 		if s.LastCommit != nil {
 			committed = timeText(*s.LastCommit)
 		}
-		return []string{strconv.Itoa(s.Slot), orDash(owner), orDash(state), orDash(lag), orDash(watermark), orDash(committed)}
+		return []string{strconv.Itoa(s.Slot), orDash(owner), orDash(state), lag, orDash(watermark), orDash(committed)}
 	})
 }
 
 func (r statusReport) processTable() string {
-	return page(r.Processes, nil, []string{"PROCESS", "ADDRESS", "SLOTS"}, func(p processReport) []string {
+	header := []string{"PROCESS", "ADDRESS", "SLOTS"}
+	follows := slices.ContainsFunc(r.Processes, func(p processReport) bool { return len(p.Follows) > 0 })
+	if follows {
+		header = append(header, "FOLLOWS")
+	}
+	return page(r.Processes, nil, header, func(p processReport) []string {
 		slots := slotList(p.Slots)
 		if p.Spare {
 			slots = "spare"
 		}
-		return []string{p.name, p.Address, orDash(slots)}
+		row := []string{p.name, p.Address, orDash(slots)}
+		if follows && !p.Heard {
+			return append(row, unknown)
+		} else if follows {
+			return append(row, orDash(slotList(p.Follows)))
+		}
+		return row
 	})
 }
 
 func (r statusReport) sourceTable() string {
 	return page(r.Sources, []int{1, 2, 3, 4}, []string{"SOURCE", "PARTITION", "SLOT", "POSITION", "LAG", ""}, func(s sourceReport) []string {
-		return []string{s.Topic, fmt.Sprint(s.Partition), strconv.Itoa(s.Slot), fmt.Sprint(s.Position), terminal.Count(s.Records), ""}
+		position, lag := unknown, unknown
+		if s.Position != nil {
+			position, lag = fmt.Sprint(*s.Position), terminal.Count(*s.Records)
+		}
+		return []string{s.Topic, fmt.Sprint(s.Partition), strconv.Itoa(s.Slot), position, lag, ""}
 	})
 }
 

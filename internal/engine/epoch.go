@@ -68,13 +68,13 @@ func (s *Slot) Cut() (Epoch, error) {
 	for _, p := range s.peers {
 		p.out.Flush()
 	}
-	added := s.metrics.Save()
+	added := s.saveTally()
 	s.saveBacklogs()
 	s.save()
 	s.State.Cut()
 	s.sent, s.dirty, s.finalizers, s.finalizing = 0, false, nil, s.finalizers
 
-	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}, Report: s.report(), Tally: s.tally(added)}
+	epoch := Epoch{Position: s.position, Sources: map[uint32][]Position{}, Report: s.report(), Tally: added}
 	for _, source := range s.sources {
 		epoch.Sources[source.ID] = source.positions()
 	}

@@ -6,7 +6,9 @@ import (
 )
 
 func (s *Slot) loadMetrics() (err error) {
-	s.metrics, err = stored.LoadMetrics(s.State)
+	if s.metrics, err = stored.LoadMetrics(s.State); err == nil {
+		s.counts, err = stored.LoadCounts(s.State, s.cfg.Plan.Graph)
+	}
 	return err
 }
 

@@ -180,7 +180,7 @@ func (op *pausing) tell(outcome func(now window.Time)) {
 
 func (op *pausing) advance(watermark.Mark) (window.Time, error) { return op.outage.hold(), nil }
 
-func (op *pausing) describe(p *Progress) {
+func (op *pausing) describe(p *wire.Progress) {
 	p.Outage, p.SetAside = op.outage.paused, len(op.outage.aside)
 }
 

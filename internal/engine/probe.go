@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // A source learns about its topic from probes: which partitions there are, and
@@ -172,7 +173,7 @@ func (op *Source) newPartition(number int, extent Extent) *partition {
 	if !op.Owns(number) || op.started && op.Read.Bounded {
 		return nil
 	}
-	p := &partition{Partition: watermark.Resume(max(op.vacant, op.tracker.Out().Time)), Stop: extent.stableEnd()}
+	p := &partition{Partition: watermark.Resume(max(op.vacant, op.tracker.Out().Time)), Stop: extent.stableEnd(), last: wire.NoRecord}
 	switch {
 	case op.started || op.Read.Start == spec.Earliest:
 		p.Position, p.Earliest = extent.Start, true

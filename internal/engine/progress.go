@@ -5,53 +5,41 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/model/metric"
-	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// Progress is how far one operator has come in one slot.
-type Progress struct {
-	Name    string
-	In, Out watermark.Mark
-	// Laggard is the input that decides In. It is the zero value once all have finished.
-	Laggard watermark.Input
-	// Partition is the one that decides a source's watermark, or -1.
-	Partition int
-	// A bounded source or a splittable DoFn has done Done of its Total work, as far as this slot has seen.
-	Done, Total float64
-	// Outage is set while a stage's first step is paused for one. SetAside counts the elements that it will try again.
-	Outage   bool
-	SetAside int
-}
-
 // reader is an operator that can tell how much of its input is left.
-type reader interface{ describe(*Progress) }
+type reader interface{ describe(*wire.Progress) }
 
 // Tally is what an epoch adds to the counts.
 type Tally struct {
-	// Elements is by the names of plan.Node.Taps.
-	Elements map[string]int64
-	Metrics  metric.Set
+	// Records is by the steps of the plan's graph.
+	Records []int64
+	Metrics metric.Set
 }
 
-func (s *Slot) tally(added metric.Set) Tally {
-	t := Tally{Elements: s.elements, Metrics: added}
+// saveTally writes the counts to the state, and returns what the epoch has added to them.
+func (s *Slot) saveTally() Tally {
 	for _, n := range s.nodes {
 		for i, count := range n.emitted {
 			if count > 0 {
-				t.Elements[n.Outputs[i].Tap()], n.emitted[i] = count, 0
+				s.elements[n.Outputs[i].Tap()], n.emitted[i] = count, 0
 			}
 		}
 	}
-	s.elements = map[string]int64{}
+	t := Tally{Records: s.counts.Save(s.elements), Metrics: s.metrics.Save()}
+	clear(s.elements)
 	return t
 }
 
+// Totals returns the slot's counts from the start of the application. The caller must not change them.
+func (s *Slot) Totals() Tally { return Tally{Records: s.counts.Totals(), Metrics: s.Metrics()} }
+
 // Progress describes the operators as of the last Advance, in the plan's order.
-func (s *Slot) Progress() []Progress {
-	all := make([]Progress, len(s.nodes))
+func (s *Slot) Progress() []wire.Progress {
+	all := make([]wire.Progress, len(s.nodes))
 	for i, n := range s.nodes {
-		all[i] = Progress{Name: n.Name, In: n.tracker.LastIn(), Out: n.tracker.Out(), Partition: -1}
+		all[i] = wire.Progress{Name: n.Name, In: n.tracker.LastIn(), Out: n.tracker.Out()}
 		all[i].Laggard, _ = n.tracker.Laggard()
 		n.describeOwn(&all[i])
 	}
@@ -59,7 +47,7 @@ func (s *Slot) Progress() []Progress {
 }
 
 // describeOwn adds what only the operator knows.
-func (n *node) describeOwn(p *Progress) {
+func (n *node) describeOwn(p *wire.Progress) {
 	if r, ok := n.operator.(reader); ok {
 		r.describe(p)
 	}

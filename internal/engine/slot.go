@@ -77,6 +77,7 @@ type Slot struct {
 	ids      stored.IDs
 	bags     *stored.Bags
 	metrics  *stored.Metrics
+	counts   *stored.Counts
 	elements map[string]int64 // of the stages' tapped collections, in the open epoch
 
 	pace      pace

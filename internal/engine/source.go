@@ -50,6 +50,7 @@ type partition struct {
 	reading    bool  // The caller has been told to fetch it.
 	opening    int64 // the position at which this slot began to read
 	lastActive window.Time
+	last       wire.LastRecord
 }
 
 func newSource(n *node, spec *plan.Source) (*Source, error) {
@@ -75,6 +76,9 @@ func newSource(n *node, spec *plan.Source) (*Source, error) {
 	for i, p := range read.Partitions {
 		if p != nil {
 			op.partitions[i] = &partition{Partition: watermark.Resume(p.Watermark), Position: p.Position, Stop: p.Stop, Earliest: p.Earliest}
+			if p.Earliest {
+				op.partitions[i].last = wire.NoRecord
+			}
 		}
 	}
 	return op, nil
@@ -153,6 +157,14 @@ func (op *Source) Consume(r *spec.Record, now window.Time) error {
 	if found.Kind != watermark.Ordinary {
 		op.noteFinding(r.Partition, found)
 	}
+	switch {
+	case !ok:
+		p.last = wire.UntimedRecord
+	case found.Stray():
+		p.last = wire.StrayRecord
+	default:
+		p.last = wire.TimedRecord
+	}
 	// A partition that gets only strays would otherwise hold the watermark for ever.
 	if !found.Stray() {
 		p.idle, p.lastActive = false, now
@@ -206,14 +218,14 @@ func (op *Source) report() {
 	op.tracker.Report(op.self(), watermark.Combine(op.marks))
 }
 
-func (op *Source) describe(progress *Progress) {
-	var slowest *partition
+func (op *Source) describe(progress *wire.Progress) {
+	progress.Loading, progress.AwaitsTable = op.load != nil && !op.load.done(), op.awaitsTable()
 	for i, p := range op.partitions {
 		if p != nil && op.probes.opened && !op.probes.withheld && op.Read.Bounded {
 			progress.Done, progress.Total = progress.Done+float64(p.Position-p.opening), progress.Total+float64(p.Stop-p.opening)
 		}
-		if p != nil && !op.finished(p) && (slowest == nil || p.Watermark < slowest.Watermark || p.Watermark == slowest.Watermark && slowest.idle) {
-			slowest, progress.Partition = p, i
+		if p != nil && !op.finished(p) {
+			progress.Partitions = append(progress.Partitions, wire.PartitionProgress{Number: int32(i), Position: p.Position, Watermark: p.Watermark, Idle: p.idle, Last: p.last})
 		}
 	}
 }

@@ -137,7 +137,7 @@ func sizeOf(elem []byte) float64 {
 	return 0
 }
 
-func (op *splittable) describe(p *Progress) {
+func (op *splittable) describe(p *wire.Progress) {
 	p.Done, p.Total = min(max(op.done, 0), op.received), op.received
 }
 

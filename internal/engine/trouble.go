@@ -12,7 +12,7 @@ import (
 func (s *Slot) troubles() []wire.StepTrouble {
 	byStep := maps.Clone(s.metrics.Troubles())
 	for _, n := range s.nodes {
-		var now Progress
+		var now wire.Progress
 		if _, isStage := n.Spec.(*plan.Stage); isStage {
 			n.describeOwn(&now)
 		}

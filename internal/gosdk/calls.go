@@ -141,14 +141,16 @@ func (c *calls) finishBundle() {
 }
 
 // startInput comes before the calls for one element or timer of the bundle.
-func (c *calls) startInput(index int, input []byte) {
+func (c *calls) startInput(index int, kind wire.InputKind, input []byte) {
 	c.input, c.index, c.number = input, index, 0
 	c.serial++
-	c.trail.SetInput(input)
+	c.trail.SetInput(kind, input)
 }
 
 // endInputs comes before the calls that belong to none.
-func (c *calls) endInputs(b *bundle.Bundle) { c.startInput(b.Count+len(b.Timers), nil) }
+func (c *calls) endInputs(b *bundle.Bundle) {
+	c.startInput(b.Count+len(b.Timers), wire.ElementInput, nil)
+}
 
 func (s *callSite) ProcessElement(ctx context.Context, e *exec.FullValue, values ...exec.ReStream) (err error) {
 	c := s.calls
@@ -290,7 +292,7 @@ func (c *calls) run(b *bundle.Bundle, execute func() error) (skipped bool, err e
 	if !c.processor.stage.Splittable {
 		return false, execute()
 	}
-	c.startInput(0, b.Data)
+	c.startInput(0, wire.ElementInput, b.Data)
 	skipped = true
 	err = c.first.call(func() error {
 		skipped = false

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir/internal/kafka/spec"
+	"github.com/weirstream/weir/internal/plan"
 )
 
 // CheckTopics runs the checks of a planned pipeline's Kafka steps. A DoFn's own Setup would wait for its first element.
@@ -27,4 +29,16 @@ func CheckTopics(ctx context.Context, p *beam.Pipeline, log *slog.Logger) error 
 		}
 	}
 	return nil
+}
+
+// deadLettersOf returns a write for each of a pipeline's dead-letter topics.
+func deadLettersOf(p *beam.Pipeline) (all []spec.Write, err error) {
+	edges, _, err := p.Build()
+	for _, edge := range edges {
+		sink, isSink := offlineNativeOf(edge.DoFn).(*plan.Sink)
+		if isSink && sink.DeadLetters && !slices.ContainsFunc(all, func(w spec.Write) bool { return w.Topic == sink.Topic }) {
+			all = append(all, sink.Write)
+		}
+	}
+	return all, err
 }

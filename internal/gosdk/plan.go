@@ -70,6 +70,9 @@ func planWith(ctx context.Context, p *beam.Pipeline, operatorOf func(*graph.DoFn
 	if err != nil {
 		return nil, err
 	}
+	if planned.DeadLetters, err = deadLettersOf(p); err != nil {
+		return nil, err
+	}
 	return planned, planned.DescribeTypes(described.types())
 }
 

@@ -1,6 +1,9 @@
 package gosdk
 
-import "github.com/weirstream/weir/internal/compose/dofn"
+import (
+	"github.com/weirstream/weir/internal/compose/dofn"
+	"github.com/weirstream/weir/internal/wire"
+)
 
 // drivePools becomes the runner of the composer's steps that emit an element's outputs after they have taken later ones.
 func (p *processor) drivePools() {
@@ -24,8 +27,8 @@ func (c *calls) Input() dofn.Input { return dofn.Input{Index: c.index, Encoded: 
 // Return implements dofn.Runner.
 func (c *calls) Return(to dofn.Input) {
 	c.index, c.input = to.Index, to.Encoded
-	c.trail.SetInput(to.Encoded)
+	c.trail.SetInput(wire.ElementInput, to.Encoded)
 }
 
-// Waiting implements dofn.Runner. A death now may be that of any call, so the trail must name none.
-func (c *calls) Waiting() { c.trail.SetInput(nil) }
+// Waiting implements dofn.Runner.
+func (c *calls) Waiting(oldest dofn.Input) { c.trail.SetInput(wire.AwaitedInput, oldest.Encoded) }

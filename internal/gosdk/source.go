@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 
 	"github.com/weirstream/weir/internal/model/element"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // source feeds a bundle's elements and timers in the place of the SDK's DataSource, which
@@ -55,7 +56,7 @@ func (s *source) feed(r *run) error {
 		if err != nil {
 			return fmt.Errorf("decoding an element: %v", err) //nolint:errorlint // The SDK would take an io.EOF for the bundle's end.
 		}
-		r.processor.calls.startInput(int(r.decoded), start[:len(start)-len(data)])
+		r.processor.calls.startInput(int(r.decoded), wire.ElementInput, start[:len(start)-len(data)])
 		if err := s.out.ProcessElement(r.ctx, &s.element, values...); err != nil {
 			return err
 		}
@@ -75,7 +76,7 @@ func (s *source) fire(r *run) error {
 			return r.ctx.Err()
 		}
 		calls := r.processor.calls
-		calls.startInput(i, t.Data)
+		calls.startInput(i, wire.TimerInput, t.Data)
 		if err := calls.first.call(func() error { return s.timed[calls.first.step].ProcessTimers(t.Family, bytes.NewReader(t.Data)) }); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/window"
 )
@@ -24,6 +25,8 @@ type Plan struct {
 	Graph []*Node
 	// Unbounded tells whether the pipeline may run without end.
 	Unbounded bool
+	// DeadLetters has a write for each topic that gets dead letters, whether or not an operator makes it.
+	DeadLetters []spec.Write
 	// Environments has those in which some stage runs, by id.
 	Environments map[string]*pipepb.Environment
 

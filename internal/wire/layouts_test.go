@@ -84,6 +84,8 @@ func layouts() []layout {
 	custom, _, _ := element.CustomWindows.CutAny([]byte(time5 + "\x01w"))
 
 	return []layout{
+		laidOut("counts", Counts{{1, 5}, {2, 300}}, Counts.Append, ParseCounts, "counts",
+			"\x01"+"\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x05"+"\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x01\x2c", 0, 1, 13),
 		laidOut("slot", Slot{Position: 3, LastID: 300, Finished: true, Peers: []Peer{{1, 2, 3, 4, 5, false}, {Sent: 128, Congested: true}}},
 			Slot.Append, func(b []byte) (Slot, error) { return ParseSlot(b, 2) }, "slot",
 			"\x06\xac\x02\x00\x01"+"\x01\x02\x03\x04\x05\x00"+"\x80\x01\x00\x00\x00\x00\x01"),

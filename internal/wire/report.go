@@ -32,6 +32,8 @@ type Report struct {
 	Paused bool `json:"paused"`
 	// Outage is set while some step of the slot is paused for one.
 	Outage bool `json:"outage"`
+	// Reads has the topics that the pipeline reads. It is nil if the report does not say, and empty if there are none.
+	Reads []TopicRead `json:"reads"`
 	// Troubles has the steps that have had any, the most pressing first, and OmittedTroubles counts those
 	// after them that had no room. It is nil if the report does not say, and empty if there are none.
 	Troubles        []StepTrouble `json:"troubles"`
@@ -39,6 +41,15 @@ type Report struct {
 	// Steps has the stateful steps, the lowest output watermark first. Omitted counts those after them that had no room.
 	Steps   []StepMarks `json:"steps"`
 	Omitted int         `json:"omitted"`
+}
+
+// TopicRead is a topic that a pipeline reads.
+type TopicRead struct {
+	Topic string `json:"topic"`
+	// Earliest is set if a partition with no position is read from its start.
+	Earliest bool `json:"earliest,omitzero"`
+	// Elsewhere is set if the group gets no offsets for it: it is on another cluster, or the runner's principal may not read it.
+	Elsewhere bool `json:"elsewhere,omitzero"`
 }
 
 // StepMarks is the watermarks of one step in one slot.
@@ -59,7 +70,8 @@ func (r Report) Encode(limit int) string {
 	b = appendFlag(appendFlag(b, "can_drain", r.CanDrain), "draining", r.Draining)
 
 	const longestEnding = len(`],"omitted":9223372036854775807}`)
-	b = r.appendTroubles(appendFlag(b, "outage", r.Outage), limit-longestEnding)
+	b = r.appendReads(appendFlag(b, "outage", r.Outage), limit/2)
+	b = r.appendTroubles(b, limit-longestEnding)
 	listed := 0
 	for separator := `,"steps":[`; listed < len(r.Steps); separator = "," {
 		longer := r.Steps[listed].appendTo(append(b, separator...))
@@ -75,6 +87,18 @@ func (r Report) Encode(limit int) string {
 		b = fmt.Appendf(b, `,"omitted":%d`, omitted)
 	}
 	return string(append(b, '}'))
+}
+
+// appendReads appends all of them or none, since a part would pass for the whole.
+func (r Report) appendReads(b []byte, limit int) []byte {
+	if r.Reads == nil {
+		return b
+	}
+	reads, _ := json.Marshal(r.Reads) // Strings and flags always encode.
+	if longer := append(append(b, `,"reads":`...), reads...); len(longer) <= limit {
+		return longer
+	}
+	return b
 }
 
 func (s StepMarks) appendTo(b []byte) []byte {

@@ -19,6 +19,7 @@ const (
 	SpacePart         Space = 'p' // the first parts of a large element that is arriving
 	SpaceProgress     Space = 'w' // an operator's watermarks
 	SpaceOperator     Space = 'o' // what little else an operator remembers
+	SpaceCounts       Space = 'n' // how many elements each step has had
 	SpaceChunk        Space = 'c' // a piece of a bag
 	SpaceLargePart    Space = 'l' // a piece of a value that is too large for one record
 	SpaceLarge        Space = 'L' // how many pieces such a value has

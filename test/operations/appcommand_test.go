@@ -49,6 +49,10 @@ func TestTheAppCommand(t *testing.T) {
 	}{
 		{"status follows a stream", 2, statusFollowsAStream},
 		{"status shows a spare", 1, statusShowsASpare},
+		{"status lists the partitions of a slot that hangs before its first commit", 2, statusListsThePartitionsOfASlotThatHangsBeforeItsFirstCommit},
+		{"status shows the error of a run that has failed", 2, statusShowsTheErrorOfARunThatHasFailed},
+		{"status and the page show standbys", 1, standbysAreShown},
+		{"the page counts pending letters", 2, pendingLettersAreCounted},
 		{"status shows back-pressure", 16, statusShowsBackPressure},
 		{"status shows a pause and keeps its counts", 1, statusShowsAPauseAndKeepsItsCounts},
 		{"a drain finishes all copies while input keeps coming", 4, drainFinishesAllCopiesWhileInputKeepsComing},
@@ -92,10 +96,11 @@ type appStatus struct {
 	InboxLag  *int64 `json:"inbox_lag"`
 	SourceLag *int64 `json:"source_lag"`
 	Processes []struct {
-		Slots []int
-		Spare bool
+		Slots, Follows []int
+		Spare          bool
 	}
-	Slots []struct {
+	LongCalls []struct{ Element string } `json:"long_calls"`
+	Slots     []struct {
 		Owner *struct {
 			Host string
 			PID  int
@@ -115,7 +120,9 @@ type appStatus struct {
 	}
 }
 
-func (s appStatus) caughtUp() bool { return s.InboxLag != nil && *s.InboxLag == 0 && *s.SourceLag == 0 }
+func (s appStatus) caughtUp() bool {
+	return s.InboxLag != nil && s.SourceLag != nil && *s.InboxLag == 0 && *s.SourceLag == 0
+}
 
 func (o appCommand) awaitStatus(what string, holds func(appStatus) bool) appStatus {
 	o.T.Helper()
@@ -293,7 +300,7 @@ func resetFinishesARemovalByHand(o appCommand) {
 		if _, err := o.Broker.Admin.DeleteTopics(o.T.Context(), deleted...); err != nil {
 			o.T.Fatal(err)
 		}
-		harness.Eventually(o.T, "the deletion", func() bool { return len(o.topicsNow()) == 4-len(deleted) })
+		harness.Eventually(o.T, "the deletion", func() bool { return len(o.topicsNow()) == 5-len(deleted) })
 		o.app("status", 0, "is incomplete", deleted[0])
 		o.app("reset --yes", 0)
 		o.requireRemoved(o.Opts.StateDir, in.Name, out.Name)

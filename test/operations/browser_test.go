@@ -50,6 +50,15 @@ func checkedTexts(j *harness.Job, check string) harness.Topic {
 	return in
 }
 
+// ruledTexts gives the job a chain of so many more steps.
+func ruledTexts(j *harness.Job, count int) {
+	texts := readTexts(j, j.CreateTopic("ruled", 1))
+	for n := range count {
+		texts = weir.Apply(texts, fmt.Sprintf("Rule%02d", n), decorate)
+	}
+	texts.Result()
+}
+
 func TestThePageShowsNamedStepsAndLiveCounts(t *testing.T) {
 	for name, prefix := range map[string]string{"at the root": "", "under a prefix": "/ops/weir"} {
 		t.Run(name, func(t *testing.T) {

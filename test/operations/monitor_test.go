@@ -90,7 +90,7 @@ func TestTheLagOfASlotThatIsStuckInUserCodeStillShows(t *testing.T) {
 	lagIs := func(want int64) func(monitor.Status) bool {
 		return func(s monitor.Status) bool {
 			last := len(s.History) - 1
-			return len(s.Sources) == 1 && s.Sources[0].Lag == want && last >= 0 && s.History[last].Lag != nil && *s.History[last].Lag == want
+			return len(s.Sources) == 1 && s.Sources[0].Lag != nil && *s.Sources[0].Lag == want && last >= 0 && s.History[last].Lag != nil && *s.History[last].Lag == want
 		}
 	}
 	func() {

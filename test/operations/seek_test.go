@@ -192,9 +192,9 @@ func offsetsOfKafkasToolGetAWarning(o appCommand) {
 	in, out := o.copyTopic()
 	o.copyUntil(out, "a", "b")
 	o.setByHand(in.Name, 1)
-	o.app("status", 0, "The lag is unknown: another tool has set the group's offsets for "+in.Name)
-	o.app("status --json", 0, `"source_lag":null`)
 	in.WriteText(0, "c")
+	o.app("status", 0, "Lag: 1 record in the sources", "Another tool has set the group's offsets for "+in.Name)
+	o.app("status --json", 0, `"source_lag":1`, `"position":2,"end":3,"lag":1`)
 	o.copyUntil(out, "a", "b", "c")
 	if log := o.Log.String(); strings.Count(log, setByHandWarning) != 1 || !strings.Contains(log, "`weir app seek`") ||
 		!strings.Contains(log, "topic="+in.Name+" partition=0 group_offset=0 position=2") {

@@ -71,7 +71,11 @@ func PlanReset(ctx context.Context, client *kgo.Client, id, stateParent string) 
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range []*topic{inv.shuffle, resumes, inv.state} {
+	bulletins, err := findStatusTopic(ctx, client, id)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range []*topic{inv.shuffle, resumes, bulletins, inv.state} {
 		if t != nil {
 			r.Items = append(r.Items, Item{Topic, t.Name, t.ID})
 		}

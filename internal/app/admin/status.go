@@ -41,8 +41,12 @@ type Status struct {
 	Processes []Process
 	Slots     []Slot
 	Sources   []Source
-	// SetByHand lists the source topics in which another tool has set offsets. Those partitions are not among the Sources.
+	// Unlisted has the source topics whose partitions are not known: they are on another cluster, or are gone, or the client may not describe them.
+	Unlisted []string
+	// SetByHand lists the source topics in which another tool has set offsets.
 	SetByHand []string
+
+	instance string // as in a bulletin
 }
 
 // Slot is the status of one slot.
@@ -54,24 +58,17 @@ type Slot struct {
 	Report wire.Report
 }
 
-// Source is one partition that the application reads.
-type Source struct {
-	Topic     string
-	Partition int32
-	Slot      int
-	Lag
-}
-
 // Describe finds an application's status. Its work does not grow with the state or the backlog.
-func Describe(ctx context.Context, client *kgo.Client, id string) (Status, error) {
+// A caller that has the pipeline may give the topics that it reads, which Kafka knows only from the first commit on.
+func Describe(ctx context.Context, client *kgo.Client, id string, reads ...wire.TopicRead) (Status, error) {
 	inv, err := takeInventory(ctx, client, id)
 	if err != nil {
 		return Status{}, err
 	}
-	return inv.describe(ctx)
+	return inv.describe(ctx, reads...)
 }
 
-func (inv inventory) describe(ctx context.Context) (_ Status, err error) {
+func (inv inventory) describe(ctx context.Context, reads ...wire.TopicRead) (_ Status, err error) {
 	id := inv.group.name
 	// A stray record or offset must not hide the status of what is plainly Weir's.
 	if !inv.group.usedByWeir() {
@@ -93,10 +90,11 @@ func (inv inventory) describe(ctx context.Context) (_ Status, err error) {
 		s.State = Incomplete
 		return s, nil
 	}
+	s.instance = InstanceOf(inv.state.Topic)
 	if err := s.findSlots(ctx, inv); err != nil {
 		return Status{}, err
 	}
-	if err := s.findSources(ctx, inv); err != nil {
+	if err := s.findSources(ctx, inv, reads); err != nil {
 		return Status{}, err
 	}
 	s.State = s.judge()
@@ -152,36 +150,6 @@ func (s *Status) findSlots(ctx context.Context, inv inventory) error {
 			return err
 		}
 		s.Slots[o.Partition].Inbox, s.Slots[o.Partition].Report = &lag, report
-	}
-	return nil
-}
-
-func (s *Status) findSources(ctx context.Context, inv inventory) error {
-	for _, o := range inv.group.setByHand {
-		if o.Topic != inv.shuffle.Name && !slices.Contains(s.SetByHand, o.Topic) {
-			s.SetByHand = append(s.SetByHand, o.Topic)
-		}
-	}
-	var t *topic
-	for _, o := range inv.group.ours {
-		if o.Topic == inv.shuffle.Name {
-			continue
-		}
-		report, err := reportOf(o)
-		if err == nil && (t == nil || t.Name != o.Topic) {
-			t, err = findTopic(ctx, inv.client, o.Topic)
-		}
-		if err != nil {
-			return err
-		}
-		if t == nil { // It was deleted, and its offsets are about to follow.
-			continue
-		}
-		lag, err := t.lag(ctx, o.Partition, o.At, report.Slot < len(s.Slots) && s.Slots[report.Slot].Report.Finished)
-		if err != nil {
-			return err
-		}
-		s.Sources = append(s.Sources, Source{o.Topic, o.Partition, report.Slot, lag})
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ type Options struct {
 	StateDir           string
 	MemoryBudget       int64
 	DeathsToConvict    int
+	StuckLimit         time.Duration
 	Standbys           int
 	DropState          []string
 	RenameState        []string
@@ -89,12 +90,15 @@ func (o Options) Complete() (Options, error) {
 		return o, fmt.Errorf("the session time-out (--weir_session_timeout) must be at least 100ms, not %v", o.SessionTimeout)
 	case o.TransactionTimeout != 0 && o.TransactionTimeout < 100*time.Millisecond:
 		return o, fmt.Errorf("the transaction time-out (--weir_transaction_timeout) must be at least 100ms, not %v", o.TransactionTimeout)
+	case o.StuckLimit > 0 && o.StuckLimit < time.Second:
+		return o, fmt.Errorf("the limit on a call (--weir_stuck_limit) must be at least 1s, or negative for none, not %v", o.StuckLimit)
 	case o.MemoryBudget != 0 && o.MemoryBudget < policy.LeastMemory:
 		return o, fmt.Errorf("the memory budget (--weir_memory_budget) must be at least %dMiB, not %d bytes", policy.LeastMemory>>20, o.MemoryBudget)
 	case o.DeathsToConvict < -1 || o.DeathsToConvict > 0 && o.DeathsToConvict < leastDeaths:
 		return o, fmt.Errorf("the deaths that convict an element (--weir_deaths_to_convict) must be at least %d, or -1 for no convictions, not %d", leastDeaths, o.DeathsToConvict)
 	}
 	o.DeathsToConvict = cmp.Or(o.DeathsToConvict, defaultDeaths)
+	o.StuckLimit = cmp.Or(o.StuckLimit, 5*time.Minute)
 	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
 	o.CommitInterval = cmp.Or(o.CommitInterval, defaultCommitInterval)
 	o.CommitGap = cmp.Or(o.CommitGap, o.CommitInterval/20)

@@ -12,7 +12,7 @@ func TestNoOptionsGiveTheDocumentedDefaults(t *testing.T) {
 	got, err := Options{}.Complete()
 	want := Options{
 		ApplicationID: "weir", CommitInterval: 100 * time.Millisecond, CommitGap: 5 * time.Millisecond, MaxBundleSize: 10_000,
-		SessionTimeout: 10 * time.Second, TransactionTimeout: 10 * time.Second, DeathsToConvict: 5, Logger: slog.Default(),
+		SessionTimeout: 10 * time.Second, TransactionTimeout: 10 * time.Second, DeathsToConvict: 5, StuckLimit: 5 * time.Minute, Logger: slog.Default(),
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v and the error %v, want %+v", got, err, want)

@@ -14,19 +14,22 @@ import (
 	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/app/config"
 	"github.com/weirstream/weir/internal/app/process"
+	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/kafka/embedded"
 	"github.com/weirstream/weir/internal/status/monitor"
 )
 
 // Run is process.Run with a broker and a state directory. The options must be complete.
 func Run(ctx context.Context, job process.Job, opts config.Options) (process.Outcome, error) {
-	if err := job.Monitor.Begin(opts.ApplicationID, admin.Self().String(), job.Plan, opts.Logger, time.Now()); err != nil {
+	watched := monitor.Run{Application: opts.ApplicationID, Self: admin.Self().String(), Plan: job.Plan, StuckLimit: opts.StuckLimit, Log: opts.Logger}
+	watched.Namer, _ = job.Harness.(bundle.Namer)
+	if err := job.Monitor.Begin(watched, time.Now()); err != nil {
 		return process.Outcome{}, err
 	}
 	stopTicks := Every(monitor.TickInterval, "the monitor", opts.Logger, job.Monitor.Tick)
 	outcome, err := run(ctx, job, opts)
 	stopTicks()
-	job.Monitor.End(outcome.Finished, err)
+	job.Monitor.End(outcome.Finished, err, time.Now())
 	return outcome, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // Forecast is what a start would do.
@@ -39,7 +40,7 @@ func Check(ctx context.Context, pipeline *plan.Plan, opts config.Options, cluste
 		return Forecast{New: true}, err
 	}
 	app := p.stored(ctx)
-	progress := app.showProgress()
+	progress := app.showProgress(func(*wire.Migration) {})
 	source, stop := app.readAhead()
 	defer stop()
 	// The inboxes of a running application are gone before they could be read. They have only what the manifests describe.

@@ -15,7 +15,7 @@ type epoch struct {
 	lease   *lease
 	records *spool
 	// These are for the monitor.
-	marks    []engine.Progress
+	place    monitor.Place
 	failures monitor.Failures
 	// committed gets the end of the slot's changelog once the epoch is in Kafka. After a failure it gets nothing.
 	committed chan int64

@@ -124,7 +124,11 @@ func (d *deathWatch) lastCall(left []byte) *suspect.LastCall {
 	if len(left) < wire.TrailSize {
 		return nil
 	}
-	id, step, start := (*wire.Trail)(left).Read()
+	trail := (*wire.Trail)(left)
+	id, step, start := trail.Read()
+	if trail.Kind() == wire.AwaitedInput {
+		start = nil // The death may have been that of any call.
+	}
 	for _, op := range d.plan.Ops {
 		if stage, ok := op.Spec.(*plan.Stage); ok && op.ID == id && step >= 0 && step < len(stage.Steps) {
 			return &suspect.LastCall{Owner: string(left[wire.TrailSize:]), Step: stage.Steps[step], Name: d.namer.Name(stage, start), Start: start}
@@ -133,17 +137,25 @@ func (d *deathWatch) lastCall(left []byte) *suspect.LastCall {
 	return nil
 }
 
-// prepare comes before each round.
-func (c *slotCare) prepare(slot *engine.Slot, now time.Time) {
+// openTrail returns one that outlasts the process, if anything does. It is valid until close.
+func (c *slotCare) openTrail() *wire.Trail {
 	if c == nil {
-		return
+		return new(wire.Trail)
+	}
+	return (*wire.Trail)(c.trail.Memory)
+}
+
+// prepare comes before each round.
+func (c *slotCare) prepare(trail *wire.Trail, now time.Time) engine.Care {
+	care := engine.Care{Trail: trail}
+	if c == nil {
+		return care
 	}
 	c.watch.Review(now)
-	care := engine.Care{Trail: (*wire.Trail)(c.trail.Memory)}
 	if c.watch.Careful() {
 		care.Watcher, care.OnlyCommitted, care.Holding = c.watch, c.watch.Strict(), now.Before(c.watch.HeldUntil())
 	}
-	slot.TakeCare(care)
+	return care
 }
 
 // restrain applies the care to the decision of when to work and when to cut.

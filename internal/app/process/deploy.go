@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -13,6 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/engine/migrate"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/model/metric"
+	"github.com/weirstream/weir/internal/status/monitor"
 )
 
 // A start does not read the manifests, which are deep in the changelogs. It joins the group, and each slot looks
@@ -53,6 +55,7 @@ func (p *process) deploy(ctx context.Context) (metric.Set, error) {
 	for d := (deployment{process: p, told: map[string]bool{}}); ; {
 		err := p.findTopics(ctx)
 		if err == nil {
+			p.watchApplication()
 			err = p.checkSlots()
 		}
 		if closed(ctx.Done()) {
@@ -69,6 +72,7 @@ func (p *process) deploy(ctx context.Context) (metric.Set, error) {
 		if err = d.makeWay(ctx, err); err != nil || closed(ctx.Done()) {
 			return nil, ignoreIfEnded(ctx, err)
 		}
+		p.job.Monitor.Waiting(monitor.Joining)
 	}
 }
 
@@ -143,6 +147,7 @@ func (d *deployment) makeWay(ctx context.Context, obstacle error) error {
 }
 
 func (d *deployment) tellOnce(message string) {
+	d.job.Monitor.Waiting(strings.ToUpper(message[:1]) + message[1:] + ".")
 	if !d.told[message] {
 		d.told[message] = true
 		d.log.Info(message, "application", d.opts.ApplicationID)
@@ -150,6 +155,7 @@ func (d *deployment) tellOnce(message string) {
 }
 
 func (d *deployment) tryMigration(ctx context.Context, staleSlot int) error {
+	d.job.Monitor.Waiting("The state must be migrated first.")
 	err := d.exclusively(ctx, func(ctx context.Context, app *stoppedApp) error { return app.migrate(ctx, staleSlot) })
 	if errors.Is(err, kerr.InconsistentGroupProtocol) {
 		return err

@@ -39,10 +39,11 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 	req.TransactionalID, req.Group = c.transactionID, c.group
 	req.ProducerID, req.ProducerEpoch = producer, producerEpoch
 	var leases []*lease
+	reads := c.users.reads()
 	for _, e := range batch {
 		leases = append(leases, e.lease)
 		report := e.Report
-		report.Time = window.At(time.Now())
+		report.Time, report.Reads = window.At(time.Now()), reads
 		addOffset(req, c.topics.Shuffle, engine.Position{Partition: int32(e.lease.slot), Offset: e.Position}, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
 		brief := briefReport(e.lease.slot)
 		for id, t := range c.users.local { // These are for lag tools, and keep the leader epochs.

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weirstream/weir/internal/status/monitor"
 	"github.com/weirstream/weir/internal/wire"
 )
 
 // followWatcher also hears which slots the process follows. The monitor is one.
 type followWatcher interface {
 	membershipWatcher
-	Following([]monitor.Followed)
+	Following([]wire.FollowedSlot)
 }
 
 // follows is which slots the group's leader has told the process to follow, and how far it is with each.
@@ -146,11 +145,11 @@ func (f *follows) slots() []int {
 }
 
 func (f *follows) publish() {
-	all := make([]monitor.Followed, 0, len(f.followed))
+	all := make([]wire.FollowedSlot, 0, len(f.followed))
 	for _, at := range f.followed {
-		all = append(all, monitor.Followed{Slot: at.Slot, Successor: at.Role == wire.Successor, CaughtUp: at.CaughtUp, Unread: at.unread})
+		all = append(all, wire.FollowedSlot{Slot: at.Slot, Successor: at.Role == wire.Successor, CaughtUp: at.CaughtUp, Unread: at.unread})
 	}
-	slices.SortFunc(all, func(a, b monitor.Followed) int { return a.Slot - b.Slot })
+	slices.SortFunc(all, func(a, b wire.FollowedSlot) int { return a.Slot - b.Slot })
 	f.Following(all)
 }
 

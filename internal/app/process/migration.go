@@ -3,7 +3,6 @@ package process
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -29,7 +28,8 @@ func (a *stoppedApp) migrate(ctx context.Context, staleSlot int) error {
 	if _, rescales := errors.AsType[*staleError](a.checkSlots()); !rescales && a.topics.Slots() != a.wantedSlots() {
 		return a.checkSlots()
 	}
-	progress := a.showProgress()
+	progress := a.showProgress(a.job.Monitor.Migrating)
+	defer a.job.Monitor.Migrating(nil)
 	if stale, err := a.isStale(staleSlot); !stale || err != nil {
 		return err
 	}
@@ -77,34 +77,6 @@ func (a *stoppedApp) logReport(r migrate.Report) {
 	}
 	for _, loss := range r.Losses {
 		a.log.Warn("the migration drops state, as a flag allows", "change", loss)
-	}
-}
-
-// progressInterval is how often a long migration says how far it is.
-const progressInterval = 2 * time.Second
-
-// showProgress logs that of the restores, and returns the function that logs that of the rewrite.
-func (a *stoppedApp) showProgress() func(slots int, entries int64) {
-	last := time.Now()
-	var mu sync.Mutex // Several slots are restored at once.
-	due := func() bool {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Since(last) < progressInterval {
-			return false
-		}
-		last = time.Now()
-		return true
-	}
-	a.restoring = func(slot int, done, total int64) {
-		if due() {
-			a.log.Info("reading the state", "slot", slot, "slots", a.topics.Slots(), "percent", 100*done/max(total, 1))
-		}
-	}
-	return func(slots int, entries int64) {
-		if due() {
-			a.log.Info("rewriting the state", "slots_done", slots, "slots", a.topics.Slots(), "entries", entries)
-		}
 	}
 }
 

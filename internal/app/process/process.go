@@ -61,6 +61,7 @@ type process struct {
 	// trimmer is for the inboxes, and orders for the resume topic.
 	trimmer, orders *trimmer
 	deaths          *deathWatch
+	watchers        watchers
 
 	losses  losses
 	commits atomic.Int64
@@ -82,7 +83,10 @@ func Run(ctx context.Context, job Job, opts config.Options, cluster spec.Cluster
 	var err error
 	if p.client, err = p.clients.connect(ctx); err == nil {
 		defer p.client.Close()
+		p.startWatching(ctx)
+		defer p.stopWatching()
 		metrics, err = p.deploy(ctx)
+		job.Monitor.End(metrics != nil, err, time.Now())
 	} else {
 		err = ignoreIfEnded(ctx, err)
 	}
@@ -112,7 +116,7 @@ func (p *process) takePart(ctx context.Context) (metrics metric.Set, err error) 
 		p.deaths.close()
 	}
 	if !p.mayGoOnAfter(err) {
-		p.job.Monitor.End(metrics != nil, err)
+		p.job.Monitor.End(metrics != nil, err, time.Now())
 	}
 
 	endChores()
@@ -152,7 +156,8 @@ func (p *process) startChores(ctx context.Context) (end func()) {
 	})
 	start("the request of a drain", func() { keepServingDrains(ctx, p.job.Drains, p.clients) })
 	if p.job.Monitor.Watched() {
-		start("the survey of lag", func() { keepSurveying(ctx, p.client, p.opts.ApplicationID, p.job.Monitor, p.disk, p.log) })
+		reads := p.users.reads()
+		start("the survey of lag", func() { p.keepSurveying(ctx, reads) })
 	}
 	return func() {
 		cancel()

@@ -10,6 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/state"
 	"github.com/weirstream/weir/internal/status/monitor"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // saveInterval bounds how far the local store lags the changelog, and so what a restart must read.
@@ -30,6 +31,8 @@ type pump struct {
 	watch    *monitor.SlotWatch
 	losses   *losses
 	care     *slotCare
+	// trail says which call the slot is in.
+	trail *wire.Trail
 
 	// epochs counts those that have been committed.
 	epochs   int
@@ -43,15 +46,18 @@ type pump struct {
 	result, metrics metric.Set
 }
 
-func (p *pump) run(ctx context.Context) error {
+// run takes the offset at which the slot's changelog ends.
+func (p *pump) run(ctx context.Context, offset int64) error {
 	p.lastCut, p.lastSave = time.Now(), time.Now()
 	p.slot.Pace(stopwatch{time.Now(), p.stopping}, p.interval)
-	p.watch.Restored(p.slot.Metrics())
-	p.watch.Reached(p.slot.Progress(), p.slot.Paused())
+	p.watch.Restored(p.slot.Totals(), p.place(), offset)
+	p.watch.Follow(p.trail)
+	defer p.watch.Follow(nil)
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 
 	for p.result == nil {
+		p.watch.Busy()
 		p.slot.Rest()
 		now := time.Now()
 		slot := p.care.restrain(p.observe(), now)
@@ -84,6 +90,10 @@ type stopwatch struct {
 func (w stopwatch) Elapsed() time.Duration { return time.Since(w.started) }
 func (w stopwatch) Stopping() bool         { return closed(w.stopping) }
 
+func (p *pump) place() monitor.Place {
+	return monitor.Place{Operators: p.slot.Progress(), Paused: p.slot.Paused()}
+}
+
 func (p *pump) observe() policy.Slot {
 	return policy.Slot{
 		Deadline: p.lastCut.Add(p.interval), Dirty: p.slot.Dirty(), Full: p.slot.Full() || p.out.records.large(),
@@ -94,7 +104,7 @@ func (p *pump) observe() policy.Slot {
 
 func (p *pump) work(ctx context.Context, now time.Time) error {
 	p.unreported = true
-	p.care.prepare(p.slot, now)
+	p.slot.TakeCare(p.care.prepare(p.trail, now))
 	if err := errors.Join(p.in.round(ctx, now, p.interval), p.out.records.Err()); err != nil {
 		return err
 	}
@@ -114,21 +124,22 @@ func (p *pump) finalizeInFlight(ctx context.Context) {
 	if p.inFlight == nil {
 		return
 	}
+	var offset int64
 	select {
-	case <-p.inFlight.committed:
+	case offset = <-p.inFlight.committed:
 	case <-ctx.Done():
 		if len(p.inFlight.committed) == 0 {
 			return
 		}
+		offset = <-p.inFlight.committed
 	}
-	p.report()
+	p.report(offset)
 	p.slot.Finalize()
 }
 
 // report tells the monitor that the epoch in flight is committed.
-func (p *pump) report() {
-	p.watch.Committed(p.inFlight.Tally, p.inFlight.failures, time.Now())
-	p.watch.Reached(p.inFlight.marks, p.inFlight.Report.Paused)
+func (p *pump) report(offset int64) {
+	p.watch.Committed(p.inFlight.Tally, p.inFlight.failures, p.inFlight.place, offset, time.Now())
 	p.inFlight = nil
 }
 
@@ -138,7 +149,8 @@ func (p *pump) cut(ctx context.Context, now time.Time) error {
 	if err = errors.Join(err, p.out.records.Err()); err != nil {
 		return err
 	}
-	e := &epoch{Epoch: cut, lease: p.lease, records: p.out.records, marks: p.slot.Progress(), failures: p.watch.Cut(), committed: make(chan int64, 1)}
+	e := &epoch{Epoch: cut, lease: p.lease, records: p.out.records, place: p.place(), failures: p.watch.Cut(), committed: make(chan int64, 1)}
+	p.watch.Idle()
 	if err := p.queue.put(ctx, e); err != nil {
 		return err
 	}
@@ -180,9 +192,10 @@ func (p *pump) commitOutcome() <-chan int64 {
 // wait blocks until something happens that could change the slot's next action.
 func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, slot policy.Slot) error {
 	if p.unreported && !slot.Committing && !slot.Dirty {
-		p.watch.Reached(p.slot.Progress(), p.slot.Paused())
+		p.watch.Reached(p.place())
 		p.unreported = false
 	}
+	p.watch.Idle()
 	var ready, stop <-chan struct{}
 	if slot.CanCut() {
 		ready = p.queue.ready()
@@ -218,7 +231,8 @@ func (p *pump) committed(offset int64) error {
 	if p.inFlight.Finished {
 		p.result = p.inFlight.Metrics
 	}
-	p.report()
+	p.report(offset)
+	p.watch.Busy()
 	p.care.committed()
 	if err := p.slot.Committed(offset); err != nil {
 		return err

@@ -2,14 +2,17 @@ package process
 
 import (
 	"context"
-	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/app/admin"
-	"github.com/weirstream/weir/internal/state"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/scan"
+	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/status/monitor"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 const (
@@ -19,32 +22,54 @@ const (
 	surveyRest = 10
 )
 
-// keepSurveying tells the monitor the application's owners and lag until ctx ends. They come from
-// Kafka rather than from the slots, because a slot that is stuck or dead does not know its lag.
-func keepSurveying(ctx context.Context, client *kgo.Client, applicationID string, m *monitor.Monitor, disk *state.Disk, log *slog.Logger) {
+// surveyor finds the application's owners and lag. They come from Kafka rather
+// than from the slots, because a slot that is stuck or dead does not know its lag.
+type surveyor struct {
+	client        *kgo.Client
+	applicationID string
+	plan          *plan.Plan
+	reads         []wire.TopicRead
+	// elsewhere has a client, with its step's own settings, for each topic that the runner's cannot see.
+	elsewhere map[string]*kgo.Client
+}
+
+// keepSurveying tells the monitor until ctx ends.
+func (p *process) keepSurveying(ctx context.Context, reads []wire.TopicRead) {
+	s := surveyor{client: p.client, applicationID: p.opts.ApplicationID, plan: p.job.Plan, reads: reads, elsewhere: map[string]*kgo.Client{}}
+	defer func() {
+		for _, client := range s.elsewhere {
+			client.Close()
+		}
+	}()
+	// One slow survey, as at the end of an outage, does not show that the application is large.
+	var before time.Duration
 	for rest := surveyInterval / 4; ; {
-		select {
-		case <-ctx.Done():
+		if pause(ctx, rest); closed(ctx.Done()) {
 			return
-		case <-time.After(rest):
 		}
+		p.job.Monitor.Stored(p.disk.Size())
 		started := time.Now()
-		bounded, cancel := context.WithTimeout(ctx, surveyTimeout)
-		status, err := admin.Describe(bounded, client, applicationID)
-		cancel()
-		rest = surveyInterval
-		switch {
-		case err == nil:
-			rest = min(max(rest, surveyRest*time.Since(started)), surveyTimeout)
-			m.Surveyed(surveyOf(status), disk.Size())
-		case ctx.Err() == nil:
-			log.Debug("cannot find the application's lag", "cause", err)
-			m.Surveyed(nil, disk.Size())
+		survey, err := s.survey(ctx)
+		if closed(ctx.Done()) {
+			return
 		}
+		rest = surveyInterval
+		if err == nil {
+			took := time.Since(started)
+			rest, before = min(max(rest, surveyRest*min(took, before)), surveyTimeout), took
+			survey.At, survey.Next = started.Add(took/2), time.Now().Add(rest+took)
+		}
+		p.job.Monitor.Surveyed(survey, err)
 	}
 }
 
-func surveyOf(status admin.Status) *monitor.Survey {
+func (s *surveyor) survey(ctx context.Context) (*monitor.Survey, error) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	status, err := admin.Describe(ctx, s.client, s.applicationID, s.reads...)
+	if err != nil {
+		return nil, err
+	}
 	survey := &monitor.Survey{}
 	for _, slot := range status.Slots {
 		surveyed := monitor.SurveyedSlot{Report: slot.Report}
@@ -52,12 +77,51 @@ func surveyOf(status admin.Status) *monitor.Survey {
 			surveyed.Owner = slot.Owner.String()
 		}
 		if slot.Inbox != nil {
-			surveyed.InboxLag = slot.Inbox.Records
+			surveyed.InboxLag = &slot.Inbox.Records
 		}
 		survey.Slots = append(survey.Slots, surveyed)
 	}
 	for _, source := range status.Sources {
-		survey.Sources = append(survey.Sources, monitor.Source{Topic: source.Topic, Partition: source.Partition, Slot: source.Slot, Lag: source.Records})
+		surveyed := monitor.SurveyedSource{Source: monitor.Source{Topic: source.Topic, Partition: source.Partition, Slot: source.Slot}, End: source.End}
+		if source.Known {
+			surveyed.Lag = &source.Records
+		}
+		survey.Sources = append(survey.Sources, surveyed)
 	}
-	return survey
+	for _, topic := range status.Unlisted {
+		spans, err := s.listElsewhere(ctx, topic)
+		if err != nil {
+			survey.Unlisted = append(survey.Unlisted, topic)
+		}
+		for partition, span := range spans {
+			source := monitor.Source{Topic: topic, Partition: int32(partition), Slot: wire.SlotOfPartition(topic, partition, len(status.Slots))}
+			survey.Sources = append(survey.Sources, monitor.SurveyedSource{Source: source, End: span.End})
+		}
+	}
+	return survey, nil
+}
+
+// listElsewhere gives up soon, so that another cluster's outage leaves the rest of the survey in time.
+func (s *surveyor) listElsewhere(ctx context.Context, topic string) ([]scan.Span, error) {
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	client := s.elsewhere[topic]
+	if client == nil {
+		i := slices.IndexFunc(s.plan.Ops, func(op *plan.Op) bool {
+			source, isSource := op.Spec.(*plan.Source)
+			return isSource && source.Topic == topic && !source.Resumes
+		})
+		if client = s.client; i >= 0 {
+			var err error
+			if client, err = conn.Connect(ctx, s.plan.Ops[i].Spec.(*plan.Source).Cluster); err != nil {
+				return nil, err
+			}
+			s.elsewhere[topic] = client
+		}
+	}
+	reader, err := scan.Open(ctx, client, topic)
+	if err != nil {
+		return nil, err
+	}
+	return reader.Spans(ctx)
 }

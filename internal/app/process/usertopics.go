@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,12 +17,15 @@ import (
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // userTopics is what the process has found out about the topics that the pipeline reads and writes.
 type userTopics struct {
 	// local has, by operator, the source topics on the runner's own cluster, whose positions the group also gets.
 	local map[uint32]conn.Topic
+	// sources has the operators that read a topic.
+	sources []*plan.Op
 	// hidden has the source topics that the runner's own credentials may not describe.
 	hidden []string
 	// limits has the max.message.bytes of the topics that sinks write.
@@ -41,6 +45,7 @@ func inspectUserTopics(ctx context.Context, client *kgo.Client, runner clients, 
 		var err error
 		switch step := op.Spec.(type) {
 		case *plan.Source:
+			found.sources = append(found.sources, op)
 			if step.Resumes {
 				continue // That topic is the runner's own.
 			}
@@ -96,6 +101,23 @@ func inspectTopic(ctx context.Context, own *kgo.Client, applicationID string, cl
 		return t, false, fmt.Errorf("topic %s, with the runner's credentials: %w", name, err)
 	}
 	return t, same.ID == t.ID, nil
+}
+
+// reads describes the source topics, each once. It is never nil.
+func (u userTopics) reads() []wire.TopicRead {
+	all := []wire.TopicRead{}
+	for _, op := range u.sources {
+		source := op.Spec.(*plan.Source)
+		_, local := u.local[op.ID]
+		read := wire.TopicRead{Topic: source.Topic, Earliest: source.Start == spec.Earliest, Elsewhere: !local}
+		// Of two reads of one topic, the one that starts first has the lag that matters.
+		if i := slices.IndexFunc(all, func(other wire.TopicRead) bool { return other.Topic == read.Topic }); i < 0 {
+			all = append(all, read)
+		} else {
+			all[i].Earliest, all[i].Elsewhere = all[i].Earliest || read.Earliest, all[i].Elsewhere && read.Elsewhere
+		}
+	}
+	return all
 }
 
 func (u userTopics) warnOfHidden(log *slog.Logger) {

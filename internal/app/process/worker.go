@@ -154,7 +154,7 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 			s.outcome.err = cmp.Or(slot.Close(context.WithoutCancel(ctx)), errGoexit)
 		}
 	}()
-	err = s.runSlot(ctx, leaving, slot, view, partitions, out)
+	err = s.runSlot(ctx, leaving, slot, view, offset, partitions, out)
 	returned = true
 	c.drained.CompareAndSwap(false, slot.Draining())
 	return err
@@ -166,7 +166,7 @@ func (c *workerConfig) migratedSince(count int) bool {
 }
 
 // runSlot pumps a restored slot until it ends, and closes it.
-func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view *state.View, partitions slotPartitions, out *outbox) (err error) {
+func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view *state.View, offset int64, partitions slotPartitions, out *outbox) (err error) {
 	// The SDK repeats a DoFn's failure when it is torn down, so an earlier error stands alone.
 	defer func() { err = cmp.Or(err, slot.Close(context.WithoutCancel(ctx))) }()
 	if s.config.migratedSince(slot.Migrations()) {
@@ -194,9 +194,9 @@ func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view 
 	defer func() { err = cmp.Or(err, care.close()) }()
 	p := &pump{
 		slot: slot, state: view, in: in, out: out, lease: s.lease, queue: s.config.queue, interval: s.config.commitInterval,
-		stopping: s.stopping, watch: s.watch, losses: s.config.losses, care: care,
+		stopping: s.stopping, watch: s.watch, losses: s.config.losses, care: care, trail: care.openTrail(),
 	}
-	err = care.explain(ctx, p.run(ctx))
+	err = care.explain(ctx, p.run(ctx, offset))
 	s.outcome.result, s.outcome.metrics = p.result, p.metrics
 	p.finalizeInFlight(ctx)
 	return err

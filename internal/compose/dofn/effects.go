@@ -14,6 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/compose/keyed"
 	"github.com/weirstream/weir/internal/compose/resume"
+	"github.com/weirstream/weir/internal/compose/witness"
 )
 
 // effects is the [keyed.Effects] of a [Stateful]. It decodes what the logic has as bytes, calls the user's code, and emits.
@@ -49,7 +50,7 @@ func (c *effects) setup(ctx context.Context) error {
 	}
 	c.keys, c.drops = codec.NewKey(key.Out), beam.NewCounter("weir.drops", fn.Config.Name)
 	if fn.Spec.Later != nil {
-		c.parked = beam.NewCounter("weir.parked", fn.Config.Name)
+		c.parked = beam.NewCounter(witness.ParkedNamespace, fn.Config.Name)
 		c.main.guard.HandBackTo(&c.handBack)
 	}
 	if err := c.setUpLane(ctx, &c.main, &fn.Config); err != nil {

@@ -2,6 +2,7 @@ package dofn
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -36,6 +37,8 @@ type flight struct {
 	size    int        // of a full call
 	filling []*element // the next call's
 	queue   []*element // all that have not ended, the oldest first; empty if the order is not kept
+	// running has the first element of each call that has not returned, the oldest first.
+	running []*element
 }
 
 func newFlight(ctx context.Context, pool *Pool) *flight {
@@ -76,16 +79,18 @@ func (f *flight) drain() error {
 
 func (f *flight) start() {
 	f.pool.lanes.start(f.calls, f.filling)
-	f.filling = nil
+	f.running, f.filling = append(f.running, f.filling[0]), nil
 }
 
 // takeUntil takes the calls that have returned, and waits for more until done.
 func (f *flight) takeUntil(done func() bool) error {
 	lanes := &f.pool.lanes
 	for len(lanes.returned) > 0 || !done() {
-		f.pool.runner.Waiting()
+		f.pool.runner.Waiting(f.running[0].input)
 		select {
 		case c := <-lanes.returned:
+			at := slices.Index(f.running, c.elements[0])
+			f.running = slices.Delete(f.running, at, at+1)
 			if err := f.take(c); err != nil {
 				return err
 			}
@@ -93,7 +98,7 @@ func (f *flight) takeUntil(done func() bool) error {
 			return f.pool.Config.Named(f.bundle.Err())
 		}
 	}
-	f.pool.runner.Waiting()
+	f.pool.runner.Waiting(Input{})
 	return nil
 }
 

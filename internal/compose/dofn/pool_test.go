@@ -100,7 +100,7 @@ func (p *pooled) tornDown() int {
 func (p *pooled) Watched() bool   { return p.watched }
 func (p *pooled) Input() Input    { return Input{Index: p.index} }
 func (p *pooled) Return(to Input) { p.index = to.Index }
-func (*pooled) Waiting()          {}
+func (*pooled) Waiting(Input)     {}
 
 // ProcessElement takes the outputs. Each number is the input at that index.
 func (p *pooled) ProcessElement(_ context.Context, e *exec.FullValue, _ ...exec.ReStream) error {

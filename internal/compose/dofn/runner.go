@@ -11,8 +11,8 @@ type Runner interface {
 	Input() Input
 	// Return makes an input the one in progress again, for its outputs.
 	Return(Input)
-	// Waiting says that calls for any inputs are running.
-	Waiting()
+	// Waiting says that calls for any inputs are running, and which has done so for longest, if the pool waits for them.
+	Waiting(oldest Input)
 }
 
 // Input is an element or a timer of a bundle.
@@ -27,7 +27,7 @@ type otherRunner struct{}
 func (otherRunner) Watched() bool { return false }
 func (otherRunner) Input() Input  { return Input{} }
 func (otherRunner) Return(Input)  {}
-func (otherRunner) Waiting()      {}
+func (otherRunner) Waiting(Input) {}
 
 // PoolOf returns the pool that one of Beam's DoFns is, if it is one.
 func PoolOf(doFn any) (*Pool, bool) {

@@ -34,7 +34,7 @@ func newRecord(step, input string, err error) Record {
 		PipelineStep:     fit(step, nameLimit),
 		InputElement:     fit(input, elementLimit),
 		ExceptionType:    fit(typeName, nameLimit),
-		ExceptionMessage: fit(message, messageLimit),
+		ExceptionMessage: fitMessage(message),
 		StackTrace:       fit(stack, stackLimit),
 		// BigQuery and most databases hold nothing finer.
 		Timestamp: time.Now().UTC().Truncate(time.Microsecond),

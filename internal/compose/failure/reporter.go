@@ -15,21 +15,24 @@ import (
 
 // failureCounter counts the failures of a step. Beam keys a metric by a transform's
 // position, so the counter itself has the step's name.
-func failureCounter(step string) beam.Counter { return beam.NewCounter("weir.failures", step) }
+func failureCounter(step string) beam.Counter {
+	return beam.NewCounter(witness.FailuresNamespace, step)
+}
 
 // publish counts a failure, and shows it to the runner's status page if there is one.
-func publish(ctx context.Context, counter beam.Counter, f *Record) {
+// element is the input if nothing masks it, and else nil.
+func publish(ctx context.Context, counter beam.Counter, f *Record, element beam.T) {
 	counter.Inc(ctx, 1)
 	if see := witness.Of(ctx); see != nil {
 		see(witness.Failure{
 			Transform: metrics.GetTransformID(ctx), At: f.Timestamp, HasOrigin: f.HasOrigin, Origin: f.OriginElement,
-			Input: f.InputElement, Type: f.ExceptionType, Message: f.ExceptionMessage, Stack: f.StackTrace,
+			Input: f.InputElement, Element: element, Type: f.ExceptionType, Message: withoutMark(f.ExceptionMessage), Stack: f.StackTrace,
 		})
 	}
 }
 
 // Count counts a failure that a step has made without a [Reporter].
-func Count(ctx context.Context, step string, f *Record) { publish(ctx, failureCounter(step), f) }
+func Count(ctx context.Context, step string, f *Record) { publish(ctx, failureCounter(step), f, nil) }
 
 // Reporter makes and counts the failures of one step. No user code that it runs
 // can fail the job.
@@ -41,6 +44,7 @@ type Reporter struct {
 	limit   int       // see Limit
 
 	tickets    ticketing
+	masksInput bool
 	hasHistory bool // The origin is a [HistoryOrigin].
 }
 
@@ -48,7 +52,7 @@ type Reporter struct {
 // its formatters, and are empty if it has none. If its elements are to be encoded,
 // encoded is the type of its input.
 func NewReporter(step, input, origin string, encoded reflect.Type) (r Reporter, err error) {
-	r = Reporter{step: step, counter: failureCounter(step), hasHistory: origin == HistoryOrigin.Key}
+	r = Reporter{step: step, counter: failureCounter(step), masksInput: input != "", hasHistory: origin == HistoryOrigin.Key}
 	if r.hasHistory {
 		origin = ""
 	}
@@ -89,7 +93,10 @@ func (r *Reporter) Report(ctx context.Context, origin beam.X, in beam.T, err err
 	if r.origin.format != nil {
 		r.showOrigin(origin, &f)
 	}
-	publish(ctx, r.counter, &f)
+	if r.masksInput {
+		in = nil
+	}
+	publish(ctx, r.counter, &f, in)
 	return f
 }
 
@@ -99,7 +106,7 @@ func (r *Reporter) Adopt(ctx context.Context, origin beam.X, f *Record) {
 		f.OriginElementBytes, f.OriginElementCoder = r.encode(ctx, "origin", r.origin.encoder, origin)
 		r.showOrigin(origin, f)
 	}
-	publish(ctx, r.counter, f)
+	publish(ctx, r.counter, f, nil)
 }
 
 func (r *Reporter) showOrigin(origin beam.X, f *Record) {

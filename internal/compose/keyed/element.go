@@ -47,6 +47,16 @@ func ReadElement(r *codec.Reader) Element {
 	return e
 }
 
+// StartOfOrigin takes the start of a left element's encoding, and returns it from its origin on, or nil.
+func StartOfOrigin(start []byte) []byte {
+	r := codec.Reader{Rest: start}
+	side, _, size := Side(r.Byte()), r.Field(), r.Uvarint()
+	if r.Err != nil || side != Left || size == 0 {
+		return nil
+	}
+	return r.Rest
+}
+
 // longestKey keeps a key within what the runner stores whole, and so can find the slot of.
 const longestKey = 256
 

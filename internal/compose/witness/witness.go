@@ -5,6 +5,8 @@ package witness
 import (
 	"context"
 	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
 // Failure is the part of a weir.Failure that people read.
@@ -15,7 +17,15 @@ type Failure struct {
 	HasOrigin            bool
 	Origin, Input        string
 	Type, Message, Stack string
+	// Element is the input itself if no formatter has made its text, and else nil. It must not be kept.
+	Element beam.T
 }
+
+// The namespaces of the Beam counters of failures, and of the elements that wait for a later attempt. Each counter has its step's name.
+const (
+	FailuresNamespace = "weir.failures"
+	ParkedNamespace   = "weir.parked"
+)
 
 type key struct{}
 

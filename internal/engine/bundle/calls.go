@@ -1,11 +1,16 @@
 package bundle
 
-import "github.com/weirstream/weir/internal/plan"
+import (
+	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
+)
 
 // Namer is a Harness that runs user code in this process, where that code can kill it. Its processors serve Bundle.Watcher and Bundle.Trail.
 type Namer interface {
 	// Name says which element of a stage's input starts with these bytes, or returns "".
 	Name(stage *plan.Stage, start []byte) string
+	// Describe says as much as it can of the input that a slot is at, as a trail has it. It may run the user's coders.
+	Describe(stage *plan.Stage, kind wire.InputKind, start []byte) string
 }
 
 // Watcher hears of each call of a step before it is made. Calls nest, since a step's outputs go to the next while it runs.

@@ -31,6 +31,8 @@ func (r *rewrite) entry(key, value []byte) error {
 		r.remove(key)
 	case wire.SpaceMetric:
 		return r.metric(key, value)
+	case wire.SpaceCounts:
+		return r.counts(key, value)
 	default:
 		if id, ok := wire.OperatorOf(key); ok {
 			return r.operatorEntry(id, key, value)
@@ -51,6 +53,18 @@ func (r *rewrite) metric(key, value []byte) error {
 	r.slots[r.heir()].metrics.Add(metric.Key(k), metric.Value(v))
 	r.remove(key)
 	return cmp.Or(keyErr, err)
+}
+
+func (r *rewrite) counts(key, value []byte) error {
+	if len(r.old) <= len(r.slots) {
+		return nil
+	}
+	counts, err := wire.ParseCounts(value)
+	for _, step := range counts {
+		r.slots[r.heir()].counts.Add(step.ID, step.Count)
+	}
+	r.remove(key)
+	return err
 }
 
 func (r *rewrite) operatorEntry(id uint32, key, value []byte) (err error) {

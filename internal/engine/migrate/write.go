@@ -52,6 +52,7 @@ type newSlot struct {
 	self     wire.Slot
 	packers  map[int]*wire.Packer // by the sender
 	metrics  metric.Set
+	counts   wire.Counts
 	backlogs []*newBacklog
 }
 
@@ -150,6 +151,9 @@ func (r *rewrite) finish() error {
 	for i, slot := range r.slots {
 		for _, k := range slot.metrics.Keys() {
 			r.put(i, wire.MetricKey(k).Append(nil), wire.MetricValue(slot.metrics[k]).Append(nil))
+		}
+		if len(slot.counts) > 0 {
+			r.put(i, wire.CountsKey(), slot.counts.Append(nil))
 		}
 		r.writeBacklogs(i)
 		if r.draining {

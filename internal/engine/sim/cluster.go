@@ -10,12 +10,12 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state/hashlog"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // Config describes a simulation. Limits that are zero get roomy defaults.
@@ -135,7 +135,7 @@ func (c *Cluster) Settle(ctx context.Context, stalled ...int) error {
 func (c *Cluster) Crash(ctx context.Context, slot int) error { return c.replicas[slot].crash(ctx) }
 
 // Progress returns a slot's watermarks as of its last commit.
-func (c *Cluster) Progress(slot int) []engine.Progress { return c.replicas[slot].progress }
+func (c *Cluster) Progress(slot int) []wire.Progress { return c.replicas[slot].progress }
 
 // Backlog is the size of the records that a slot has not consumed.
 func (c *Cluster) Backlog(slot int) int { return c.replicas[slot].unread }

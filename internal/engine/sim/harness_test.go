@@ -17,12 +17,12 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/sim"
 	"github.com/weirstream/weir/internal/gosdk"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 func TestMain(m *testing.M) {
@@ -191,9 +191,9 @@ func (w world) tick(stalled ...int) {
 }
 
 // operator finds the one operator of the given kind under a scope.
-func (w world) operator(slot int, scope, kind string) engine.Progress {
+func (w world) operator(slot int, scope, kind string) wire.Progress {
 	w.Helper()
-	var found []engine.Progress
+	var found []wire.Progress
 	for i, op := range w.Config.Plan.Ops {
 		if strings.HasPrefix(op.Name, scope+"/") && op.Spec.Kind() == kind {
 			found = append(found, w.Progress(slot)[i])

@@ -25,7 +25,7 @@ type replica struct {
 	inbox     [][]byte
 	changelog []state.Entry
 	position  int64
-	progress  []engine.Progress
+	progress  []wire.Progress
 	metrics   metric.Set
 	result    metric.Set
 	// told has the last mark that the slot has sent on each edge to each slot.
@@ -43,7 +43,7 @@ type replica struct {
 	slot           *engine.Slot
 	feeds          []*feed
 	open, inFlight *effects
-	reached        []engine.Progress
+	reached        []wire.Progress
 }
 
 // effects is an epoch.
@@ -52,7 +52,7 @@ type effects struct {
 	records  []sent
 	writes   []written
 	changes  []state.Entry
-	progress []engine.Progress
+	progress []wire.Progress
 	metrics  metric.Set
 }
 

@@ -80,6 +80,8 @@ type Write struct {
 	Topic   string
 	// AtLeastOnce keeps the write out of the runner's transactions: its DoFn runs like any other.
 	AtLeastOnce bool
+	// DeadLetters is set if it is that of a dlq.Write.
+	DeadLetters bool
 }
 
 // Reader is a splittable DoFn on an Impulse, with one output of records, that the runner replaces with a source of its own.

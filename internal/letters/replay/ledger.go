@@ -15,7 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/scan"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/internal/letters/order"
 )
@@ -36,6 +38,15 @@ type Letter struct {
 	At format.Coordinates
 	// Written is its record's timestamp, which tells it from a letter at the same place in an earlier topic of that name.
 	Written int64
+}
+
+// ParseLetter reads a record of a dead-letter topic. Its place is set even if it is no letter.
+func ParseLetter(fetched *kgo.Record) (l Letter, err error) {
+	var record spec.Record
+	conn.FromKgo(fetched, &record)
+	l.At, l.Written = format.Coordinates{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}, record.Timestamp
+	l.Letter, err = format.Parse(&record)
+	return l, err
 }
 
 // Key is that of the letter's own entry in the ledger. No topic's name has a space, so it is no origin's.

@@ -14,11 +14,11 @@ import (
 
 // Mark is a producer's promise that its later elements are not before Time.
 type Mark struct {
-	Time window.Time
+	Time window.Time `json:"time"`
 	// Ahead is how much further Time would be if no idle input held it.
-	Ahead window.Time
+	Ahead window.Time `json:"ahead,omitzero"`
 	// Idle says that the producer has nothing to read, and will move up to wherever the other inputs are.
-	Idle bool
+	Idle bool `json:"idle,omitzero"`
 }
 
 // Reach is where the mark will be once its idle inputs have moved up.
@@ -60,8 +60,8 @@ func (m Mark) Finished() bool { return m.Time >= window.MaxTime }
 
 // Input is one replica of one producer.
 type Input struct {
-	Producer string
-	Slot     int
+	Producer string `json:"producer"`
+	Slot     int    `json:"slot"`
 }
 
 func compare(a, b Input) int {

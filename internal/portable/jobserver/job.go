@@ -93,7 +93,7 @@ func (j *job) run(ctx context.Context) {
 	}
 	panics.Report(j.config.Log, err)
 	panics.Log(j.config.Log, "cleaning up after "+j.id, func() {
-		j.monitor.End(false, err)
+		j.monitor.End(false, err, time.Now())
 		j.removeArtifacts()
 	})
 	j.history.say(slog.LevelError, "weir: "+err.Error())

@@ -59,6 +59,8 @@ var known = []option{
 		least: policy.LeastMemory >> 20, most: math.MaxInt32, number: func(o *options, n int) { o.MemoryBudget = int64(n) << 20 }},
 	{camel: "numStandbyReplicas", snake: "num_standby_replicas", help: "how many other job servers keep each slot's state warm (default: none)",
 		most: config.MaxParallelism, number: func(o *options, n int) { o.Standbys = n }},
+	{camel: "stuckLimitMs", snake: "stuck_limit_ms", help: "how long a slot may stay in one bundle before the job's healthz fails (default 300000)",
+		least: 1000, most: math.MaxInt32, number: func(o *options, n int) { o.StuckLimit = millis(n) }},
 	{camel: "rescaleTo", snake: "rescale_to", help: "number of slots, to which the state is moved if the application has another",
 		least: 1, most: config.MaxParallelism, number: func(o *options, n int) { o.Parallelism, o.Rescale = n, true }},
 	{camel: "dropState", snake: "drop_state", help: "steps and state cells whose state may be lost if it no longer fits, separated by semicolons",

@@ -1,14 +1,19 @@
-// Package monitor keeps what people want to know of a running pipeline: counts, watermarks
-// and what holds them, slots and recent failures. Slots report to it as they commit, so it shows
-// no work that could yet be undone, except retries and time-outs. No reader ever touches a slot.
+// Package monitor keeps what people want to know of a running application: counts, watermarks
+// and what holds them, slots and recent failures.
+//
+// This process's slots report to it as they commit, so it shows no work that could yet be undone, except
+// retries and time-outs. It hears of the other processes' slots through their bulletins, and of owners
+// and lag through a survey of Kafka. No reader ever waits for a slot.
 package monitor
 
 import (
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/model/metric"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/wire"
@@ -19,73 +24,102 @@ type Monitor struct {
 	// watched is set if someone may look. Otherwise it keeps no records, and nobody asks Kafka on its behalf.
 	watched bool
 
-	mu sync.Mutex
+	mu       sync.Mutex
+	audience audience
 	run
+}
+
+// Run is what a monitor is told at the start of one.
+type Run struct {
+	Application string
+	// Self is this process, as a slot's owner.
+	Self string
+	Plan *plan.Plan
+	// Namer is nil if the steps run in another process.
+	Namer bundle.Namer
+	// StuckLimit is how long a slot may stay in its work before the process counts as unhealthy. There is none unless it is above zero.
+	StuckLimit time.Duration
+	Log        *slog.Logger
 }
 
 // run is all that a Monitor forgets when the next run begins.
 type run struct {
-	application string
-	self        string // this process, as a slot's owner
-	plan        *plan.Plan
-	log         *slog.Logger
-	started     time.Time
+	Run
+	// id and stateTopic are as in a bulletin.
+	id, stateTopic string
+	started        time.Time
 	// ended is empty while the run lasts.
 	ended   Phase
+	endedAt time.Time
 	failure string
 
-	steps  []stepState
-	byStep map[string]*stepState
-	opAt   map[*plan.Op]int
+	steps          []stepState
+	byStep, byName map[string]*stepState
+	opAt           map[*plan.Op]int
 
 	slotCount int
 	joined    bool
+	// waiting says what keeps the process from its group.
+	waiting   string
+	migration *wire.Migration
 	local     map[int]*SlotWatch
-	followed  []Followed
-	survey    *Survey // nil unless Kafka answered last time
+	followed  []wire.FollowedSlot
 
-	elements map[string]int64
-	// metrics count from the start of the process, and totals, by slot, from that of the application.
-	metrics metric.Set
-	totals  map[int]metric.Set
-	// exported has the keys of the first metrics that were seen, which are all that Prometheus gets.
-	exported []metric.Key
-	omitted  int
+	// figures has the latest of each slot, whichever process has made them.
+	figures map[int]*figures
+	others  others
+	kafka   kafkaState
+	letters []Letters
+
+	// totals, by slot, count from the start of the application.
+	totals map[int]metric.Set
+	users  userMetrics
 
 	commits    Commits
 	aborts     int64
 	lastAbort  string
 	restored   int64
-	stateBytes int64
+	stateBytes *int64
 
 	ticks   []tick
 	history []Sample
+	// entered is the rate at which records came into this process's slots before the last tick.
+	entered float64
 	// flowedAt is the last tick before which some step had elements.
 	flowedAt time.Time
+	reads    map[partitionKey]lastRead
+	// warnedOf has when a long call was last logged, by its step.
+	warnedOf map[string]time.Time
 	furthest float64 // of the estimates of progress
 }
 
 // New returns a monitor that has no run yet.
-func New(watched bool) *Monitor { return &Monitor{watched: watched} }
+func New(watched bool) *Monitor {
+	return &Monitor{watched: watched, audience: audience{ending: make(chan struct{})}}
+}
 
 // Watched reports whether anyone may look at the monitor.
 func (m *Monitor) Watched() bool { return m.watched }
 
-// Begin starts to follow a run in the process that is called self. Stuck watermarks go to log.
-func (m *Monitor) Begin(applicationID, self string, p *plan.Plan, log *slog.Logger, now time.Time) error {
+func (r *run) lasts() bool { return r.Plan != nil && r.ended == "" }
+
+// Begin starts to follow a run.
+func (m *Monitor) Begin(given Run, now time.Time) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.plan != nil && m.ended == "" {
+	if m.lasts() {
 		return errors.New("the monitor is in use by another run; give each its own")
 	}
+	p := given.Plan
 	m.run = run{
-		application: applicationID, self: self, plan: p, log: log, started: now, flowedAt: now, steps: make([]stepState, len(p.Graph)),
-		byStep: map[string]*stepState{}, opAt: map[*plan.Op]int{}, local: map[int]*SlotWatch{}, elements: map[string]int64{},
-		metrics: metric.Set{}, totals: map[int]metric.Set{},
+		Run: given, id: rand.Text(), started: now, flowedAt: now, steps: make([]stepState, len(p.Graph)), waiting: Joining,
+		byStep: map[string]*stepState{}, byName: map[string]*stepState{}, opAt: map[*plan.Op]int{}, local: map[int]*SlotWatch{},
+		figures: map[int]*figures{}, others: others{copies: map[string]*otherCopy{}}, totals: map[int]metric.Set{}, users: userMetrics{all: metric.Set{}},
+		reads: map[partitionKey]lastRead{}, warnedOf: map[string]time.Time{},
 	}
 	for i, n := range p.Graph {
-		m.steps[i] = stepState{Node: n, movedAt: now}
-		m.byStep[n.Step] = &m.steps[i]
+		m.steps[i] = stepState{Node: n, here: stillness{since: now}, whole: stillness{since: now}}
+		m.byStep[n.Step], m.byName[n.Name] = &m.steps[i], &m.steps[i]
 		for _, twin := range n.Twins {
 			m.byStep[twin] = &m.steps[i]
 		}
@@ -94,14 +128,27 @@ func (m *Monitor) Begin(applicationID, self string, p *plan.Plan, log *slog.Logg
 		m.opAt[op] = i
 	}
 	m.ticks = []tick{m.tickAt(now)}
-	p.WarnOfEndlessWaits(log)
+	p.WarnOfEndlessWaits(given.Log)
 	return nil
 }
 
-// End says how the run has ended. The slots stay as they last were. An error overrules an earlier call.
-func (m *Monitor) End(finished bool, err error) {
+// Refuse shows the error of a run that has not come as far as Begin, unless another is under way.
+func (m *Monitor) Refuse(application string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !m.lasts() {
+		m.run = run{Run: Run{Application: application}, ended: Failed, failure: err.Error()}
+		m.audience.tellOfEnd()
+	}
+}
+
+// End says how the run has ended. The figures stay as they last were. An error overrules an earlier call.
+func (m *Monitor) End(finished bool, err error, now time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ended == "" {
+		m.endedAt = now
+	}
 	switch {
 	case err != nil:
 		m.ended, m.failure = Failed, err.Error()
@@ -111,6 +158,7 @@ func (m *Monitor) End(finished bool, err error) {
 	default:
 		m.ended = Stopped
 	}
+	m.audience.tellOfEnd()
 }
 
 // Phase tells how far the run is.
@@ -128,7 +176,7 @@ func (r *run) phase() Phase {
 		return Starting
 	}
 	for _, s := range r.local {
-		if s.marks == nil {
+		if s.figures == nil {
 			return Restoring
 		}
 	}
@@ -140,55 +188,21 @@ func (r *run) phase() Phase {
 	return Running
 }
 
-// CommitBounds are the upper bounds, in seconds, of the buckets of commit times.
-var CommitBounds = [...]float64{.0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10}
+// Joining is why a process is not in its group, unless it has said otherwise.
+const Joining = "This copy is joining its group."
 
-// Commits counts the process's transactions.
-type Commits struct {
-	Count int64
-	Took  time.Duration
-	// Within counts, for each of CommitBounds, those that took no longer.
-	Within [len(CommitBounds)]uint64
-}
-
-// Transaction reports one that was committed.
-func (m *Monitor) Transaction(took time.Duration) {
+// Waiting takes a sentence on why the process is not in its group.
+func (m *Monitor) Waiting(why string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.commits.Count, m.commits.Took = m.commits.Count+1, m.commits.Took+took
-	for i, bound := range CommitBounds {
-		if took.Seconds() <= bound {
-			m.commits.Within[i]++
-		}
-	}
+	m.joined, m.waiting = false, why
 }
 
-// Aborted reports that the process's slots go back to their last commit.
-func (m *Monitor) Aborted(cause error) {
+// Migrating reports how far this process's migration is, or nil once it is over.
+func (m *Monitor) Migrating(progress *wire.Migration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.aborts, m.lastAbort = m.aborts+1, cause.Error()
-}
-
-// Survey is what Kafka says of the whole application.
-type Survey struct {
-	Slots   []SurveyedSlot
-	Sources []Source
-}
-
-// SurveyedSlot is a slot as of its last commit, in whichever process.
-type SurveyedSlot struct {
-	// Owner is empty if no process has the slot.
-	Owner    string
-	InboxLag int64
-	Report   wire.Report
-}
-
-// Surveyed reports a survey, or nil if Kafka did not answer, and the size of the local store.
-func (m *Monitor) Surveyed(survey *Survey, stateBytes int64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.survey, m.stateBytes = survey, stateBytes
+	m.migration = progress
 }
 
 // Metrics returns the committed metrics of the slots that this process has had.

@@ -15,16 +15,17 @@ const readingShare = 0.8
 func (r *run) progress() float64 {
 	if r.ended == Finished {
 		return 1
-	} else if r.plan == nil {
+	} else if r.Plan == nil {
 		return 0
 	}
 	var read, readers, finished float64
-	for i, op := range r.plan.Ops {
+	for i, op := range r.Plan.Ops {
 		done, total, over := 0.0, 0.0, len(r.local) > 0
 		for _, slot := range r.local {
-			over = over && slot.marks != nil && slot.marks[i].Out.Finished()
-			if slot.marks != nil {
-				done, total = done+slot.marks[i].Done, total+slot.marks[i].Total
+			f := slot.figures
+			over = over && f != nil && f.Operators[i].Out.Finished()
+			if f != nil {
+				done, total = done+f.Operators[i].Done, total+f.Operators[i].Total
 			}
 		}
 		if over {
@@ -38,7 +39,7 @@ func (r *run) progress() float64 {
 			}
 		}
 	}
-	share := finished / max(float64(len(r.plan.Ops)), 1)
+	share := finished / max(float64(len(r.Plan.Ops)), 1)
 	if readers > 0 {
 		share = readingShare*read/readers + (1-readingShare)*share
 	}

@@ -4,34 +4,43 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/model/metric"
-	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// Status describes the run as it is now.
-func (m *Monitor) Status(now time.Time) Status {
+// Status describes the whole application as it is now.
+func (m *Monitor) Status(now time.Time) Status { return m.status(now, false) }
+
+// OwnStatus is Status with the steps as they are in this process's slots, and their counts from its start.
+func (m *Monitor) OwnStatus(now time.Time) Status { return m.status(now, true) }
+
+func (m *Monitor) status(now time.Time, own bool) Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := Status{Application: m.application, Phase: m.phase(), Error: m.failure, Now: now.UnixMilli()}
-	if m.plan == nil {
+	s := Status{Application: m.Application, Phase: m.phase(), Error: m.failure, Now: now.UnixMilli()}
+	if m.Plan == nil {
 		return s
 	}
-	s.Started, s.History, s.Followed = m.started.UnixMilli(), slices.Clone(m.history), slices.Clone(m.followed)
-	s.Commits, s.Aborts, s.LastAbort, s.StateBytes = m.commits.Count, m.aborts, m.lastAbort, m.stateBytes
-	if !m.plan.Unbounded {
+	at := m.sceneAt(now)
+	s.Started, s.History, s.Letters = m.started.UnixMilli(), slices.Clone(m.history), m.letters
+	s.Commits, s.StateBytes, s.Outage, s.Deaf = m.commits.Count, m.stateBytes, m.kafka.outage, m.others.deaf
+	s.Copies, s.Calls, s.Slots, s.Unheard, s.Uncounted = at.copies, at.calls, at.slots, at.unheard(), at.uncounted()
+	_, s.LagUnknown = at.lag()
+	if s.Phase == Starting {
+		s.Waiting = m.waiting
+	}
+	if !m.Plan.Unbounded {
 		s.Progress = new(m.progress())
 	}
 	for i := range m.steps {
-		s.Steps = append(s.Steps, m.describeStep(i, now))
+		s.Steps = append(s.Steps, at.describeStep(i, own))
 	}
-	m.addOutages(s.Steps)
-	for i := range m.slotCount {
-		s.Slots = append(s.Slots, m.describeSlot(i))
+	at.addWaits(s.Steps, own)
+	for _, source := range at.sources {
+		s.Sources = append(s.Sources, source.Source)
 	}
-	if m.survey != nil {
-		s.Sources = slices.Clone(m.survey.Sources)
+	if m.kafka.survey != nil {
+		s.Unlisted = m.kafka.survey.Unlisted
 	}
 	return s
 }
@@ -47,93 +56,69 @@ func indexes(nodes []*plan.Node) []int {
 	return all
 }
 
-func (r *run) describeStep(i int, now time.Time) Step {
-	step := &r.steps[i]
-	s := Step{
-		Name: step.Name, Kind: step.Kind, Inputs: indexes(step.Inputs), SideInputs: indexes(step.Sides),
-		Records: r.records(step.Node), Failures: step.failures, LateDrops: step.lateDrops, Recent: step.recent, Watermark: Watermark{State: "unknown"},
-		Trouble: step.trouble.describe(),
+// settledAfter is how long a watermark must stand still before what lags in it counts as its cause. News of the slots take that long to agree.
+const settledAfter = 3 * time.Second
+
+func (s *scene) describeStep(i int, own bool) Step {
+	step := &s.steps[i]
+	d := Step{Name: step.Name, Kind: step.Kind, Inputs: indexes(step.Inputs), SideInputs: indexes(step.Sides), Watermark: Watermark{State: "unknown"}}
+	stillness := step.whole
+	if own {
+		d.StepTotals, stillness = step.own.totals(), step.here
+		d.Parked = 0 // It is what waits now, and no count from a start.
 	}
-	if r.ended == "" {
-		first, last := r.ticks[0], r.ticks[len(r.ticks)-1]
-		span := last.at.Sub(first.at)
-		s.Rate, s.FailureRate = perSecond(last.records[i]-first.records[i], span), perSecond(last.failures[i]-first.failures[i], span)
-	}
-	slot, mark, ok := r.slowest(step.Op)
-	switch {
-	case r.ended == Finished || ok && mark.Finished():
-		s.Watermark = watermarkOf(window.MaxTime, false)
-	case ok:
-		s.Watermark, s.Held = watermarkOf(mark.Time, mark.Idle), r.hold(step.Node, slot)
-		if mark.Time == step.mark && r.ended == "" {
-			s.StillFor = now.Sub(step.movedAt).Milliseconds()
+	for slot, f := range s.figures {
+		if !own {
+			sum(&d.StepTotals, f.steps[i].totals())
+		} else if s.slots[slot].Local {
+			d.Parked += f.steps[i].Parked
 		}
 	}
-	return s
-}
-
-// describeSlot prefers what a local slot has said to what Kafka has, which is older.
-func (r *run) describeSlot(i int) Slot {
-	s := Slot{State: "unowned", Watermark: Watermark{State: "unknown"}}
-	if r.survey != nil && i < len(r.survey.Slots) {
-		known := r.survey.Slots[i]
-		s.LastCommit, s.InboxLag = int64(known.Report.Time), known.InboxLag
-		if known.Owner != "" {
-			s.Owner, s.State = known.Owner, slotState(known.Report.Finished, known.Report.Paused)
-		}
-		if steps := known.Report.Steps; len(steps) > 0 {
-			s.Watermark = watermarkOf(steps[0].Out, steps[0].Idle)
+	if !own && s.ended == "" {
+		for _, c := range s.live {
+			d.Rate, d.FailureRate = d.Rate+c.Rates[step.Name].Records, d.FailureRate+c.Rates[step.Name].Failures
 		}
 	}
-	local := r.local[i]
-	if local == nil {
-		return s
-	}
-	s.Owner, s.Local = r.self, true
-	if !local.lastCommit.IsZero() {
-		s.LastCommit = local.lastCommit.UnixMilli()
-	}
-	if local.marks == nil {
-		s.State, s.Restored, s.ToRestore = "restoring", local.restored, local.toRestore
-		return s
-	}
-	lowest := watermark.Final
-	for _, at := range local.marks {
-		if decides(at.Out, lowest) {
-			lowest = at.Out
+	d.Recent = step.recent.all()
+	switch slot, mark, ok := s.slowest(step.Op, own); {
+	case s.ended == Finished || ok && mark.Finished() && (own || !slices.ContainsFunc(s.slots, mayBeUnfinished)):
+		d.Watermark = watermarkOf(window.MaxTime, false)
+	case ok && !mark.Finished():
+		still := stillness.of(mark, s.now)
+		d.Watermark, d.Held = watermarkOf(mark.Time, mark.Idle), s.hold(step.Node, slot, still >= settledAfter)
+		if s.ended == "" {
+			d.StillFor = still.Milliseconds()
 		}
 	}
-	s.State, s.Watermark = slotState(lowest.Finished(), local.paused), watermarkOf(lowest.Time, lowest.Idle)
-	return s
+	return d
 }
 
-func slotState(finished, paused bool) string {
-	switch {
-	case finished:
-		return "finished"
-	case paused:
-		return "paused"
+func mayBeUnfinished(slot Slot) bool {
+	return slot.State == Unknown || slot.Watermark.State == "unknown"
+}
+
+// addWaits gives each step what the operator that starts with it has reported.
+func (s *scene) addWaits(steps []Step, own bool) {
+	for slot, operators := range s.places {
+		if own && !s.slots[slot].Local {
+			continue
+		}
+		for i, at := range operators {
+			if !at.Outage && at.SetAside == 0 && !at.Loading {
+				continue
+			}
+			step := s.byStep[s.Plan.Ops[i].Step]
+			if step == nil {
+				continue
+			}
+			described := &steps[step.Index]
+			described.SetAside += int64(at.SetAside)
+			if at.Outage && s.ended == "" {
+				described.PausedSlots++
+			}
+			if source, isSource := s.Plan.Ops[i].Spec.(*plan.Source); isSource && at.Loading && s.ended == "" {
+				described.LoadingSlots, described.Table = described.LoadingSlots+1, source.Topic
+			}
+		}
 	}
-	return "running"
-}
-
-// Totals is what Prometheus gets besides the Status.
-type Totals struct {
-	Commits Commits
-	// Restored counts the changelog offsets that restores have read.
-	Restored int64
-	// Metrics has the users' metrics up to a limit, and Omitted counts the others.
-	Metrics metric.Set
-	Omitted int
-}
-
-// Totals returns those of the run so far.
-func (m *Monitor) Totals() Totals {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	t := Totals{Commits: m.commits, Restored: m.restored, Metrics: metric.Set{}, Omitted: m.omitted}
-	for _, key := range m.exported {
-		t.Metrics[key] = m.metrics[key]
-	}
-	return t
 }

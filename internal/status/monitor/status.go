@@ -1,35 +1,47 @@
 package monitor
 
-import "github.com/weirstream/weir/internal/model/window"
+import (
+	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/wire"
+)
 
-// Status is a run at one moment, as the page reads it. Times are in milliseconds since the Unix epoch.
-//
-// Steps and failures are those of this process's slots, and counts start with the process.
-// Owners and lag are the whole application's. Steps refer to each other by their index.
+// Status is an application at one moment, as the page reads it. Times are in milliseconds since the Unix epoch.
+// Steps refer to each other by their index.
 type Status struct {
 	Application string `json:"application"`
-	Phase       Phase  `json:"phase"`
-	// Error is why the run has failed.
-	Error string `json:"error"`
+	Now         int64  `json:"now"`
+
+	// These are of this process. Error is why its run has failed, and Waiting a sentence on why it is Starting.
+	Phase   Phase  `json:"phase"`
+	Error   string `json:"error"`
+	Waiting string `json:"waiting"`
 	// Progress is from 0 to 1 for a bounded job, and nil for an unbounded one.
-	Progress *float64 `json:"progress"`
-	Now      int64    `json:"now"`
-	Started  int64    `json:"started"`
+	Progress   *float64 `json:"progress"`
+	Started    int64    `json:"started"`
+	Commits    int64    `json:"commits"`
+	StateBytes *int64   `json:"state_bytes"`
+	// Outage is nil while it can reach Kafka.
+	Outage *Outage `json:"outage"`
+	// Deaf says why it cannot hear the other processes.
+	Deaf string `json:"deaf"`
 
 	// Steps has every step after those that feed it.
 	Steps   []Step   `json:"steps"`
 	Slots   []Slot   `json:"slots"`
 	Sources []Source `json:"sources"`
-	// Followed has the slots of other processes whose state this one keeps.
-	Followed []Followed `json:"followed"`
+	// Unlisted has the source topics whose partitions are not known.
+	Unlisted []string `json:"unlisted"`
+	// LagUnknown says why the lag is not known, as a clause.
+	LagUnknown string `json:"lag_unknown"`
+	// Copies starts with this process.
+	Copies  []Copy    `json:"copies"`
+	Calls   []Call    `json:"calls"`
+	Letters []Letters `json:"letters"`
+	// Unheard has the slots that the rates lack, and Uncounted those that the counts may lack some of.
+	Unheard   []int `json:"unheard"`
+	Uncounted []int `json:"uncounted"`
 	// History has a sample for each second of the last five minutes, oldest first.
 	History []Sample `json:"history"`
-
-	Commits int64 `json:"commits"`
-	Aborts  int64 `json:"aborts"`
-	// LastAbort is the cause of the last one.
-	LastAbort  string `json:"last_abort"`
-	StateBytes int64  `json:"state_bytes"`
 }
 
 // Phase is how far a run is.
@@ -47,6 +59,15 @@ const (
 	Failed   Phase = "failed"
 )
 
+// Ended reports whether the run is over.
+func (p Phase) Ended() bool { return p == Finished || p == Stopped || p == Failed }
+
+// Outage is a time in which no broker answers.
+type Outage struct {
+	Since int64  `json:"since"`
+	Cause string `json:"cause"`
+}
+
 // Step is one box of the graph.
 type Step struct {
 	// Name has the step's scopes before it, each followed by a slash.
@@ -57,20 +78,24 @@ type Step struct {
 	Inputs     []int  `json:"inputs"`
 	SideInputs []int  `json:"side_inputs"`
 
-	// Records counts the elements that came in or, if the step has no input, went out. Rates are for a second.
-	Records     int64   `json:"records"`
+	// Its Records are the elements that came in or, if the step has no input, went out. Rates are for a second.
+	wire.StepTotals
 	Rate        float64 `json:"rate"`
-	Failures    int64   `json:"failures"`
 	FailureRate float64 `json:"failure_rate"`
-	LateDrops   int64   `json:"late_drops"`
 	// Recent has the last few failures, newest first.
-	Recent []Failure `json:"recent"`
-	Trouble
+	Recent []wire.Failure `json:"recent"`
+
+	// PausedSlots counts the slots in which the step is now paused for an outage, and SetAside the elements that it will try again.
+	PausedSlots int   `json:"paused_slots"`
+	SetAside    int64 `json:"set_aside"`
+	// LoadingSlots counts the slots that wait for the table which the step reads from the topic Table.
+	LoadingSlots int    `json:"loading_slots"`
+	Table        string `json:"table,omitzero"`
 
 	Watermark Watermark `json:"watermark"`
 	// StillFor is how long an unfinished watermark has not moved, in milliseconds.
 	StillFor int64 `json:"still_for"`
-	// Held is nil if the watermark is final, or this process has no slot.
+	// Held is nil if the watermark is final or unknown.
 	Held *Hold `json:"held"`
 }
 
@@ -99,48 +124,77 @@ type Hold struct {
 	Input int `json:"input"`
 	Slot  int `json:"slot"`
 	// Origin and OriginSlot are where the trail of slowest inputs ends, and Reason is a clause
-	// that says what is there, such as "partition 2 of topic orders is idle".
+	// that says what is there, such as "partition 2 of topic orders has given no record yet".
 	Origin     int    `json:"origin"`
 	OriginSlot int    `json:"origin_slot"`
 	Reason     string `json:"reason"`
 }
 
-// Failure is a committed failure of a composer's step, as the user's formatters left it. Long texts are cut.
-type Failure struct {
-	At int64 `json:"at"`
-	// Origin is nil if none was tracked.
-	Origin  *string `json:"origin"`
-	Input   string  `json:"input"`
-	Type    string  `json:"type"`
-	Message string  `json:"message"`
-	Stack   string  `json:"stack"`
-}
-
 // Slot is one slot of the application. Its number is its index.
 type Slot struct {
 	// Owner names a process, or is empty. Local is set if that is this one.
-	Owner string `json:"owner"`
-	Local bool   `json:"local"`
-	// State is "unowned", "restoring", "running", "paused" (its sources wait for an inbox to drain) or "finished".
-	State string `json:"state"`
-	// A local slot that is restoring has read Restored of ToRestore changelog offsets.
-	Restored  int64 `json:"restored"`
-	ToRestore int64 `json:"to_restore"`
-	InboxLag  int64 `json:"inbox_lag"`
+	Owner string    `json:"owner"`
+	Local bool      `json:"local"`
+	State SlotState `json:"state"`
+	// A slot that is restoring has read Restored of ToRestore changelog offsets.
+	Restored  int64  `json:"restored"`
+	ToRestore int64  `json:"to_restore"`
+	InboxLag  *int64 `json:"inbox_lag"`
 	// Watermark is the lowest of the slot's steps.
 	Watermark Watermark `json:"watermark"`
 	// LastCommit is 0 if none is known.
-	LastCommit int64 `json:"last_commit"`
+	LastCommit int64      `json:"last_commit"`
+	Followers  []Follower `json:"followers"`
 }
 
-// Followed is a slot whose changelog the process follows.
-type Followed struct {
-	Slot int `json:"slot"`
-	// Successor is set if the process gets the slot once it has caught up. Otherwise it is a standby.
-	Successor bool `json:"successor"`
-	CaughtUp  bool `json:"caught_up"`
-	// Unread counts the changelog's offsets that it has still to read.
-	Unread int64 `json:"unread"`
+// SlotState is what a slot is doing.
+type SlotState string
+
+// The states of a slot.
+const (
+	// Unknown is for one whose owner has not been heard, and Silent for one whose owner is no longer heard.
+	Unknown SlotState = "unknown"
+	Silent  SlotState = "silent"
+	Unowned SlotState = "unowned"
+	Loading SlotState = "restoring"
+	Working SlotState = "running"
+	// Paused is for one whose sources wait for an inbox to drain.
+	Paused SlotState = "paused"
+	// Stuck is for one that is in a long call.
+	Stuck SlotState = "stuck"
+	Done  SlotState = "finished"
+)
+
+// Follower is a process that keeps the state of another's slot.
+type Follower struct {
+	wire.FollowedSlot
+	Copy  string `json:"copy"`
+	Local bool   `json:"local"`
+}
+
+// Copy is a process of the application, or one that has lately failed or gone silent.
+type Copy struct {
+	Name  string `json:"name"`
+	Local bool   `json:"local"`
+	// Phase is a Phase, "silent" or "unknown".
+	Phase   string `json:"phase"`
+	Error   string `json:"error"`
+	HeardAt int64  `json:"heard_at"`
+	// Slots counts those that it had then.
+	Slots     int             `json:"slots"`
+	Migration *wire.Migration `json:"migration"`
+	// Aborts counts the times that its slots went back to their last commit, and LastAbort is the last cause.
+	Aborts    int64  `json:"aborts"`
+	LastAbort string `json:"last_abort"`
+}
+
+// Call is a long call in some process.
+type Call struct {
+	wire.LongCall
+	Copy  string `json:"copy"`
+	Local bool   `json:"local"`
+	// StepIndex is -1 if the call is in none of the steps.
+	StepIndex int `json:"step_index"`
 }
 
 // Source is one partition that the application reads.
@@ -148,16 +202,30 @@ type Source struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	Slot      int    `json:"slot"`
-	Lag       int64  `json:"lag"`
+	// Lag is nil if it is not known.
+	Lag *int64 `json:"lag"`
+}
+
+// Letters is the dead letters of one topic that nobody has replayed, resumed or discarded.
+type Letters struct {
+	Topic string `json:"topic"`
+	// Pending is nil if their number is not known, and Unknown then says why.
+	Pending *int64 `json:"pending"`
+	Unknown string `json:"unknown"`
+	// Oldest is the time of the first, or 0, and At is when they were counted.
+	Oldest int64 `json:"oldest"`
+	At     int64 `json:"at"`
 }
 
 // Sample is one point of the charts.
 type Sample struct {
 	At int64 `json:"at"`
-	// Rate is the records a second that entered the pipeline.
-	Rate float64 `json:"rate"`
-	// Lag is the records that wait in sources and inboxes, or nil if Kafka has not said.
-	Lag *int64 `json:"lag"`
-	// CommitMillis is the mean time of the second's commits, or nil if it had none.
+	// Rate is the records a second that entered the pipeline. Partial is set if it lacks some slots.
+	Rate    float64 `json:"rate"`
+	Partial bool    `json:"partial,omitzero"`
+	// Lag is the records that waited in sources and inboxes at LagAt, or nil if that is not known.
+	Lag   *int64 `json:"lag"`
+	LagAt int64  `json:"lag_at,omitzero"`
+	// CommitMillis is the mean time of this process's commits in the second, or nil if it had none.
 	CommitMillis *float64 `json:"commit_ms"`
 }

@@ -34,7 +34,7 @@ func JobServer(list func() []Job) http.Handler {
 	})
 	mux.Handle("GET /metrics", metricsOf(func() (running []labelled) {
 		for _, j := range list() {
-			if phase := j.Monitor.Phase(); phase == monitor.Running || phase == monitor.Restoring || phase == monitor.Warming {
+			if !j.Monitor.Phase().Ended() {
 				running = append(running, labelled{j.Monitor, j.ID})
 			}
 		}

@@ -37,7 +37,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, m := range c() {
-		status := m.Status(time.Now())
+		status := m.OwnStatus(time.Now())
 		if status.Application == "" {
 			continue
 		}
@@ -45,9 +45,14 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		if m.job != "" {
 			s.common["job_id"] = m.job
 		}
+		s.flag("run_failed", "Whether the run has ended with an error.", status.Phase == monitor.Failed)
+		if len(status.Copies) == 0 { // It was refused.
+			continue
+		}
 		totals := m.Totals()
 		s.steps(status)
 		s.slots(status)
+		s.lag(status)
 		s.followed(status)
 		s.process(status, totals)
 		s.users(totals)
@@ -79,12 +84,26 @@ func (s series) gauge(name, help string, value float64, labels ...string) {
 	s.out <- prometheus.MustNewConstMetric(s.describe(name, help, labels...), prometheus.GaugeValue, value)
 }
 
+func (s series) flag(name, help string, set bool) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	s.gauge(name, help, value)
+}
+
 func (s series) steps(status monitor.Status) {
 	for _, step := range status.Steps {
 		s.counter("step_records_total", "Elements that entered the step, or left it if it has no input.", step.Records, "step", step.Name)
 		s.counter("step_failures_total", "Failures of a composer's step.", step.Failures, "step", step.Name)
 		s.counter("step_late_drops_total", "Elements that the step dropped because their window had expired.", step.LateDrops, "step", step.Name)
 		s.trouble(step)
+		if step.Kind == "stateful" {
+			s.gauge("step_parked_elements", "Elements that wait in the step's state for a later attempt.", float64(step.Parked), "step", step.Name)
+		}
+		if step.LoadingSlots > 0 {
+			s.gauge("table_loading_slots", "Slots that wait for the table to be loaded, while there are any.", float64(step.LoadingSlots), "step", step.Name)
+		}
 		if step.Watermark.State == "at" {
 			s.gauge("step_watermark_delay_seconds", "How far the step's watermark is behind the clock.", float64(status.Now-step.Watermark.At)/1000, "step", step.Name)
 		}
@@ -106,21 +125,41 @@ func (s series) trouble(step monitor.Step) {
 }
 
 func (s series) slots(status monitor.Status) {
-	states, remaining := map[string]int{"restoring": 0, "running": 0, "paused": 0, "finished": 0}, int64(0)
-	for i, slot := range status.Slots {
+	states, remaining := map[monitor.SlotState]int{monitor.Loading: 0, monitor.Working: 0, monitor.Paused: 0, monitor.Stuck: 0, monitor.Done: 0}, int64(0)
+	for _, slot := range status.Slots {
 		if slot.Local && status.Phase != monitor.Stopped && status.Phase != monitor.Failed {
 			states[slot.State]++
 			remaining += slot.ToRestore - slot.Restored
-			s.gauge("inbox_lag_records", "Shuffle records that wait for the slot.", float64(slot.InboxLag), "slot", strconv.Itoa(i))
 		}
 	}
 	for state, count := range states {
-		s.gauge("slots", "Slots of this process.", float64(count), "state", state)
+		s.gauge("slots", "Slots of this process.", float64(count), "state", string(state))
+	}
+	if len(status.Slots) > 0 {
+		s.gauge("application_slots", "Slots of the whole application.", float64(len(status.Slots)))
 	}
 	s.gauge("restore_remaining_offsets", "Changelog offsets that restoring slots have still to read.", float64(remaining))
+	for _, call := range status.Calls {
+		if call.Local {
+			s.gauge("long_call_seconds", "How long the slot has been in one call, once that is long.", float64(call.For)/1000, "slot", strconv.Itoa(call.Slot), "step", call.Step)
+		}
+	}
+}
+
+// lag has no series for one that is unknown.
+func (s series) lag(status monitor.Status) {
+	if status.Phase == monitor.Stopped || status.Phase == monitor.Failed {
+		return
+	}
+	s.flag("lag_known", "Whether the lag of every source partition and inbox of the application is known.", status.LagUnknown == "")
+	for i, slot := range status.Slots {
+		if slot.Local && slot.InboxLag != nil {
+			s.gauge("inbox_lag_records", "Shuffle records that wait for the slot.", float64(*slot.InboxLag), "slot", strconv.Itoa(i))
+		}
+	}
 	for _, source := range status.Sources {
-		if source.Slot < len(status.Slots) && status.Slots[source.Slot].Local {
-			s.gauge("source_lag_records", "Records of a source partition that are not yet committed as read.", float64(source.Lag),
+		if source.Slot < len(status.Slots) && status.Slots[source.Slot].Local && source.Lag != nil {
+			s.gauge("source_lag_records", "Records of a source partition that are not yet committed as read.", float64(*source.Lag),
 				"topic", source.Topic, "partition", strconv.Itoa(int(source.Partition)))
 		}
 	}
@@ -128,11 +167,17 @@ func (s series) slots(status monitor.Status) {
 
 func (s series) followed(status monitor.Status) {
 	var warm, warming, unread int64
-	for _, slot := range status.Followed {
-		if unread += slot.Unread; slot.CaughtUp {
-			warm++
-		} else {
-			warming++
+	for _, slot := range status.Slots {
+		for _, follower := range slot.Followers {
+			if !follower.Local {
+				continue
+			}
+			unread += follower.Unread
+			if follower.CaughtUp {
+				warm++
+			} else {
+				warming++
+			}
 		}
 	}
 	const help = "Slots of other processes whose changelogs this one follows."
@@ -143,9 +188,12 @@ func (s series) followed(status monitor.Status) {
 
 func (s series) process(status monitor.Status, totals monitor.Totals) {
 	s.counter("commits_total", "Transactions that were committed.", totals.Commits.Count)
-	s.counter("aborts_total", "Times that the slots went back to their last commit.", status.Aborts)
+	s.counter("aborts_total", "Times that the slots went back to their last commit.", status.Copies[0].Aborts)
 	s.counter("restored_offsets_total", "Changelog offsets that restores have read.", totals.Restored)
-	s.gauge("state_size_bytes", "Size of the local store on disk.", float64(status.StateBytes))
+	s.flag("kafka_reachable", "Whether some broker answers the process.", status.Outage == nil)
+	if status.StateBytes != nil {
+		s.gauge("state_size_bytes", "Size of the local store on disk.", float64(*status.StateBytes))
+	}
 	buckets := map[float64]uint64{}
 	for i, bound := range monitor.CommitBounds {
 		buckets[bound] = totals.Commits.Within[i]

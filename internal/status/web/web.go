@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"time"
 
 	"github.com/weirstream/weir/internal/status/monitor"
 )
@@ -23,15 +22,15 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect
 // Pipeline serves the pages of one pipeline.
 func Pipeline(m *monitor.Monitor) http.Handler {
 	mux := newMux("index.html")
-	mux.HandleFunc("GET /status.json", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, m.Status(time.Now())) })
+	mux.HandleFunc("GET /status.json", func(w http.ResponseWriter, r *http.Request) { answerStatus(w, r, m) })
 	mux.Handle("GET /metrics", metricsOf(func() []labelled { return []labelled{{Monitor: m}} }))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		phase := m.Phase()
-		answerCheck(w, phase != monitor.Failed, string(phase))
+		health := m.Health()
+		answerCheck(w, health.Alive, health.Text)
 	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		phase := m.Phase()
-		answerCheck(w, phase == monitor.Running, string(phase))
+		health := m.Health()
+		answerCheck(w, health.Ready, health.Text)
 	})
 	return guarded(mux)
 }

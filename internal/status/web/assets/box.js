@@ -1,32 +1,38 @@
 // One step in the graph.
 
-import { hasEnded, isFailing, isPaused, isRetrying, isStuck, waits } from "./diagnose.js";
+import { callIn, hasEnded, isFailing, isPaused, isRetrying, isStuck, waits } from "./diagnose.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 
+// place is null in a list, which shows only the name.
 export function box(step, status, place, { selected, tabStop, found, dimmed, blamed }) {
   const stuck = isStuck(step, status);
   const paused = isPaused(step);
   const retrying = isRetrying(step, status);
+  const call = callIn(step, status);
+  const total = (n) => format.counted(format.brief(n), n, status);
   return h("button.step", {
     type: "button",
     key: step.index,
     "data-step": step.index,
     "aria-pressed": selected,
     tabindex: tabStop ? 0 : -1,
-    class: [stuck && "stuck", blamed && "blamed", retrying && "retrying", (paused || isFailing(step, status)) && "failing", found && "found", dimmed && "dimmed"],
-    style: { left: `${place.x}px`, top: `${place.y}px`, width: `${place.width}px`, height: `${place.height}px` },
+    class: [stuck && "stuck", blamed && "blamed", (retrying || step.loading_slots > 0) && "retrying", (paused || call || isFailing(step, status)) && "failing", found && "found", dimmed && "dimmed"],
+    style: place && { left: `${place.x}px`, top: `${place.y}px`, width: `${place.width}px`, height: `${place.height}px` },
   },
   h("span.line",
     name(step),
-    paused ? h("span.tag.marked.bad", "paused")
+    call ? h("span.tag.marked.bad", `in a call for ${format.duration(call.for)}`)
+    : paused ? h("span.tag.marked.bad", "paused")
+    : step.loading_slots > 0 ? h("span.tag.marked.warn", "loading")
+    : step.parked > 0 ? h("span.tag.marked.warn", `${format.brief(step.parked)} parked`)
     : stuck ? h("span.tag.marked.warn", "stuck")
     : retrying ? h("span.tag.marked.warn", step.retries + step.set_aside > 0 ? "retrying" : "timing out")
     : blamed ? h("span.tag.marked.warn", "holds back")
     : step.kind !== "step" && h("span.tag", step.kind)),
   h("span.line",
-    h("span", h("span.rate", format.rate(step.rate)), h("span.muted", " · ", h("span.records", format.brief(step.records)), " total")),
-    h("span.failed", { class: step.failures > 0 ? "marked bad" : "muted" }, `${format.brief(step.failures)} failed`)),
+    h("span", h("span.rate", format.flow(step.rate, status)), h("span.muted", " · ", h("span.records", total(step.records)), " total")),
+    h("span.failed", { class: step.failures > 0 ? "marked bad" : "muted" }, `${total(step.failures)} failed`)),
   h("span.line", h("span.cut", h("span.muted", "watermark "), h("span.watermark", format.watermark(step.watermark)))),
   waits(step) && hold(step, status));
 }
@@ -40,7 +46,7 @@ function name(step) {
 
 function hold({ held, watermark }, status) {
   if (!held) {
-    const why = watermark.state === "final" ? "All its input has come" : hasEnded(status) ? "The run has ended" : "No slot runs here";
+    const why = watermark.state === "final" ? "All its input has come" : hasEnded(status) ? "The run has ended" : "No slot is known to run";
     return h("span.hold", h("span.line.muted", why));
   }
   const input = status.steps[held.input];

@@ -6,7 +6,7 @@ import * as format from "./format.js";
 const SERIES = [
   { field: "rate", title: "Throughput", text: format.rate },
   { field: "lag", title: "Lag", text: format.brief },
-  { field: "commit_ms", title: "Commit time", text: format.millis },
+  { field: "commit_ms", title: "Commit time here", text: format.millis },
 ];
 const SHORTEST_SPAN = 30_000;
 
@@ -41,21 +41,26 @@ export class Charts {
 }
 
 function chart({ field, title, text }, history, x, pointed) {
-  const known = history.filter((sample) => sample[field] != null);
+  // A rate that lacks some slots says nothing if it is zero.
+  const partial = (sample) => field === "rate" && sample?.partial;
+  const isKnown = (sample) => sample?.[field] != null && !(partial(sample) && sample.rate === 0);
+  const known = history.filter(isKnown);
   const peak = Math.max(0, ...known.map((sample) => sample[field]));
-  const value = (pointed ?? known.at(-1))?.[field];
+  // A second with no commit has no time, and the last commit's is still the news.
+  const shown = pointed ?? (field === "commit_ms" ? known : history).at(-1);
+  const value = isKnown(shown) ? `${partial(shown) ? "≥ " : ""}${text(shown[field])}` : field === "commit_ms" || !shown ? "–" : "unknown";
   const point = (sample) => `${x(sample).toFixed(2)},${(100 - (92 * sample[field]) / (peak || 1)).toFixed(1)}`;
 
   // A second without a value is a gap, not a zero. A lone value is a dot, drawn as a stroke of no length.
   const runs = [[]];
   for (const sample of history) {
-    if (sample[field] != null) runs.at(-1).push(sample);
+    if (isKnown(sample)) runs.at(-1).push(sample);
     else if (runs.at(-1).length > 0) runs.push([]);
   }
   const path = (close) => runs.filter((run) => run.length > 0).map((run) => `M${run.map(point).join("L")}${close(run)}`).join("");
 
   return h("figure.chart", { key: field, "data-series": field },
-    h("figcaption", h("h2", title), h("span.muted", known.length > 0 && `peak ${text(peak)}`), h("strong", value == null ? "–" : text(value))),
+    h("figcaption", h("h2", title), h("span.muted", known.length > 0 && `peak ${text(peak)}`), h("strong", value)),
     h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true },
       h("path.area", { d: path((run) => `V100H${x(run[0]).toFixed(2)}Z`) }),
       h("path.curve", { d: path(() => "") }),

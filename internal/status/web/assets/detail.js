@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { commas, failuresLink, stepLink } from "./parts.js";
+import { commas, failuresLink, originSlot, stepLink } from "./parts.js";
 import { troubleFacts } from "./trouble.js";
 
 export function detail(step, status) {
@@ -11,16 +11,17 @@ export function detail(step, status) {
   const { held, watermark } = step;
   const links = (indexes) => indexes.length > 0 && commas([...new Set(indexes)].map((i) => stepLink(status.steps[i])));
   const behind = watermark.state === "at" && watermark.at < status.now && `${format.duration(status.now - watermark.at)} behind the clock`;
+  const total = (n) => format.counted(format.count(n), n, status);
   const facts = {
     Kind: step.kind,
-    Records: `${format.count(step.records)} (${format.rate(step.rate)})`,
-    Failures: [failuresLink(step, format.count(step.failures)), ` (${format.rate(step.failure_rate)})`],
+    Records: `${total(step.records)} (${format.flow(step.rate, status)})`,
+    Failures: [failuresLink(step, total(step.failures)), ` (${format.flow(step.failure_rate, status)})`],
     ...troubleFacts(step, status),
     "Late, dropped": step.late_drops > 0 && format.count(step.late_drops),
     Watermark: [format.watermark(watermark), behind && h("div.muted", behind)],
     "Still for": held && step.still_for >= 1000 && format.duration(step.still_for),
     "Held by": held && [links([held.input].filter((i) => i >= 0)) || "itself", ` in slot ${held.slot}`],
-    Cause: held && [links([held.origin]), ` in slot ${held.origin_slot}: `, h("bdi", held.reason)],
+    Cause: held && [links([held.origin]), originSlot(held), h("bdi", held.reason)],
     Inputs: links(step.inputs),
     "Side inputs": links(step.side_inputs),
   };

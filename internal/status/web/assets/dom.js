@@ -9,6 +9,10 @@ const SVG_TAGS = new Set(["svg", "path"]);
 const HIDDEN = /([\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}])/u;
 const SHORT_ESCAPES = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
+// Letters that are written from right to left. The browser would reverse the order of two such fields, and of all between them.
+const RIGHT_TO_LEFT = String.raw`[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]`;
+const RIGHT_TO_LEFT_WORD = new RegExp(String.raw`((?:(?=[\p{L}\p{M}\p{N}])${RIGHT_TO_LEFT})+|${RIGHT_TO_LEFT})`, "u");
+
 const identities = new WeakMap();
 const lastAttributes = new WeakMap();
 
@@ -57,8 +61,13 @@ function flatten(children) {
     if (child instanceof View) return child;
     if (child == null || child === false) return [];
     // The span tells an escape from the same letters in the data.
-    return pieces(String(child), (code) => h("span.escape", code));
+    return pieces(String(child), (code) => h("span.escape", code)).flatMap((piece) => (piece instanceof View ? piece : inStoredOrder(piece)));
   });
+}
+
+// inStoredOrder lets each word keep its own direction, and no more than that.
+function inStoredOrder(text) {
+  return text.split(RIGHT_TO_LEFT_WORD).map((piece, i) => (i % 2 ? new View("bdi", {}, [piece]) : piece)).filter(Boolean);
 }
 
 function patchChildren(parent, views, selected) {

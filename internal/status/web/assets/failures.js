@@ -1,10 +1,12 @@
 // The recent failures of each step, with origin, input and error side by side.
 
 import { h, render, selectedRange } from "./dom.js";
-import { clock, dateTime, plural, rate } from "./format.js";
+import { clock, counted, dateTime, flow, plural, shorten } from "./format.js";
 import { lines } from "./parts.js";
 
 const OPEN_AT_FIRST = 3;
+const LONG_MESSAGE = 400;
+const NO_RECORDS = "Failures were counted, but their records are not known: they are from earlier runs, or from a copy that serves no page.";
 
 export class Failures {
   #element = document.getElementById("failures");
@@ -17,8 +19,8 @@ export class Failures {
       [name, (this.#isBeingRead(index) && this.#shown.get(name)) || recent]));
     const counted = status.steps.some((step) => step.failures > 0);
     render(this.#element, failed.length === 0
-      ? h("p.empty", counted ? "Failures were counted, but their records are not known to this process." : "No record has failed in this process.")
-      : failed.map((step, i) => group(step, this.#shown.get(step.name), i < OPEN_AT_FIRST)));
+      ? h("p.empty", counted ? NO_RECORDS : status.uncounted.length > 0 || status.slots.length === 0 ? "None is known." : "No record has failed.")
+      : failed.map((step, i) => group(step, status, this.#shown.get(step.name), i < OPEN_AT_FIRST)));
   }
 
   reveal(index) {
@@ -38,25 +40,38 @@ export class Failures {
   }
 }
 
-function group(step, failures, open) {
+function group(step, status, failures, open) {
   const outdated = failures[0].at !== step.recent[0].at;
   return h("details.group", { key: step.name, "data-failures-of": step.index, open },
     h("summary",
       h("strong", h("bdi", step.name)),
-      h("span.muted", ` ${plural(step.failures, "failure")}, ${rate(step.failure_rate)}`),
+      h("span.muted", ` ${counted(plural(step.failures, "failure"), step.failures, status)}, ${flow(step.failure_rate, status)}`),
       outdated && h("span.marked.warn.outdated", "Newer ones wait while you read these")),
     h("table",
       h("thead", h("tr", ["Time", "Origin", "Input", "Error"].map((heading) => h("th", { scope: "col" }, heading)))),
       h("tbody", failures.map(row))));
 }
 
-function row({ at, origin, input, type, message, stack }) {
-  const record = (text) => (text === "" ? h("span.muted", "empty") : h("div.record", text));
-  return h("tr", { key: JSON.stringify([at, origin, input, message]) },
+const record = (text) => (text === "" ? h("span.muted", "empty") : h("div.record", text));
+
+function kafkaRecord({ topic, partition, offset, key, value, headers = [] }) {
+  const part = (label, { text, binary }) =>
+    h("div.part", h("span.muted", label), text == null ? h("span.muted", "null") : binary ? h("div.record", h("span.muted", "hex "), text) : record(text));
+  return [
+    topic && h("div.place.muted", `${topic}, partition ${partition}, offset ${offset}`),
+    part("key", key), part("value", value),
+    headers.map((header) => part(["header ", h("bdi", header.name)], header)),
+  ];
+}
+
+function row({ at, origin, input, record: kafka, type, message, stack }) {
+  const short = shorten(message, LONG_MESSAGE);
+  return h("tr", { key: JSON.stringify([at, origin, input, kafka, message]) },
     h("td.time", { title: `${dateTime(at)} UTC` }, clock(at)),
     h("td.origin", { "data-label": "Origin" }, origin == null ? h("span.muted", "not tracked") : record(origin)),
-    h("td.input", { "data-label": "Input" }, record(input)),
+    h("td.input", { "data-label": "Input" }, kafka ? kafkaRecord(kafka) : record(input)),
     h("td.error", { "data-label": "Error" },
-      h("div.message", message),
+      h("div.message", short),
+      short !== message && h("details", h("summary.muted", "more of the message"), lines(message)),
       stack ? h("details", h("summary.muted", `${type}, with its stack`), lines(stack)) : h("div.type.muted", type)));
 }

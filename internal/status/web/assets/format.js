@@ -14,6 +14,19 @@ export const rate = (n) => `${short(n)}/s`;
 
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+// atLeast marks the text of a figure that lacks some slots. Nothing is known of one that is zero.
+const atLeast = (text, n, partial) => (!partial ? text : n > 0 ? `≥ ${text}` : text.replace("0", "?"));
+
+// counted is for a count of the whole application, and flow for a rate.
+export const counted = (text, n, status) => atLeast(text, n, status.uncounted.length > 0);
+export const flow = (n, status) => atLeast(rate(n), n, status.unheard.length > 0 || status.outage != null);
+
+// shorten cuts from the middle, since a wrapped error has its reason at the end.
+export function shorten(text, most) {
+  const characters = [...text];
+  return characters.length <= most ? text : `${characters.slice(0, most / 2).join("")} […] ${characters.slice(-most / 2).join("")}`;
+}
+
 export const percent = (share) => `${Math.floor(share * 100)}%`;
 
 export const millis = (ms) => (ms < 1000 ? `${short(ms)} ms` : `${short(ms / 1000)} s`);

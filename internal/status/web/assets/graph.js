@@ -6,8 +6,9 @@ import { h, render } from "./dom.js";
 import { percent, plural } from "./format.js";
 import { layOut } from "./layout.js";
 
-// Below the overview zoom no text could be read, so the boxes show none.
-const ZOOM = { least: 0.02, overview: 0.45, most: 2, step: 1.25 };
+// Below the zoom for names a box shows only its name, at full size. Below that of the overview it has no room for that either.
+// Fit shows no small text, and no box without a name: it lists the names of a graph that is too large.
+const ZOOM = { least: 0.02, overview: 0.3, names: 0.6, legible: 0.92, most: 2, step: 1.25 };
 const DIRECTIONS = { ArrowUp: [0, -1], ArrowDown: [0, 1], ArrowLeft: [-1, 0], ArrowRight: [1, 0] };
 
 export class Graph {
@@ -17,6 +18,7 @@ export class Graph {
   #shape;
   #layout;
   #zoom = 1;
+  #fitted = false;
   #viewport = document.getElementById("graph");
   #search = document.getElementById("search");
   #onSelect;
@@ -31,7 +33,7 @@ export class Graph {
     this.#search.addEventListener("input", () => this.#find(-1));
     this.#search.addEventListener("keydown", ({ key }) => key === "Enter" && this.#find(this.selected ?? -1));
 
-    const onClick = (id, zoom) => document.getElementById(id).addEventListener("click", () => this.#layout && this.#zoomTo(zoom()));
+    const onClick = (id, zoom) => document.getElementById(id).addEventListener("click", () => this.#layout && this.#zoomTo(zoom(), id === "zoom-fit"));
     onClick("zoom-in", () => this.#zoom * ZOOM.step);
     onClick("zoom-out", () => this.#zoom / ZOOM.step);
     onClick("zoom-reset", () => 1);
@@ -62,7 +64,7 @@ export class Graph {
   }
 
   #reveal(index, position) {
-    const wasOverview = this.#zoom < ZOOM.overview;
+    const wasOverview = this.#style() !== "whole";
     if (wasOverview) this.#zoomTo(1);
     const element = this.#viewport.querySelector(`[data-step="${index}"]`);
     // Centring with scrollIntoView would also move the page when the step is in plain view.
@@ -78,12 +80,19 @@ export class Graph {
     this.#viewport.scrollTo(x * this.#zoom - this.#viewport.clientWidth / 2, y * this.#zoom - this.#viewport.clientHeight / 2);
   }
 
-  #zoomTo(zoom) {
+  #style() {
+    if (this.#zoom < ZOOM.overview) return this.#fitted ? "list" : "overview";
+    return this.#zoom < (this.#fitted ? ZOOM.legible : ZOOM.names) ? "names" : "whole";
+  }
+
+  #zoomTo(zoom, fitted = false) {
     const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.#viewport;
     const middle = [(scrollLeft + clientWidth / 2) / this.#zoom, (scrollTop + clientHeight / 2) / this.#zoom];
     this.#zoom = Math.min(ZOOM.most, Math.max(ZOOM.least, zoom));
+    this.#fitted = fitted;
     this.#draw();
-    this.#centre(...middle);
+    if (fitted) this.#viewport.scrollTo(0, 0);
+    else this.#centre(...middle);
   }
 
   // matches is null without a query.
@@ -126,8 +135,9 @@ export class Graph {
     render(document.getElementById("zoom-reset"), percent(this.#zoom + 0.005));
     // A transform leaves the scrollable size as it was, so the outer element has the scaled one.
     render(this.#viewport, status.steps.length === 0 ? h("p.empty", "The steps appear when the run has begun.")
+      : this.#style() === "list" ? h("div.list", status.steps.map((step) => box(step, status, null, marks(step.index))))
       : h("div.extent", { style: { width: `${Math.floor(width * this.#zoom)}px`, height: `${Math.floor(height * this.#zoom)}px` } },
-        h("div.drawing", { class: this.#zoom < ZOOM.overview && "overview", style: { transform: `scale(${this.#zoom})` } },
+        h("div.drawing", { class: this.#style(), style: { transform: `scale(${this.#zoom})`, fontSize: `${12 / this.#zoom}px` } },
           h("svg", { width, height, "aria-hidden": true }, lines(edges, status, this.selected)),
           status.steps.map((step) => box(step, status, boxes[step.index], marks(step.index))))));
   }

@@ -12,20 +12,24 @@ export async function poll(url, show) {
   let answeredAt = null;
   for (;;) {
     let outage = null;
+    const asked = Date.now();
+    // A hidden page's timers run once a minute, and it would miss the end of the run. So the server keeps its interval.
+    const wait = document.hidden ? INTERVAL / 1000 : 0;
     try {
-      answer = await get(url);
+      answer = await get(url, wait);
       answeredAt = Date.now();
     } catch (error) {
       outage = { cause: causeOf(error), answeredAt };
     }
     // In a task of its own, a fault in a view reaches the console and does not end the polling.
     setTimeout(show, 0, answer, outage);
-    await new Promise((resolve) => setTimeout(resolve, INTERVAL));
+    const left = INTERVAL - (Date.now() - asked);
+    if (left > 0) await new Promise((resolve) => setTimeout(resolve, left));
   }
 }
 
-async function get(url) {
-  const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT) });
+async function get(url, wait) {
+  const response = await fetch(url, { cache: "no-store", headers: { Prefer: `wait=${wait}` }, signal: AbortSignal.timeout(TIMEOUT) });
   if (!response.ok) throw new Error(`it answered with status ${response.status}`);
   return response.json();
 }

@@ -5,10 +5,11 @@ import { detail } from "./detail.js";
 import { render, selectedRange, visible } from "./dom.js";
 import { Failures } from "./failures.js";
 import { Graph } from "./graph.js";
-import { heading, notices } from "./header.js";
+import { condition, heading } from "./header.js";
+import { notices } from "./notices.js";
 import { poll } from "./poll.js";
 import { summary } from "./summary.js";
-import { slots, sources } from "./tables.js";
+import { copies, slots, sources } from "./tables.js";
 
 const element = (id) => document.getElementById(id);
 
@@ -24,7 +25,7 @@ function show() {
   document.body.classList.toggle("stale", outage != null);
   if (!status) return;
 
-  document.title = visible(`${status.application || "Pipeline"}: ${outage ? "unreachable" : status.phase} · Weir`);
+  document.title = visible(`${status.application || "Pipeline"}: ${condition(status, outage).text} · Weir`);
   render(element("heading"), heading(status, outage));
   render(element("summary"), summary(status));
   graph.show(status);
@@ -32,14 +33,17 @@ function show() {
   charts.show(status.history);
   failures.show(status);
   render(element("slots"), slots(status));
+  render(element("copies"), copies(status));
   render(element("sources"), sources(status));
 }
 
-// normalize turns the nulls of Go's empty slices into lists, and tells each step its index.
+const COUNTS = { records: 0, failures: 0, late_drops: 0, retries: 0, timeouts: 0, pauses: 0, convictions: 0, skipped: 0, parked: 0 };
+
+// normalize turns the nulls of Go's empty slices into lists, fills in the counts that are zero, and tells each step its index.
 function normalize(answer) {
   const lists = (object, ...names) => ({ ...object, ...Object.fromEntries(names.map((name) => [name, object[name] ?? []])) });
-  const normal = lists(answer, "steps", "slots", "sources", "history");
-  normal.steps = normal.steps.map((step, index) => ({ ...lists(step, "inputs", "side_inputs", "recent"), index }));
+  const normal = lists(answer, "steps", "slots", "sources", "unlisted", "copies", "calls", "letters", "unheard", "uncounted", "history");
+  normal.steps = normal.steps.map((step, index) => ({ ...COUNTS, ...lists(step, "inputs", "side_inputs", "recent"), index }));
   return normal;
 }
 
