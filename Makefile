@@ -1,4 +1,4 @@
-.PHONY: test check test-quick help test-runners test-on-weir test-stripped test-asgarde test-streams test-sinks test-browser test-fluent \
+.PHONY: test check test-quick help test-runners test-on-weir test-stripped test-asgarde test-streams test-sinks test-browser test-browser-kafka test-alerts test-fluent \
 	test-kafka test-release api-check test-python test-java test-flink conformance conformance-python \
 	faults faults-short faults-1000 handover lint vet simulate fuzz race race-build example
 
@@ -56,6 +56,15 @@ test-sinks:
 # The status page. Needs Chromium.
 test-browser:
 	go test -tags browser -count=1 -run Page ./test/operations ./test/jobserver
+
+# The page of two copies, and in an outage, on Apache Kafka. Needs Chromium and WEIR_TEST_KAFKA, and starts one more node to stop.
+test-browser-kafka:
+	go test -tags browser,kafka -count=1 -run 'PageOfOneCopy|PageSaysThatApacheKafka' ./test/operations
+
+# The alert rules, with promtool, which is fetched on Debian or Ubuntu if need be.
+test-alerts:
+	scripts/promtool check rules monitoring/alerts.yml
+	scripts/promtool test rules monitoring/alerts_test.yml
 
 # The slots under crashes and reordering, with thousands of seeds. A failure prints its seed.
 simulate:

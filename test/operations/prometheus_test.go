@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/weirstream/weir/internal/status/monitor"
 	"github.com/weirstream/weir/test/internal/harness"
 	"github.com/weirstream/weir/test/internal/page"
 	"github.com/weirstream/weir/test/internal/script"
@@ -49,6 +52,34 @@ func TestPrometheusGetsTheCountsUnderItsConventions(t *testing.T) {
 	_, body := w.get("/metrics")
 	if problems, err := promlint.New(strings.NewReader(body)).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("Prometheus's linter says %v, %v", problems, err)
+	}
+}
+
+// promtool checks the rules against series that the rules' own tests make up. This checks that a pipeline has those.
+func TestTheAlertRulesNameOnlySeriesThatAreExported(t *testing.T) {
+	rules, err := os.ReadFile("../../monitoring/alerts.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	j := harness.NewJob(t, 2)
+	j.Opts.StuckLimit = time.Second
+	in, w := j.CreateTopic("in", 2), attachMonitor(j)
+	release := hangingCharge(j, in)
+	defer j.Stream()()
+	defer release()
+	w.await("the lag", func(s monitor.Status) bool { return s.LagUnknown == "" && len(s.Sources) == 2 })
+	in.WriteText(0, "hang")
+	w.await("a long call", func(s monitor.Status) bool { return len(s.Calls) == 1 })
+
+	_, exported := w.get("/metrics")
+	names := regexp.MustCompile(`[\s(](weir_\w+)`).FindAllSubmatch(rules, -1)
+	for _, name := range append(names, [][]byte{1: []byte("weir_source_lag_records")}, [][]byte{1: []byte("weir_inbox_lag_records")}) {
+		if name := string(name[1]); !strings.HasPrefix(name, "weir_dlq_") && !strings.Contains(exported, "\n"+name+"{") {
+			t.Errorf("no series is called %s", name)
+		}
+	}
+	if len(names) == 0 {
+		t.Error("the rules name no series")
 	}
 }
 
