@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -109,8 +110,7 @@ func (b *builder) finishGraph() {
 	b.plan.Graph = slices.DeleteFunc(b.plan.Graph, func(n *Node) bool { return n.Kind == "flatten" && !read[n] })
 
 	members := map[string]int{}
-	for i, n := range b.plan.Graph {
-		n.Index = i
+	for _, n := range b.plan.Graph {
 		for name := n.Step; name != ""; name = ScopeOf(name) {
 			members[name]++
 		}
@@ -120,6 +120,27 @@ func (b *builder) finishGraph() {
 			n.Name = scope
 		}
 	}
+	b.foldFailureWindows()
+	for i, n := range b.plan.Graph {
+		n.Index = i
+	}
+}
+
+var failureWindow = regexp.MustCompile(`(^|/)weir\.Failures[^/]*/WindowInto[^/]*$`)
+
+// foldFailureWindows leaves out the steps that put each step's failures in the global window. They would be half of the graph.
+func (b *builder) foldFailureWindows() {
+	folded := func(n *Node) bool { return n.Kind == "window" && failureWindow.MatchString(n.Step) }
+	for _, n := range b.plan.Graph {
+		for _, inputs := range [][]*Node{n.Inputs, n.Sides} {
+			for i, in := range inputs {
+				if folded(in) {
+					inputs[i] = in.Inputs[0]
+				}
+			}
+		}
+	}
+	b.plan.Graph = slices.DeleteFunc(b.plan.Graph, folded)
 }
 
 // ScopeOf returns the name of the scope that a step is in.

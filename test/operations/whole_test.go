@@ -189,7 +189,11 @@ func pendingLettersAreCounted(o appCommand) {
 			return len(s.Letters) == 1 && s.Letters[0].Topic == p.letters.Name && s.Letters[0].Pending != nil && *s.Letters[0].Pending == want && s.Letters[0].Oldest > 0
 		}
 	}
-	w.await("three pending letters", pending(3))
+	for _, step := range w.await("three pending letters", pending(3)).Steps {
+		if step.Kind == "window" {
+			o.T.Errorf("the graph has %s, which only gathers failures", step.Name)
+		}
+	}
 	p.in.WriteText(1, "d 40")
 	w.await("a fourth", pending(4))
 	p.dlq(0, "discard", "--step", "Weigh", "--reason", "too large")

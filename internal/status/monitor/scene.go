@@ -49,7 +49,7 @@ func (r *run) sceneAt(now time.Time) *scene {
 	slices.SortStableFunc(s.copies, func(a, b Copy) int { return cmp.Compare(a.Name, b.Name) })
 	own := r.ownNews()
 	s.copies = slices.Insert(s.copies, 0, copyOf(&own, now))
-	s.copies[0].Local = true
+	s.copies[0].Local, s.copies[0].Stuck = true, len(own.Calls) > 0
 	s.addLive(&own, true)
 	s.calls = slices.DeleteFunc(s.calls, func(c Call) bool { return s.slots[c.Slot].Owner != c.Copy })
 	slices.SortStableFunc(s.calls, func(a, b Call) int { return cmp.Compare(a.Slot, b.Slot) })
@@ -91,6 +91,7 @@ func (s *scene) addOther(c *otherCopy) {
 	switch {
 	case c.failed():
 	case c.live(s.now) && s.kafka.outage == nil:
+		shown.Stuck = len(c.Calls) > 0
 		s.addLive(&c.CopyNews, false)
 	case s.kafka.outage != nil || s.others.deaf != "" || !c.overdue(s.others.listenedFrom, s.now):
 		shown.Phase, shown.Migration = string(Unknown), nil // The silence may be on this side.

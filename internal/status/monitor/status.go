@@ -180,7 +180,8 @@ type Copy struct {
 	Phase   string `json:"phase"`
 	Error   string `json:"error"`
 	HeardAt int64  `json:"heard_at"`
-	// Slots counts those that it had then.
+	// Slots counts those that it had then, and Stuck is set if one of them is in a long call.
+	Stuck     bool            `json:"stuck"`
 	Slots     int             `json:"slots"`
 	Migration *wire.Migration `json:"migration"`
 	// Aborts counts the times that its slots went back to their last commit, and LastAbort is the last cause.

@@ -46,8 +46,8 @@ function chart({ field, title, text }, history, x, pointed) {
   const isKnown = (sample) => sample?.[field] != null && !(partial(sample) && sample.rate === 0);
   const known = history.filter(isKnown);
   const peak = Math.max(0, ...known.map((sample) => sample[field]));
-  // A second with no commit has no time, and the last commit's is still the news.
-  const shown = pointed ?? (field === "commit_ms" ? known : history).at(-1);
+  // A second with no commit has no time, and the last commit's is still the news while all is well.
+  const shown = pointed ?? (field === "commit_ms" && !history.at(-1)?.partial ? known : history).at(-1);
   const value = isKnown(shown) ? `${partial(shown) ? "≥ " : ""}${text(shown[field])}` : field === "commit_ms" || !shown ? "–" : "unknown";
   const point = (sample) => `${x(sample).toFixed(2)},${(100 - (92 * sample[field]) / (peak || 1)).toFixed(1)}`;
 

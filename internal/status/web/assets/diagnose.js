@@ -14,7 +14,7 @@ export const hasEnded = (status) => ["finished", "stopped", "failed"].includes(s
 export const waits = (step) => WAITING_KINDS.has(step.kind);
 
 // Every composer ends in a Flatten of its failures. Its watermark matters only to a later step, which is then stuck itself.
-export const delaysOutput = (step) => waits(step) && step.held != null && !/(^|\/)weir\.Failures[^/]*$/.test(step.name);
+export const delaysOutput = (step) => waits(step) && step.held != null && !/(^|\/)weir\.Failures[^/]*(\/Flatten)?$/.test(step.name);
 
 // A bounded job's watermarks stand still until its input ends, and that is no fault.
 export function isStuck(step, status) {

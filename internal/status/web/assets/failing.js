@@ -1,6 +1,6 @@
 // What is failing.
 
-import { isFailing, isPaused, isRetrying } from "./diagnose.js";
+import { callIn, isFailing, isHanging, isPaused, isRetrying } from "./diagnose.js";
 import { h } from "./dom.js";
 import { clock, counted, duration, plural, rate, shorten } from "./format.js";
 import { failuresLink, stepLink } from "./parts.js";
@@ -14,9 +14,11 @@ export function failing(status) {
   const paused = status.steps.filter(isPaused);
   const troubled = status.steps.filter((step) => !isPaused(step) && troubleClauses(step).length > 0);
   const retrying = troubled.filter((step) => isRetrying(step, status));
+  const calling = status.steps.filter((step) => callIn(step, status));
   const failureItem = (step) => failuresOf(step, status);
   // Within each group the order is the pipeline's, so that a link does not move from under the pointer.
   const items = [
+    ...calling.map((step) => h("li", { key: `call ${step.index}` }, stepLink(step), ` has not returned for ${duration(callIn(step, status).for)}`)),
     ...paused.map(troubleItem),
     ...now.map(failureItem),
     ...retrying.map(troubleItem),
@@ -34,6 +36,7 @@ export function failing(status) {
   if (status.phase === "failed") return answer("bad", "The run has failed");
   if (paused.length > 0) return answer("bad", `${plural(paused.length, "step")} paused for an outage`);
   if (now.length > 0) return answer("bad", `${plural(now.length, "step")} failing`);
+  if (calling.length > 0) return answer(status.calls.some(isHanging) ? "bad" : "warn", `${plural(calling.length, "step")} not returning`);
   if (retrying.length > 0) return answer("warn", `${plural(retrying.length, "step")} retrying`);
   // The counts are from the application's start. Failures whose letters have all been dealt with are no warning.
   const settled = !partial && status.letters.length > 0 && status.letters.every((letters) => letters.pending === 0);

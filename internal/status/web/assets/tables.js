@@ -53,6 +53,7 @@ export function copies(status) {
       [
         copy.local && status.outage && !hasEnded(status) ? badge("bad", "cut off")
         : !copy.local && hasEnded(status) && copy.phase !== "failed" ? badge("quiet", "unknown")
+        : copy.stuck ? badge("bad", "stuck")
         : badge(PHASE_TONES[copy.phase] ?? "quiet", copy.phase),
         copy.error && !copy.local && h("div.cause-of-end", format.shorten(copy.error, 300)),
       ],
