@@ -40,12 +40,12 @@ groups:
       - alert: WeirWatermarkStuck
         # A watermark may stand still while nothing comes.
         expr: >
-          max by (application) (weir_step_watermark_still_seconds) > 900
-          and on (application) sum by (application) (rate(weir_step_records_total[5m])) > 0
+          max by (application, step) (weir_step_held_seconds) > 900
+          and sum by (application, step) (rate(weir_step_records_total[5m])) > 0
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.application }} processes records, and a watermark stands still"
+          summary: "The step {{ $labels.step }} of {{ $labels.application }} gets records, and its watermark stands still"
 
   - name: weir-failing
     rules:

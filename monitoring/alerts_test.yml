@@ -71,15 +71,16 @@ tests:
   - name: a watermark stands still, at first with no input
     interval: 1m
     input_series:
-      - { series: 'weir_step_watermark_still_seconds{application="shop",instance="a",step="Charge"}', values: 0+60x60 }
+      - { series: 'weir_step_held_seconds{application="shop",step="Quiet"}', values: 0+60x60 }
+      - { series: 'weir_step_held_seconds{application="shop",instance="a",step="Charge"}', values: 0+60x60 }
       - { series: 'weir_step_records_total{application="shop",instance="a",step="Charge"}', values: 5x30 10+100x30 }
     alert_rule_test:
       - { alertname: WeirWatermarkStuck, eval_time: 30m }
       - alertname: WeirWatermarkStuck
         eval_time: 40m
         exp_alerts:
-          - exp_labels: { severity: warning, application: shop }
-            exp_annotations: { summary: "shop processes records, and a watermark stands still" }
+          - exp_labels: { severity: warning, application: shop, step: Charge }
+            exp_annotations: { summary: "The step Charge of shop gets records, and its watermark stands still" }
 
   - name: a run fails
     interval: 1m

@@ -10,6 +10,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/app/config"
 	"github.com/weirstream/weir/internal/app/launch"
 	"github.com/weirstream/weir/internal/app/process"
 	"github.com/weirstream/weir/internal/gosdk"
@@ -50,7 +52,7 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (_ *result, err e
 	begun := false
 	defer func() {
 		if err != nil && !begun && !given.Check {
-			given.Monitor.refuse(given.ApplicationID, err)
+			given.Monitor.refuse(cmp.Or(given.ApplicationID, config.DefaultID), err)
 		}
 	}()
 	opts, err := given.config()

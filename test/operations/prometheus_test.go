@@ -64,7 +64,7 @@ func TestTheAlertRulesNameOnlySeriesThatAreExported(t *testing.T) {
 	j := harness.NewJob(t, 2)
 	j.Opts.StuckLimit = time.Second
 	in, w := j.CreateTopic("in", 2), attachMonitor(j)
-	release := hangingCharge(j, in)
+	release := hangingCharge(j, in, laterByValue(time.Hour))
 	defer j.Stream()()
 	defer release()
 	w.await("the lag", func(s monitor.Status) bool { return s.LagUnknown == "" && len(s.Sources) == 2 })

@@ -18,6 +18,7 @@ import (
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/test/internal/harness"
 	"github.com/weirstream/weir/test/internal/page"
+	"github.com/weirstream/weir/test/internal/steps"
 )
 
 // longError has its reason after 10,000 characters.
@@ -217,3 +218,26 @@ func standbysAreShown(o appCommand) {
 	})
 	o.app("status", 0, "FOLLOWS", "spare  0\n")
 }
+
+func TestATableShowsAsLoadingUntilAllItsRowsAreRead(t *testing.T) {
+	j := harness.NewJob(t, 2)
+	rows, w := j.CreateTopic("rows", 1), attachMonitor(j)
+	hang, release := hanger()
+	table := kafkaio.Table(j.S, j.Cluster(), rows.Name, waitFor(&waiter{j.Hook(hang)}))
+	in := j.CreateTopic("in", 1)
+	weir.Apply(weir.Of[string](j.S, beam.ParDo(j.S, steps.RecordValue, kafkaio.Read(j.S, j.Cluster(), in.Name))), "Look", lookUpText(table)).Result()
+	rows.Write(&kgo.Record{Key: []byte("k"), Value: []byte("hang")})
+	defer j.Stream()()
+	defer release()
+	loading := func(want int) func(monitor.Status) bool {
+		return func(s monitor.Status) bool {
+			step := page.StepNamed(s, "kafkaio.Table("+rows.Name+")")
+			return s.Phase == monitor.Running && step.Kind == "source" && step.LoadingSlots == want
+		}
+	}
+	w.await("both slots to wait", loading(2))
+	release()
+	w.await("the table", loading(0))
+}
+
+var lookUpText = weir.LookupFn(func(text string) string { return text }, func(text, row string) (string, error) { return text + row, nil })

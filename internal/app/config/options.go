@@ -44,6 +44,8 @@ type Options struct {
 }
 
 const (
+	// DefaultID is that of an application on the embedded broker.
+	DefaultID = "weir"
 	// MaxParallelism is the most slots that an application can have.
 	MaxParallelism        = 1024
 	defaultCommitInterval = 100 * time.Millisecond
@@ -99,7 +101,7 @@ func (o Options) Complete() (Options, error) {
 	}
 	o.DeathsToConvict = cmp.Or(o.DeathsToConvict, defaultDeaths)
 	o.StuckLimit = cmp.Or(o.StuckLimit, 5*time.Minute)
-	o.ApplicationID = cmp.Or(o.ApplicationID, "weir")
+	o.ApplicationID = cmp.Or(o.ApplicationID, DefaultID)
 	o.CommitInterval = cmp.Or(o.CommitInterval, defaultCommitInterval)
 	o.CommitGap = cmp.Or(o.CommitGap, o.CommitInterval/20)
 	o.MaxBundleSize = cmp.Or(o.MaxBundleSize, 10_000)

@@ -82,6 +82,8 @@ func (m *memory) roomFor(ctx context.Context, stopping <-chan struct{}) *slotRoo
 type slotRoom struct {
 	memory          *memory
 	ended, stopping <-chan struct{}
+	// waits, if not nil, is told of each wait for room.
+	waits func() (resume func())
 
 	mu       sync.Mutex
 	reserved int
@@ -105,6 +107,9 @@ func (r *slotRoom) Reserve(size int) {
 		m.work.force(needed - r.reserved) // Two slots that waited here could be waiting for each other.
 		r.reserved = needed
 	default:
+		if r.waits != nil {
+			defer r.waits()()
+		}
 		t := m.work.ask(needed)
 		select {
 		case <-t.entered:

@@ -157,7 +157,7 @@ func (p *process) startChores(ctx context.Context) (end func()) {
 	start("the request of a drain", func() { keepServingDrains(ctx, p.job.Drains, p.clients) })
 	if p.job.Monitor.Watched() {
 		reads := p.users.reads()
-		start("the survey of lag", func() { p.keepSurveying(ctx, reads) })
+		chores.Go(func() { p.logPanic("the survey of lag", func() { p.keepSurveying(ctx, reads) }) })
 	}
 	return func() {
 		cancel()

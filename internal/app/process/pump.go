@@ -104,7 +104,11 @@ func (p *pump) observe() policy.Slot {
 
 func (p *pump) work(ctx context.Context, now time.Time) error {
 	p.unreported = true
-	p.slot.TakeCare(p.care.prepare(p.trail, now))
+	care := p.care.prepare(p.trail, now)
+	if care.Watcher != nil {
+		care.Watcher = waitingWatcher{care.Watcher, p.watch}
+	}
+	p.slot.TakeCare(care)
 	if err := errors.Join(p.in.round(ctx, now, p.interval), p.out.records.Err()); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/scan"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/status/monitor"
 	"github.com/weirstream/weir/internal/wire"
@@ -107,21 +109,32 @@ func (s *surveyor) listElsewhere(ctx context.Context, topic string) ([]scan.Span
 	defer cancel()
 	client := s.elsewhere[topic]
 	if client == nil {
-		i := slices.IndexFunc(s.plan.Ops, func(op *plan.Op) bool {
-			source, isSource := op.Spec.(*plan.Source)
-			return isSource && source.Topic == topic && !source.Resumes
-		})
-		if client = s.client; i >= 0 {
-			var err error
-			if client, err = conn.Connect(ctx, s.plan.Ops[i].Spec.(*plan.Source).Cluster); err != nil {
-				return nil, err
-			}
-			s.elsewhere[topic] = client
+		cluster, err := s.clusterOf(topic)
+		if err == nil {
+			client, err = conn.Connect(ctx, cluster)
 		}
+		if err != nil {
+			return nil, err
+		}
+		s.elsewhere[topic] = client
 	}
 	reader, err := scan.Open(ctx, client, topic)
 	if err != nil {
 		return nil, err
 	}
 	return reader.Spans(ctx)
+}
+
+// clusterOf fails for a name that is read on several, since a lag is known only by its topic's name.
+func (s *surveyor) clusterOf(topic string) (spec.Cluster, error) {
+	var all []spec.Cluster
+	for _, op := range s.plan.Ops {
+		if source, isSource := op.Spec.(*plan.Source); isSource && source.Topic == topic && !source.Resumes {
+			all = append(all, source.Cluster)
+		}
+	}
+	if all = slices.CompactFunc(all, func(a, b spec.Cluster) bool { return slices.Equal(a.Servers, b.Servers) }); len(all) != 1 {
+		return spec.Cluster{}, fmt.Errorf("topic %s is read on %d clusters", topic, len(all))
+	}
+	return all[0], nil
 }

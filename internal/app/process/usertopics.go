@@ -114,7 +114,7 @@ func (u userTopics) reads() []wire.TopicRead {
 		if i := slices.IndexFunc(all, func(other wire.TopicRead) bool { return other.Topic == read.Topic }); i < 0 {
 			all = append(all, read)
 		} else {
-			all[i].Earliest, all[i].Elsewhere = all[i].Earliest || read.Earliest, all[i].Elsewhere && read.Elsewhere
+			all[i].Earliest, all[i].Elsewhere = all[i].Earliest || read.Earliest, all[i].Elsewhere || read.Elsewhere
 		}
 	}
 	return all

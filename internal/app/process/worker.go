@@ -129,6 +129,7 @@ func (s *slotRun) run(ctx context.Context) (err error) {
 	out.startEpoch()
 	defer func() { err = errors.Join(err, out.records.close()) }()
 	room := c.clients.memory.roomFor(ctx, s.stopping)
+	room.waits = s.watch.Waits
 	view, err := state.NewView(store, offset, room.CacheBytes(), out.logChange)
 	if err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 	"github.com/weirstream/weir/internal/kafka/scan"
 )
 
-// longestLedger is the most offsets of a ledger that a Counter reads, since it keeps the entries in a pipeline's memory.
-const longestLedger = 200_000
+// These are the most offsets that a Counter reads. It works in a pipeline's process, and keeps the ledger's entries in memory.
+const longestLedger, longestTopic = 200_000, 1_000_000
 
 // Counter follows how many letters of a topic are pending. Its zero value is ready. It reads
 // only the new letters, unless the ledger has changed or old letters have been deleted.
@@ -37,6 +37,9 @@ func (c *Counter) Update(ctx context.Context, client *kgo.Client, name string) e
 	}
 	spans, err := topic.Spans(ctx)
 	if err != nil {
+		return err
+	}
+	if err := checkLength(spans, longestTopic); err != nil {
 		return err
 	}
 	if err := c.readLedger(ctx, client, LedgerTopic(name)); err != nil {
@@ -65,6 +68,17 @@ func (c *Counter) Update(ctx context.Context, client *kgo.Client, name string) e
 	return nil
 }
 
+func checkLength(spans []scan.Span, most int64) error {
+	var offsets int64
+	for _, span := range spans {
+		offsets += span.End - span.Start
+	}
+	if offsets > most {
+		return fmt.Errorf("it has more than %d offsets, which is too many to read here; use `weir dlq stats`", most)
+	}
+	return nil
+}
+
 func (c *Counter) count(r *kgo.Record) {
 	l, err := ParseLetter(r)
 	if err != nil || c.ledger.Standing(l).State != Pending {
@@ -87,12 +101,8 @@ func (c *Counter) readLedger(ctx context.Context, client *kgo.Client, name strin
 		return err
 	}
 	*c = Counter{}
-	var offsets int64
-	for _, span := range spans {
-		offsets += span.End - span.Start
-	}
-	if offsets > longestLedger {
-		return fmt.Errorf("it has more than %d offsets, which is too many to read here; use `weir dlq stats`", longestLedger)
+	if err := checkLength(spans, longestLedger); err != nil {
+		return err
 	}
 	c.ledgerSpans = spans
 	c.ledger, err = readLedger(ctx, topic, true, func(int64, int64) {})

@@ -24,6 +24,8 @@ type others struct {
 	deaf string
 	// listenedFrom is since when this process could have heard them.
 	listenedFrom time.Time
+	// echoAt is when it last heard its own news, and so would have heard theirs.
+	echoAt time.Time
 }
 
 type otherCopy struct {
@@ -151,7 +153,9 @@ func (m *Monitor) Hear(b wire.Bulletin, at time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case b.From == m.id || b.State != m.stateTopic || m.ended != "":
+	case b.State != m.stateTopic || m.ended != "":
+	case b.From == m.id:
+		m.others.echoAt = at
 	case b.Copy != nil && (b.Copy.Phase == string(Stopped) || b.Copy.Phase == string(Finished)):
 		delete(m.others.copies, b.From)
 	case b.Copy != nil:

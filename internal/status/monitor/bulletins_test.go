@@ -92,8 +92,12 @@ func TestACopyThatGoesSilentKeepsItsCountsAndLosesItsRates(t *testing.T) {
 	b.tell(t, a)
 	a.pass(5, 0)
 	a.surveyOwners("a", "b")
+	if state := a.Status(a.now).Slots[1].State; state != Unknown {
+		t.Errorf("to a process that does not even hear itself the slot is %s", state)
+	}
+	a.tell(t, a)
 	s := a.Status(a.now)
-	if s.Slots[1].State != Silent || s.Steps[0].Records != 500 || s.Steps[0].Rate != 0 || !s.History[len(s.History)-1].Partial || len(s.Uncounted) > 0 {
+	if s.Slots[1].State != Silent || s.Steps[0].Records != 500 || s.Steps[0].Rate != 0 || !s.History[len(s.History)-1].Partial || len(s.Uncounted) != 1 {
 		t.Errorf("the silent slot is %+v, its source %+v, and %v are uncounted", s.Slots[1], s.Steps[0], s.Uncounted)
 	}
 

@@ -51,6 +51,12 @@ func (s *SlotWatch) Busy() {
 // Idle says that it waits for input or for Kafka.
 func (s *SlotWatch) Idle() { s.round.Store(0) }
 
+// Waits says so for a wait within its work, until resume is called.
+func (s *SlotWatch) Waits() (resume func()) {
+	round := s.round.Swap(0)
+	return func() { s.round.Store(round) }
+}
+
 func (r *run) byLimit(usual time.Duration) time.Duration {
 	if r.StuckLimit > 0 {
 		return min(usual, r.StuckLimit)

@@ -93,7 +93,7 @@ func (s *scene) addOther(c *otherCopy) {
 	case c.live(s.now) && s.kafka.outage == nil:
 		shown.Stuck = len(c.Calls) > 0
 		s.addLive(&c.CopyNews, false)
-	case s.kafka.outage != nil || s.others.deaf != "" || !c.overdue(s.others.listenedFrom, s.now):
+	case s.kafka.outage != nil || s.others.deaf != "" || !c.overdue(s.others.listenedFrom, s.now) || !c.overdue(c.heardAt, s.others.echoAt):
 		shown.Phase, shown.Migration = string(Unknown), nil // The silence may be on this side.
 	default:
 		shown.Phase, shown.Migration = string(Silent), nil
@@ -241,8 +241,9 @@ func (s *scene) unheard() (slots []int) {
 // uncounted lists the slots whose counts may be higher than is known.
 func (s *scene) uncounted() (slots []int) {
 	for i, slot := range s.slots {
-		ahead := slot.State == Unknown || !slot.Local && (slot.State == Done && s.places[i] == nil || slot.State != Done && s.ended == Finished)
-		if s.figures[i] == nil || ahead {
+		// A slot whose owner has died may have committed after its last news.
+		current := slot.State == Done && s.places[i] != nil || slot.State.runs() && (slot.Local || s.ended != Finished)
+		if s.figures[i] == nil || !current {
 			slots = append(slots, i)
 		}
 	}

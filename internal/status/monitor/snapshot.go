@@ -61,7 +61,7 @@ const settledAfter = 3 * time.Second
 
 func (s *scene) describeStep(i int, own bool) Step {
 	step := &s.steps[i]
-	d := Step{Name: step.Name, Kind: step.Kind, Inputs: indexes(step.Inputs), SideInputs: indexes(step.Sides), Watermark: Watermark{State: "unknown"}}
+	d := Step{Name: step.Name, Kind: step.Kind, Inputs: indexes(step.Inputs), SideInputs: indexes(step.Sides), Waits: step.waits(), Watermark: Watermark{State: "unknown"}}
 	stillness := step.whole
 	if own {
 		d.StepTotals, stillness = step.own.totals(), step.here

@@ -93,6 +93,8 @@ type Step struct {
 	Table        string `json:"table,omitzero"`
 
 	Watermark Watermark `json:"watermark"`
+	// Waits is set if the step's output waits for its watermark.
+	Waits bool `json:"-"`
 	// StillFor is how long an unfinished watermark has not moved, in milliseconds.
 	StillFor int64 `json:"still_for"`
 	// Held is nil if the watermark is final or unknown.
@@ -164,6 +166,8 @@ const (
 	Stuck SlotState = "stuck"
 	Done  SlotState = "finished"
 )
+
+func (s SlotState) runs() bool { return s == Working || s == Paused || s == Stuck }
 
 // Follower is a process that keeps the state of another's slot.
 type Follower struct {

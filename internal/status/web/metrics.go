@@ -110,6 +110,9 @@ func (s series) steps(status monitor.Status) {
 		if step.Held != nil {
 			s.gauge("step_watermark_still_seconds", "How long the step's unfinished watermark has not moved.", float64(step.StillFor)/1000, "step", step.Name)
 		}
+		if step.Held != nil && step.Waits && status.Progress == nil {
+			s.gauge("step_held_seconds", "How long a step of an unbounded job has waited for its watermark to move.", float64(step.StillFor)/1000, "step", step.Name)
+		}
 	}
 }
 
