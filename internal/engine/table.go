@@ -62,6 +62,11 @@ func (n *node) awaitsTable() bool {
 	return slices.ContainsFunc(n.Awaits, func(table *plan.Op) bool { return !n.slot.tableOf(table.ID).done() })
 }
 
+// LoadsTables reports whether the slot has yet to have some table. Once it has all, that stays so.
+func (s *Slot) LoadsTables() bool {
+	return slices.ContainsFunc(s.sources, func(source *Source) bool { return source.load != nil && !source.load.done() })
+}
+
 // tableOf returns nil if the operator is not a table's source.
 func (s *Slot) tableOf(operator uint32) *tableLoad {
 	for _, source := range s.sources {

@@ -21,6 +21,7 @@ func TestThePageMakesAPausedStepPlainToSee(t *testing.T) {
 	p.AwaitText("#notices .bad", "Charge is paused for an outage in 1 slot.*")
 	p.AwaitText("#pace.bad .verdict", "Paused for an outage")
 	p.AwaitText("#failing.bad li", `Charge: paused for an outage in 1 slot, \d elements set aside, \d+ retries, 1 pause.*connection <b>refused`)
+	p.AwaitText("#slots .badge.bad", "outage")
 	p.Click(step)
 	p.AwaitText("#detail dl", `.*Pausedfor an outage, in 1 slotSet aside\dRetries\d+Last error.*Pauses1.*`)
 	p.Screenshot("paused")

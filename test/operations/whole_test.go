@@ -240,4 +240,21 @@ func TestATableShowsAsLoadingUntilAllItsRowsAreRead(t *testing.T) {
 	w.await("the table", loading(0))
 }
 
+func TestASlotThatHangsBehindALookupNoLongerWaitsForTheTable(t *testing.T) {
+	j := harness.NewJob(t, 1)
+	j.Opts.StuckLimit, j.Opts.CommitInterval, j.Opts.CommitGap = time.Second, time.Second, time.Second
+	rows, in, w := j.CreateTopic("rows", 1), j.CreateTopic("in", 1), attachMonitor(j)
+	hang, release := hanger()
+	table := kafkaio.Table(j.S, j.Cluster(), rows.Name, parseLine)
+	texts := j.Tap(beam.ParDo(j.S, steps.RecordValue, kafkaio.Read(j.S, j.Cluster(), in.Name)), hang)
+	weir.Apply(weir.Of[string](j.S, texts), "Look", lookUpText(table)).Result()
+	in.WriteText(0, "hang")
+	defer j.Stream()()
+	defer release()
+	s := w.await("the call", func(s monitor.Status) bool { return len(s.Calls) == 1 })
+	if step := page.StepNamed(s, "kafkaio.Table("+rows.Name+")"); step.Kind != "source" || step.LoadingSlots > 0 {
+		t.Errorf("the table is %+v", step)
+	}
+}
+
 var lookUpText = weir.LookupFn(func(text string) string { return text }, func(text, row string) (string, error) { return text + row, nil })

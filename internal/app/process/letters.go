@@ -28,7 +28,7 @@ type letterCount struct {
 }
 
 // keepCountingLetters tells the monitor how many dead letters are pending, until ctx ends. That takes
-// a reading of their topics, so it is done only while someone looks, and takes at most a tenth of the time.
+// a reading of their topics, so it is done only while someone looks.
 func keepCountingLetters(ctx context.Context, topics []spec.Write, m *monitor.Monitor) {
 	if len(topics) == 0 {
 		return
@@ -39,6 +39,7 @@ func keepCountingLetters(ctx context.Context, topics []spec.Write, m *monitor.Mo
 	}
 	for ; !closed(ctx.Done()); pause(ctx, time.Second) {
 		m.Counted(uncounted)
+		var pace rest
 		for letters := uncounted; isLookedAt(m) && !closed(ctx.Done()); {
 			started := time.Now()
 			for i := range counts {
@@ -48,7 +49,7 @@ func keepCountingLetters(ctx context.Context, topics []spec.Write, m *monitor.Mo
 					m.Counted(letters)
 				}
 			}
-			pause(ctx, max(letterInterval, surveyRest*time.Since(started)))
+			pause(ctx, min(max(letterInterval, pace.after(time.Since(started))), lookedAtFor))
 		}
 		for i := range counts {
 			counts[i].forget()

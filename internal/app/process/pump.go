@@ -39,8 +39,10 @@ type pump struct {
 	inFlight *epoch
 	// unreported is set if the slot has advanced since the monitor last heard where it is.
 	unreported bool
-	lastCut    time.Time
-	lastSave   time.Time
+	// loaded is set once it has heard that the slot has its tables.
+	loaded   bool
+	lastCut  time.Time
+	lastSave time.Time
 
 	// result has the job's metrics once its end is committed, and metrics the slot's own once it has stopped.
 	result, metrics metric.Set
@@ -111,6 +113,11 @@ func (p *pump) work(ctx context.Context, now time.Time) error {
 	p.slot.TakeCare(care)
 	if err := errors.Join(p.in.round(ctx, now, p.interval), p.out.records.Err()); err != nil {
 		return err
+	}
+	// That is not stored, and so need not wait for a commit, which a call that hangs would prevent.
+	if !p.loaded && !p.slot.LoadsTables() {
+		p.loaded = true
+		p.watch.Loaded()
 	}
 	return p.poll(ctx)
 }

@@ -20,8 +20,6 @@ import (
 const (
 	surveyInterval = 2 * time.Second
 	surveyTimeout  = 15 * time.Second
-	// surveyRest is how many times as long as a survey took the next one waits, so that a large application spends little on them.
-	surveyRest = 10
 )
 
 // surveyor finds the application's owners and lag. They come from Kafka rather
@@ -43,10 +41,9 @@ func (p *process) keepSurveying(ctx context.Context, reads []wire.TopicRead) {
 			client.Close()
 		}
 	}()
-	// One slow survey, as at the end of an outage, does not show that the application is large.
-	var before time.Duration
-	for rest := surveyInterval / 4; ; {
-		if pause(ctx, rest); closed(ctx.Done()) {
+	var pace rest
+	for wait := surveyInterval / 4; ; {
+		if pause(ctx, wait); closed(ctx.Done()) {
 			return
 		}
 		p.job.Monitor.Stored(p.disk.Size())
@@ -55,11 +52,11 @@ func (p *process) keepSurveying(ctx context.Context, reads []wire.TopicRead) {
 		if closed(ctx.Done()) {
 			return
 		}
-		rest = surveyInterval
+		wait = surveyInterval
 		if err == nil {
 			took := time.Since(started)
-			rest, before = min(max(rest, surveyRest*min(took, before)), surveyTimeout), took
-			survey.At, survey.Next = started.Add(took/2), time.Now().Add(rest+took)
+			wait = min(max(wait, pace.after(took)), surveyTimeout)
+			survey.At, survey.Next = started.Add(took/2), time.Now().Add(wait+took)
 		}
 		p.job.Monitor.Surveyed(survey, err)
 	}

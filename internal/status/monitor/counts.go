@@ -1,6 +1,8 @@
 package monitor
 
 import (
+	"slices"
+
 	"github.com/weirstream/weir/internal/compose/witness"
 	"github.com/weirstream/weir/internal/engine/stored"
 	"github.com/weirstream/weir/internal/model/metric"
@@ -15,6 +17,18 @@ type figures struct {
 	steps              []counts
 	// unsent is set if this process has made them, and has yet to tell the others.
 	unsent bool
+	// loaded is set once this process's slot has its tables, whatever an epoch from before says.
+	loaded bool
+}
+
+func (f *figures) reach(at Place) {
+	if f.loaded && slices.ContainsFunc(at.Operators, func(p wire.Progress) bool { return p.Loading }) {
+		at.Operators = slices.Clone(at.Operators) // A bulletin may have the old ones.
+		for i := range at.Operators {
+			at.Operators[i].Loading, at.Operators[i].AwaitsTable = false, false
+		}
+	}
+	f.Place, f.unsent = at, true
 }
 
 // counts are those of one step, in a slot or in the process.

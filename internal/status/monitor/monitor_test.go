@@ -113,6 +113,18 @@ func TestAWatermarkThatStandsStillForAMinuteLogsItsInputOnce(t *testing.T) {
 	}
 }
 
+func TestAWatermarkThatWasOnlyRestoredHasNotMoved(t *testing.T) {
+	m := newMerged(t, true)
+	m.reach(5000)
+	m.pass(3, 0)
+	restored := m.Status(m.now).Steps[2].Moved
+	m.reach(6000)
+	m.pass(1, 0)
+	if moved := m.Status(m.now).Steps[2].Moved; restored || !moved {
+		t.Errorf("it has moved at the start: %v, and later: %v", restored, moved)
+	}
+}
+
 func TestABoundedJobIsStuckOnlyWhenNoElementMovesEither(t *testing.T) {
 	m := newMerged(t, false)
 	m.reach(window.MinTime)

@@ -157,6 +157,7 @@ func (s *scene) addFigures(i int) {
 		if decides(at.Out, lowest) {
 			lowest = at.Out
 		}
+		slot.Outage = slot.Outage || at.Outage
 	}
 	slot.Watermark = watermarkOf(lowest.Time, lowest.Idle)
 	if slot.State == Working && lowest.Finished() {

@@ -128,7 +128,15 @@ func (s *SlotWatch) Restored(totals engine.Tally, at Place, offset int64) {
 func (s *SlotWatch) Reached(at Place) {
 	s.monitor.mu.Lock()
 	defer s.monitor.mu.Unlock()
-	s.figures.Place, s.figures.unsent = at, true
+	s.figures.reach(at)
+}
+
+// Loaded reports that the slot has all its tables.
+func (s *SlotWatch) Loaded() {
+	s.monitor.mu.Lock()
+	defer s.monitor.mu.Unlock()
+	s.figures.loaded = true
+	s.figures.reach(s.figures.Place)
 }
 
 // Committed adds an epoch, after which the changelog ends at offset.
@@ -137,7 +145,8 @@ func (s *SlotWatch) Committed(tally engine.Tally, failures Failures, at Place, o
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f := s.figures
-	f.Place, f.offset, f.lastCommit, f.unsent = at, offset, now.UnixMilli(), true
+	f.reach(at)
+	f.offset, f.lastCommit = offset, now.UnixMilli()
 	for i, count := range tally.Records {
 		f.steps[i].Records += count
 		m.steps[i].own.Records += count

@@ -87,7 +87,7 @@ func (s *scene) describeStep(i int, own bool) Step {
 		still := stillness.of(mark, s.now)
 		d.Watermark, d.Held = watermarkOf(mark.Time, mark.Idle), s.hold(step.Node, slot, still >= settledAfter)
 		if s.ended == "" {
-			d.StillFor = still.Milliseconds()
+			d.StillFor, d.Moved = still.Milliseconds(), stillness.seen || stillness.known && mark.Time > stillness.mark
 		}
 	}
 	return d

@@ -97,6 +97,8 @@ type Step struct {
 	Waits bool `json:"-"`
 	// StillFor is how long an unfinished watermark has not moved, in milliseconds.
 	StillFor int64 `json:"still_for"`
+	// Moved is set if the process has seen it come to where it is. Otherwise it may have been there for much longer.
+	Moved bool `json:"moved"`
 	// Held is nil if the watermark is final or unknown.
 	Held *Hold `json:"held"`
 }
@@ -138,6 +140,8 @@ type Slot struct {
 	Owner string    `json:"owner"`
 	Local bool      `json:"local"`
 	State SlotState `json:"state"`
+	// Outage is set while one of its steps is paused for one.
+	Outage bool `json:"outage"`
 	// A slot that is restoring has read Restored of ToRestore changelog offsets.
 	Restored  int64  `json:"restored"`
 	ToRestore int64  `json:"to_restore"`

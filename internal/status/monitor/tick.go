@@ -38,14 +38,17 @@ type stepState struct {
 type stillness struct {
 	mark  window.Time
 	since time.Time
+	// known is set if it was so at the last tick, and seen if it came here while it was.
+	known, seen bool
 }
 
 // follow reports whether the watermark has moved, or is not one that could stand still.
 func (s *stillness) follow(mark watermark.Mark, known bool, now time.Time) bool {
 	moved := !known || mark.Time != s.mark || mark.Finished()
 	if moved {
-		s.mark, s.since = mark.Time, now
+		s.mark, s.since, s.seen = mark.Time, now, known && s.known && mark.Time > s.mark
 	}
+	s.known = known
 	return moved
 }
 

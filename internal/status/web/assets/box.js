@@ -50,7 +50,10 @@ function hold({ held, watermark }, status) {
     return h("span.hold", h("span.line.muted", why));
   }
   const input = status.steps[held.input];
+  // A source's reason names its topic. Any other speaks of a step, which may be far upstream.
+  const origin = status.steps[held.origin];
+  const reason = origin.kind === "source" || origin === input || held.input < 0 ? held.reason : `${origin.name}: ${held.reason}`;
   return h("span.hold",
     h("span.line.holder", h("span", "held by "), input ? name(input) : h("span.name", "itself")),
-    h("span.cause", { title: held.reason }, h("span.slot", `in slot ${held.slot}`), h("span.muted", " · ", h("bdi.reason", held.reason))));
+    h("span.cause", { title: reason }, h("span.slot", `in slot ${held.slot}`), h("span.muted", " · ", h("bdi.reason", reason))));
 }

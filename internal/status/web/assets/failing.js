@@ -54,7 +54,7 @@ function failuresOf(step, status) {
   return h("li", { key: step.index },
     stepLink(step), ": ", failuresLink(step, counted(plural(step.failures, "failure"), step.failures, status)),
     step.failure_rate > 0 && ` (${rate(step.failure_rate)})`,
-    message && h("span.muted", " · ", h("bdi", shorten(message, 90))));
+    message && h("span.muted", " · ", h("bdi", shorten(message, 140))));
 }
 
 function lettersItem({ topic, pending, unknown, oldest, at }, status) {

@@ -14,6 +14,7 @@ export function condition(status, unanswered) {
   if (status.steps.some(isPaused)) return { tone: "bad", text: "paused for an outage" };
   if (status.calls.length > 0) return { tone: "warn", text: "in a long call" };
   if (status.copies.some((copy) => copy.migration)) return { tone: "warn", text: "migrating" };
+  if (status.phase === "starting" && status.commits > 0) return { tone: "warn", text: "out of its group" };
   if (status.phase === "running" && status.slots.some((slot) => ["unowned", "silent"].includes(slot.state))) return { tone: "warn", text: "running in part" };
   return { tone: PHASE_TONES[status.phase] ?? "quiet", text: status.phase };
 }

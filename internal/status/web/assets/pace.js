@@ -23,7 +23,7 @@ export function pace(status) {
   // The lag may be small or unknown, and no input gets past these all the same.
   if (status.copies?.some((copy) => copy.migration)) return answer("warn", "Migrating the state", "No slot runs until that is done.");
   if (status.calls?.some(isHanging)) return despite("bad", "Stuck in a call");
-  if (status.steps?.some(isPaused)) return answer("bad", "Paused for an outage", "A step takes no input until its dependency is back.");
+  if (status.steps?.some(isPaused)) return despite("bad", "Paused for an outage", "A step takes no input until its dependency is back.");
   if (status.calls?.length > 0) return despite("warn", "In a long call");
   if (!some("running", "paused") && status.phase === "starting") {
     return status.commits > 0 ? answer("warn", "Out of its group", status.waiting) : answer("quiet", "Starting", status.waiting);

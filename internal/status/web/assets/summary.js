@@ -69,12 +69,14 @@ function windowsAnswer(status) {
   const causes = (steps) => byCause(steps).map((cause) => causeItem(cause, status));
   if (stuck.length > 0) {
     const longest = Math.max(...stuck.map((step) => step.still_for));
-    return { tone: "warn", verdict: `${plural(stuck.length, "step")} stuck for ${stuck.length > 1 ? "up to " : ""}${duration(longest)}`, items: causes(stuck) };
+    const bound = stuck.some((step) => !step.moved) ? "at least " : stuck.length > 1 ? "up to " : "";
+    return { tone: "warn", verdict: `${plural(stuck.length, "step")} stuck for ${bound}${duration(longest)}`, items: causes(stuck) };
   }
   if (waiting.length === 0) return quiet("No step waits for a watermark");
   if (status.progress != null) return quiet("The input has not ended", causes(waiting));
   // Until then, nothing says whether a first watermark is on its way.
   if (waiting.some((step) => step.watermark.state !== "at")) return quiet("Waiting for a first watermark", causes(waiting));
+  if (waiting.some((step) => !step.moved)) return quiet("Too early to tell", causes(waiting));
   if (status.unheard.length > 0) return quiet("Nothing is stuck in the slots that are heard");
   return { tone: "good", verdict: "Nothing is stuck", items: [h("li", `Watermarks have moved in the last ${duration(STUCK_AFTER)}.`)] };
 }

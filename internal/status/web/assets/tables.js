@@ -23,14 +23,15 @@ export function slots(status) {
       format.watermark(slot.watermark),
       known(slot.inbox_lag),
       slot.last_commit ? `${format.duration(status.now - slot.last_commit)} ago` : "–",
-      ...(followed ? [slot.followers?.map(follower) ?? "–"] : []),
+      ...(followed ? [slot.followers?.map((one) => follower(one, status)) ?? "–"] : []),
     ],
   })));
 }
 
-function state({ state, local, restored, to_restore: total }, status) {
+function state({ state, local, outage, restored, to_restore: total }, status) {
   if (hasEnded(status) && state !== "finished") return badge("quiet", local ? "ended" : "unknown");
   if (status.outage && local) return badge("bad", "cut off");
+  if (outage && ["running", "paused"].includes(state)) return badge("bad", "outage");
   return [
     badge(SLOT_TONES[state] ?? "quiet", state),
     state === "restoring" && total > 0 && h("div.restoration",
@@ -39,9 +40,10 @@ function state({ state, local, restored, to_restore: total }, status) {
   ];
 }
 
-function follower({ copy, local, successor, caught_up: warm, unread }) {
+function follower({ copy, local, successor, caught_up: warm, unread }, status) {
   const role = successor ? "successor" : "standby";
-  return h("div.owner", copyName(copy, local), " ", badge(warm ? "good" : "warn", warm ? `warm ${role}` : `${role}, ${format.brief(unread)} behind`));
+  return h("div.owner", copyName(copy, local), " ",
+    status.outage || hasEnded(status) ? badge("quiet", role) : badge(warm ? "good" : "warn", warm ? `warm ${role}` : `${role}, ${format.brief(unread)} behind`));
 }
 
 // copies is empty while this is the only one.
