@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -126,4 +127,23 @@ func TestStatusStopsAtAReportOfALaterRelease(t *testing.T) {
 	s := newStaged(t).stopped()
 	s.commit(s.id+"-shuffle", 0, 0, `{"weir":2}`)
 	wantOneLine(t, s.app("status"), exitFailed, "format version 2")
+}
+
+func TestASlotIsWhatTheLaterOfItsCommitAndItsOwnersNewsSays(t *testing.T) {
+	owner := admin.Process{Host: "a", PID: 7, Slots: []int{0}}
+	restoring := wire.CopyNews{Name: owner.String(), Next: 1000, Owned: []wire.OwnedSlot{{Restoring: true}}}
+	for _, c := range []struct {
+		committed, heard time.Duration // before now
+		want             string
+	}{
+		{time.Minute, time.Second, "  restoring  "},
+		{time.Second, 2 * time.Second, "  running  "},
+		{time.Second, time.Minute, "  running  "},
+		{time.Minute, time.Minute, "  unknown  "},
+	} {
+		slot := admin.Slot{Owner: &owner, Inbox: &admin.Lag{}, Report: wire.Report{Time: window.At(noon.Add(-c.committed))}}
+		r := newStatusReport("shop", admin.Status{State: admin.Running, Processes: []admin.Process{owner}, Slots: []admin.Slot{slot}})
+		r.hear([]admin.Copy{{CopyNews: restoring, At: noon.Add(-c.heard)}}, nil, noon)
+		contains(t, r.slotTable(), c.want)
+	}
 }

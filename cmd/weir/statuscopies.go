@@ -53,9 +53,19 @@ func (r *statusReport) hear(copies []admin.Copy, obstacle error, now time.Time) 
 		if at >= 0 {
 			r.hearOf(p, copies[at])
 			copies = slices.Delete(copies, at, at+1)
+			continue
+		}
+		for _, slot := range p.Slots {
+			if obstacle == nil && slot >= 0 && slot < len(r.Slots) {
+				r.Slots[slot].unheard = !r.Slots[slot].committedSince(now.Add(-heardFor))
+			}
 		}
 	}
 	slices.SortFunc(r.LongCalls, func(a, b callReport) int { return cmp.Compare(a.Slot, b.Slot) })
+}
+
+func (s slotReport) committedSince(t time.Time) bool {
+	return s.LastCommit != nil && !s.LastCommit.Before(t)
 }
 
 func (r *statusReport) hearOf(p *processReport, c admin.Copy) {
@@ -69,13 +79,17 @@ func (r *statusReport) hearOf(p *processReport, c admin.Copy) {
 		}
 		return &text
 	}
+	// A slot that has committed since is past what the copy has said of it.
+	holds := func(slot int) bool {
+		return slices.Contains(p.Slots, slot) && slot < len(r.Slots) && !r.Slots[slot].committedSince(c.At)
+	}
 	for _, call := range c.Calls {
-		if slices.Contains(p.Slots, call.Slot) {
+		if holds(call.Slot) {
 			r.LongCalls = append(r.LongCalls, callReport{call.Slot, orNull(call.Step), orNull(call.Element), call.For / 1000})
 		}
 	}
 	for _, owned := range c.Owned {
-		if slices.Contains(p.Slots, owned.Slot) && owned.Slot < len(r.Slots) {
+		if holds(owned.Slot) {
 			r.Slots[owned.Slot].restoring = owned.Restoring
 		}
 	}

@@ -61,7 +61,8 @@ type slotReport struct {
 	Watermarks   []stepReport `json:"watermarks"`
 	OmittedSteps int          `json:"omitted_steps"`
 
-	restoring bool
+	// unheard is set if neither its owner's news nor a commit shows that it runs.
+	restoring, unheard bool
 }
 
 type ownerReport struct {

@@ -103,7 +103,7 @@ func (r statusReport) slotTable() string {
 		case s.Owner == nil:
 		case slices.ContainsFunc(r.LongCalls, func(call callReport) bool { return call.Slot == s.Slot }):
 			state = "stuck"
-		case r.deaf == nil && slices.ContainsFunc(r.Processes, func(p processReport) bool { return !p.Heard && slices.Contains(p.Slots, s.Slot) }):
+		case s.unheard:
 			state = unknown
 		case s.restoring:
 			state = "restoring"

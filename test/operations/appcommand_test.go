@@ -300,7 +300,9 @@ func resetFinishesARemovalByHand(o appCommand) {
 		if _, err := o.Broker.Admin.DeleteTopics(o.T.Context(), deleted...); err != nil {
 			o.T.Fatal(err)
 		}
-		harness.Eventually(o.T, "the deletion", func() bool { return len(o.topicsNow()) == 5-len(deleted) })
+		harness.Eventually(o.T, "the deletion", func() bool {
+			return !slices.ContainsFunc(o.topicsNow(), func(name string) bool { return slices.Contains(deleted, name) })
+		})
 		o.app("status", 0, "is incomplete", deleted[0])
 		o.app("reset --yes", 0)
 		o.requireRemoved(o.Opts.StateDir, in.Name, out.Name)

@@ -11,7 +11,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/runner"
 	"github.com/weirstream/weir/test/internal/harness"
 	"github.com/weirstream/weir/test/internal/steps"
@@ -110,7 +109,7 @@ func TestBeamFindsTheRunnerByItsName(t *testing.T) {
 	if res.JobID() != j.Opts.ApplicationID {
 		t.Errorf("the job's id is %q, want the application's, %q", res.JobID(), j.Opts.ApplicationID)
 	}
-	if diff := cmp.Diff([]string{j.ShuffleTopic(), j.StateTopic(), admin.StatusTopic(j.Opts.ApplicationID)}, j.Broker.Topics(j.Opts.ApplicationID)); diff != "" {
+	if diff := cmp.Diff([]string{j.ShuffleTopic(), j.StateTopic()}, j.Broker.LastingTopics(j.Opts.ApplicationID)); diff != "" {
 		t.Errorf("topics (-want +got):\n%s", diff)
 	}
 }

@@ -84,10 +84,10 @@ func TestAMissingInternalTopicIsRefusedAndNotCreatedAgain(t *testing.T) {
 		if _, err := j.Broker.Admin.DeleteTopic(t.Context(), topic(j)); err != nil {
 			t.Fatal(err)
 		}
-		harness.Eventually(t, "the deletion", func() bool { return len(j.Broker.Topics(j.Opts.ApplicationID)) == 2 })
+		harness.Eventually(t, "the deletion", func() bool { return len(j.Broker.LastingTopics(j.Opts.ApplicationID)) == 1 })
 
 		j.Fails("internal topic "+topic(j)+" is missing", "new application id")
-		if topics := j.Broker.Topics(j.Opts.ApplicationID); len(topics) != 2 {
+		if topics := j.Broker.LastingTopics(j.Opts.ApplicationID); len(topics) != 1 {
 			t.Errorf("the refused job left %v", topics)
 		}
 	}
@@ -104,7 +104,7 @@ func TestAGroupThatHasOutlivedBothInternalTopicsIsRefused(t *testing.T) {
 	if _, err := j.Broker.Admin.DeleteTopics(t.Context(), j.ShuffleTopic(), j.StateTopic()); err != nil {
 		t.Fatal(err)
 	}
-	harness.Eventually(t, "the deletion", func() bool { return len(j.Broker.Topics(j.Opts.ApplicationID)) == 3 })
+	harness.Eventually(t, "the deletion", func() bool { return len(j.Broker.LastingTopics(j.Opts.ApplicationID)) == 2 })
 
 	j.Fails(j.StateTopic()+" is missing or empty", "has committed offsets", "weir app reset")
 	createInternalTopics(j)
@@ -122,7 +122,7 @@ func TestAShuffleTopicThatWasCreatedAgainIsRefused(t *testing.T) {
 	if _, err := j.Broker.Admin.DeleteTopic(t.Context(), j.ShuffleTopic()); err != nil {
 		t.Fatal(err)
 	}
-	harness.Eventually(t, "the deletion", func() bool { return len(j.Broker.Topics(j.Opts.ApplicationID)) == 4 })
+	harness.Eventually(t, "the deletion", func() bool { return len(j.Broker.LastingTopics(j.Opts.ApplicationID)) == 3 })
 
 	j.CreateTopic("shuffle", 1, "retention.ms", "-1")
 	j.Fails(j.ShuffleTopic()+", partition 0 ends at offset 0", "weir app reset")

@@ -49,18 +49,18 @@ func (b *board) keep(ctx context.Context) {
 			return
 		}
 		b.monitor.Sharing(err, time.Now())
-		rest := bulletinInterval
+		wait := bulletinInterval
 		if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable {
 			if !warned {
 				b.log.Warn("the copies cannot tell each other how they are, so each status page will lack the others' slots; "+
 					"give the runner's principal Create, Read and Write on the topic", "topic", admin.StatusTopic(b.clients.applicationID), "cause", err)
 			}
-			rest, warned = refusalPause, true
+			wait, warned = refusalPause, true
 		}
 		select {
 		case <-b.ended:
 			return
-		case <-time.After(rest):
+		case <-time.After(wait):
 		}
 	}
 }

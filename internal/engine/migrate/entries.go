@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/metric"
@@ -55,12 +56,14 @@ func (r *rewrite) metric(key, value []byte) error {
 	return cmp.Or(keyErr, err)
 }
 
+// counts drops those of the steps that have gone.
 func (r *rewrite) counts(key, value []byte) error {
-	if len(r.old) <= len(r.slots) {
-		return nil
-	}
 	counts, err := wire.ParseCounts(value)
-	for _, step := range counts {
+	gone := func(step wire.StepCount) bool { return !r.target.counted[step.ID] }
+	if len(r.old) <= len(r.slots) && !slices.ContainsFunc(counts, gone) {
+		return err
+	}
+	for _, step := range slices.DeleteFunc(counts, gone) {
 		r.slots[r.heir()].counts.Add(step.ID, step.Count)
 	}
 	r.remove(key)

@@ -17,6 +17,8 @@ type Target struct {
 	operators map[string]*targetOp
 	readers   []reader
 	names     map[string]string
+	// counted has the ids under which its steps' elements are counted.
+	counted map[uint32]bool
 	// plays is set if it has a TestStream, and tagsPanes if a side input knows its elements by the groups that they come from.
 	plays, tagsPanes bool
 }
@@ -49,7 +51,10 @@ type reader struct {
 
 // NewTarget describes a plan that is to run on the given number of slots.
 func NewTarget(p *plan.Plan, slots int) *Target {
-	t := &Target{Manifest: p.Manifest(slots), operators: map[string]*targetOp{}, names: p.TypeNames}
+	t := &Target{Manifest: p.Manifest(slots), operators: map[string]*targetOp{}, names: p.TypeNames, counted: map[uint32]bool{}}
+	for _, n := range p.Graph {
+		t.counted[wire.CountID(n.Name)] = true
+	}
 	for _, op := range p.Ops {
 		if op.Stateful() {
 			t.operators[op.Name] = &targetOp{Op: op, Step: t.Manifest.Steps[op.Name], home: op.ID}

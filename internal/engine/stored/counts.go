@@ -14,7 +14,7 @@ type Counts struct {
 	totals wire.Counts
 }
 
-// LoadCounts reads a slot's totals. Those of steps that the graph lacks are kept, for a deploy that is rolled back.
+// LoadCounts reads a slot's totals. Those of steps that the graph lacks are kept until a migration, for a deploy that is rolled back.
 func LoadCounts(view *state.View, graph []*plan.Node) (*Counts, error) {
 	totals, err := wire.ParseCounts(view.Get(wire.CountsKey()))
 	c := &Counts{state: view, graph: graph, totals: totals}

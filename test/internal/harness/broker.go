@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/kafka/embedded"
 )
 
@@ -42,6 +43,12 @@ func (b *Broker) Topics(applicationID string) []string {
 		b.t.Fatalf("listing topics: %v", err)
 	}
 	return slices.DeleteFunc(all.Names(), func(name string) bool { return !strings.HasPrefix(name, applicationID) })
+}
+
+// LastingTopics is Topics without the status topic, which a short run may or may not have had the time to create.
+func (b *Broker) LastingTopics(applicationID string) []string {
+	b.t.Helper()
+	return slices.DeleteFunc(b.Topics(applicationID), func(name string) bool { return name == admin.StatusTopic(applicationID) })
 }
 
 // AwaitCommitted waits for a committed record of the topic that matches. It may be called from a DoFn.
