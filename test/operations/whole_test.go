@@ -53,7 +53,9 @@ func (w monitorClient) remotePartition() int {
 			return !s.Slots[source.Slot].Local && s.Slots[source.Slot].State == monitor.Working
 		}
 	}
-	s := w.await("another copy", func(s monitor.Status) bool { return slices.ContainsFunc(s.Sources, isRemote(s)) })
+	s := w.await("a slot in each copy", func(s monitor.Status) bool {
+		return slices.ContainsFunc(s.Sources, isRemote(s)) && slices.ContainsFunc(s.Slots, func(slot monitor.Slot) bool { return slot.Local })
+	})
 	return int(s.Sources[slices.IndexFunc(s.Sources, isRemote(s))].Partition)
 }
 
@@ -61,7 +63,7 @@ func (w monitorClient) awaitParsed(records, failures int64) monitor.Status {
 	w.t.Helper()
 	return w.await("the counts of Parse", func(s monitor.Status) bool {
 		step := page.StepNamed(s, "Parse")
-		return step.Records == records && step.Failures == failures && len(s.Uncounted) == 0
+		return step.Records == records && step.Failures == failures && len(s.Slots) > 0 && len(s.Uncounted) == 0
 	})
 }
 
@@ -109,9 +111,6 @@ func TestACopyWithNoPageStillCounts(t *testing.T) {
 	defer j.Stream()()
 	w := attachMonitor(j)
 	defer j.Stream()()
-	w.await("a slot of its own", func(s monitor.Status) bool {
-		return s.Phase == monitor.Running && (s.Slots[0].Local || s.Slots[1].Local)
-	})
 	in.WriteText(w.remotePartition(), "good", "bad")
 	if recent := page.StepNamed(w.awaitParsed(2, 1), "Parse").Recent; len(recent) > 0 {
 		t.Errorf("it has given away %+v", recent)
