@@ -11,8 +11,8 @@ func TestStatusSumsTheTroublesOfTheSlotsAndSaysWhichAreUnknown(t *testing.T) {
 	s.createTopics(3)
 	const name = "Charge\x1b[2J"
 	for slot, report := range []wire.Report{
-		{Troubles: []wire.StepTrouble{{Name: "A", Convictions: 1, Skipped: 2}, {Name: name, Retries: 1000, Timeouts: 1, Pauses: 1}}},
-		{Outage: true, Troubles: []wire.StepTrouble{{Name: name, Outage: true, SetAside: 5, Retries: 200, Timeouts: 2, Pauses: 3}}},
+		{Troubles: []wire.StepTrouble{{Name: "A", TroubleCounts: wire.TroubleCounts{Convictions: 1, Skipped: 2}}, {Name: name, TroubleCounts: wire.TroubleCounts{Retries: 1000, Timeouts: 1, Pauses: 1}}}},
+		{Outage: true, Troubles: []wire.StepTrouble{{Name: name, Outage: true, SetAside: 5, TroubleCounts: wire.TroubleCounts{Retries: 200, Timeouts: 2, Pauses: 3}}}},
 		{}, // as an earlier release writes it
 	} {
 		report.Slot = slot

@@ -1,6 +1,7 @@
 package gosdk
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -28,12 +29,7 @@ func (InProcess) Describe(stage *plan.Stage, kind wire.InputKind, start []byte) 
 	case stage.Input.Windows.Parse(start, &parsed) != nil:
 		return ""
 	}
-	for _, name := range []string{p.nameInput(start), p.nameOrigin(parsed.Body), p.showPlain(parsed.Body)} {
-		if name != "" {
-			return name
-		}
-	}
-	return "an element with the event time " + parsed.Time.String()
+	return cmp.Or(p.nameInput(start), p.nameOrigin(parsed.Body), p.showPlain(parsed.Body), "an element with the event time "+parsed.Time.String())
 }
 
 // nameOrigin names the input of a composer's step with state by its origin, if that is a Kafka record.

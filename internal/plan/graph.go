@@ -130,17 +130,27 @@ var failureWindow = regexp.MustCompile(`(^|/)weir\.Failures[^/]*/WindowInto[^/]*
 
 // foldFailureWindows leaves out the steps that put each step's failures in the global window. They would be half of the graph.
 func (b *builder) foldFailureWindows() {
-	folded := func(n *Node) bool { return n.Kind == "window" && failureWindow.MatchString(n.Step) }
+	standsFor := map[*Node]*Node{}
+	for _, n := range b.plan.Graph {
+		if n.Kind == "window" && failureWindow.MatchString(n.Step) {
+			standsFor[n] = n.Inputs[0]
+		}
+	}
+	b.fold(func(n *Node) bool { return standsFor[n] != nil }, standsFor)
+}
+
+// fold takes nodes out of the graph. What has read one of them reads the node that stands for it.
+func (b *builder) fold(goes func(*Node) bool, standsFor map[*Node]*Node) {
+	b.plan.Graph = slices.DeleteFunc(b.plan.Graph, goes)
 	for _, n := range b.plan.Graph {
 		for _, inputs := range [][]*Node{n.Inputs, n.Sides} {
-			for i, in := range inputs {
-				if folded(in) {
-					inputs[i] = in.Inputs[0]
+			for i := range inputs {
+				for standsFor[inputs[i]] != nil {
+					inputs[i] = standsFor[inputs[i]]
 				}
 			}
 		}
 	}
-	b.plan.Graph = slices.DeleteFunc(b.plan.Graph, folded)
 }
 
 // ScopeOf returns the name of the scope that a step is in.

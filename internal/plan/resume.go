@@ -92,14 +92,5 @@ func (b *builder) foldTwins() {
 			step.Taps = append(step.Taps, n.Taps...)
 		}
 	}
-	b.plan.Graph = slices.DeleteFunc(b.plan.Graph, isTwin)
-	for _, n := range b.plan.Graph {
-		for _, inputs := range [][]*Node{n.Inputs, n.Sides} {
-			for i := range inputs {
-				for standsFor[inputs[i]] != nil {
-					inputs[i] = standsFor[inputs[i]]
-				}
-			}
-		}
-	}
+	b.fold(isTwin, standsFor)
 }

@@ -115,14 +115,10 @@ type SlotNews struct {
 
 // StepTotals counts from the start of the application. Retries and Timeouts include those that are not committed.
 type StepTotals struct {
-	Records     int64 `json:"records,omitzero"`
-	Failures    int64 `json:"failures,omitzero"`
-	LateDrops   int64 `json:"late_drops,omitzero"`
-	Retries     int64 `json:"retries,omitzero"`
-	Timeouts    int64 `json:"timeouts,omitzero"`
-	Pauses      int64 `json:"pauses,omitzero"`
-	Convictions int64 `json:"convictions,omitzero"`
-	Skipped     int64 `json:"skipped,omitzero"`
+	Records   int64 `json:"records,omitzero"`
+	Failures  int64 `json:"failures,omitzero"`
+	LateDrops int64 `json:"late_drops,omitzero"`
+	TroubleCounts
 	// Parked counts the elements that now wait for a later attempt.
 	Parked int64 `json:"parked,omitzero"`
 	// LastSetback is the last retry or time-out that the slot's owner has seen.

@@ -12,12 +12,25 @@ type StepTrouble struct {
 	// Outage is set while the step is paused for one. SetAside counts the elements that it will try again.
 	Outage   bool  `json:"outage,omitzero"`
 	SetAside int64 `json:"set_aside,omitzero"`
-	// The others count from the start of the application.
+	TroubleCounts
+}
+
+// TroubleCounts count from the start of the application.
+type TroubleCounts struct {
 	Retries     int64 `json:"retries,omitzero"`
 	Timeouts    int64 `json:"timeouts,omitzero"`
 	Pauses      int64 `json:"pauses,omitzero"`
 	Convictions int64 `json:"convictions,omitzero"`
 	Skipped     int64 `json:"skipped,omitzero"`
+}
+
+// Add adds those of another slot.
+func (c *TroubleCounts) Add(other TroubleCounts) {
+	c.Retries += other.Retries
+	c.Timeouts += other.Timeouts
+	c.Pauses += other.Pauses
+	c.Convictions += other.Convictions
+	c.Skipped += other.Skipped
 }
 
 // MostPressing orders troubles: steps that are paused, then those that wait to try again, then those that have lost elements.

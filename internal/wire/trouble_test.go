@@ -19,7 +19,7 @@ func TestTheFormatOfTroublesIsPinnedAndTellsNoneFromUnknown(t *testing.T) {
 		`{"weir":1,"slot":0,"outage":true,"troubles":[{"name":"Charge","outage":true,"set_aside":1,"retries":2,"timeouts":3,"pauses":4},` +
 			`{"name":"Parse","convictions":5,"skipped":6}],"omitted_troubles":7}`: {
 			Outage: true, OmittedTroubles: 7, Troubles: []StepTrouble{
-				{Name: "Charge", Outage: true, SetAside: 1, Retries: 2, Timeouts: 3, Pauses: 4}, {Name: "Parse", Convictions: 5, Skipped: 6},
+				{Name: "Charge", Outage: true, SetAside: 1, TroubleCounts: TroubleCounts{Retries: 2, Timeouts: 3, Pauses: 4}}, {Name: "Parse", TroubleCounts: TroubleCounts{Convictions: 5, Skipped: 6}},
 			},
 		},
 	} {
@@ -35,7 +35,7 @@ func TestTroublesKeepWithinTheLimitAndLeaveRoomForWatermarks(t *testing.T) {
 		report := Report{Slot: 1023, Time: window.MaxTime, Finished: true, Paused: true, Outage: true}
 		for i := range 1000 {
 			report.Steps = append(report.Steps, StepMarks{Name: fmt.Sprint("Step ", i)})
-			report.Troubles = append(report.Troubles, StepTrouble{Name: name, Outage: true, Retries: math.MaxInt64})
+			report.Troubles = append(report.Troubles, StepTrouble{Name: name, Outage: true, TroubleCounts: TroubleCounts{Retries: math.MaxInt64}})
 		}
 		for limit := 256; limit <= 2048; limit += 16 {
 			text := report.Encode(limit)
@@ -49,7 +49,7 @@ func TestTroublesKeepWithinTheLimitAndLeaveRoomForWatermarks(t *testing.T) {
 }
 
 func TestAPausedStepIsTheLastToBeLeftOut(t *testing.T) {
-	want := []StepTrouble{{Name: "e", Outage: true}, {Name: "d", SetAside: 1}, {Name: "c", Skipped: 1}, {Name: "a", Retries: 1}, {Name: "b", Retries: 9}}
+	want := []StepTrouble{{Name: "e", Outage: true}, {Name: "d", SetAside: 1}, {Name: "c", TroubleCounts: TroubleCounts{Skipped: 1}}, {Name: "a", TroubleCounts: TroubleCounts{Retries: 1}}, {Name: "b", TroubleCounts: TroubleCounts{Retries: 9}}}
 	got := slices.Clone(want)
 	slices.Reverse(got)
 	if slices.SortFunc(got, MostPressing); !slices.Equal(got, want) {

@@ -85,7 +85,7 @@ func TestThePageShowsAMigrationALoadingTableParkedElementsAndWhatItLacks(t *test
 		Phase: monitor.Running, Uncounted: []int{1}, Unheard: []int{1},
 		Steps: []monitor.Step{
 			{Name: "Customers", Kind: "source", Table: "customers", LoadingSlots: 1, Watermark: unknown},
-			{Name: "Charge", Kind: "stateful", StepTotals: wire.StepTotals{Records: 9, Parked: 3, Convictions: 1}, Watermark: unknown},
+			{Name: "Charge", Kind: "stateful", StepTotals: wire.StepTotals{Records: 9, Parked: 3, TroubleCounts: wire.TroubleCounts{Convictions: 1}}, Watermark: unknown},
 		},
 		Slots: []monitor.Slot{
 			{State: monitor.Working, Watermark: unknown, Followers: []monitor.Follower{{Copy: "node-b", FollowedSlot: wire.FollowedSlot{CaughtUp: true}}}},

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/kafka/conn"
@@ -50,15 +48,6 @@ func EnsureStatusTopic(ctx context.Context, client *kgo.Client, id string, repli
 // lastBulletins has room for two rounds of every slot and of many copies.
 func lastBulletins(all scan.Span, slots int) scan.Span {
 	return scan.Span{Start: max(all.End-int64(2*slots+512), all.Start), End: all.End}
-}
-
-// findStatusTopic returns nil if there is none, or if the client may not know of it.
-func findStatusTopic(ctx context.Context, client *kgo.Client, id string) (*topic, error) {
-	t, err := findTopic(ctx, client, StatusTopic(id))
-	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return nil, nil
-	}
-	return t, err
 }
 
 // Copy is what one run of a copy has last said, and when by its own clock.

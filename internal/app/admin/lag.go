@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -28,32 +29,29 @@ func (s *Status) findSources(ctx context.Context, inv inventory, given []wire.To
 	if err != nil {
 		return err
 	}
-	committed := map[string]map[int32]int64{}
+	var committed kadm.Offsets
 	for _, o := range inv.group.ours {
-		if committed[o.Topic] == nil {
-			committed[o.Topic] = map[int32]int64{}
-		}
-		committed[o.Topic][o.Partition] = o.At
+		committed.Add(o)
 	}
 	stored := storedPositions{state: inv.state, tails: map[int]*changelog{}}
 	for _, name := range slices.Sorted(maps.Keys(reads)) {
 		var t *topic
 		if !reads[name].Elsewhere {
-			t, err = findTopic(ctx, inv.client, name)
+			if t, err = findVisibleTopic(ctx, inv.client, name); err != nil {
+				return err
+			}
 		}
-		if t == nil && (err == nil || errors.Is(err, kerr.TopicAuthorizationFailed)) {
-			s.Unlisted, err = append(s.Unlisted, name), nil
+		if t == nil {
+			s.Unlisted = append(s.Unlisted, name)
 			continue
-		} else if err != nil {
-			return err
 		}
 		for partition := range int32(len(t.spans)) {
 			if name == ResumeTopic(inv.group.name) && partition == spec.CatalogPartition {
 				continue
 			}
 			source := Source{Topic: name, Partition: partition, Slot: wire.SlotOfPartition(name, int(partition), len(s.Slots))}
-			position, known := committed[name][partition]
-			finished := s.Slots[source.Slot].Report.Finished
+			offset, known := committed.Lookup(name, partition)
+			position, finished := offset.At, s.Slots[source.Slot].Report.Finished
 			if !known {
 				if position, known, err = stored.find(ctx, t, source, reads[name].Earliest); err != nil {
 					return err

@@ -71,7 +71,7 @@ func PlanReset(ctx context.Context, client *kgo.Client, id, stateParent string) 
 	if err != nil {
 		return nil, err
 	}
-	bulletins, err := findStatusTopic(ctx, client, id)
+	bulletins, err := findVisibleTopic(ctx, client, StatusTopic(id))
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/compose/resume"
@@ -86,11 +85,8 @@ func PublishCatalog(ctx context.Context, client *kgo.Client, id string, catalog 
 
 // findResumeTopic returns nil unless the topic is there and is Weir's. An application with no resumable step may have no right to ask.
 func (inv inventory) findResumeTopic(ctx context.Context) (*topic, error) {
-	t, err := findTopic(ctx, inv.client, ResumeTopic(inv.group.name))
+	t, err := findVisibleTopic(ctx, inv.client, ResumeTopic(inv.group.name))
 	if t == nil || err != nil || t.Partitions != resumePartitions {
-		if errors.Is(err, kerr.TopicAuthorizationFailed) {
-			err = nil
-		}
 		return nil, err
 	}
 	if _, err := ReadCatalog(ctx, inv.client, inv.group.name); err == nil {

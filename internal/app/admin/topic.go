@@ -33,6 +33,15 @@ func findTopic(ctx context.Context, client *kgo.Client, name string) (*topic, er
 	return &topic{Topic: reader.Identity(), reader: reader, spans: spans}, err
 }
 
+// findVisibleTopic also returns nil if the client may not know of the topic.
+func findVisibleTopic(ctx context.Context, client *kgo.Client, name string) (*topic, error) {
+	t, err := findTopic(ctx, client, name)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		return nil, nil
+	}
+	return t, err
+}
+
 // everWritten tells whether a topic has ever had a record. A missing one has not. It asks
 // once, and returns an error only if a partition that did not answer could change the result.
 func everWritten(ctx context.Context, client *kgo.Client, name string) (written bool, err error) {

@@ -25,11 +25,7 @@ func (s Status) Troubles() []Trouble {
 				sum.Outage, sum.PausedIn = true, append(sum.PausedIn, slot)
 			}
 			sum.SetAside += t.SetAside
-			sum.Retries += t.Retries
-			sum.Timeouts += t.Timeouts
-			sum.Pauses += t.Pauses
-			sum.Convictions += t.Convictions
-			sum.Skipped += t.Skipped
+			sum.Add(t.TroubleCounts)
 			byStep[t.Name] = sum
 		}
 	}

@@ -36,8 +36,9 @@ func keepReaching(ctx context.Context, clients clients, m *monitor.Monitor, log 
 	}
 	defer client.Close()
 	r := reach{client: client}
+	// since is zero while the last request was answered, and logged until that has become an outage.
 	var since, logged time.Time
-	for failures := 0; ; {
+	for {
 		if pause(ctx, reachInterval); closed(ctx.Done()) {
 			return
 		}
@@ -48,11 +49,11 @@ func keepReaching(ctx context.Context, clients clients, m *monitor.Monitor, log 
 		case err == nil && !logged.IsZero():
 			m.Reconnected(time.Now())
 			log.Info("Kafka can be reached again", "after", time.Since(since).Round(time.Second))
-			failures, logged = 0, time.Time{}
+			since, logged = time.Time{}, time.Time{}
 		case err == nil:
-			failures = 0
-		case failures == 0: // One failure may be that of a single broker, or of a pause of this process.
-			failures, since = 1, asked
+			since = time.Time{}
+		case since.IsZero(): // One failure may be that of a single broker, or of a pause of this process.
+			since = asked
 		case time.Since(since) >= outageAfter:
 			m.CutOff(since, err)
 			if time.Since(logged) >= outageReminder {

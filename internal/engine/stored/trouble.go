@@ -7,7 +7,7 @@ import (
 )
 
 // CountTrouble adds a metric to its step's trouble, and reports whether it is one of those that count any.
-func CountTrouble(t *wire.StepTrouble, key metric.Key, value metric.Value) bool {
+func CountTrouble(t *wire.TroubleCounts, key metric.Key, value metric.Value) bool {
 	switch {
 	case key.Kind != metric.Counter:
 		return false
@@ -28,7 +28,7 @@ func CountTrouble(t *wire.StepTrouble, key metric.Key, value metric.Value) bool 
 }
 
 func (m *Metrics) countTrouble(key metric.Key, value metric.Value) {
-	if t := m.troubles[key.Step]; CountTrouble(&t, key, value) {
+	if t := m.troubles[key.Step]; CountTrouble(&t.TroubleCounts, key, value) {
 		m.troubles[key.Step] = t
 	}
 }

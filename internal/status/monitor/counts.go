@@ -40,10 +40,8 @@ type counts struct {
 
 // add takes a metric of the step, and reports whether its count has a series of its own.
 func (c *counts) add(key metric.Key, value metric.Value) bool {
-	var t wire.StepTrouble
 	switch {
-	case stored.CountTrouble(&t, key, value):
-		sum(&c.StepTotals, wire.StepTotals{Retries: t.Retries, Timeouts: t.Timeouts, Pauses: t.Pauses, Convictions: t.Convictions, Skipped: t.Skipped})
+	case stored.CountTrouble(&c.TroubleCounts, key, value):
 	case key == metric.LateDrops(key.Step):
 		c.LateDrops += value.Sum
 	case key.Kind == metric.Counter && key.Namespace == witness.FailuresNamespace:
@@ -81,11 +79,7 @@ func sum(to *wire.StepTotals, t wire.StepTotals) {
 	to.Records += t.Records
 	to.Failures += t.Failures
 	to.LateDrops += t.LateDrops
-	to.Retries += t.Retries
-	to.Timeouts += t.Timeouts
-	to.Pauses += t.Pauses
-	to.Convictions += t.Convictions
-	to.Skipped += t.Skipped
+	to.Add(t.TroubleCounts)
 	to.Parked += t.Parked
 	if t.LastSetback != nil && (to.LastSetback == nil || t.LastSetback.At > to.LastSetback.At) {
 		to.LastSetback = t.LastSetback

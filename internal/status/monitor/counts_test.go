@@ -24,7 +24,7 @@ func TestASetbackShowsAtOnceAndIsNotCountedAgainByItsCommit(t *testing.T) {
 		metric.Pauses("orders"): {Sum: 3}, metric.Convictions("orders"): {Sum: 4}, metric.SkippedElements("orders"): {Sum: 5},
 	}})
 	steps := m.Status(m.now).Steps
-	if want := (wire.StepTotals{Retries: 2, Pauses: 3, Convictions: 4, Skipped: 5}); steps[0].StepTotals != want || steps[2].Retries != 1 {
+	if want := (wire.StepTotals{TroubleCounts: wire.TroubleCounts{Retries: 2, Pauses: 3, Convictions: 4, Skipped: 5}}); steps[0].StepTotals != want || steps[2].Retries != 1 {
 		t.Errorf("after it the steps have %+v and %+v", steps[0].StepTotals, steps[2].StepTotals)
 	}
 	if users := m.Totals().Metrics; len(users) != 0 {
