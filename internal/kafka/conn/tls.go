@@ -68,3 +68,6 @@ func (p properties) tlsVersions() (lowest, highest uint16, err error) {
 	}
 	return lowest, highest, nil
 }
+
+// TLS returns the configuration that the ssl.* settings describe, for a client of another service than Kafka.
+func TLS(settings map[string]string) (*tls.Config, error) { return properties(settings).tls() }
