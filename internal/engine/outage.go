@@ -255,8 +255,12 @@ func (o *outage) postpone(e *asideElement, now window.Time) {
 
 func (o *outage) pauseIfDue(now window.Time) {
 	if o.suspects() >= o.after {
-		o.paused, o.pausedAt, o.probeAt, o.probes = true, now, now+o.first, 0
+		o.pause(now)
 	}
+}
+
+func (o *outage) pause(now window.Time) {
+	o.paused, o.pausedAt, o.probeAt, o.probes = true, now, now+o.first, 0
 }
 
 // suspects counts the elements that have failed in a row. One that was overtaken has a fault of its own.

@@ -14,6 +14,7 @@ import (
 
 // addTogether takes the fresh elements that a bundle has set aside, after its successes. kept has one for each in tried.
 func (o *outage) addTogether(kept []wire.Aside, tried bundle.Tried, now window.Time) {
+	defer o.pauseIfCertain(tried, now)
 	if o.paused { // A probe is one element.
 		o.add(kept[0], now)
 		return
@@ -48,6 +49,7 @@ func (o *outage) dueWith(index int, try bundle.Try, most int, now window.Time) [
 
 // retried takes the outcome of a bundle of the elements at indexes. It returns the runs of those that have ended.
 func (o *outage) retried(indexes []int, tried bundle.Tried, now window.Time) (runs []uint64) {
+	defer o.pauseIfCertain(tried, now)
 	ended, overtaken := slices.Clone(indexes), 0
 	for _, how := range slices.Backward(tried.SetAside) {
 		ended = slices.Delete(ended, how.Index, how.Index+1)
@@ -76,4 +78,16 @@ func (o *outage) retried(indexes []int, tried bundle.Tried, now window.Time) (ru
 		o.pauseIfDue(now)
 	}
 	return runs
+}
+
+// pauseIfCertain is for a step that knows its dependency to be at fault. No other element is then needed as
+// a witness, so the step pauses at once and probes with the oldest alone, which keeps the order.
+func (o *outage) pauseIfCertain(tried bundle.Tried, now window.Time) {
+	switch {
+	case !slices.ContainsFunc(tried.SetAside, func(e bundle.SetAside) bool { return e.Certain }):
+	case !o.paused:
+		o.pause(now)
+	case o.secondCall:
+		o.endProbe(now)
+	}
 }

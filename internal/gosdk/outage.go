@@ -59,7 +59,7 @@ func (r *run) tried() bundle.Tried {
 	h := &r.processor.handBack
 	tried := bundle.Tried{Succeeded: h.Succeeded}
 	if h.Attempts > 0 {
-		tried.SetAside = []bundle.SetAside{{Index: int(r.decoded) - 1, Attempts: h.Attempts, Cause: h.Cause}}
+		tried.SetAside = []bundle.SetAside{{Index: int(r.decoded) - 1, Attempts: h.Attempts, Cause: h.Cause, Certain: h.Certain}}
 	}
 	for _, e := range h.Overlapping.Back {
 		tried.SetAside = append(tried.SetAside, bundle.SetAside(e))

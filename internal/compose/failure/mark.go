@@ -9,7 +9,15 @@ type Mark int
 const (
 	Transient Mark = iota
 	Fatal
+	// Certain is that of [CertainOutage].
+	Certain
 )
+
+// CertainOutage marks an error that is known to be a dependency's fault. It is transient, and never becomes a
+// failure, however many other elements succeed: a step with a cache has successes all through an outage.
+func CertainOutage(err error) error {
+	return &Marked{&Marked{err, Transient}, Certain}
+}
 
 // Marked is an error with a mark, and so is a type that embeds it. Its fields
 // are private, so that a logger which encodes the error does not show them.

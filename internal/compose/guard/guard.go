@@ -173,6 +173,8 @@ func (g *Guard) giveUp(ctx context.Context, origin beam.X, in beam.T, attempts i
 		return fmt.Errorf("weir: step %q: %w, after the error: %w", g.name, ctx.Err(), err)
 	case g.handsBack(ctx, attempts, err):
 		return nil
+	case isCertain(err):
+		return fmt.Errorf("weir: step %q: it cannot wait for this outage to end, and the element is not at fault: %w", g.name, err)
 	case g.streak != nil && counts && g.streak.Add(1) > g.limit:
 		return fmt.Errorf("weir: step %q: more than %d elements in a row failed, which MaxConsecutiveFailures takes for an outage; the last error: %w", g.name, g.limit, err)
 	case g.recent != nil && counts:

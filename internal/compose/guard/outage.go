@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
+	"github.com/weirstream/weir/internal/compose/failure"
 	"github.com/weirstream/weir/internal/compose/witness"
 )
 
@@ -63,12 +64,18 @@ type HandBack struct {
 	// has had no output and no failure, and the bundle must end. Cause is its last error.
 	Attempts int64
 	Cause    string
+	// Certain is set if that error is a [failure.CertainOutage].
+	Certain bool
 
 	// Overlapping takes the place of those two for a step that works on several elements at once.
 	Overlapping Overlapping
 }
 
-func (h *HandBack) takes(err error) bool { return h != nil && !h.Last && worthRetrying(err) }
+func (o *outage) takes(err error) bool {
+	return o.handBack != nil && worthRetrying(err) && (!o.handBack.Last || o.policy != nil && isCertain(err))
+}
+
+func isCertain(err error) bool { return failure.HasMark(err, failure.Certain) }
 
 // HandBackTo has the guard hand an element back instead of waiting with it for long.
 func (g *Guard) HandBackTo(h *HandBack) { g.outage.handBack = h }
@@ -115,11 +122,11 @@ func (o *outage) allows(after time.Duration) bool {
 // handsBack leaves an element to the runner, if that will bring it again.
 func (g *Guard) handsBack(ctx context.Context, attempts int64, err error) bool {
 	h := g.outage.handBack
-	if !h.takes(err) {
+	if !g.outage.takes(err) {
 		return false
 	}
 	g.countRetry(ctx, err)
-	h.Attempts, h.Cause = attempts, causeOf(err)
+	h.Attempts, h.Cause, h.Certain = attempts, causeOf(err), isCertain(err)
 	return true
 }
 
@@ -135,6 +142,7 @@ const aloneFor = 2 * time.Minute
 
 // waitOut retries in place an element that has had so many attempts. It gives up if the element still fails, for
 // the policy's longest pause, after another one has succeeded; and in a step that keeps the order, after a time in any case.
+// It waits for a certain outage to end, except under a test driver, whose test could not go on to end it.
 func (g *Guard) waitOut(ctx context.Context, in beam.T, attempts int64, err error) (int64, error) {
 	policy, health := g.outage.policy, g.outage.health
 	health.waiting.Add(1)
@@ -142,8 +150,10 @@ func (g *Guard) waitOut(ctx context.Context, in beam.T, attempts int64, err erro
 	backOff, successes := retryPolicy{First: policy.First, Longest: policy.Longest}, health.successes.Load()
 	var overtaken time.Time
 	began, paused := time.Now(), time.Duration(0) // A test driver skips the pauses.
-	for probes := int64(1); worthRetrying(err) && (overtaken.IsZero() || time.Since(overtaken) < policy.Longest); probes++ {
-		if policy.InOrder && max(paused, time.Since(began)) >= max(aloneFor, policy.Longest) {
+	for probes := int64(1); worthRetrying(err); probes++ {
+		looksBad := !overtaken.IsZero() && time.Since(overtaken) >= policy.Longest ||
+			policy.InOrder && max(paused, time.Since(began)) >= max(aloneFor, policy.Longest)
+		if looksBad && (!isCertain(err) || witness.SkipsPauses(ctx)) {
 			break
 		}
 		g.countRetry(ctx, err)

@@ -24,6 +24,7 @@ type HandedBack struct {
 	Attempts          int64
 	Cause             string
 	Passed, Overtaken bool
+	Certain           bool
 }
 
 // TakesBack must be shown each outcome as soon as it is known, with its element's place in the bundle.
@@ -37,13 +38,13 @@ func (g *Guard) TakesBack(ctx context.Context, index int, o Outcome) bool {
 	if o.Err == nil {
 		all.succeeded(index)
 	}
-	if !h.takes(o.Err) {
+	if !g.outage.takes(o.Err) {
 		return false
 	}
 	g.countRetry(ctx, o.Err)
-	all.Back = append(all.Back, HandedBack{Index: index, Attempts: o.attempts, Cause: causeOf(o.Err), Passed: index < all.passed})
+	all.Back = append(all.Back, HandedBack{Index: index, Attempts: o.attempts, Cause: causeOf(o.Err), Passed: index < all.passed, Certain: isCertain(o.Err)})
 	all.inARow++
-	all.Enough = all.Enough || all.inARow >= g.outage.policy.After || len(all.Back) >= mostHandedBack
+	all.Enough = all.Enough || isCertain(o.Err) || all.inARow >= g.outage.policy.After || len(all.Back) >= mostHandedBack
 	return true
 }
 

@@ -28,4 +28,6 @@ type SetAside struct {
 	Cause string
 	// Passed is set if a later element of the bundle has succeeded, and Overtaken if one has done so after this failure.
 	Passed, Overtaken bool
+	// Certain is set if the step knows that its dependency is at fault. Such an element is set aside even at Try.Last.
+	Certain bool
 }
