@@ -142,6 +142,7 @@ func init() {
 
 	compose.Erased.Chain = func(composer any) compose.Chain { return composer.(Chain).erased() }
 	compose.Erased.Step = func(step any) compose.Step { return step.(interface{ erased() compose.Step }).erased() }
+	compose.Erased.SetStep = func(pointer any, to compose.Step) { pointer.(interface{ set(compose.Step) }).set(to) }
 
 	register.DoFn3x0[beam.X, beam.Y, func(beam.U)](&joinFn{})
 	register.DoFn3x0[beam.X, func(*beam.Y) bool, func(beam.U)](&groupFn{})

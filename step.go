@@ -27,6 +27,8 @@ type Step[In, Out any] struct {
 
 func (s Step[In, Out]) erased() compose.Step { return s.step }
 
+func (s *Step[In, Out]) set(to compose.Step) { s.step = to }
+
 // MapFn declares a step that gives one output for each element. An error or a
 // panic gives a [Failure] instead.
 func MapFn[In, Out any](fn func(In) (Out, error)) Step[In, Out] {

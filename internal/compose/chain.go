@@ -94,7 +94,7 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 	if guard.Given(options).Later != nil {
 		return c.applyLater(name, step, in, out, options)
 	}
-	config, err := c.configure(name, step.declaration.Key, in, options, takesConcurrent)
+	config, err := c.configure(name, step.declaration.Key, in, slices.Concat(step.defaults, options), takesConcurrent)
 	if err != nil {
 		return c, err
 	}

@@ -23,6 +23,9 @@ type Step struct {
 	fields json.RawMessage    // the configuration of a hosted struct
 	sides  []beam.PCollection // the side inputs of a hosted step
 
+	// defaults come after the chain's options, and before those that the step is given.
+	defaults []guard.Option
+
 	transform     func(beam.Scope, string, beam.PCollection) Result
 	passesOrigins bool // The transform's collections have the origins as their keys.
 
@@ -100,6 +103,12 @@ func TransformStep(expand func(s beam.Scope, name string, in beam.PCollection) R
 
 // RefusedStep returns a step that [Chain.Apply] refuses with err.
 func RefusedStep(err error) Step { return Step{declaration: registry.Declaration{Err: err}} }
+
+// WithDefaults returns the step with options that need not be given to it.
+func (s Step) WithDefaults(options ...guard.Option) Step {
+	s.defaults = options
+	return s
+}
 
 // WithSideInputs returns the step with these side inputs.
 func (s Step) WithSideInputs(sides []beam.PCollection) Step {

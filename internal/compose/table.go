@@ -42,10 +42,12 @@ type rows struct {
 	sent  beam.PCollection
 }
 
-// Erased lets package kafkaio, which makes tables, see inside a weir.Composer and a weir.Step. The root package sets it.
+// Erased lets packages kafkaio and serde, which make tables and steps, see inside a weir.Composer and a weir.Step. The root package sets it.
 var Erased struct {
 	Chain func(composer any) Chain
 	Step  func(step any) Step
+	// SetStep takes a pointer to a weir.Step.
+	SetStep func(pointer any, to Step)
 }
 
 // NewTable returns the table of a source.
@@ -105,7 +107,7 @@ func (r *rows) expand() error {
 	if r.untracked {
 		c = c.WithoutOrigin()
 	}
-	config, err := c.configure(name, r.Decode.declaration.Key, r.Record, r.options, 0)
+	config, err := c.configure(name, r.Decode.declaration.Key, r.Record, slices.Concat(r.Decode.defaults, r.options), 0)
 	table := &dofn.Table{Row: beam.EncodedType{T: r.Row}, Hosted: r.Decode.hosted, Fields: r.Decode.fields}
 	if err = errors.Join(err, table.Check(&config)); err != nil {
 		return err
