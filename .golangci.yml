@@ -3,7 +3,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [kafka, asgarde, streams, browser, release]
+  build-tags: [kafka, asgarde, streams, browser, release, confluent]
 
 linters:
   default: standard
@@ -65,6 +65,11 @@ linters:
           list-mode: lax
           allow: [*model, *wire, *compose, &kafka github.com/weirstream/weir/internal/kafka]
           deny: *higher
+        layer-schemas:
+          files: ["${base-path}/internal/schemas/**", "!$test"]
+          list-mode: lax
+          allow: [*model, *wire, *compose, *kafka, &schemas github.com/weirstream/weir/internal/schemas]
+          deny: *higher
         layer-state:
           files: ["${base-path}/internal/state/**", "!$test"]
           list-mode: lax
@@ -112,6 +117,7 @@ linters:
             - "!${base-path}/internal/wire/**"
             - "!${base-path}/internal/compose/**"
             - "!${base-path}/internal/kafka/**"
+            - "!${base-path}/internal/schemas/**"
             - "!${base-path}/internal/state/**"
             - "!${base-path}/internal/plan/**"
             - "!${base-path}/internal/engine/**"
@@ -154,6 +160,17 @@ linters:
             - github.com/weirstream/weir/internal/kafka/spec
             - github.com/weirstream/weir/internal/letters/failures
             - github.com/weirstream/weir/internal/letters/format
+        serde:
+          files: ["${base-path}/serde/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/weirstream/weir$
+            - github.com/weirstream/weir/kafkaio
+            - *compose
+            # The rest of that layer links a registry's client and the libraries of its languages.
+            - github.com/weirstream/weir/internal/schemas/codec
+            - github.com/weirstream/weir/internal/schemas/settings
         runner:
           files: ["${base-path}/runner/**", "!$test"]
           list-mode: strict
@@ -197,6 +214,10 @@ linters:
           files: ["${base-path}/internal/state/**", "${base-path}/internal/wire/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/cockroachdb/pebble/v2, github.com/edsrzf/mmap-go, github.com/tidwall/btree, *state, *wire, *model]
+        schemas:
+          files: ["${base-path}/internal/schemas/**", "!$test"]
+          deny:
+            - { pkg: *beam, desc: the command imports this layer and links no SDK }
         plan:
           files: ["${base-path}/internal/plan/**", "!$test"]
           list-mode: strict

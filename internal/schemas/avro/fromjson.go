@@ -1,0 +1,90 @@
+package avro
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/avro"
+
+	"github.com/weirstream/weir/internal/schemas/codec"
+)
+
+// FromJSON takes what [View.ToJSON] gives. A field that is left out gets its default.
+func (v *View) FromJSON(text []byte) ([]byte, error) {
+	document, err := codec.ParseJSON(text)
+	if err == nil {
+		document, err = v.native(v.root, document, shortName(fullName(v.root)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v.schema.AppendEncode([]byte{}, document)
+}
+
+// native returns a value as the library takes it, which then checks all but the names.
+func (v *View) native(n *avro.SchemaNode, value any, path string) (_ any, err error) {
+	n = v.defined(n)
+	if only := v.optional(n); only != nil && value != nil {
+		value, err = v.native(only, value, path)
+		return map[string]any{fullName(only): value}, err
+	}
+	object, isObject := value.(map[string]any)
+	if n.Branches != nil && value != nil && (len(object) != 1 || v.member(n, slices.Collect(maps.Keys(object))[0]) == nil) {
+		return nil, fmt.Errorf(`%s is a union, so it must name its type, as in {%q: …}`, path, fullName(v.defined(&n.Branches[len(n.Branches)-1])))
+	}
+	if list, ok := value.([]any); ok && n.Items != nil {
+		for i := 0; i < len(list) && err == nil; i++ {
+			list[i], err = v.native(n.Items, list[i], fmt.Sprintf("%s[%d]", path, i))
+		}
+		return list, err
+	}
+	if !isObject {
+		return nativeScalar(n, value, path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		member := v.member(n, name)
+		if member == nil {
+			return nil, fmt.Errorf("%s has no field %q", path, name)
+		}
+		if object[name], err = v.native(member, object[name], path+"."+name); err != nil {
+			return nil, err
+		}
+	}
+	return object, nil
+}
+
+func nativeScalar(n *avro.SchemaNode, value any, path string) (_ any, err error) {
+	logical := ""
+	if n.OkLogicalType() {
+		logical = n.LogicalType
+	}
+	text, isText := value.(string)
+	_, isNumber := value.(json.Number)
+	isDecimal := strings.HasSuffix(logical, "decimal")
+	switch isBinary := (n.Type == "bytes" || n.Type == "fixed") && !isDecimal && logical != "uuid"; {
+	case isNumber && (n.Type == "string" || n.Type == "enum" || isBinary):
+		return nil, fmt.Errorf("%s must be in quotes", path)
+	case !isText:
+	case isBinary:
+		if value, err = base64.StdEncoding.DecodeString(text); err != nil {
+			return nil, fmt.Errorf("%s must be bytes in base64", path)
+		}
+	case isDecimal:
+		// The library would take any other string for the decimal's bytes.
+		if value = json.Number(text); !json.Valid([]byte(text)) || strings.Trim(text, "0123456789.-") != "" {
+			return nil, fmt.Errorf(`%s must be a decimal number, such as "12.50"`, path)
+		}
+	case n.Type == "float" || n.Type == "double":
+		if value, err = strconv.ParseFloat(text, 64); err != nil {
+			return nil, fmt.Errorf("%s must be a number", path)
+		}
+	case strings.HasPrefix(logical, "local-"):
+		value = text + "Z"
+	}
+	return value, nil
+}

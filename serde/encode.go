@@ -1,0 +1,99 @@
+package serde
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/schemas/codec"
+	"github.com/weirstream/weir/kafkaio"
+)
+
+// EncodeFn declares a step that makes each element the value of a record with a null key. It returns the function
+// that makes the step for a registry, and for the topic that the records will be written to, which names the subject:
+//
+//	var encodeOrder = serde.EncodeFn(avro.Of[Order](orderSchema))
+//
+//	weir.Apply(orders, "Encode", encodeOrder(registry, "orders"))
+//
+// Declare it at package level, like any step. For keys, headers and tombstones, use [EncodeMessageFn].
+func EncodeFn[V any](value Format[V]) func(r Registry, topic string) weir.Step[V, kafkaio.Record] {
+	step := declare("EncodeFn", func(o *opener) (process[V, kafkaio.Record], error) {
+		values, err := open(o, value, codec.Value)
+		if o.usesRegistry {
+			err = cmp.Or(err, checkTopic(o.Topic))
+		}
+		return func(ctx context.Context, v V) (r kafkaio.Record, err error) {
+			r.Value, err = values.encode(ctx, o.Topic, v, &r.Headers)
+			return r, err
+		}, err
+	})
+	return func(r Registry, topic string) weir.Step[V, kafkaio.Record] {
+		return step(config{Source: r.source(), Encodes: true, Topic: topic})
+	}
+}
+
+// EncodeMessageFn is [EncodeFn] for a step that has convert make a whole message of each element. An error or a panic in
+// that is a failure. If the step's topic is empty, each message's own Topic names its subjects.
+func EncodeMessageFn[In, K, V any](key Format[K], value Format[V], convert func(In) (Message[K, V], error)) func(r Registry, topic string) weir.Step[In, kafkaio.Record] {
+	step := declare("EncodeMessageFn", func(o *opener) (process[In, kafkaio.Record], error) {
+		keys, values, err := openBoth(o, key, value, convert == nil)
+		if o.Topic != "" {
+			err = cmp.Or(err, checkTopic(o.Topic))
+		}
+		return func(ctx context.Context, in In) (kafkaio.Record, error) {
+			m, err := convert(in)
+			if err != nil {
+				return kafkaio.Record{}, err
+			}
+			if o.Topic == "" && o.usesRegistry {
+				if err := checkTopic(m.Topic); err != nil {
+					return kafkaio.Record{}, &failure.OwnError{Type: string(codec.BadElement), Message: "the message's Topic: " + err.Error()}
+				}
+			}
+			r := kafkaio.Record{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, Timestamp: m.Timestamp, Headers: withoutSchemas(m.Headers)}
+			if !m.NullKey {
+				r.Key, err = keys.encode(ctx, cmp.Or(o.Topic, m.Topic), m.Key, &r.Headers)
+			}
+			if !m.Tombstone && err == nil {
+				r.Value, err = values.encode(ctx, cmp.Or(o.Topic, m.Topic), m.Value, &r.Headers)
+			}
+			return r, err
+		}, err
+	})
+	return func(r Registry, topic string) weir.Step[In, kafkaio.Record] {
+		return step(config{Source: r.source(), Encodes: true, Topic: topic})
+	}
+}
+
+func (p part[T]) encode(ctx context.Context, topic string, value T, headers *[]kafkaio.Header) ([]byte, error) {
+	e, err := p.Encode(ctx, topic, value)
+	if e.Header != nil {
+		*headers = append(*headers, kafkaio.Header{Key: p.name.Header(), Value: e.Header})
+	}
+	return e.Data, blame(p.name, err)
+}
+
+// withoutSchemas drops what a source record's headers say of its schemas, which a reader would believe of the new bytes.
+func withoutSchemas(headers []kafkaio.Header) []kafkaio.Header {
+	return slices.DeleteFunc(slices.Clone(headers), func(h kafkaio.Header) bool {
+		return h.Key == codec.Key.Header() || h.Key == codec.Value.Header()
+	})
+}
+
+// checkTopic keeps what cannot be a topic from becoming a subject.
+func checkTopic(topic string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	switch {
+	case topic == "":
+		return errors.New("no topic is given, and the subject may be named after it")
+	case len(topic) > 249 || strings.Trim(topic, allowed) != "":
+		return fmt.Errorf("%.300q is no topic's name, which has up to 249 letters, digits, dots, underscores and hyphens", topic)
+	}
+	return nil
+}
