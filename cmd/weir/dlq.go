@@ -15,10 +15,11 @@ import (
 // dlq is the flags that the dlq commands share.
 type dlq struct {
 	*app
-	kafka  connection
-	topic  string
-	ledger string
-	filter filter
+	kafka   connection
+	topic   string
+	ledger  string
+	filter  filter
+	schemas schemaFlags
 }
 
 func (a *app) dlqCommand() *cobra.Command {

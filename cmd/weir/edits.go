@@ -19,6 +19,7 @@ import (
 	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/internal/letters/order"
 	"github.com/weirstream/weir/internal/letters/replay"
+	"github.com/weirstream/weir/internal/schemas/codec"
 )
 
 // notWhole finds what a failure puts in a text that it cannot show as it is.
@@ -50,6 +51,10 @@ func loadEdits(ctx context.Context, r *reading, path string, byOrigin bool) (fun
 		}
 		return l.At
 	}
+	var f *framer
+	if r.viewer != nil {
+		f = &framer{ctx, r.viewer}
+	}
 	fixes, missing := map[format.Coordinates]order.Fix{}, maps.Clone(letters)
 	for l, err := range r.all(ctx) {
 		if err != nil {
@@ -60,7 +65,7 @@ func loadEdits(ctx context.Context, r *reading, path string, byOrigin bool) (fun
 			continue
 		}
 		delete(missing, l.At)
-		fix, err := e.fix(l)
+		fix, err := e.fix(l, f)
 		if earlier := fixes[placeOf(l)]; err == nil && earlier.Changes() && fix.Changes() && !reflect.DeepEqual(earlier, fix) {
 			err = errors.New("another letter with the same origin has a different correction")
 		}
@@ -124,8 +129,8 @@ func (e *edited) read(topic string, decoder *json.Decoder) (at format.Coordinate
 	return parseLetterID(topic, named.Letter)
 }
 
-// fix finds what was changed. A field that was left out is unchanged.
-func (e edited) fix(l replay.Letter) (fix order.Fix, err error) {
+// fix finds what was changed. A field that was left out is unchanged. f is nil without a Schema Registry.
+func (e edited) fix(l replay.Letter, f *framer) (fix order.Fix, err error) {
 	// Both go through JSON, which replaces bytes that are not UTF-8.
 	var was, now letterJSON
 	listed, err := json.Marshal(letter{Letter: l}.json())
@@ -150,14 +155,22 @@ func (e edited) fix(l replay.Letter) (fix order.Fix, err error) {
 		}
 		fix.Input = &now.Input
 	}
-	if reflect.DeepEqual(now.Origin, was.Origin) && reflect.DeepEqual(now.Source, was.Source) {
+	key, value := now.Source.takeJSON()
+	if key == nil && value == nil && reflect.DeepEqual(now.Origin, was.Origin) && reflect.DeepEqual(now.Source, was.Source) {
 		return fix, nil
 	}
 	if l.Source == nil || l.Omitted {
 		return fix, errors.New("the letter does not have its source record, so that cannot be edited; use --value-file")
 	}
-	fix.Source, err = editedSource(l.Source, was, now)
-	return fix, err
+	if !reflect.DeepEqual(now.Origin, was.Origin) || !reflect.DeepEqual(now.Source, was.Source) {
+		if fix.Source, err = editedSource(l.Source, was, now); err != nil {
+			return fix, err
+		}
+	}
+	if f != nil && !reflect.DeepEqual(now.Origin, was.Origin) && codec.LooksFramed(encodedPart(l.Source, codec.Value)) {
+		return fix, errors.New("origin_element was edited, and has the bytes of a value with a schema; edit source.value_json")
+	}
+	return f.withJSON(fix, l.Source, key, value)
 }
 
 func editedSource(stored *spec.Record, was, now letterJSON) (*spec.Record, error) {

@@ -30,6 +30,7 @@ func (e *ending) addSendingFlags(cmd *cobra.Command, attempts int, attemptsUsage
 	flags.IntVar(&e.config.MaxAttempts, "max-attempts", attempts, attemptsUsage)
 	flags.Float64Var(&e.config.Rate, "rate", 0, "send at most this `number` of letters a second (default: no limit)")
 	e.fixes.add(cmd)
+	e.schemas.add(cmd)
 }
 
 func (e *ending) checkSendingFlags(cmd *cobra.Command, ids []string) error {
@@ -47,7 +48,7 @@ func (e *ending) run(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	defer r.client.Close()
+	defer r.close()
 	if err := checkTopicName("--ledger-topic", e.ledger); err != nil {
 		return err
 	}

@@ -68,6 +68,9 @@ func (f *fixFlags) load(ctx context.Context, r *reading, action replay.State) (f
 			return nil, fmt.Errorf("%s: %w", f.valueFile, err)
 		}
 		fix.Value = &value
+		if r.viewer != nil && !f.binary {
+			fix.Framer = &framer{ctx, r.viewer}
+		}
 	}
 	return func(replay.Letter) order.Fix { return fix }, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -46,6 +47,12 @@ type sourceJSON struct {
 	Key       []byte       `json:"key_base64"`
 	Value     []byte       `json:"value_base64"`
 	Headers   []headerJSON `json:"headers"`
+
+	// These come only with a Schema Registry.
+	KeySchema   *schemaJSON     `json:"key_schema,omitempty"`
+	KeyJSON     json.RawMessage `json:"key_json,omitempty"`
+	ValueSchema *schemaJSON     `json:"value_schema,omitempty"`
+	ValueJSON   json.RawMessage `json:"value_json,omitempty"`
 }
 
 type headerJSON struct {
@@ -67,6 +74,7 @@ func (l letter) json() letterJSON {
 	}
 	if l.Source != nil {
 		j.Source = newSourceJSON(l.Source, l.Omitted)
+		j.Source.KeySchema, j.Source.KeyJSON, j.Source.ValueSchema, j.Source.ValueJSON = l.key.schema, l.key.json, l.value.schema, l.value.json
 	}
 	return j
 }
@@ -100,7 +108,7 @@ func (j *sourceJSON) place() *sourceJSON {
 }
 
 func newSourceJSON(r *spec.Record, omitted bool) *sourceJSON {
-	j := &sourceJSON{r.Topic, r.Partition, r.Offset, nil, omitted, r.Key, r.Value, make([]headerJSON, len(r.Headers))}
+	j := &sourceJSON{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Omitted: omitted, Key: r.Key, Value: r.Value, Headers: make([]headerJSON, len(r.Headers))}
 	if r.Timestamp != spec.NoTimestamp {
 		j.Timestamp = &r.Timestamp
 	}

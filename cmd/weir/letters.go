@@ -14,6 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/internal/letters/format"
 	"github.com/weirstream/weir/internal/letters/replay"
+	"github.com/weirstream/weir/internal/schemas/view"
 )
 
 const (
@@ -27,6 +28,8 @@ const (
 type letter struct {
 	replay.Letter
 	standing replay.Standing
+	// key and value are set by [reading.decode].
+	key, value decoded
 }
 
 // letterID is how the commands name a letter.
@@ -52,6 +55,9 @@ type reading struct {
 	chosen func(replay.Letter) bool
 	// standings is nil unless the ledger has been read.
 	standings *replay.Ledger
+	// viewer is nil unless a Schema Registry is named.
+	viewer *view.Viewer
+	hinted bool
 
 	// incomplete is set if an open transaction has hidden the end of a partition.
 	incomplete bool
@@ -59,7 +65,7 @@ type reading struct {
 	parsed, matched, ended, unreadable int64
 }
 
-// read connects. The caller closes the reading's client.
+// read connects. The caller closes the reading.
 func (d *dlq) read(ctx context.Context, ids []string) (_ *reading, err error) {
 	d.ledger = cmp.Or(d.ledger, replay.LedgerTopic(d.topic))
 	if err := cmp.Or(checkTopicName("--topic", d.topic), d.filter.check()); err != nil {
@@ -77,11 +83,21 @@ func (d *dlq) read(ctx context.Context, ids []string) (_ *reading, err error) {
 	if r.client, err = d.kafka.connect(ctx); err != nil {
 		return nil, err
 	}
-	if r.source, err = scan.Find(ctx, r.client, d.topic); err != nil {
-		r.client.Close()
+	if r.viewer, err = d.schemas.open(&d.kafka); err == nil {
+		r.source, err = scan.Find(ctx, r.client, d.topic)
+	}
+	if err != nil {
+		r.close()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *reading) close() {
+	r.client.Close()
+	if r.viewer != nil {
+		r.viewer.Close()
+	}
 }
 
 // inspect is read for a command that shows standings. Unless it needs them, it goes on without if the ledger cannot be read.
@@ -91,7 +107,7 @@ func (d *dlq) inspect(ctx context.Context, ids []string, needed bool) (*reading,
 		return nil, err
 	}
 	if err = r.readStandings(ctx); err != nil && (needed || d.filter.pending || ctx.Err() != nil) {
-		r.client.Close()
+		r.close()
 		return nil, err
 	} else if err != nil {
 		d.notef("the letters' standings are unknown: %v", err)

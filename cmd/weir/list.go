@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/status/terminal"
@@ -22,26 +24,36 @@ The first column, partition@offset, names the letter for the other commands.`,
 		RunE: run(func(ctx context.Context, _ []string) error { return d.list(ctx, limit) }),
 	}
 	cmd.Flags().UintVar(&limit, "limit", 0, "stop after this `number` of letters (default: all)")
+	d.schemas.add(cmd)
 	return cmd
 }
 
 func (d *dlq) list(ctx context.Context, limit uint) error {
-	const pageRows = 1000
+	const pageRows, valueWidth = 1000, 48
 	r, err := d.inspect(ctx, nil, false)
 	if err != nil {
 		return err
 	}
-	defer r.client.Close()
+	defer r.close()
 	d.shareTerminal()
 	table := terminal.Table{Width: d.width}
 	err = r.each(ctx, limit, func(l letter) error {
+		if err := r.decode(ctx, &l); err != nil {
+			return err
+		}
 		if d.json {
 			return d.printJSON(l.json())
 		}
-		if r.matched == 1 {
-			table.Add("LETTER", "TIME", "STEP", "ERROR TYPE", "STANDING", "MESSAGE")
+		titles := []string{"LETTER", "TIME", "STEP", "ERROR TYPE", "STANDING", "MESSAGE"}
+		row := []string{letterID(l.At), timeText(l.Time), orDash(l.Step), orDash(l.ErrorType), stateText(l.standing.State), orDash(l.Message)}
+		if r.viewer != nil {
+			last := len(row) - 1 // The message stays last, where a terminal cuts the line.
+			titles, row = slices.Insert(titles, last, "VALUE"), slices.Insert(row, last, orDash(runewidth.Truncate(string(l.value.json), valueWidth, "…")))
 		}
-		if table.Add(letterID(l.At), timeText(l.Time), orDash(l.Step), orDash(l.ErrorType), stateText(l.standing.State), orDash(l.Message)) < pageRows {
+		if r.matched == 1 {
+			table.Add(titles...)
+		}
+		if table.Add(row...) < pageRows {
 			return nil
 		}
 		return d.print(table.Page())

@@ -31,6 +31,7 @@ of those that are named, or else of the oldest that passes the filters.`,
 		return d.show(ctx, ids, limit)
 	})
 	cmd.Flags().UintVar(&limit, "limit", 1, "show up to this `number` of letters if none is named; 0 shows all")
+	d.schemas.add(cmd)
 	return cmd
 }
 
@@ -40,9 +41,12 @@ func (d *dlq) show(ctx context.Context, ids []string, limit uint) error {
 	if err != nil {
 		return err
 	}
-	defer r.client.Close()
+	defer r.close()
 	d.shareTerminal()
 	err = r.each(ctx, limit, func(l letter) error {
+		if err := r.decode(ctx, &l); err != nil {
+			return err
+		}
 		if d.json {
 			return d.printJSON(l.json())
 		}
@@ -50,6 +54,7 @@ func (d *dlq) show(ctx context.Context, ids []string, limit uint) error {
 		if r.matched > 1 {
 			text = "\n" + text
 		}
+		defer r.hint(l)
 		return d.print(text)
 	})
 	if err == nil && r.matched == 0 {
@@ -79,7 +84,13 @@ func (l letter) text(width int) string {
 			facts.Add("Replays", fmt.Sprintf("%d, first from %v", l.Replays, l.First))
 		}
 		if !l.Omitted {
-			facts.Add("Key", nullable(l.Source.Key))
+			facts.Add("Key", cmp.Or(string(l.key.json), nullable(l.Source.Key)))
+		}
+		if l.key.schema != nil {
+			facts.Add("Key schema", l.key.about)
+		}
+		if l.value.schema != nil {
+			facts.Add("Schema", l.value.about)
 		}
 		for _, h := range l.Source.Headers {
 			facts.Add("Header", h.Key+" = "+nullable(h.Value))
@@ -128,6 +139,8 @@ func (l letter) originText() string {
 		return "(not tracked)"
 	case l.Source != nil && l.Source.Value == nil:
 		return "(null)"
+	case l.value.json != nil:
+		return l.value.indented()
 	}
 	return cmp.Or(l.Origin, "(empty)")
 }

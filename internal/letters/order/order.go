@@ -15,7 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/model/schema"
 )
 
-// Each error of [Request.Order] wraps one of these.
+// Each error of [Request.Order] wraps one of these, unless it is that of a [Framer] which cannot reach its registry.
 var (
 	ErrStepGone     = errors.New("its step is gone")
 	ErrInputChanged = errors.New("its step's input has changed")
@@ -34,6 +34,18 @@ type Fix struct {
 	Source *spec.Record
 	// Input is the step's input as a failure shows it.
 	Input *string
+
+	// KeyJSON and ValueJSON go with Source, and replace those parts of it through the Framer. The digest
+	// is of them and not of the bytes, in which the entries of a map may have any order.
+	KeyJSON, ValueJSON string `json:",omitempty"`
+	// Framer, if not nil, also makes a record's value of Value. It is set only with a correction.
+	Framer Framer `json:"-"`
+}
+
+// Framer encodes JSON with the schema and the framing that a record's key or value has. If the JSON does not fit, its error wraps [ErrBadFix].
+type Framer interface {
+	Key(r *spec.Record, text []byte) ([]byte, error)
+	Value(r *spec.Record, text []byte) ([]byte, error)
 }
 
 // Changes reports whether there is anything to correct.
@@ -58,11 +70,25 @@ func (f Fix) OnSource(l format.Letter) (format.Letter, error) {
 	if f.Source != nil {
 		source.Key, source.Value, source.Headers = f.Source.Key, f.Source.Value, f.Source.Headers
 	}
-	if f.Value != nil {
-		source.Value = *f.Value
-	}
 	l.Source = &source
-	return l, nil
+	return l, f.onRecord(&source)
+}
+
+func (f Fix) onRecord(r *spec.Record) (err error) {
+	if f.KeyJSON != "" {
+		if r.Key, err = f.Framer.Key(r, []byte(f.KeyJSON)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case f.ValueJSON != "":
+		r.Value, err = f.Framer.Value(r, []byte(f.ValueJSON))
+	case f.Value != nil && f.Framer != nil:
+		r.Value, err = f.Framer.Value(r, *f.Value)
+	case f.Value != nil:
+		r.Value = *f.Value
+	}
+	return err
 }
 
 // Request is a letter to be resumed.
@@ -126,7 +152,7 @@ func (r Request) storedInput(o *resume.Order, entry resume.Entry) (err error) {
 	}
 	switch {
 	case r.Fix.Value != nil && entry.Form == resume.AsRecord:
-		o.Ticket.Value, err = withValue(o.Ticket.Value, *r.Fix.Value)
+		o.Ticket.Value, err = r.Fix.onEncoded(o.Ticket.Value)
 		o.Ticket.Fix = nil
 		return err
 	case r.Fix.Value != nil:
@@ -144,7 +170,7 @@ func (r Request) storedInput(o *resume.Order, entry resume.Entry) (err error) {
 
 func encodeRecord(r *spec.Record) []byte { return element.AppendPrefixed(nil, r.Append(nil)) }
 
-func withValue(encoded, value []byte) ([]byte, error) {
+func (f Fix) onEncoded(encoded []byte) ([]byte, error) {
 	var r spec.Record
 	body, _, err := element.CutPrefixed(encoded)
 	if err == nil {
@@ -153,8 +179,8 @@ func withValue(encoded, value []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the stored record is damaged: %w", ErrInputChanged, err)
 	}
-	r.Value = value
-	return encodeRecord(&r), nil
+	err = f.onRecord(&r)
+	return encodeRecord(&r), err
 }
 
 // convert is a migration of one value, with no flags: a field may be new, moved or wider, and none may be lost.

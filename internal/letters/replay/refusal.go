@@ -36,8 +36,8 @@ type Refusal struct {
 	error
 }
 
-// refusalOf takes an error of package order.
-func refusalOf(err error) Refusal {
+// refusalOf takes an error of package order. One that is not about the letter stops the run.
+func refusalOf(err error) error {
 	switch {
 	case errors.Is(err, order.ErrStepGone):
 		return Refusal{StepGone, err}
@@ -45,6 +45,8 @@ func refusalOf(err error) Refusal {
 		return Refusal{MayVanish, err}
 	case errors.Is(err, order.ErrBadFix):
 		return Refusal{BadFix, err}
+	case errors.Is(err, order.ErrInputChanged):
+		return Refusal{InputChanged, err}
 	}
-	return Refusal{InputChanged, err}
+	return err
 }
