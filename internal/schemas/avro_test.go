@@ -114,6 +114,19 @@ func TestAvroReferencesServeBothTheWriterAndTheReader(t *testing.T) {
 	wantFault(f, open(f, avroOf[pair](schema, reference)), e.Data, blameless, `version 2 of subject "order"`)
 }
 
+func TestASchemaOfBytesAloneHasNoLength(t *testing.T) {
+	f := newFixture(t)
+	c := open(f, avroOf[[]byte](`"bytes"`))
+	e := encode(f, c, []byte("raw"))
+	f.equal(string(e.Data[5:]), "raw")
+	wantDecoded(f, c, e, []byte("raw"))
+	shown, err := f.viewer().Show(t.Context(), e)
+	f.check(err)
+	edited, err := f.viewer().Replace(t.Context(), e, []byte(`"bmV3"`))
+	f.check(err)
+	f.equal([]string{string(shown.JSON), string(edited[5:])}, []string{`"cmF3"`, "new"})
+}
+
 func TestWrongAvroBytesAreFaultsThatSayWhy(t *testing.T) {
 	type node struct {
 		Items []string `avro:"items"`

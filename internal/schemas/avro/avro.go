@@ -31,7 +31,7 @@ func Format[T any](given func() (*registry.Schema, error)) codec.Format[T] {
 		if err == nil && !derived {
 			err = checkType[T](s)
 		}
-		return language[T]{source: own, own: s, derived: derived}, err
+		return language[T]{own: s, derived: derived}, err
 	}}.Format()
 }
 
@@ -46,7 +46,6 @@ func parse(s *registry.Schema) (*avro.Schema, error) {
 }
 
 type language[T any] struct {
-	source  *registry.Schema
 	own     *avro.Schema
 	derived bool
 }
@@ -70,25 +69,37 @@ func (l language[T]) Reader(source *registry.Schema, _ []int) (func([]byte) (T, 
 	} else {
 		r, err = resolve(writer, l.own)
 	}
+	isBare := isBytes(writer)
 	return func(payload []byte) (value T, err error) {
+		if isBare {
+			payload = withLength(payload)
+		}
 		err = r.decode(payload, &value)
 		return value, err
 	}, err
 }
 
 func (l language[T]) Writer(source *registry.Schema) (func([]byte, T) ([]byte, error), []int, error) {
-	write := func(dst []byte, value T) ([]byte, error) { return l.own.AppendEncode(dst, &value) }
-	if source == l.source {
-		return write, nil, nil
-	}
 	target, err := parse(source)
 	if err != nil {
 		return nil, nil, err
 	}
+	write, err := l.writerFor(target)
+	if !isBytes(target) {
+		return write, nil, err
+	}
+	return func(dst []byte, value T) ([]byte, error) {
+		payload, err := write(nil, value)
+		return append(dst, withoutLength(payload)...), err
+	}, nil, err
+}
+
+func (l language[T]) writerFor(target *avro.Schema) (func([]byte, T) ([]byte, error), error) {
+	write := func(dst []byte, value T) ([]byte, error) { return l.own.AppendEncode(dst, &value) }
 	// The element is written with the program's schema, and read as the target's reader would.
 	r, err := resolve(l.own, target)
 	if err != nil || string(target.Canonical()) == string(l.own.Canonical()) {
-		return write, nil, err
+		return write, err
 	}
 	r.options = []avro.Opt{avro.TaggedUnions()}
 	return func(dst []byte, value T) ([]byte, error) {
@@ -101,7 +112,7 @@ func (l language[T]) Writer(source *registry.Schema) (func([]byte, T) ([]byte, e
 			return nil, err
 		}
 		return target.AppendEncode(dst, resolved)
-	}, nil, nil
+	}, nil
 }
 
 // reading is a way to decode a writer's payloads.

@@ -23,7 +23,11 @@ func (v *View) FromJSON(text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.schema.AppendEncode([]byte{}, document)
+	payload, err := v.schema.AppendEncode([]byte{}, document)
+	if v.isBare {
+		payload = withoutLength(payload)
+	}
+	return payload, err
 }
 
 // native returns a value as the library takes it, which then checks all but the names.

@@ -24,6 +24,7 @@ import (
 type View struct {
 	schema *avro.Schema
 	tree
+	isBare bool
 }
 
 // NewView compiles a schema.
@@ -32,11 +33,14 @@ func NewView(s *registry.Schema) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &View{schema, treeOf(schema)}, nil
+	return &View{schema, treeOf(schema), isBytes(schema)}, nil
 }
 
 // ToJSON has a record's fields in the schema's order. It fails for a payload that JSON would not show whole.
 func (v *View) ToJSON(payload []byte) ([]byte, error) {
+	if v.isBare {
+		payload = withLength(payload)
+	}
 	var value any
 	if err := (reading{schema: v.schema, options: []avro.Opt{avro.TaggedUnions()}}).decode(payload, &value); err != nil {
 		return nil, err
