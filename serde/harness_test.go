@@ -80,16 +80,20 @@ func (s *server) prefix(schema string) string {
 	return string(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)))
 }
 
-// drive runs steps from the topic "in" to "out", with dead letters in "dlq".
-func drive(t *testing.T, steps func(weir.Composer[kafkaio.Record]) weir.Composer[kafkaio.Record]) *weirtest.Driver {
-	return weirtest.NewDriver(t, func(s beam.Scope, cluster kafkaio.Cluster) {
+type chain = func(weir.Composer[kafkaio.Record]) weir.Composer[kafkaio.Record]
+
+func drive(t *testing.T, steps chain) *weirtest.Driver { return weirtest.NewDriver(t, pipeline(steps)) }
+
+// pipeline runs steps from the topic "in" to "out", with dead letters in "dlq".
+func pipeline(steps chain) func(beam.Scope, kafkaio.Cluster) {
+	return func(s beam.Scope, cluster kafkaio.Cluster) {
 		result := steps(weir.Of[kafkaio.Record](s, kafkaio.Read(s, cluster, "in")).WithOrigin(dlq.KafkaOrigin)).Result()
 		kafkaio.Write(s, cluster, "out", result.Output)
 		dlq.Write(s, cluster, "dlq", result.Failures)
-	})
+	}
 }
 
-func through[T any](decode weir.Step[kafkaio.Record, T], encode weir.Step[T, kafkaio.Record], options ...weir.Option) func(weir.Composer[kafkaio.Record]) weir.Composer[kafkaio.Record] {
+func through[T any](decode weir.Step[kafkaio.Record, T], encode weir.Step[T, kafkaio.Record], options ...weir.Option) chain {
 	return func(in weir.Composer[kafkaio.Record]) weir.Composer[kafkaio.Record] {
 		return weir.Apply(weir.Apply(in, "Decode", decode, options...), "Encode", encode)
 	}

@@ -56,6 +56,17 @@ func TestAnOutageMakesNoLetterAndKeepsTheOrder(t *testing.T) {
 	}
 }
 
+func TestARestartThatDeclaresAnIDUnknownEndsThePauseAtIt(t *testing.T) {
+	s := newServer(t)
+	s.down.Store(true)
+	d := drive(t, through(decodeOrder(s.registry()), encodeJSON(serde.Registry{}, "")))
+	d.Put("in", "key", "\x00\x00\x00\x00\x11")
+	d.Put("in", "key", "behind it")
+	equal(t, len(d.DeadLetters("dlq")), 0)
+	d.RestartWith(pipeline(through(decodeOrder(s.registry().With("weir.unknown.schema.ids", "17")), encodeJSON(serde.Registry{}, ""))))
+	equal(t, len(d.DeadLetters("dlq")), 2)
+}
+
 func TestAConcurrentStepMakesNoLetterInAnOutageEither(t *testing.T) {
 	s := newServer(t)
 	prefix := s.prefix(orderSchema)

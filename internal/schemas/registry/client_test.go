@@ -125,6 +125,13 @@ func TestOnlyTheRegistrysOwnNotFoundBlamesARecord(t *testing.T) {
 	}
 }
 
+func TestAnIDThatTheRegistryNeverAnswersForCanBeDeclaredUnknown(t *testing.T) {
+	f := newFixture(t, "weir.unknown.schema.ids=17, 18")
+	f.before = answering(403, "")
+	f.wantError(1, false, "schema 1: the Schema Registry at")
+	f.wantError(18, true, "among weir.unknown.schema.ids")
+}
+
 func TestARegistryThatDoesNotAnswerIsGivenUpOnAtTheTimeLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, began := newFixture(t, "http.read.timeout.ms=3000"), time.Now()

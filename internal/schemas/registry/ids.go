@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,6 +63,9 @@ func (c *Client) ByID(ctx context.Context, id frame.ID) (*Schema, error) {
 	if s != nil {
 		return s, nil
 	}
+	if slices.Contains(c.settings.Unknown, id.String()) {
+		return nil, codec.UnknownSchema.Errorf("it names schema %v, which is among weir.unknown.schema.ids", id)
+	}
 	if earlier.fault != nil && !c.ids.repeats.Allow() && time.Since(earlier.at) < refusedFor {
 		return nil, earlier.fault
 	}
@@ -83,13 +87,13 @@ func (c *Client) learn(ctx context.Context, id frame.ID, isNew bool) (s *Schema,
 			got, err = c.askFor(ctx, id)
 		}
 	}
+	if err == nil {
+		s, err = (&walk{client: c}).schema(ctx, got.Schema)
+	}
 	if isUnknown(err) {
 		err = codec.UnknownSchema.Errorf("it names schema %v, which the Schema Registry at %v does not have", id, c.settings.URLs[0])
-	} else if err == nil {
-		s, err = (&walk{client: c}).schema(ctx, got.Schema)
-		if err != nil {
-			err = fmt.Errorf("schema %v: %w", id, err)
-		}
+	} else if err != nil {
+		err = fmt.Errorf("schema %v: %w", id, err)
 	}
 	c.ids.mu.Lock()
 	defer c.ids.mu.Unlock()

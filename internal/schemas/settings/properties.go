@@ -30,7 +30,7 @@ type property struct {
 
 // ours has the names in a file that are meant for a serializer, and so are refused if they are not understood. The rest are Kafka's.
 var ours = regexp.MustCompile(`^(schema\.registry|basic\.auth|bearer\.auth|auto\.register|normalize|use\.latest|use\.schema|rule|proxy|context\.name|` +
-	`reference\.subject|(key|value)\.(subject|schema\.id))\.|^(http\.read\.timeout\.ms|json\.fail\.invalid\.schema)$`)
+	`reference\.subject|(key|value)\.(subject|schema\.id))\.|^(http\.read\.timeout\.ms|json\.fail\.invalid\.schema|weir\.unknown\.schema\.ids)$`)
 
 func (src Source) read() (*properties, error) {
 	p := &properties{values: map[string]*property{}}

@@ -26,6 +26,8 @@ type Settings struct {
 	Writing
 	// Validate has JSON checked against its JSON Schema.
 	Validate bool
+	// Unknown has ids and GUIDs that are not asked for. It is the way out if a registry will never answer for one.
+	Unknown []string
 }
 
 // Source is where settings come from. It travels to the workers as JSON.
@@ -51,6 +53,7 @@ func (src Source) Load() (*Settings, error) {
 	s.Login, s.TLS, s.Writing = parseLogin(p, inURL), p.tls(), parseWriting(p)
 	s.Timeout = time.Duration(p.number("http.read.timeout.ms", int(defaultTimeout.Milliseconds()))) * time.Millisecond
 	s.Validate = p.flag("json.fail.invalid.schema", true)
+	s.Unknown = strings.Fields(strings.ReplaceAll(strings.ToLower(p.text("weir.unknown.schema.ids")), ",", " "))
 	if err := p.finish(); err != nil {
 		return nil, fmt.Errorf("the Schema Registry's settings: %w", err)
 	}
