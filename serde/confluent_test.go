@@ -162,7 +162,8 @@ func comparisons(t *testing.T) (all []comparison) {
 				s.SeedSchema(toJSON.Subject, 1, 102, sr.Schema{Type: sr.TypeJSON, Schema: anyOrderJSON})
 				c := comparison{Sample: steps.Sample, URL: s.URL(), Strategy: strategy, IsKey: bits&1 > 0, InHeader: bits&2 > 0, steps: steps}
 				part := map[bool]string{true: "key", false: "value"}[c.IsKey]
-				if c.registry = s.registry().With(part+".subject.name.strategy", name); c.InHeader {
+				c.registry = s.registry().With(part+".subject.name.strategy", name)
+				if c.InHeader {
 					c.registry = c.registry.With(part+".schema.id.serializer", "HeaderSchemaIdSerializer")
 				}
 				if bits&4 > 0 {

@@ -42,7 +42,8 @@ func TestAnOutageMakesNoLetterAndKeepsTheOrder(t *testing.T) {
 				d.Put("in", "key", cached+"\x02c"+string(rune(2*n)))
 				want = append(want, fmt.Sprintf(`{"id":"c","cents":%d}`, n))
 			}
-			if wait(d, 10); c.restart {
+			wait(d, 10)
+			if c.restart {
 				d.Restart()
 			}
 			wait(d, 10)
@@ -54,6 +55,20 @@ func TestAnOutageMakesNoLetterAndKeepsTheOrder(t *testing.T) {
 			equal(t, causes(d.DeadLetters("dlq")), nil)
 		})
 	}
+}
+
+func TestTheChainsOptionsDoNotTurnAnOutageIntoLetters(t *testing.T) {
+	s := newServer(t)
+	s.down.Store(true)
+	d := drive(t, func(in weir.Composer[kafkaio.Record]) weir.Composer[kafkaio.Record] {
+		in = in.With(weir.Timeout(time.Nanosecond), weir.PauseOnOutage(0, 0, 0), weir.Retry(3, 0, 0), weir.MaxConsecutiveFailures(1))
+		return weir.Apply(weir.Apply(in, "Decode", decodeOrder(s.registry())), "Encode", encodeOrder(s.registry(), "out"))
+	})
+	d.Put("in", "key", s.prefix(orderSchema)+"\x02a\x00")
+	wait(d, 10)
+	s.down.Store(false)
+	wait(d, 1)
+	equal(t, []int{len(d.Read("out")), len(d.DeadLetters("dlq"))}, []int{1, 0})
 }
 
 func TestARestartThatDeclaresAnIDUnknownEndsThePauseAtIt(t *testing.T) {

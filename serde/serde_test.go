@@ -69,7 +69,8 @@ var (
 		if !m.Tombstone {
 			c.Order = &m.Value
 		}
-		if c.Headers = m.Headers; m.Value.Cents < 0 {
+		c.Headers = m.Headers
+		if m.Value.Cents < 0 {
 			return c, errors.New("it is negative")
 		}
 		return c, nil

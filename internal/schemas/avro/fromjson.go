@@ -80,7 +80,8 @@ func nativeScalar(n *avro.SchemaNode, value any, path string) (_ any, err error)
 		}
 	case isDecimal:
 		// The library would take any other string for the decimal's bytes.
-		if value = json.Number(text); !json.Valid([]byte(text)) || strings.Trim(text, "0123456789.-") != "" {
+		value = json.Number(text)
+		if !json.Valid([]byte(text)) || strings.Trim(text, "0123456789.-") != "" {
 			return nil, fmt.Errorf(`%s must be a decimal number, such as "12.50"`, path)
 		}
 	case n.Type == "float" || n.Type == "double":

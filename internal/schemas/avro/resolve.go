@@ -88,7 +88,8 @@ func (p pairing) walk(visit func(w, own *avro.SchemaNode, path string) error) er
 				continue
 			}
 			seen[[2]*avro.SchemaNode{w, own}] = true
-			if err = cmp.Or(err, visit(w, own, path)); w.Items != nil {
+			err = cmp.Or(err, visit(w, own, path))
+			if w.Items != nil {
 				err = cmp.Or(err, descend(w.Items, own.Items, path))
 			} else if w.Values != nil {
 				err = cmp.Or(err, descend(w.Values, own.Values, path))

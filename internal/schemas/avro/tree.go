@@ -18,7 +18,8 @@ func treeOf(s *avro.Schema) tree {
 	named, scopes := map[string]*avro.SchemaNode{}, map[*avro.SchemaNode]string{}
 	var visit func(*avro.SchemaNode, string)
 	visit = func(n *avro.SchemaNode, namespace string) {
-		if scopes[n] = namespace; isNamed(n) {
+		scopes[n] = namespace
+		if isNamed(n) {
 			named[fullName(n)] = n
 			namespace = strings.TrimSuffix(fullName(n), shortName(n.Name))
 		}

@@ -94,7 +94,8 @@ func appendScalar(dst []byte, n *avro.SchemaNode, value any) ([]byte, error) {
 	case time.Time:
 		value = timeOf(n.LogicalType, v)
 	case time.Duration:
-		if value = v.Microseconds(); n.Type == "int" {
+		value = v.Microseconds()
+		if n.Type == "int" {
 			value = v.Milliseconds()
 		}
 	case [16]byte:

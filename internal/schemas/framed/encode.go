@@ -44,7 +44,8 @@ func (c *framedCodec[T]) newEncoder(ctx context.Context, topic string) (e encode
 		return e, err
 	}
 	var index []int
-	switch e.id.Number = target.ID; {
+	e.id.Number = target.ID
+	switch {
 	case target.Type != c.own.Type:
 		err = fmt.Errorf("it is in %s, and the step writes %s", NameOf(target.Type), NameOf(c.own.Type))
 	case c.naming.InHeader && target.GUID == "":

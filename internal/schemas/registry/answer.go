@@ -59,7 +59,8 @@ func (c *Client) explain(server int, err error) error {
 		if f.code != 0 {
 			cause += fmt.Sprintf(", error %d: %.1000s", f.code, c.login.scrub(answer.Message))
 		}
-		if cause += remedies[f.status]; f.status < http.StatusBadRequest || f.status == http.StatusNotFound && !isMissing(f) {
+		cause += remedies[f.status]
+		if f.status < http.StatusBadRequest || f.status == http.StatusNotFound && !isMissing(f) {
 			cause += "; that is no registry's answer, so check the URL"
 		}
 		if f.status == http.StatusUnauthorized {

@@ -82,13 +82,13 @@ func (f *fixture) wantFound(id int) {
 	}
 }
 
-func (f *fixture) wantError(id int, isFault bool, cause string) error {
+func (f *fixture) wantError(id int, isFault bool, cause string) (everyForm string) {
 	f.Helper()
 	err := f.get(id)
 	if err == nil || codec.IsFault(err) != isFault || !strings.Contains(err.Error(), cause) {
 		f.Fatalf("got %v, a fault: %t; want …%s…, a fault: %t", err, codec.IsFault(err), cause, isFault)
 	}
-	return err
+	return fmt.Sprintf("%[1]v %+[1]v %#[1]v", err)
 }
 
 func answering(status int, body string) srfake.Interceptor {
@@ -136,7 +136,8 @@ func TestARegistryThatDoesNotAnswerIsGivenUpOnAtTheTimeLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, began := newFixture(t, "http.read.timeout.ms=3000"), time.Now()
 		f.before = func(_ http.ResponseWriter, r *http.Request) bool { <-r.Context().Done(); return true }
-		if f.wantError(1, false, "first.invalid"); time.Since(began) != 3*time.Second {
+		f.wantError(1, false, "first.invalid")
+		if time.Since(began) != 3*time.Second {
 			t.Errorf("it took %v", time.Since(began))
 		}
 	})
@@ -149,7 +150,8 @@ func TestTheNextServerIsAskedAndThenKeptTo(t *testing.T) {
 	}
 	f.seed(2)
 	f.wantFound(1)
-	if f.wantFound(2); f.requests.Load() != 4 {
+	f.wantFound(2)
+	if f.requests.Load() != 4 {
 		t.Errorf("got %d requests, want 3 and 1", f.requests.Load())
 	}
 }
@@ -163,7 +165,8 @@ func TestManyCallersShareOneRequest(t *testing.T) {
 			callers.Go(func() { f.wantFound(1) })
 		}
 		callers.Wait()
-		if f.wantFound(1); f.requests.Load() != 1 {
+		f.wantFound(1)
+		if f.requests.Load() != 1 {
 			t.Errorf("got %d requests", f.requests.Load())
 		}
 	})
@@ -192,7 +195,7 @@ func TestAStreamOfOneUnknownIDCostsAFewRequestsASecond(t *testing.T) {
 			t.Errorf("got %d requests in ten seconds", n)
 		}
 		f.seed(2)
-		time.Sleep(refusedFor)
+		time.Sleep(unknownFor)
 		f.wantFound(2)
 	})
 }
@@ -202,7 +205,8 @@ func TestEverNewIDsArePacedAndForgottenAndHideNoRealSchema(t *testing.T) {
 		const garbage = 3 * mostCached
 		f, began := newFixture(t), time.Now()
 		for id := 1000; id < 1000+garbage; id++ {
-			if f.wantError(id, true, "does not have"); id%100 == 0 {
+			f.wantError(id, true, "does not have")
+			if id%100 == 0 {
 				f.seed(id / 100)
 				f.wantFound(id / 100)
 			}
@@ -240,9 +244,16 @@ func TestReferencesAreFollowedWithinLimits(t *testing.T) {
 			return []int{2*n + 1, 2*n + 2}
 		},
 	} {
-		f := newFixture(t)
-		serve(f, next)
-		f.wantError(1, true, cause)
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t)
+			serve(f, next)
+			f.wantError(1, true, cause)
+			first := f.requests.Load()
+			f.wantError(1, true, cause)
+			if again := f.requests.Load() - first; again > 0 {
+				t.Errorf("the next record has cost %d requests", again)
+			}
+		})
 	}
 
 	f := newFixture(t)

@@ -26,7 +26,7 @@ type ids struct {
 	refused Cache[frame.ID, refusal]
 	flights singleflight.Group
 
-	// asks paces all requests for ids. An id that was refused a moment ago is asked for again only as repeats allows.
+	// asks paces all requests for ids and references. An id that was unknown a moment ago is asked for again only as repeats allows.
 	asks, repeats *rate.Limiter
 	// patience allows some new ids to be waited for. Without a limit, garbage would pass at less than a record a second.
 	patience *rate.Limiter
@@ -34,12 +34,14 @@ type ids struct {
 
 type refusal struct {
 	fault error
-	at    time.Time
+	until time.Time
+	// isUnknown is false for a schema whose references are wrong, which takes many requests to find out.
+	isUnknown bool
 }
 
 const (
 	asksASecond, asksAtOnce = 20, 100
-	refusedFor              = time.Second
+	unknownFor, wrongFor    = time.Second, time.Minute
 )
 
 // replicaPauses are for an id that the server which is asked has yet to hear of from the one that has registered it.
@@ -66,7 +68,7 @@ func (c *Client) ByID(ctx context.Context, id frame.ID) (*Schema, error) {
 	if slices.Contains(c.settings.Unknown, id.String()) {
 		return nil, codec.UnknownSchema.Errorf("it names schema %v, which is among weir.unknown.schema.ids", id)
 	}
-	if earlier.fault != nil && !c.ids.repeats.Allow() && time.Since(earlier.at) < refusedFor {
+	if earlier.fault != nil && (!earlier.isUnknown || !c.ids.repeats.Allow()) && time.Now().Before(earlier.until) {
 		return nil, earlier.fault
 	}
 	// Others may wait for the same answer, so this caller's stop must not end the request.
@@ -90,7 +92,9 @@ func (c *Client) learn(ctx context.Context, id frame.ID, isNew bool) (s *Schema,
 	if err == nil {
 		s, err = (&walk{client: c}).schema(ctx, got.Schema)
 	}
+	refused := refusal{until: time.Now().Add(wrongFor)}
 	if isUnknown(err) {
+		refused = refusal{until: time.Now().Add(unknownFor), isUnknown: true}
 		err = codec.UnknownSchema.Errorf("it names schema %v, which the Schema Registry at %v does not have", id, c.settings.URLs[0])
 	} else if err != nil {
 		err = fmt.Errorf("schema %v: %w", id, err)
@@ -101,7 +105,8 @@ func (c *Client) learn(ctx context.Context, id frame.ID, isNew bool) (s *Schema,
 		c.ids.known.Put(id, s)
 		delete(c.ids.refused, id)
 	} else if codec.IsFault(err) {
-		c.ids.refused.Put(id, refusal{err, time.Now()})
+		refused.fault = err
+		c.ids.refused.Put(id, refused)
 	}
 	return s, err
 }

@@ -29,7 +29,7 @@ func TestEachLoginIsSentAndNoErrorRepeatsIt(t *testing.T) {
 			_, password, _ := r.BasicAuth()
 			return answering(401, fmt.Sprintf(`{"error_code":401,"message":"refused %s %s"}`, got, password))(w, r)
 		}
-		text := fmt.Sprintf("%[1]v %+[1]v %#[1]v", f.wantError(1, false, "refused"))
+		text := f.wantError(1, false, "refused")
 		if got != want || strings.Contains(text, "cr3t") || strings.Contains(text, "a2V5") {
 			t.Errorf("sent %q, want %q; the error is %s", got, want, text)
 		}
@@ -57,8 +57,8 @@ func TestATokenIsFetchedAndRenewedWhenItEndsOrIsRefused(t *testing.T) {
 		for id := 2; id <= 4; id++ {
 			f.seed(id)
 		}
-		if err := f.wantError(1, false, "issuer.invalid/token answers HTTP 400 invalid_client"); strings.Contains(err.Error(), "s3cr3t") {
-			t.Error(err)
+		if text := f.wantError(1, false, "issuer.invalid/token answers HTTP 400 invalid_client"); strings.Contains(text, "s3cr3t") {
+			t.Error(text)
 		}
 		issuerIsUp = true
 		f.wantFound(1)
@@ -67,7 +67,8 @@ func TestATokenIsFetchedAndRenewedWhenItEndsOrIsRefused(t *testing.T) {
 		f.wantFound(3)
 		oldestValid = 3
 		f.wantError(4, false, "HTTP 401")
-		if f.wantFound(4); issued != 3 {
+		f.wantFound(4)
+		if issued != 3 {
 			t.Errorf("%d tokens were issued", issued)
 		}
 	})

@@ -100,6 +100,9 @@ func (w *walk) version(ctx context.Context, subject string, version int) (*Schem
 	case w.fetched == nil:
 		w.fetched = map[sr.SubjectVersion]*Schema{}
 	}
+	if err := w.client.ids.asks.Wait(ctx); err != nil {
+		return nil, err
+	}
 	// A version that was deleted softly still serves those that refer to it.
 	got, err := w.client.fetch(sr.WithParams(ctx, sr.ShowDeleted), func(ctx context.Context, api *sr.Client) (sr.SubjectSchema, error) {
 		return api.SchemaByVersion(ctx, subject, version)
