@@ -10,6 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/compose"
 	"github.com/weirstream/weir/internal/compose/dofn"
 	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/compose/kv"
 )
 
@@ -141,6 +142,7 @@ func init() {
 	dofn.UnwrapPartial = func(p beam.T) dofn.Partial { return dofn.Partial(p.(partial)) }
 
 	compose.Erased.Chain = func(composer any) compose.Chain { return composer.(Chain).erased() }
+	compose.Erased.Option = func(option guard.Option) any { return Option{option} }
 	compose.Erased.Step = func(step any) compose.Step { return step.(interface{ erased() compose.Step }).erased() }
 
 	register.DoFn3x0[beam.X, beam.Y, func(beam.U)](&joinFn{})

@@ -1,12 +1,14 @@
 package kafkaio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,11 +21,24 @@ import (
 // restriction needs: that a partition is empty, and where it goes on after
 // offsets that hold no committed record.
 type fetcher struct {
-	client  *kgo.Client
-	topic   string
-	topicID [16]byte
-	// leaders has each partition's broker. It is nil when it must be asked for.
+	client *kgo.Client
+	src    *source
+	// topics is nil when they must be asked for.
+	topics map[string]located
+}
+
+// located is a topic's id, and each partition's broker.
+type located struct {
+	id      [16]byte
 	leaders map[int32]int32
+}
+
+func locatedOf(t kmsg.MetadataResponseTopic) located {
+	found := located{t.TopicID, map[int32]int32{}}
+	for _, p := range t.Partitions {
+		found.leaders[p.Partition] = p.Leader
+	}
+	return found
 }
 
 // batch is a broker's answer about one partition.
@@ -39,60 +54,38 @@ const (
 	readCommittedOnly = 1
 )
 
-var errRecreated = errors.New("it was deleted and created again, so this job's offsets do not apply to it")
-
-func (f *fetcher) findLeaders(ctx context.Context) error {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &f.topic}}
-	resp, err := req.RequestWith(ctx, f.client)
-	if err != nil {
-		return err
-	}
-	leaders := map[int32]int32{}
-	for _, topic := range resp.Topics {
-		if err := kerr.ErrorForCode(topic.ErrorCode); errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return errors.New("it has been deleted")
-		} else if err != nil {
-			return err
-		}
-		if f.topicID != [16]byte{} && topic.TopicID != f.topicID {
-			return errRecreated
-		}
-		f.topicID = topic.TopicID
-		for _, p := range topic.Partitions {
-			leaders[p.Partition] = p.Leader
-		}
-	}
-	f.leaders = leaders
-	return nil
-}
-
-// fetch asks all the leaders at once. A partition that has no batch was not answered for.
-func (f *fetcher) fetch(ctx context.Context, p progress) (map[int32]batch, error) {
-	byLeader := map[int32][]cursor{}
+// fetch asks all the leaders at once, and returns their batches by cursor. One that has no batch was not answered for.
+func (f *fetcher) fetch(ctx context.Context, p reading) (map[int]batch, error) {
+	byLeader := map[int32][]int{}
 	// The first partitions of a request have the first call on its bytes.
-	for _, i := range rand.Perm(len(p.Cursors)) {
-		c := p.Cursors[i]
-		leader, ok := f.leaders[c.Partition]
-		if !ok || leader < 0 {
-			return nil, fmt.Errorf("partition %d: %w", c.Partition, kerr.LeaderNotAvailable)
+	for _, i := range rand.Perm(len(p.Topics)) {
+		if p.Topics[i].Missing {
+			continue
 		}
-		byLeader[leader] = append(byLeader[leader], c)
+		topic, partition := p.Topics[i].Name, p.Progress.Cursors[i].Partition
+		leader, ok := f.topics[topic].leaders[partition]
+		if !ok || leader < 0 {
+			return nil, f.src.inTopic(topic, fmt.Errorf("partition %d: %w", partition, kerr.LeaderNotAvailable))
+		}
+		byLeader[leader] = append(byLeader[leader], i)
+	}
+	if len(byLeader) == 0 { // As long as a broker would have waited.
+		time.Sleep(fetchWaitMillis * time.Millisecond)
 	}
 	var (
 		wg      sync.WaitGroup
 		mu      sync.Mutex
-		batches = map[int32]batch{}
+		batches = map[int]batch{}
 		failure error
 	)
 	// A broker with nothing to send must not slow down one with a backlog.
 	wait := int32(fetchWaitMillis)
-	if len(byLeader) > 1 && p.backlog() > 0 {
+	if len(byLeader) > 1 && p.Progress.backlog() > 0 {
 		wait /= 20
 	}
 	for leader, cursors := range byLeader {
 		wg.Go(func() {
-			got, err := f.fetchFrom(ctx, leader, cursors, wait)
+			got, err := f.fetchFrom(ctx, leader, p, cursors, wait)
 			mu.Lock()
 			defer mu.Unlock()
 			maps.Copy(batches, got)
@@ -105,15 +98,21 @@ func (f *fetcher) fetch(ctx context.Context, p progress) (map[int32]batch, error
 	return batches, failure
 }
 
-func (f *fetcher) fetchFrom(ctx context.Context, leader int32, cursors []cursor, waitMillis int32) (map[int32]batch, error) {
-	topic, offsets := kmsg.FetchRequestTopic{Topic: f.topic, TopicID: f.topicID}, map[int32]int64{}
-	for _, c := range cursors {
-		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = c.Partition, c.Next, partitionBytes
-		topic.Partitions, offsets[c.Partition] = append(topic.Partitions, p), c.Next
-	}
+func (f *fetcher) fetchFrom(ctx context.Context, leader int32, read reading, cursors []int, waitMillis int32) (map[int]batch, error) {
 	req := kmsg.NewPtrFetchRequest()
-	req.Topics, req.IsolationLevel = []kmsg.FetchRequestTopic{topic}, readCommittedOnly
+	// An answer has a topic's name or, from version 13 on, its id.
+	places, names, asked := map[string]int{}, map[[16]byte]string{}, map[topicPartition]int{}
+	for _, i := range cursors {
+		c, name := read.Progress.Cursors[i], read.Topics[i].Name
+		if _, has := places[name]; !has {
+			places[name], names[f.topics[name].id] = len(req.Topics), name
+			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: name, TopicID: f.topics[name].id})
+		}
+		p, topic := kmsg.NewFetchRequestTopicPartition(), &req.Topics[places[name]]
+		p.Partition, p.FetchOffset, p.PartitionMaxBytes = c.Partition, c.Next, partitionBytes
+		topic.Partitions, asked[topicPartition{name, c.Partition}] = append(topic.Partitions, p), i
+	}
+	req.IsolationLevel = readCommittedOnly
 	req.MaxWaitMillis, req.MinBytes, req.MaxBytes = waitMillis, 1, fetchBytes
 	resp, err := req.RequestWith(ctx, f.client.Broker(int(leader)))
 	if err != nil {
@@ -123,14 +122,17 @@ func (f *fetcher) fetchFrom(ctx context.Context, leader int32, cursors []cursor,
 	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
 		return nil, err
 	}
-	batches := map[int32]batch{}
+	batches := map[int]batch{}
 	for _, topic := range resp.Topics {
-		for i, p := range topic.Partitions {
-			fetched, next := conn.DecodeFetch(f.topic, offsets[p.Partition], &topic.Partitions[i])
+		name := cmp.Or(topic.Topic, names[topic.TopicID])
+		for j, p := range topic.Partitions {
+			i := asked[topicPartition{name, p.Partition}]
+			offset := read.Progress.Cursors[i].Next
+			fetched, next := conn.DecodeFetch(name, offset, &topic.Partitions[j])
 			if fetched.Err != nil && !errors.Is(fetched.Err, kerr.OffsetOutOfRange) {
-				return nil, fmt.Errorf("partition %d at offset %d: %w", p.Partition, offsets[p.Partition], fetched.Err)
+				return nil, f.src.inTopic(name, fmt.Errorf("partition %d at offset %d: %w", p.Partition, offset, fetched.Err))
 			}
-			batches[p.Partition] = batch{fetched, next}
+			batches[i] = batch{fetched, next}
 		}
 	}
 	return batches, nil

@@ -29,6 +29,11 @@ type producer struct {
 	failed map[*kgo.Record]bool
 }
 
+type topicPartition struct {
+	topic     string
+	partition int32
+}
+
 func newProducer(bundle context.Context, client *kgo.Client, batching *conn.Batching) *producer {
 	// A bundle that another step fails is never finished.
 	return &producer{client: client, batching: batching, bundle: bundle, unwatch: context.AfterFunc(bundle, client.Close), failed: map[*kgo.Record]bool{}}
@@ -68,10 +73,10 @@ func (p *producer) finish(ctx context.Context) (unwritten []*kgo.Record, err err
 		return nil, nil
 	}
 	if err = p.sender.Finish(ctx); errors.Is(err, conn.ErrResend) {
-		broken := map[int32]bool{}
+		broken := map[topicPartition]bool{}
 		for _, r := range p.records {
-			if p.failed[r] || broken[r.Partition] {
-				broken[r.Partition], unwritten = true, append(unwritten, r)
+			if in := (topicPartition{r.Topic, r.Partition}); p.failed[r] || broken[in] {
+				broken[in], unwritten = true, append(unwritten, r)
 			}
 		}
 	}

@@ -105,6 +105,9 @@ func (p *progress) keep(partitions []watermark.Partition) {
 // advance moves the watermark to the lowest of the partitions that are not idle or, if all are, to the highest.
 // It returns the partitions that have begun to follow a stream which is wholly in the future.
 func (p *progress) advance(partitions []watermark.Partition, now window.Time, src *source) (followed []finding) {
+	if len(p.Cursors) == 0 {
+		return nil
+	}
 	rules := src.rules()
 	var survey watermark.Survey
 	for i, c := range p.Cursors {
@@ -116,7 +119,7 @@ func (p *progress) advance(partitions []watermark.Partition, now window.Time, sr
 	marks := make([]watermark.Mark, len(partitions))
 	for i, c := range p.Cursors {
 		if partitions[i].Settle(survey, now, rules) {
-			followed = append(followed, finding{c.Partition, partitions[i].Followed(c.Next-1, rules)})
+			followed = append(followed, finding{i, partitions[i].Followed(c.Next-1, rules)})
 		}
 		marks[i] = watermark.Mark{Time: partitions[i].Watermark, Idle: c.Idle}
 	}

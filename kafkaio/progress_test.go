@@ -72,7 +72,7 @@ func TestAPartitionThatGetsStraysIsMovedNoFurtherThanThey(t *testing.T) {
 }
 
 func TestACheckpointTakesWhatIsUnclaimedAndEndsClaims(t *testing.T) {
-	from := func(next int64) progress { return progress{Cursors: []cursor{newCursor(0, next, 10)}} }
+	from := func(next int64) reading { return readingOf(progress{Cursors: []cursor{newCursor(0, next, 10)}}, "in") }
 	tr := &tracker{left: from(0), bounded: true}
 	if _, residual, _ := tr.TrySplit(0); residual != nil {
 		t.Fatal("split before the first claim, so the work might never advance")

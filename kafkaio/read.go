@@ -7,8 +7,10 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/watermark"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // Read returns the committed records of a topic as a PCollection of [Record]. By
@@ -35,8 +37,10 @@ func expandRead(s beam.Scope, src source) beam.PCollection {
 
 // source is the settings of a read. Its exported fields travel to the workers.
 type source struct {
-	Cluster     Cluster
+	Cluster Cluster
+	// Topic is empty in a read of many, which has Topics.
 	Topic       string
+	Topics      *wire.TopicSet `json:",omitempty"`
 	Start       spec.Start
 	StartMillis int64
 	Bounded     bool
@@ -56,23 +60,45 @@ type source struct {
 	eventTime eventTimeFunc
 }
 
-func newSource(cluster Cluster, topic string, opts []ReadOption) (src source, err error) {
-	src = source{Cluster: cluster, Topic: topic, IdleTimeout: defaultIdleTimeout}
+func newSource(cluster Cluster, topic string, opts []ReadOption) (source, error) {
+	src := source{Cluster: cluster, Topic: topic}
+	err := src.prepare(topic, opts)
+	return src, err
+}
+
+func (s *source) prepare(topic string, opts []ReadOption) (err error) {
+	s.IdleTimeout = defaultIdleTimeout
 	for _, opt := range opts {
 		if opt.apply == nil {
-			return src, errors.New("an option is a zero value")
+			return errors.New("an option is a zero value")
 		}
-		if err := opt.apply(&src); err != nil {
-			return src, err
+		if err := opt.apply(s); err != nil {
+			return err
 		}
 	}
-	src.resolved, err = cluster.check(topic)
-	return src, err
+	s.resolved, err = s.Cluster.check(topic)
+	return err
+}
+
+// failed says what the read was doing, as in "reading".
+func (s *source) failed(doing string, err error) error {
+	if s.Topics != nil {
+		return fmt.Errorf("%s the topics %v: %w", doing, s.Topics, err)
+	}
+	return conn.TopicError(doing, s.Topic, err)
+}
+
+// inTopic names the topic of an error, if failed will not.
+func (s *source) inTopic(topic string, err error) error {
+	if s.Topics != nil && err != nil {
+		return conn.TopicError("in", topic, err)
+	}
+	return err
 }
 
 func (s *source) native() spec.Read {
 	read := spec.Read{
-		Cluster: s.resolved, Topic: s.Topic, Start: s.Start, Bounded: s.Bounded, Table: s.Table,
+		Cluster: s.resolved, Topic: s.Topic, Topics: s.Topics, Start: s.Start, Bounded: s.Bounded, Table: s.Table,
 		OutOfOrder: s.OutOfOrder, IdleTimeout: s.IdleTimeout, FollowClock: s.FollowClock, SkipDeleted: s.SkipDeleted,
 		MaxAhead: s.MaxAhead, MaxJump: s.MaxJump,
 	}

@@ -28,14 +28,14 @@ type reader struct {
 // yield is what a fetch adds to the pipeline once it is claimed.
 type yield struct {
 	records []timedRecord
-	// skipped counts the offsets that were deleted before they were read.
-	skipped  int64
+	// skipped counts the offsets that were deleted before they were read, by topic.
+	skipped  map[string]int64
 	findings []finding
 }
 
 // finding is a time that is not ordinary.
 type finding struct {
-	partition int32
+	cursor int
 	watermark.Finding
 }
 
@@ -49,82 +49,79 @@ type timedRecord struct {
 func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit func(beam.EventTime, Record), goOn func(progress) bool) error {
 	eventTime, err := declaredEventTime(s.EventTimeKey)
 	if err != nil {
-		return conn.TopicError("reading", s.Topic, err)
+		return s.failed("reading", err)
 	}
-	r := reader{fetcher: fetcher{client: client, topic: s.Topic}, src: s, eventTime: eventTime}
-	copy(r.fetcher.topicID[:], t.current().TopicID)
+	r := reader{fetcher: fetcher{client: client, src: s}, src: s, eventTime: eventTime}
 	for !t.IsDone() {
-		var p progress
+		var p reading
 		var y yield
 		err := persist(ctx, func() (err error) {
 			p = t.current()
 			if y, err = r.step(ctx, &p); err != nil {
-				r.fetcher.leaders = nil
+				r.fetcher.topics = nil
 			}
 			return err
 		})
 		if err != nil {
-			return conn.TopicError("reading", s.Topic, err)
+			return s.failed("reading", err)
 		}
 		if !t.TryClaim(p) {
 			break
 		}
-		if y.skipped > 0 {
-			log.Warnf(ctx, "kafkaio: skipped %d offsets of topic %q that were deleted before they were read", y.skipped, s.Topic)
-			beam.NewCounter("kafkaio", "skipped_deleted").Inc(ctx, y.skipped)
+		for topic, skipped := range y.skipped {
+			log.Warnf(ctx, "kafkaio: skipped %d offsets of topic %q that were deleted before they were read", skipped, topic)
+			beam.NewCounter("kafkaio", "skipped_deleted").Inc(ctx, skipped)
 		}
-		s.report(ctx, y.findings)
+		s.report(ctx, p, y.findings)
 		for _, record := range y.records {
 			emit(record.time, record.Record)
 		}
-		if !goOn(p) {
+		if !goOn(p.Progress) {
 			break
 		}
 	}
 	return nil
 }
 
-func (s *source) report(ctx context.Context, findings []finding) {
+func (s *source) report(ctx context.Context, p reading, findings []finding) {
 	now := window.At(time.Now())
 	for _, f := range findings {
 		if f.Stray() {
 			beam.NewCounter("kafkaio", "stray_times").Inc(ctx, 1)
 		}
 		if unlogged, ok := s.logged.Take(f.Finding, now); ok {
-			log.Warnf(ctx, "kafkaio: %s: topic=%q partition=%d offset=%d event_time=%v unlogged=%d", f.Message(), s.Topic, f.partition, f.Offset, f.Time, unlogged)
+			log.Warnf(ctx, "kafkaio: %s: topic=%q partition=%d offset=%d event_time=%v unlogged=%d",
+				f.Message(), p.Topics[f.cursor].Name, p.Progress.Cursors[f.cursor].Partition, f.Offset, f.Time, unlogged)
 		}
 	}
 }
 
-// step leaves p of no use if it fails.
-func (r *reader) step(ctx context.Context, p *progress) (y yield, err error) {
-	if r.fetcher.leaders == nil {
-		if err := r.fetcher.findLeaders(ctx); err != nil {
+// step leaves the reading of no use if it fails.
+func (r *reader) step(ctx context.Context, read *reading) (y yield, err error) {
+	if r.fetcher.topics == nil {
+		if err := r.locate(ctx, read); err != nil {
 			return y, err
 		}
 	}
-	for !r.src.Bounded && len(p.Cursors) < len(r.fetcher.leaders) {
-		added := newCursor(int32(len(p.Cursors)), 0, noEnd)
-		added.Watermark = p.Watermark
-		p.Cursors = append(p.Cursors, added)
-	}
-	batches, err := r.fetcher.fetch(ctx, *p)
+	batches, err := r.fetcher.fetch(ctx, *read)
 	if err != nil {
 		return y, err
 	}
+	p := &read.Progress
 	now, partitions := time.Now(), p.partitions()
+	y.skipped = map[string]int64{}
 	for i := range p.Cursors {
-		c := &p.Cursors[i]
-		switch b, answered := batches[c.Partition]; {
+		c, topic := &p.Cursors[i], read.Topics[i].Name
+		switch b, answered := batches[i]; {
 		case !answered:
 		case b.Err != nil:
-			skipped, err := r.skipDeleted(ctx, c)
+			skipped, err := r.skipDeleted(ctx, topic, c)
 			if err != nil {
-				return y, err
+				return y, r.src.inTopic(topic, err)
 			}
-			y.skipped += skipped
+			y.skipped[topic] += skipped
 		default:
-			strays := r.take(&y, b, c, &partitions[i], window.Time(p.Watermark), window.At(now))
+			strays := r.take(&y, b, i, c, &partitions[i], window.Time(p.Watermark), window.At(now))
 			c.fetched(len(b.Records)-strays, b.HighWatermark, now, r.src)
 			if c.Backlog == 0 {
 				partitions[i].CaughtUp(window.At(now))
@@ -136,7 +133,7 @@ func (r *reader) step(ctx context.Context, p *progress) (y yield, err error) {
 }
 
 // take adds the batch's records, up to the cursor's end, to y, and moves the cursor past them. floor is the read's watermark.
-func (r *reader) take(y *yield, b batch, c *cursor, part *watermark.Partition, floor, now window.Time) (strays int) {
+func (r *reader) take(y *yield, b batch, index int, c *cursor, part *watermark.Partition, floor, now window.Time) (strays int) {
 	var spec spec.Record
 	rules := r.src.rules()
 	for _, fetched := range b.Records {
@@ -152,7 +149,7 @@ func (r *reader) take(y *yield, b batch, c *cursor, part *watermark.Partition, f
 			}
 			found := part.Observe(watermark.Reading{Offset: fetched.Offset, Time: at}, now, rules)
 			if found.Kind != watermark.Ordinary {
-				y.findings = append(y.findings, finding{c.Partition, found})
+				y.findings = append(y.findings, finding{index, found})
 			}
 			if found.Stray() {
 				strays++
@@ -165,12 +162,12 @@ func (r *reader) take(y *yield, b batch, c *cursor, part *watermark.Partition, f
 }
 
 // skipDeleted handles a cursor that the broker says is out of range.
-func (r *reader) skipDeleted(ctx context.Context, c *cursor) (skipped int64, err error) {
-	starts, err := kadm.NewClient(r.fetcher.client).ListStartOffsets(ctx, r.fetcher.topic)
+func (r *reader) skipDeleted(ctx context.Context, topic string, c *cursor) (skipped int64, err error) {
+	starts, err := kadm.NewClient(r.fetcher.client).ListStartOffsets(ctx, topic)
 	if err = cmp.Or(err, starts.Error()); err != nil {
 		return 0, err
 	}
-	start, _ := starts.Lookup(r.fetcher.topic, c.Partition)
+	start, _ := starts.Lookup(topic, c.Partition)
 	switch {
 	case start.Offset <= c.Next:
 		return 0, fmt.Errorf("partition %d ends before offset %d, so the broker has lost records: %w", c.Partition, c.Next, kerr.OffsetOutOfRange)

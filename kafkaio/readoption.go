@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
-// ReadOption changes what [Read] does.
+// ReadOption changes what [Read], [ReadTopics] and [ReadPattern] do.
 type ReadOption struct{ apply func(*source) error }
 
 const defaultIdleTimeout = 30 * time.Second

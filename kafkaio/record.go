@@ -13,8 +13,8 @@ import (
 
 // Record is a Kafka record. A nil key or value is Kafka's null, which differs from an empty one.
 type Record struct {
-	// Topic, Partition and Offset say where the record was read. Topic is empty for
-	// one that was not read from Kafka. They do not choose the topic of a [Write].
+	// Topic, Partition and Offset say where the record was read. Topic is empty for one that was not read
+	// from Kafka. Only for [WriteTopics] does Topic say where it goes, and only under [ToPartition] does Partition.
 	Topic     string
 	Partition int32
 	Offset    int64

@@ -12,24 +12,40 @@ import (
 
 func init() { spec.AskRules = askRules }
 
-// askRules asks the cluster what a topic demands of a record, and waits for brokers that are away.
-func askRules(ctx context.Context, cluster Cluster, topic string) (rules spec.Rules, err error) {
+// Partitions asks the cluster how many partitions a topic has, for a step that chooses among them. See [ToPartition].
+func Partitions(ctx context.Context, cluster Cluster, topic string) (int, error) {
+	rules, err := askRules(ctx, cluster, []string{topic})
+	return rules[topic].Partitions, err
+}
+
+// askRules asks the cluster what each topic demands of a record, and waits for brokers that are away.
+func askRules(ctx context.Context, cluster Cluster, topics []string) (map[string]spec.Rules, error) {
+	all := map[string]spec.Rules{}
 	if standIn := spec.StandInOf(ctx); standIn != nil {
-		return standIn.Rules(), nil
+		for _, topic := range topics {
+			rules := standIn.Rules()
+			rules.Partitions = standIn.Partitions(topic)
+			all[topic] = rules
+		}
+		return all, nil
 	}
-	err = persist(ctx, func() error {
+	return all, persist(ctx, func() error {
 		client, err := cluster.connect(ctx, briefRetries)
 		if err != nil {
 			return err
 		}
 		defer client.Close()
-		described, settings, err := conn.DescribeSettings(ctx, client, topic)
-		rules = spec.Rules{Known: settings != nil, Size: min(described.Room(), conn.LargestBatch), NeedsKey: conn.Compacts(settings)}
-		rules.BoundTimes(settings)
-		if errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return errors.New(err.Error()) // Kafka calls this retriable, but a new topic has had its time.
+		for _, topic := range topics {
+			described, settings, err := conn.DescribeSettings(ctx, client, topic)
+			if errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return errors.New(err.Error()) // Kafka calls this retriable, but a new topic has had its time.
+			} else if err != nil {
+				return err
+			}
+			rules := spec.Rules{Known: settings != nil, Size: min(described.Room(), conn.LargestBatch), NeedsKey: conn.Compacts(settings), Partitions: described.Partitions}
+			rules.BoundTimes(settings)
+			all[topic] = rules
 		}
-		return err
+		return nil
 	})
-	return rules, err
 }

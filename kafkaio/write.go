@@ -3,8 +3,11 @@ package kafkaio
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir/internal/kafka/spec"
 )
 
 // Write sends a PCollection of [Record] to a topic, which must exist.
@@ -12,7 +15,7 @@ import (
 // A record with a key goes to the partition that the Java client would choose. One
 // with a null key goes to its own Partition, modulo the topic's count, if it has
 // a Topic, and otherwise to one partition for each writer. So the records of a
-// source partition keep their order through steps with no shuffle.
+// source partition keep their order through steps with no shuffle. [ToPartition] lets the records choose.
 //
 // On Weir each record is written exactly once, with the runner's credentials, and
 // a topic on another cluster than the runner's needs [AtLeastOnce]. On other
@@ -20,14 +23,27 @@ import (
 //
 // Like Beam's own transforms, it panics if its arguments are invalid.
 func Write(s beam.Scope, cluster Cluster, topic string, records beam.PCollection, opts ...WriteOption) {
-	fn, err := newWriteFn(cluster, topic, records, opts)
-	if err != nil {
+	fn := &writeFn{Cluster: cluster, Topic: topic}
+	if err := fn.prepare([]string{topic}, records, opts); err != nil {
 		panic(fmt.Errorf("kafkaio.Write to topic %q: %w", topic, err))
 	}
 	beam.ParDo0(s.Scope("kafkaio.Write("+topic+")"), fn, records)
 }
 
-// WriteOption changes what [Write] does.
+// WriteTopics is [Write] for records that each name their topic, in their Topic field. That must be one
+// of the given topics, which must all exist. A record that names another fails the job, unless
+// dlq.EndInTopics has made it a dead letter. On Weir all the topics are written in one transaction.
+//
+// Records with a null key go to one partition for each writer.
+func WriteTopics(s beam.Scope, cluster Cluster, topics []string, records beam.PCollection, opts ...WriteOption) {
+	fn := &writeFn{Cluster: cluster, Topics: slices.Compact(slices.Sorted(slices.Values(topics)))}
+	if err := fn.prepare(fn.Topics, records, opts); err != nil {
+		panic(fmt.Errorf("kafkaio.WriteTopics: %w", err))
+	}
+	beam.ParDo0(s.Scope("kafkaio.WriteTopics"), fn, records)
+}
+
+// WriteOption changes what [Write] and [WriteTopics] do.
 type WriteOption struct{ apply func(*writeFn) }
 
 // AtLeastOnce writes outside Weir's transactions, with the credentials of the
@@ -35,20 +51,54 @@ type WriteOption struct{ apply func(*writeFn) }
 // a record twice. On other runners it changes nothing.
 func AtLeastOnce() WriteOption { return WriteOption{func(fn *writeFn) { fn.AtLeastOnce = true }} }
 
-func newWriteFn(cluster Cluster, topic string, records beam.PCollection, opts []WriteOption) (fn *writeFn, err error) {
+// ToPartition sends each record to the partition in its Partition field, whatever its key. One that the topic does
+// not have fails the job, unless dlq.EndInTopic has made the record a dead letter. [Partitions] gives their number.
+func ToPartition() WriteOption { return WriteOption{func(fn *writeFn) { fn.ToPartition = true }} }
+
+func init() {
+	spec.ChoosesPartition = func(opts []WriteOption) bool {
+		var fn writeFn
+		return fn.configure(opts) == nil && fn.ToPartition
+	}
+}
+
+func (fn *writeFn) prepare(topics []string, records beam.PCollection, opts []WriteOption) (err error) {
 	if !records.IsValid() {
-		return nil, errors.New("its input is not a valid PCollection")
+		return errors.New("its input is not a valid PCollection")
 	}
 	if records.Type().Type() != recordType {
-		return nil, fmt.Errorf("its input holds %v, not kafkaio.Record", records.Type())
+		return fmt.Errorf("its input holds %v, not kafkaio.Record", records.Type())
 	}
-	fn = &writeFn{Cluster: cluster, Topic: topic}
+	if err := fn.configure(opts); err != nil {
+		return err
+	}
+	if fn.Topic == "" {
+		if err := checkNames(topics); err != nil {
+			return err
+		}
+	}
+	fn.resolved, err = fn.Cluster.check(topics[0])
+	return err
+}
+
+func (fn *writeFn) configure(opts []WriteOption) error {
 	for _, opt := range opts {
 		if opt.apply == nil {
-			return nil, errors.New("an option is a zero value")
+			return errors.New("an option is a zero value")
 		}
 		opt.apply(fn)
 	}
-	fn.resolved, err = cluster.check(topic)
-	return fn, err
+	return nil
+}
+
+func checkNames(topics []string) error {
+	if len(topics) == 0 {
+		return errors.New("it is given no topic")
+	}
+	for _, topic := range topics {
+		if !topicName.MatchString(topic) {
+			return fmt.Errorf("%q is no topic's name, which has 1 to 249 letters, digits, dots, underscores and hyphens", topic)
+		}
+	}
+	return nil
 }

@@ -23,17 +23,20 @@ type writeFn struct {
 	Cluster     Cluster
 	Topic       string
 	AtLeastOnce bool
-	DeadLetters bool `json:",omitempty"`
+	DeadLetters bool     `json:",omitempty"`
+	Topics      []string `json:",omitempty"`
+	ToPartition bool     `json:",omitempty"`
 
 	// resolved is set only in the process that builds the pipeline.
 	resolved spec.Cluster
 
+	write    spec.Write
 	checked  bool
 	conn     keptClient
 	batching *conn.Batching
 	// producer is set from a bundle's start to its end.
 	producer *producer
-	limit    int
+	topics   map[string]conn.Topic
 	// home chooses the partition of records with neither key nor source.
 	home int32
 }
@@ -41,10 +44,12 @@ type writeFn struct {
 const bufferBytes = 8 << 20
 
 func (fn *writeFn) WeirWrite() spec.Write {
-	return spec.Write{Cluster: fn.resolved, Topic: fn.Topic, AtLeastOnce: fn.AtLeastOnce, DeadLetters: fn.DeadLetters}
+	return spec.Write{Cluster: fn.resolved, Topic: fn.Topic, Topics: fn.Topics, ToPartition: fn.ToPartition, AtLeastOnce: fn.AtLeastOnce, DeadLetters: fn.DeadLetters}
 }
 
-func (fn *writeFn) Setup() { fn.home = rand.Int32() }
+func (fn *writeFn) Setup() {
+	fn.write, fn.home, fn.topics = fn.WeirWrite(), rand.Int32(), map[string]conn.Topic{}
+}
 
 // StartBundle connects, so that a missing topic fails even a bundle with no record.
 func (fn *writeFn) StartBundle(ctx context.Context) error {
@@ -71,13 +76,15 @@ func (fn *writeFn) connect(ctx context.Context) (*kgo.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	topic, err := conn.DescribeTopic(ctx, client, fn.Topic)
-	if err != nil {
-		client.Close()
-		return nil, err
+	for _, name := range fn.write.Targets() {
+		topic, err := conn.DescribeTopic(ctx, client, name)
+		if err != nil {
+			client.Close()
+			return nil, err
+		}
+		fn.topics[name] = topic
+		fn.batching.Add(topic, topic.MaxMessageBytes)
 	}
-	fn.limit = min(topic.MaxMessageBytes, conn.LargestBatch)
-	fn.batching.Add(topic, fn.limit)
 	return client, nil
 }
 
@@ -86,45 +93,66 @@ func (fn *writeFn) newClient(ctx context.Context) (*kgo.Client, error) {
 		fn.batching = new(conn.Batching)
 	}
 	return fn.Cluster.connect(ctx,
-		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int { return partitionOf })),
+		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int { return fn.partitionOf })),
 		fn.batching.Option(),
 		// Only a flush ever waits for the brokers.
 		kgo.MaxBufferedRecords(math.MaxInt32),
 	)
 }
 
-func partitionOf(r *kgo.Record, partitions int) int {
-	if r.Key != nil {
-		return conn.Partition(r.Key, partitions)
+// partitionOf takes a record's lane from its Partition. The client puts its result there, which a record that is sent again keeps.
+func (fn *writeFn) partitionOf(r *kgo.Record, partitions int) int {
+	if fn.ToPartition && r.Partition >= 0 {
+		return int(r.Partition)
 	}
-	return int(uint32(r.Partition) % uint32(partitions))
+	return conn.PartitionInLane(r, partitions)
 }
 
 func (fn *writeFn) ProcessElement(ctx context.Context, r Record) error {
 	spec := r.spec()
-	if err := spec.CheckTimestamp(); err != nil {
-		return fn.fail(fmt.Errorf("%s: %w; correct its Timestamp, or clear it to use the wall clock", r.describe(), err))
+	topic, err := fn.write.TargetOf(r.Topic)
+	if err != nil {
+		fn.abandon()
+		return fmt.Errorf("%w; to make such a record a dead letter, end the chain with dlq.EndInTopics", err)
 	}
-	size := spec.Size()
-	if size > fn.limit {
-		return fn.fail(fmt.Errorf("%s takes %d bytes, over the topic's limit of %d; raise its max.message.bytes, or filter such records out: %w",
-			r.describe(), size, fn.limit, kerr.MessageTooLarge))
+	if err := fn.check(ctx, &spec, topic); err != nil {
+		return fn.fail(topic, err)
 	}
-	record := conn.ToKgo(&spec, fn.Topic)
-	record.Partition = r.Partition
-	if r.Topic == "" {
-		record.Partition = fn.home
-	}
+	record := conn.ToKgo(&spec, topic)
+	record.Partition = int32(fn.write.LaneOf(&spec, fn.home))
 	fn.producer.send(record)
-	fn.producer.unflushed += size
+	fn.producer.unflushed += spec.Size()
 	if fn.producer.unflushed >= bufferBytes {
 		return fn.flush(ctx)
 	}
 	return nil
 }
 
-func (r Record) describe() string {
-	if r.Topic == "" {
+func (fn *writeFn) check(ctx context.Context, r *spec.Record, topic string) error {
+	if err := r.CheckTimestamp(); err != nil {
+		return fmt.Errorf("%s: %w; correct its Timestamp, or clear it to use the wall clock", fn.describe(r), err)
+	}
+	if size, limit := r.Size(), min(fn.topics[topic].MaxMessageBytes, conn.LargestBatch); size > limit {
+		return fmt.Errorf("%s takes %d bytes, over the topic's limit of %d; raise its max.message.bytes, or filter such records out: %w",
+			fn.describe(r), size, limit, kerr.MessageTooLarge)
+	}
+	if !fn.ToPartition {
+		return nil
+	}
+	if int(r.Partition) >= fn.topics[topic].Partitions { // A new client finds those that were added.
+		if err := fn.flush(ctx); err != nil {
+			return err
+		}
+		fn.abandon()
+		if err := fn.StartBundle(ctx); err != nil {
+			return err
+		}
+	}
+	return spec.CheckPartition(r.Partition, topic, fn.topics[topic].Partitions)
+}
+
+func (fn *writeFn) describe(r *spec.Record) string {
+	if !fn.write.KeepsPlace(r.Topic) {
 		return "a record"
 	}
 	return fmt.Sprintf("the record from offset %d of partition %d of topic %q", r.Offset, r.Partition, r.Topic)
@@ -137,12 +165,12 @@ func (fn *writeFn) flush(ctx context.Context) error {
 		if err == nil {
 			return nil
 		} else if !errors.Is(err, conn.ErrResend) {
-			return fn.fail(err)
+			return fn.fail(fn.Topic, err)
 		}
 		fn.abandon()
 		client, err := fn.newClient(ctx)
 		if err != nil {
-			return fn.fail(err)
+			return fn.fail(fn.Topic, err)
 		}
 		fn.producer = newProducer(ctx, client, fn.batching)
 		for _, r := range unwritten {
@@ -167,15 +195,19 @@ func (fn *writeFn) Teardown() {
 	fn.conn.close()
 }
 
-func (fn *writeFn) fail(err error) error {
+// fail takes an empty topic if the error may be that of any.
+func (fn *writeFn) fail(topic string, err error) error {
 	fn.abandon()
 	if refusal, ok := errors.AsType[*conn.Refusal](err); ok {
-		err = refusal.Explain(conn.WriteRemedies)
+		topic, err = refusal.Topic, refusal.Explain(conn.WriteRemedies)
 	}
 	if errors.Is(err, kerr.ClusterAuthorizationFailed) { // A client that may write to no topic gets no producer id.
 		err = fmt.Errorf("access is denied; check the ACLs of this client's principal: %w", err)
 	}
-	return conn.TopicError("writing to", fn.Topic, err)
+	if topic == "" {
+		return fmt.Errorf("writing to the topics %q: %w", fn.Topics, err)
+	}
+	return conn.TopicError("writing to", topic, err)
 }
 
 // abandon drops the records of a failed bundle.

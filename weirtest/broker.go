@@ -25,7 +25,7 @@ func (b *broker) Present() time.Time { return b.now().Add(b.lead) }
 
 func (b *broker) Partitions(topic string) int { return cmp.Or(b.partitionsOf[topic], b.partitions) }
 
-func (b *broker) Accept(topic string, lane int, r *spec.Record) error {
+func (b *broker) Accept(topic string, lane spec.Lane, r *spec.Record) error {
 	b.complete(topic, lane, r)
 	if err := defaultRules.CheckTimestamp(time.UnixMilli(r.Timestamp), b.Present()); err != nil {
 		return fmt.Errorf("a record cannot be written to topic %s: %w; correct its Timestamp, or clear it to use the clock", topic, err)
@@ -33,12 +33,13 @@ func (b *broker) Accept(topic string, lane int, r *spec.Record) error {
 	return nil
 }
 
-// complete does what a producer does. The lane chooses the partition of a record with no key.
-func (b *broker) complete(topic string, lane int, r *spec.Record) {
-	r.Partition = int32(lane % b.Partitions(topic))
-	if r.Key != nil {
-		r.Partition = int32(conn.Partition(r.Key, b.Partitions(topic)))
+// complete does what a producer does.
+func (b *broker) complete(topic string, lane spec.Lane, r *spec.Record) {
+	partition, decided := lane.Partition(r.Key != nil, b.Partitions(topic))
+	if !decided {
+		partition = conn.Partition(r.Key, b.Partitions(topic))
 	}
+	r.Partition = int32(partition)
 	if r.Timestamp == spec.NoTimestamp {
 		r.Timestamp = b.now().UnixMilli()
 	}

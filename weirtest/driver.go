@@ -79,6 +79,9 @@ func (d *Driver) plan() *plan.Plan {
 	// No connection can be made to port 0, even by code that the driver does not stand in for.
 	d.pipeline(s, kafkaio.Cluster{BootstrapServers: []string{"127.0.0.1:0"}})
 	planned, err := gosdk.PlanOffline(d.ctx, p)
+	if err == nil {
+		err = checkLoops(planned)
+	}
 	if err != nil {
 		d.t.Fatalf("weirtest: Weir refuses the pipeline: %v", err)
 	}

@@ -66,7 +66,7 @@ func (d *Driver) produce(topic string, record kafkaio.Record) (r spec.Record) {
 	if err := r.Parse(spec.Element.Append(nil, record)); err != nil {
 		d.t.Fatalf("weirtest: cannot put a record on topic %q: %v", topic, err)
 	}
-	d.broker.complete(topic, d.topics.inputs[topic], &r)
+	d.broker.complete(topic, spec.Lane(d.topics.inputs[topic]), &r)
 	return r
 }
 

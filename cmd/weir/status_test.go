@@ -88,7 +88,7 @@ func TestEverySourcePartitionIsListedWithItsTrueLagOrAsUnknown(t *testing.T) {
 	// The state has a position in partition 1, and has yet to hear of partition 2.
 	topics, err := s.admin.ListTopics(t.Context(), s.source)
 	s.check(err)
-	read := wire.KafkaRead{TopicID: topics[s.source].ID, Partitions: []*wire.Partition{{Position: 1}, {Position: 2}}}
+	read := wire.KafkaRead{Topics: []*wire.TopicShare{{ID: topics[s.source].ID, Partitions: []*wire.Partition{{Position: 1}, {Position: 2}}}}}
 	s.transact(kgo.TryCommit, &kgo.Record{Topic: s.id + "-state", Key: wire.OperatorKey{Operator: 7}.Append(nil), Value: wire.AppendChange(nil, read.Append(nil))})
 	equal(t, lags(wire.TopicRead{Topic: s.source}), "[3,1,0,2]")
 }

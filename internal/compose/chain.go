@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -65,6 +66,7 @@ func (c Chain) With(options []guard.Option) Chain {
 	if guard.Given(options).Later != nil {
 		refuse("With", errors.New("weir.RetryLaterFn makes a step with state of each that has it; give it to one step, in weir.Apply"))
 	}
+	refuse("With", c.checkHeaders(options, dofn.RecordType))
 	c.options = slices.Concat(c.options, options)
 	return c
 }
@@ -85,7 +87,7 @@ func (c Chain) apply(name string, step Step, in, out reflect.Type, options []gua
 	} else if step.transform != nil {
 		return c.applyTransform(name, step, in, out, options)
 	}
-	if err := step.check(out); err != nil {
+	if err := cmp.Or(step.check(out), c.checkHeaders(options, out)); err != nil {
 		return c, err
 	}
 	if step.keyed != nil {

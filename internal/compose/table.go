@@ -42,10 +42,11 @@ type rows struct {
 	sent  beam.PCollection
 }
 
-// Erased lets package kafkaio, which makes tables, see inside a weir.Composer and a weir.Step. The root package sets it.
+// Erased lets package kafkaio, which makes tables, see inside a weir.Composer and a weir.Step, and make a weir.Option. The root package sets it.
 var Erased struct {
-	Chain func(composer any) Chain
-	Step  func(step any) Step
+	Chain  func(composer any) Chain
+	Step   func(step any) Step
+	Option func(guard.Option) any
 }
 
 // NewTable returns the table of a source.

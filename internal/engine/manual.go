@@ -14,12 +14,19 @@ func (op *Source) Raise(t window.Time) {
 		return
 	}
 	op.vacant = max(op.vacant, t)
-	for _, p := range op.partitions {
-		if p != nil && p.Watermark < t {
+	for _, p := range op.partitions() {
+		if p.Watermark < t {
 			p.Partition = watermark.Resume(t)
 		}
 	}
 	op.change()
+}
+
+// Announce has a read of many topics look for them now. A caller that has done so once must do it for every new topic.
+func (op *Source) Announce() {
+	if op.Read.Topics != nil {
+		op.probes.announced, op.probes.lastProbe, op.slot.again = true, window.MinTime, true
+	}
 }
 
 // DueAt is the next time at which the user's code may run, or window.MaxTime. Unlike WakeAt it

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/metric"
@@ -22,7 +21,9 @@ type probing struct {
 	opened   bool // a probe has been answered since the slot was opened
 	inFlight bool
 	// withheld is set if the last answer has opened no partition, because a table was not yet loaded.
-	withheld  bool
+	withheld bool
+	// announced is set if the caller tells of each new topic at once.
+	announced bool
 	lastProbe window.Time
 	// target is where the idle partitions should be, and probedFor what it was when the probe was sent.
 	target, probedFor window.Time
@@ -35,9 +36,13 @@ const (
 	discoveryInterval = 5000
 )
 
-// Probe is a topic's state at some time after Source.StartProbe.
-type Probe struct {
-	TopicID    [16]byte
+// Probe is the state of a read's topics at some time after Source.StartProbe. In a read of many it may leave out those of which the slot owns no partition.
+type Probe []TopicProbe
+
+// TopicProbe is the state of one topic.
+type TopicProbe struct {
+	Name       string
+	ID         [16]byte
 	Partitions []Extent
 }
 
@@ -74,8 +79,16 @@ func (op *Source) pullTo(t window.Time) {
 		t = window.MinTime
 	}
 	op.probes.target = min(t, window.Global.Last())
-	if op.probes.opened && !op.Read.Bounded && !slices.ContainsFunc(op.partitions, func(p *partition) bool { return p != nil }) && op.vacant < op.probes.target {
-		op.vacant = op.probes.target
+	if op.probes.opened && (op.Read.Topics == nil || op.probes.announced) {
+		op.moveVacancy(op.probes.target)
+	}
+}
+
+// moveVacancy moves the watermark of a slot with no partition. In a read of many that takes a probe,
+// as for an idle partition: another slot may be far into a new topic that this one has yet to find.
+func (op *Source) moveVacancy(to window.Time) {
+	if !op.Read.Bounded && op.vacant < to && op.isVacant() {
+		op.vacant = to
 		op.change()
 	}
 }
@@ -94,10 +107,10 @@ func (op *Source) probeAt() window.Time {
 		return op.probes.lastProbe + discoveryInterval
 	}
 	at := op.probes.lastProbe + discoveryInterval
-	for _, p := range op.partitions {
-		if p == nil {
-			continue
-		}
+	if op.Read.Topics != nil && op.vacant < op.probes.target && op.isVacant() {
+		at = op.probes.lastProbe + pullInterval
+	}
+	for _, p := range op.partitions() {
 		at = min(at, max(p.RipeAt(), op.probes.lastProbe+quietInterval))
 		switch {
 		case !p.idle:
@@ -135,45 +148,61 @@ func (op *Source) StartProbe(now window.Time) (wanted, atTime bool) {
 // Probed takes the answer to a probe. It returns the partitions that must be read from now on, besides the earlier ones.
 func (op *Source) Probed(probe Probe, now window.Time) (open []Position, err error) {
 	if op.resumes != nil {
-		probe.Partitions = probe.Partitions[:spec.OrdersPartition+1]
+		probe[0].Partitions = probe[0].Partitions[:spec.OrdersPartition+1]
 	}
-	if op.started && probe.TopicID != op.topicID {
-		return nil, op.wrap(fmt.Errorf("topic %s was deleted and created again, so the stored positions mean nothing; use a new application id", op.Read.Topic))
+	if err := op.matchTopics(probe); err != nil {
+		return nil, op.wrap(err)
 	}
 	op.probes.withheld = op.awaitsTable()
-	for number, extent := range probe.Partitions {
-		if number >= len(op.partitions) {
-			op.partitions = append(op.partitions, op.newPartition(number, extent))
+	for _, found := range probe {
+		if open, err = op.probedTopic(open, op.byName[found.Name], found.Partitions, now); err != nil {
+			return nil, op.wrap(err)
+		}
+	}
+	switch {
+	case op.load != nil:
+		op.load.probed(probe[0].Partitions)
+	case op.resumes != nil:
+		op.resumes.probed(probe[0].Partitions)
+	case op.Read.Topics != nil && !op.probes.withheld:
+		op.moveVacancy(op.probes.probedFor)
+	}
+	if !op.started {
+		op.change()
+	}
+	op.started, op.probes.opened, op.probes.inFlight, op.slot.again = true, true, false, true
+	return open, nil
+}
+
+// probedTopic appends to open the partitions of one topic that must be read from now on.
+func (op *Source) probedTopic(open []Position, t *sourceTopic, extents []Extent, now window.Time) ([]Position, error) {
+	for number, extent := range extents {
+		if number >= len(t.partitions) {
+			t.partitions = append(t.partitions, op.newPartition(t.name, number, extent))
 			op.change()
 		}
-		p := op.partitions[number]
+		p := t.partitions[number]
 		if p == nil || op.finished(p) || op.probes.withheld {
 			continue
 		}
 		if !p.reading {
-			if err := op.checkPosition(number, p, extent); err != nil {
-				return nil, op.wrap(err)
+			if err := op.checkPosition(t.name, p, extent); err != nil {
+				return nil, err
 			}
-			p.reading, p.lastActive, p.opening, open = true, now, p.Position, append(open, Position{Partition: int32(number), Offset: p.Position})
+			p.reading, p.lastActive, p.opening, open = true, now, p.Position, append(open, t.position(p))
 		}
 		if op.hasWatermark() {
 			op.judgeIdleness(p, extent, now)
 		}
 	}
-	if op.load != nil {
-		op.load.probed(probe)
-	} else if op.resumes != nil {
-		op.resumes.probed(probe)
-	}
-	op.topicID, op.started, op.probes.opened, op.probes.inFlight, op.slot.again = probe.TopicID, true, true, false, true
 	return open, nil
 }
 
-func (op *Source) newPartition(number int, extent Extent) *partition {
-	if !op.Owns(number) || op.started && op.Read.Bounded {
+func (op *Source) newPartition(topic string, number int, extent Extent) *partition {
+	if !op.Owns(topic, number) || op.started && op.Read.Bounded {
 		return nil
 	}
-	p := &partition{Partition: watermark.Resume(max(op.vacant, op.tracker.Out().Time)), Stop: extent.stableEnd(), last: wire.NoRecord}
+	p := &partition{Partition: watermark.Resume(max(op.vacant, op.tracker.Out().Time)), number: int32(number), Stop: extent.stableEnd(), last: wire.NoRecord}
 	switch {
 	case op.started || op.Read.Start == spec.Earliest:
 		p.Position, p.Earliest = extent.Start, true
@@ -185,21 +214,21 @@ func (op *Source) newPartition(number int, extent Extent) *partition {
 	return p
 }
 
-func (op *Source) checkPosition(number int, p *partition, extent Extent) error {
+func (op *Source) checkPosition(topic string, p *partition, extent Extent) error {
 	deleted := extent.Start - p.Position
 	switch {
 	case p.Position > extent.End:
 		return fmt.Errorf("topic %s, partition %d ends at offset %d, but was read up to %d: the broker has lost records; use a new application id, or say where to go on with `weir app seek`",
-			op.Read.Topic, number, extent.End, p.Position)
+			topic, p.number, extent.End, p.Position)
 	case deleted <= 0:
 		return nil
 	case p.Earliest:
 	case op.Read.SkipDeleted:
-		op.slot.cfg.Log.Warn("skipping records that were deleted unread", "step", op.Step, "topic", op.Read.Topic, "partition", number, "from", p.Position, "to", extent.Start)
+		op.slot.cfg.Log.Warn("skipping records that were deleted unread", "step", op.Step, "topic", topic, "partition", p.number, "from", p.Position, "to", extent.Start)
 		op.slot.count(metric.SkippedOffsets(op.Step), metric.Value{Sum: deleted})
 	default:
 		return fmt.Errorf("topic %s, partition %d: offsets %d to %d were deleted, by retention or by hand, before they were read; to go on without them, add kafkaio.SkipDeleted to the read, "+
-			"or use `weir app seek --topic %[1]s --partition %[2]d --to-start`", op.Read.Topic, number, p.Position, extent.Start-1)
+			"or use `weir app seek --topic %[1]s --partition %[2]d --to-start`", topic, p.number, p.Position, extent.Start-1)
 	}
 	p.Position = extent.Start
 	op.change()

@@ -54,9 +54,9 @@ func (f *resumeFeed) closed() bool { return f.source.vacant == window.MaxTime }
 
 func (f *resumeFeed) wantsProbe() bool { return f.closing && !f.probing }
 
-func (f *resumeFeed) probed(probe Probe) {
+func (f *resumeFeed) probed(ends []Extent) {
 	if f.probing && f.end < 0 {
-		f.end = probe.Partitions[spec.OrdersPartition].stableEnd()
+		f.end = ends[spec.OrdersPartition].stableEnd()
 	}
 }
 
@@ -66,11 +66,11 @@ func (f *resumeFeed) close() bool {
 	if f.closed() {
 		return true
 	}
-	if !source.Owns(spec.OrdersPartition) {
+	if !source.Owns(source.Read.Topic, spec.OrdersPartition) {
 		return true
 	}
 	f.closing = true
-	if f.end >= 0 && source.partitions[spec.OrdersPartition].Position >= f.end {
+	if f.end >= 0 && source.partition(source.Read.Topic, spec.OrdersPartition).Position >= f.end {
 		source.vacant = window.MaxTime
 		source.change()
 	}

@@ -112,7 +112,7 @@ func (r *rig) Send(slot int, record []byte) {
 	}
 }
 
-func (r *rig) Write(topic string, lane int, record []byte) {
+func (r *rig) Write(topic string, lane spec.Lane, record []byte) {
 	var parsed spec.Record
 	must(r.t, parsed.Parse(record))
 	r.note("%s, lane %d: %s", topic, lane, parsed.Value)

@@ -10,17 +10,22 @@ import (
 	"github.com/weirstream/weir/internal/plan"
 )
 
-// sink writes records to a user's topic, in the epoch's transaction.
+// sink writes records to a user's topics, in the epoch's transaction.
 type sink struct {
 	*node
-	topic  string
-	limit  int
+	write *spec.Write
+	// topic is that of the last record, and limit its largest record.
+	topic string
+	limit int
+	// partitions has the number of those that each topic had when it was last asked.
+	partitions map[string]int
+
 	parsed element.Windowed
 	record spec.Record
 }
 
 func newSink(n *node, spec *plan.Sink) *sink {
-	return &sink{node: n, topic: spec.Topic, limit: n.slot.cfg.RecordLimits[spec.Topic]}
+	return &sink{node: n, write: &spec.Write, partitions: map[string]int{}}
 }
 
 func (op *sink) receive(_ int, elem []byte) error {
@@ -35,26 +40,45 @@ func (op *sink) receive(_ int, elem []byte) error {
 	if err := r.Parse(encoded); err != nil {
 		return err
 	}
-	if err := r.CheckTimestamp(); err != nil {
-		return fmt.Errorf("a record%s cannot be written to topic %s: %w; correct its Timestamp, or clear it to use the wall clock", describeOrigin(r), op.topic, err)
+	if err := op.check(r); err != nil {
+		return err
 	}
-	if size := r.Size(); size > op.limit {
-		return fmt.Errorf("a record of %d bytes%s is too large for topic %s, whose max.message.bytes is %d; raise that, or make an earlier step fail on such records",
-			size, describeOrigin(r), op.topic, op.limit)
-	}
-	// Records without a key stay together, so that those of one source partition keep their order.
-	lane := op.slot.cfg.Slot
-	if r.Topic != "" && r.Partition >= 0 {
-		lane = int(r.Partition)
-	}
-	op.slot.cfg.Outbox.Write(op.topic, lane, encoded)
+	op.slot.cfg.Outbox.Write(op.topic, op.write.LaneOf(r, int32(op.slot.cfg.Slot)), encoded)
 	op.slot.sent += len(encoded)
 	op.slot.dirty = true
 	return nil
 }
 
-func describeOrigin(r *spec.Record) string {
-	if r.Topic == "" {
+// check finds the record's topic, and refuses a record that would not be written there as it is.
+func (op *sink) check(r *spec.Record) error {
+	topic, err := op.write.TargetOf(r.Topic)
+	if err != nil {
+		return fmt.Errorf("%w; to make such a record a dead letter, end the chain with dlq.EndInTopics", err)
+	}
+	if topic != op.topic {
+		op.topic, op.limit = topic, op.slot.cfg.RecordLimits[topic]
+	}
+	if err := r.CheckTimestamp(); err != nil {
+		return fmt.Errorf("a record%s cannot be written to topic %s: %w; correct its Timestamp, or clear it to use the wall clock", op.describeOrigin(r), topic, err)
+	}
+	if size := r.Size(); size > op.limit {
+		return fmt.Errorf("a record of %d bytes%s is too large for topic %s, whose max.message.bytes is %d; raise that, or make an earlier step fail on such records",
+			size, op.describeOrigin(r), topic, op.limit)
+	}
+	if !op.write.ToPartition || r.Partition >= 0 && int(r.Partition) < op.partitions[topic] {
+		return nil
+	}
+	if op.partitions[topic], err = op.slot.cfg.Partitions(topic); err != nil {
+		return err
+	}
+	if err := spec.CheckPartition(r.Partition, topic, op.partitions[topic]); err != nil {
+		return fmt.Errorf("%w; to make such a record a dead letter, end the chain with dlq.EndInTopic", err)
+	}
+	return nil
+}
+
+func (op *sink) describeOrigin(r *spec.Record) string {
+	if !op.write.KeepsPlace(r.Topic) {
 		return ""
 	}
 	return fmt.Sprintf(" (from topic %q, partition %d, offset %d)", r.Topic, r.Partition, r.Offset)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/engine/stored"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/state"
@@ -29,9 +30,8 @@ import (
 type Outbox interface {
 	// Send copies a record for the inbox of a slot.
 	Send(slot int, record []byte)
-	// Write copies an encoded spec.Record for a user's topic. If it has no
-	// key, records of the same lane go to the same partition.
-	Write(topic string, lane int, record []byte)
+	// Write copies an encoded spec.Record for a user's topic.
+	Write(topic string, lane spec.Lane, record []byte)
 }
 
 // Config is what a slot is made of.
@@ -53,6 +53,8 @@ type Config struct {
 	SplitInterval time.Duration
 	// RecordLimits has the max.message.bytes of every topic that a sink writes.
 	RecordLimits map[string]int
+	// Partitions counts those of a topic, when a record has chosen one that its sink does not know of.
+	Partitions func(topic string) (int, error)
 	// TimerTime, if not nil, converts the time of a processing-time timer from the user code's clock to the slot's.
 	TimerTime func(window.Time) window.Time
 }

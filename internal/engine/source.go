@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"log/slog"
 
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -11,24 +12,25 @@ import (
 	"github.com/weirstream/weir/internal/wire"
 )
 
-// Source is one slot's share of a Kafka topic. The slot's caller does the
+// Source is one slot's share of a Kafka topic, or of many. The slot's caller does the
 // talking: it answers probes, and brings the records of the partitions that the answers open.
 type Source struct {
 	*node
 	Read *spec.Read
 	// LeaderEpoch, if the caller sets it, gives that of the last record before an offset, for Epoch.Sources.
-	LeaderEpoch func(partition int32, offset int64) (epoch int32, known bool)
+	LeaderEpoch func(topic string, partition int32, offset int64) (epoch int32, known bool)
 
-	started    bool // the partitions that the topic had at first are known
-	topicID    [16]byte
-	partitions []*partition // by number, and nil for those of other slots
+	started bool // the partitions that the topics had at first are known
+	topics  []*sourceTopic
+	byName  map[string]*sourceTopic
 	// vacant is the watermark while the slot has no partition, and the first one of a new partition.
 	vacant  window.Time
 	changed bool
 
-	rules  watermark.Rules
-	strays straying
-	turn   turn
+	subject string
+	rules   watermark.Rules
+	strays  straying
+	turn    turn
 	// load is nil unless the topic is a table.
 	load *tableLoad
 	// resumes is nil unless it is the application's resume topic.
@@ -41,6 +43,7 @@ type Source struct {
 
 type partition struct {
 	watermark.Partition
+	number int32
 	// These are as in wire.Partition.
 	Position, Stop int64
 	Earliest       bool
@@ -54,7 +57,7 @@ type partition struct {
 }
 
 func newSource(n *node, spec *plan.Source) (*Source, error) {
-	op := &Source{node: n, Read: &spec.Read, rules: spec.Rules(), vacant: window.MinTime, probes: probing{target: window.MinTime}}
+	op := &Source{node: n, Read: &spec.Read, subject: spec.Subject(), rules: spec.Rules(), byName: map[string]*sourceTopic{}, vacant: window.MinTime, probes: probing{target: window.MinTime}}
 	n.tracker = watermark.NewTracker(op.self())
 	n.slot.sources = append(n.slot.sources, op)
 	if spec.Table {
@@ -67,35 +70,12 @@ func newSource(n *node, spec *plan.Source) (*Source, error) {
 	if value == nil {
 		return op, nil
 	}
-	read, err := wire.ParseKafkaRead(value)
+	read, err := wire.ParseKafkaRead(value, spec.Topic)
 	if err != nil {
 		return nil, err
 	}
-	op.started, op.topicID, op.vacant = true, read.TopicID, read.Vacant
-	op.partitions = make([]*partition, len(read.Partitions))
-	for i, p := range read.Partitions {
-		if p != nil {
-			op.partitions[i] = &partition{Partition: watermark.Resume(p.Watermark), Position: p.Position, Stop: p.Stop, Earliest: p.Earliest}
-			if p.Earliest {
-				op.partitions[i].last = wire.NoRecord
-			}
-		}
-	}
+	op.restore(read)
 	return op, nil
-}
-
-func (op *Source) save() {
-	if !op.changed {
-		return
-	}
-	read := wire.KafkaRead{TopicID: op.topicID, Vacant: op.vacant, Partitions: make([]*wire.Partition, len(op.partitions))}
-	for i, p := range op.partitions {
-		if p != nil {
-			read.Partitions[i] = &wire.Partition{Position: p.Position, Stop: p.Stop, Watermark: p.Stored(), Earliest: p.Earliest}
-		}
-	}
-	op.slot.State.Put(op.operatorKey(), read.Append(nil))
-	op.changed = false
 }
 
 func (op *Source) hasWatermark() bool { return op.load == nil && op.resumes == nil }
@@ -106,15 +86,25 @@ func (op *Source) change() { op.changed, op.slot.dirty, op.slot.again = true, tr
 func (s *Slot) Sources() []*Source { return s.sources }
 
 func (op *Source) self() watermark.Input {
-	return watermark.Input{Producer: "topic " + op.Read.Topic, Slot: op.slot.cfg.Slot}
+	return watermark.Input{Producer: op.subject, Slot: op.slot.cfg.Slot}
 }
 
 // Log returns the slot's.
 func (op *Source) Log() *slog.Logger { return op.slot.cfg.Log }
 
 // Owns reports whether a partition is this slot's. Any goroutine may call it.
-func (op *Source) Owns(number int) bool {
-	return wire.SlotOfPartition(op.Read.Topic, number, op.slot.cfg.Slots) == op.slot.cfg.Slot
+func (op *Source) Owns(topic string, number int) bool {
+	return wire.SlotOfPartition(topic, number, op.slot.cfg.Slots) == op.slot.cfg.Slot
+}
+
+// Wants reports whether a probe must have one of the read's topics, which has so many partitions. Any goroutine may call it.
+func (op *Source) Wants(topic string, partitions int) bool {
+	for number := range partitions {
+		if op.Owns(topic, number) {
+			return true
+		}
+	}
+	return op.Read.Topics == nil
 }
 
 func (op *Source) finished(p *partition) bool {
@@ -122,10 +112,14 @@ func (op *Source) finished(p *partition) bool {
 }
 
 // Finished reports whether a bounded read has reached the end of a partition, or a drain has ended it.
-func (op *Source) Finished(number int32) bool { return op.finished(op.partitions[number]) }
+func (op *Source) Finished(topic string, number int32) bool {
+	return op.finished(op.partition(topic, number))
+}
 
 // Skip moves past a record that is not data, such as a transaction's marker.
-func (op *Source) Skip(number int32, offset int64) { op.pass(op.partitions[number], offset) }
+func (op *Source) Skip(topic string, number int32, offset int64) {
+	op.pass(op.partition(topic, number), offset)
+}
 
 // pass moves past an offset, and reports whether it is within the read.
 func (op *Source) pass(p *partition, offset int64) bool {
@@ -143,7 +137,7 @@ func (op *Source) pass(p *partition, offset int64) bool {
 
 // Consume takes the next record of an open partition.
 func (op *Source) Consume(r *spec.Record, now window.Time) error {
-	p := op.partitions[r.Partition]
+	p := op.partition(r.Topic, r.Partition)
 	if !op.pass(p, r.Offset) {
 		return nil
 	}
@@ -155,7 +149,7 @@ func (op *Source) Consume(r *spec.Record, now window.Time) error {
 		found = p.Observe(watermark.Reading{Offset: r.Offset, Time: at}, op.slot.wall, op.rules)
 	}
 	if found.Kind != watermark.Ordinary {
-		op.noteFinding(r.Partition, found)
+		op.noteFinding(cmp.Or(op.Read.Topic, r.Topic), r.Partition, found)
 	}
 	switch {
 	case !ok:
@@ -207,8 +201,8 @@ func (op *Source) report() {
 		return
 	}
 	op.marks = op.marks[:0]
-	for _, p := range op.partitions {
-		if p != nil && !op.finished(p) {
+	for _, p := range op.partitions() {
+		if !op.finished(p) {
 			op.marks = append(op.marks, p.Mark(p.idle, op.strays.survey))
 		}
 	}
@@ -220,13 +214,18 @@ func (op *Source) report() {
 
 func (op *Source) describe(progress *wire.Progress) {
 	progress.Loading, progress.AwaitsTable = op.load != nil && !op.load.done(), op.awaitsTable()
-	for i, p := range op.partitions {
-		if p != nil && op.probes.opened && !op.probes.withheld && op.Read.Bounded {
+	for t, p := range op.partitions() {
+		if op.probes.opened && !op.probes.withheld && op.Read.Bounded {
 			progress.Done, progress.Total = progress.Done+float64(p.Position-p.opening), progress.Total+float64(p.Stop-p.opening)
 		}
-		if p != nil && !op.finished(p) {
-			progress.Partitions = append(progress.Partitions, wire.PartitionProgress{Number: int32(i), Position: p.Position, Watermark: p.Watermark, Idle: p.idle, Last: p.last})
+		if op.finished(p) {
+			continue
 		}
+		at := wire.PartitionProgress{Number: p.number, Position: p.Position, Watermark: p.Watermark, Idle: p.idle, Last: p.last}
+		if op.Read.Topics != nil {
+			at.Topic = t.name
+		}
+		progress.Partitions = append(progress.Partitions, at)
 	}
 }
 
@@ -234,11 +233,17 @@ func (*Source) advance(watermark.Mark) (window.Time, error) { return watermark.N
 
 // Position is the offset of the next record to read from a partition.
 type Position struct {
+	Topic     string
+	TopicID   [16]byte
 	Partition int32
 	Offset    int64
 	// LeaderEpoch is Kafka's, of the record before Offset, if HasEpoch is set.
 	LeaderEpoch int32
 	HasEpoch    bool
+}
+
+func (t *sourceTopic) position(p *partition) Position {
+	return Position{Topic: t.name, TopicID: t.id, Partition: p.number, Offset: p.Position}
 }
 
 // positions returns none until the partitions are open: their leader epochs would replace known ones with none.
@@ -247,13 +252,10 @@ func (op *Source) positions() []Position {
 		return nil
 	}
 	var all []Position
-	for i, p := range op.partitions {
-		if p == nil {
-			continue
-		}
-		at := Position{Partition: int32(i), Offset: p.Position}
+	for t, p := range op.partitions() {
+		at := t.position(p)
 		if op.LeaderEpoch != nil && !op.finished(p) {
-			at.LeaderEpoch, at.HasEpoch = op.LeaderEpoch(at.Partition, at.Offset)
+			at.LeaderEpoch, at.HasEpoch = op.LeaderEpoch(at.Topic, at.Partition, at.Offset)
 		}
 		all = append(all, at)
 	}

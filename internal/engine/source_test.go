@@ -37,7 +37,7 @@ func (k *topic) startProbe() {
 }
 
 func (k *topic) answer() ([]engine.Position, error) {
-	open, err := k.source().Probed(engine.Probe{TopicID: k.id, Partitions: k.extents}, k.r.now)
+	open, err := k.source().Probed(engine.Probe{{Name: "in", ID: k.id, Partitions: k.extents}}, k.r.now)
 	if err == nil {
 		k.r.settle()
 	}
@@ -84,7 +84,7 @@ func TestASourcesWatermarkIsThatOfItsSlowestPartition(t *testing.T) {
 
 	r.start()
 	r.wantWatermark(k.out, 90)
-	if got, want := k.probeAt(0), []engine.Position{{Partition: 0, Offset: 1}, {Partition: 1, Offset: 4}}; !slices.Equal(got, want) {
+	if got, want := k.probeAt(0), []engine.Position{{Topic: "in", Partition: 0, Offset: 1}, {Topic: "in", Partition: 1, Offset: 4}}; !slices.Equal(got, want) {
 		t.Errorf("after a restart it reads from %v, want %v", got, want)
 	}
 	k.consume(0, 1, 900)
@@ -147,11 +147,11 @@ func TestASourceOpensItsOwnPartitionsWhereTheReadStarts(t *testing.T) {
 		k := r.read(spec.Read{Start: start}, extent, extent)
 		r.start()
 		// The checksum of the topic's name is even, so slot 0 has the even partitions.
-		if got, want := k.probeAt(0), []engine.Position{{Partition: 0, Offset: offset}}; !slices.Equal(got, want) {
+		if got, want := k.probeAt(0), []engine.Position{{Topic: "in", Partition: 0, Offset: offset}}; !slices.Equal(got, want) {
 			t.Errorf("start %d opens %v, want %v", start, got, want)
 		}
 		k.extents = append(k.extents, extent, extent)
-		if got, want := k.probeAt(5000), []engine.Position{{Partition: 2, Offset: 3}}; !slices.Equal(got, want) {
+		if got, want := k.probeAt(5000), []engine.Position{{Topic: "in", Partition: 2, Offset: 3}}; !slices.Equal(got, want) {
 			t.Errorf("start %d opens the partitions that are added as %v, want %v", start, got, want)
 		}
 	}
@@ -198,7 +198,7 @@ func TestASourceNoticesWhatHappenedToItsTopicWhileItWasDown(t *testing.T) {
 				wantError(t, err, c.err)
 				return
 			}
-			if err != nil || !slices.Equal(open, []engine.Position{{Offset: 7}}) {
+			if err != nil || !slices.Equal(open, []engine.Position{{Topic: "in", Offset: 7}}) {
 				t.Fatalf("it reads on from %v (%v)", open, err)
 			}
 			r.wantCount(metric.SkippedOffsets("read"), 2)

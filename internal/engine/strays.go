@@ -16,20 +16,20 @@ type straying struct {
 	logged     watermark.LogQuota
 }
 
-func (op *Source) noteFinding(partition int32, f watermark.Finding) {
+func (op *Source) noteFinding(topic string, partition int32, f watermark.Finding) {
 	s := op.slot
 	if f.Stray() {
 		s.count(metric.StrayTimes(op.Step), metric.Value{Sum: 1})
 	}
 	if unlogged, ok := op.strays.logged.Take(f, s.wall); ok {
-		s.cfg.Log.Warn(f.Message(), "step", op.Step, "topic", op.Read.Topic, "partition", partition, "offset", f.Offset, "event_time", f.Time, "unlogged", unlogged)
+		s.cfg.Log.Warn(f.Message(), "step", op.Step, "topic", topic, "partition", partition, "offset", f.Offset, "event_time", f.Time, "unlogged", unlogged)
 	}
 }
 
 // settleClaims lets the partitions that have only strays follow them, if the stream is wholly in the
 // future. The trackers downstream show that: they have the marks of the other slots and topics.
 func (op *Source) settleClaims() {
-	if !slices.ContainsFunc(op.partitions, func(p *partition) bool { return p != nil && p.Claims() }) {
+	if !op.claims() {
 		return
 	}
 	if op.strays.downstream == nil {
@@ -46,12 +46,21 @@ func (op *Source) settleClaims() {
 	// The marks depend on the survey.
 	op.slot.again = op.slot.again || !survey.Agrees(op.strays.survey)
 	op.strays.survey = survey
-	for number, p := range op.partitions {
-		if p != nil && p.Settle(survey, now, op.rules) {
-			op.noteFinding(int32(number), p.Followed(p.Position-1, op.rules))
+	for t, p := range op.partitions() {
+		if p.Settle(survey, now, op.rules) {
+			op.noteFinding(t.name, p.number, p.Followed(p.Position-1, op.rules))
 			op.change()
 		}
 	}
+}
+
+func (op *Source) claims() bool {
+	for _, p := range op.partitions() {
+		if p.Claims() {
+			return true
+		}
+	}
+	return false
 }
 
 // dependents adds n and all that it feeds to found, but does not go on through a side input.

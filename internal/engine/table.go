@@ -104,11 +104,11 @@ func (l *tableLoad) probeStarted() {
 }
 
 // probed moves the ends only for a request, so a busy table cannot stay ahead of them.
-func (l *tableLoad) probed(probe Probe) {
+func (l *tableLoad) probed(ends []Extent) {
 	if len(l.probing) > 0 {
 		maps.Copy(l.reading, l.probing)
 		clear(l.probing)
-		l.ends = probe.Partitions
+		l.ends = ends
 	}
 }
 
@@ -142,7 +142,7 @@ func (l *tableLoad) speak() {
 func (l *tableLoad) caughtUp() bool {
 	source := l.source
 	for number, end := range l.ends {
-		if p := source.partitions[number]; p != nil && !source.finished(p) && p.Position < end.stableEnd() {
+		if p := source.partition(source.Read.Topic, int32(number)); p != nil && !source.finished(p) && p.Position < end.stableEnd() {
 			return false
 		}
 	}

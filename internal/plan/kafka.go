@@ -2,7 +2,10 @@ package plan
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/internal/compose/resume"
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -27,6 +30,31 @@ func (*Source) Kind() string { return "Kafka read" }
 // Kind implements Spec.
 func (*Sink) Kind() string { return "Kafka write" }
 
+// CheckLoop refuses a pattern that would read what the pipeline writes to the same cluster. ledgerOf names the topic that goes with one for dead letters.
+func (p *Plan) CheckLoop(source *Source, ledgerOf func(deadLetters string) string) error {
+	if source.Topics == nil || source.Topics.Pattern == "" {
+		return nil
+	}
+	var written []string
+	for _, op := range p.Ops {
+		if sink, ok := op.Spec.(*Sink); ok {
+			written = append(written, sink.Targets()...)
+		}
+	}
+	for _, letters := range p.DeadLetters {
+		written = append(written, letters.Topic, ledgerOf(letters.Topic))
+	}
+	written = slices.DeleteFunc(written, func(topic string) bool { return !source.Reads(topic) })
+	if len(written) == 0 {
+		return nil
+	}
+	for i, topic := range written {
+		written[i] = regexp.QuoteMeta(topic)
+	}
+	return fmt.Errorf("its pattern %#q also matches topics that the pipeline or `weir dlq` writes, whose records would go round for ever; "+
+		"narrow it, or leave them out with kafkaio.Except(%#q)", source.Topics.Pattern, strings.Join(slices.Compact(slices.Sorted(slices.Values(written))), "|"))
+}
+
 // Natives maps the ids of transforms to the Source, Sink or Entrance that replaces each.
 type Natives map[string]Spec
 
@@ -38,6 +66,10 @@ func (b *builder) addNative(s step, spec Spec) error {
 	if _, isSink := spec.(*Sink); isSink {
 		b.addOp(s.name, s.name, spec, b.streamOf(in))
 		return nil
+	}
+	if source, ok := spec.(*Source); ok && source.Topics != nil && numbered.MatchString(s.name) {
+		return errors.New("another read of many topics has the same name; Beam numbers those by their order in the program, " +
+			"so a change of that would give it the other's positions. Put it in a scope of its own, as with s.Scope(\"Orders\")")
 	}
 	out, err := b.onlyOutput(s)
 	if err != nil {

@@ -32,14 +32,10 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		}
 		step.Cells, step.Exact = orNil(op.cells()), orNil(op.exactDescriptions())
 		if source, ok := op.Spec.(*Source); ok {
-			step.Kind += " of topic " + source.Topic
-			if source.Bounded {
-				step.Kind += " up to its end"
-			}
-			// A further lookup would get only the rows that are yet to be read.
-			if source.Table {
-				step.Kind += " as the table of " + strings.Join(slices.Sorted(slices.Values(source.lookups)), " and ")
-			}
+			step.Kind, step.Topics = source.storedKind(), source.Topics
+		}
+		if step.Topics != nil {
+			m.Version = wire.TopicsVersion
 		}
 		m.Steps[op.Name] = step
 		if sides, ok := op.Spec.(*SideInputs); ok {
@@ -51,6 +47,24 @@ func (p *Plan) Manifest(slots int) wire.Manifest {
 		}
 	}
 	return m
+}
+
+func (s *Source) storedKind() string {
+	switch {
+	case s.Topics != nil && s.Bounded:
+		return s.Kind() + " of topics up to their ends"
+	case s.Topics != nil:
+		return s.Kind() + " of topics"
+	}
+	kind := s.Kind() + " of topic " + s.Topic
+	if s.Bounded {
+		kind += " up to its end"
+	}
+	// A further lookup would get only the rows that are yet to be read.
+	if s.Table {
+		kind += " as the table of " + strings.Join(slices.Sorted(slices.Values(s.lookups)), " and ")
+	}
+	return kind
 }
 
 func (v *View) bags() wire.Bags {

@@ -25,6 +25,8 @@ const (
 	BacklogVersion = 2
 	// DrainVersion is that of a request to drain, and of the manifest of a slot that has heard one. An earlier release would read on.
 	DrainVersion = 2
+	// TopicsVersion is that of a manifest with a read of many topics, whose positions have a layout of their own.
+	TopicsVersion = 2
 	// NewestVersion is the newest that this release reads.
 	NewestVersion = BacklogVersion
 )

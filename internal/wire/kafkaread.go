@@ -7,13 +7,39 @@ import (
 	"github.com/weirstream/weir/internal/model/window"
 )
 
-// KafkaRead is how far one slot has read its share of a topic.
+// KafkaRead is how far one slot has come in a source.
 type KafkaRead struct {
-	TopicID [16]byte
+	// Many is set for a read of a TopicSet, which is stored with its topics' names. Any other has one topic.
+	Many bool
 	// Vacant is the watermark while the slot has no partition, and the first one of a new partition.
 	Vacant window.Time
+	Topics []*TopicShare
+}
+
+// TopicShare is how far one slot has read its share of a topic.
+type TopicShare struct {
+	Name string
+	ID   [16]byte
 	// Partitions is by number, with nil for those of other slots.
 	Partitions []*Partition
+}
+
+// Share returns nil if the read has nothing of the topic, or only of an earlier one of that name.
+func (k *KafkaRead) Share(name string, id [16]byte) *TopicShare {
+	for _, t := range k.Topics {
+		if t.ID == id && t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// Partition returns nil unless the share has that one. The share may be nil.
+func (t *TopicShare) Partition(number int) *Partition {
+	if t == nil || number >= len(t.Partitions) {
+		return nil
+	}
+	return t.Partitions[number]
 }
 
 // SlotOfPartition spreads a topic's partitions over the slots, starting at another slot for each topic.
@@ -32,9 +58,19 @@ type Partition struct {
 
 // Append appends the value.
 func (k KafkaRead) Append(dst []byte) []byte {
-	dst = appendVarintTime(append(dst, k.TopicID[:]...), k.Vacant)
-	dst = binary.AppendUvarint(dst, uint64(len(k.Partitions)))
-	for _, p := range k.Partitions {
+	if !k.Many {
+		return appendPartitions(appendVarintTime(append(dst, k.Topics[0].ID[:]...), k.Vacant), k.Topics[0].Partitions)
+	}
+	dst = binary.AppendUvarint(appendVarintTime(dst, k.Vacant), uint64(len(k.Topics)))
+	for _, t := range k.Topics {
+		dst = appendPartitions(append(AppendBytes(dst, t.Name), t.ID[:]...), t.Partitions)
+	}
+	return dst
+}
+
+func appendPartitions(dst []byte, partitions []*Partition) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(partitions)))
+	for _, p := range partitions {
 		dst = AppendBool(dst, p != nil)
 		if p != nil {
 			dst = binary.AppendVarint(binary.AppendVarint(dst, p.Position), p.Stop)
@@ -44,22 +80,36 @@ func (k KafkaRead) Append(dst []byte) []byte {
 	return dst
 }
 
-// ParseKafkaRead reads a KafkaRead.
-func ParseKafkaRead(value []byte) (KafkaRead, error) {
-	var k KafkaRead
-	r := NewReader(value)
-	copy(k.TopicID[:], r.Fixed(uint64(len(k.TopicID))))
+// ParseKafkaRead reads the KafkaRead of a source that has the one topic or, if that is empty, many.
+func ParseKafkaRead(value []byte, topic string) (KafkaRead, error) {
+	k, r := KafkaRead{Many: topic == ""}, NewReader(value)
+	if !k.Many {
+		t := &TopicShare{Name: topic}
+		copy(t.ID[:], r.Fixed(uint64(len(t.ID))))
+		k.Vacant = r.varintTime()
+		t.Partitions, k.Topics = r.partitions(), []*TopicShare{t}
+		return k, r.damage("positions")
+	}
 	k.Vacant = r.varintTime()
-	k.Partitions = make([]*Partition, r.Count())
-	for i := range k.Partitions {
+	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
+		t := &TopicShare{Name: string(r.Bytes())}
+		copy(t.ID[:], r.Fixed(uint64(len(t.ID))))
+		t.Partitions, k.Topics = r.partitions(), append(k.Topics, t)
+	}
+	return k, r.damage("positions")
+}
+
+func (r *Reader) partitions() []*Partition {
+	partitions := make([]*Partition, r.Count())
+	for i := range partitions {
 		if !r.Bool() {
 			continue
 		}
-		k.Partitions[i] = &Partition{Position: r.Varint(), Stop: r.Varint(), Watermark: r.varintTime(), Earliest: r.Bool()}
+		partitions[i] = &Partition{Position: r.Varint(), Stop: r.Varint(), Watermark: r.varintTime(), Earliest: r.Bool()}
 		// A Kafka client takes a negative offset for the partition's start or end.
-		if k.Partitions[i].Position < 0 {
+		if partitions[i].Position < 0 {
 			r.fail()
 		}
 	}
-	return k, r.damage("positions")
+	return partitions
 }

@@ -103,8 +103,10 @@ func layouts() []layout {
 		laidOut("marks", Marks{{Time: 5, Ahead: 1, Idle: true}, watermark.Mark{Time: -1}}, Marks.Append, ParseMarks, "watermarks",
 			"\x0a\x02\x01"+"\x01\x00\x00", 0, 3),
 		laidOut("operator key", OperatorKey{op}, OperatorKey.Append, ParseOperatorKey, "key", "o"+opBytes),
-		laidOut("Kafka read", KafkaRead{TopicID: [16]byte([]byte("0123456789abcdef")), Vacant: -1, Partitions: []*Partition{nil, {1, 2, 3, true}}},
-			KafkaRead.Append, ParseKafkaRead, "positions", "0123456789abcdef"+"\x01\x02"+"\x00"+"\x01\x02\x04\x06\x01"),
+		laidOut("Kafka read", KafkaRead{Vacant: -1, Topics: []*TopicShare{{"in", [16]byte([]byte("0123456789abcdef")), []*Partition{nil, {1, 2, 3, true}}}}},
+			KafkaRead.Append, func(b []byte) (KafkaRead, error) { return ParseKafkaRead(b, "in") }, "positions", "0123456789abcdef"+"\x01\x02"+"\x00"+"\x01\x02\x04\x06\x01"),
+		laidOut("Kafka read of many", KafkaRead{Many: true, Vacant: -1, Topics: []*TopicShare{{"in", [16]byte([]byte("0123456789abcdef")), []*Partition{nil, {1, 2, 3, true}}}}},
+			KafkaRead.Append, func(b []byte) (KafkaRead, error) { return ParseKafkaRead(b, "") }, "positions", "\x01\x01"+"\x02in0123456789abcdef\x02"+"\x00"+"\x01\x02\x04\x06\x01"),
 		laidOut("test stream", TestStream{Played: 1, Clock: 2, Spoken: 6, Heard: 5, Rounds: [2]Round{{7, false}, {8, true}}, Busy: true},
 			TestStream.Append, ParseTestStream, "test stream", "\x01\x04\x06\x05"+"\x07\x00\x08\x01"+"\x01"),
 		laidOut("chunk key", ChunkKey{7, 258}, ChunkKey.Append, ParseChunkKey, "key", "c"+id7+"\x00\x00\x00\x00\x00\x00\x01\x02"),
@@ -213,7 +215,7 @@ func TestAKeyOfAnotherSpaceIsRefused(t *testing.T) {
 }
 
 func TestAFieldOutOfRangeIsRefused(t *testing.T) {
-	_, offset := ParseKafkaRead([]byte("0123456789abcdef\x00\x01" + "\x01\x01\x00\x00\x00"))
+	_, offset := ParseKafkaRead([]byte("0123456789abcdef\x00\x01"+"\x01\x01\x00\x00\x00"), "in")
 	_, event := ParseTestStream([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01" + strings.Repeat("\x00", 8)))
 	_, domain := ParseTimerKey([]byte("T" + opBytes + "x" + time5 + id7))
 	_, runs := ParseBag([]byte("\x01\x01\xff\xff\xff\xff\x0f\x00"))

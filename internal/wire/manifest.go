@@ -35,6 +35,8 @@ type Step struct {
 	Exact map[string]string `json:"exact,omitempty"`
 	// Bags is set for a side input, but not by the first release.
 	Bags Bags `json:"bags,omitempty"`
+	// Topics is set for a read of many. It may change with no migration.
+	Topics *TopicSet `json:"topics,omitempty"`
 }
 
 // Bags says how a side input stores the values of a window.
@@ -52,7 +54,7 @@ func (s Step) HasOtherBags(other Step) bool {
 	return s.Bags != "" && other.Bags != "" && s.Bags != other.Bags
 }
 
-// Topic returns the one that the step reads, or "" if it is no Kafka source.
+// Topic returns the one that the step reads, or "" if it is no Kafka source or has many.
 func (s Step) Topic() string {
 	rest, reads := strings.CutPrefix(s.Kind, "Kafka read of topic ")
 	if !reads {
@@ -86,7 +88,7 @@ func (m Manifest) Encode() []byte {
 func (m Manifest) Digest() [sha256.Size]byte {
 	first := Manifest{Version: Version, Slots: m.Slots, Steps: map[string]Step{}}
 	for name, step := range m.Steps {
-		step.Exact, step.Bags = nil, ""
+		step.Exact, step.Bags, step.Topics = nil, "", nil
 		first.Steps[name] = step
 	}
 	return sha256.Sum256(first.Encode())

@@ -29,6 +29,8 @@ type Progress struct {
 
 // PartitionProgress is how far a source has come in one partition.
 type PartitionProgress struct {
+	// Topic is set only in a read of many.
+	Topic     string      `json:"topic,omitzero"`
 	Number    int32       `json:"number"`
 	Position  int64       `json:"position"`
 	Watermark window.Time `json:"watermark"`

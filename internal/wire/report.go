@@ -43,9 +43,11 @@ type Report struct {
 	Omitted int         `json:"omitted"`
 }
 
-// TopicRead is a topic that a pipeline reads.
+// TopicRead is a topic that a pipeline reads, or a pattern of them.
 type TopicRead struct {
 	Topic string `json:"topic"`
+	// Matching is set if Topic is only the text of a pattern.
+	Matching *TopicSet `json:"matching,omitzero"`
 	// Earliest is set if a partition with no position is read from its start.
 	Earliest bool `json:"earliest,omitzero"`
 	// Elsewhere is set if the group gets no offsets for it: it is on another cluster, or the runner's principal may not read it.

@@ -4,12 +4,20 @@ import "strings"
 
 // These read a step's Kind, for those that have a manifest and no plan. A test in package plan keeps them true.
 
+// IsRead reports whether the step reads one Kafka topic or many.
+func (s Step) IsRead() bool { return strings.HasPrefix(s.Kind, "Kafka read of topic") }
+
+// Reads reports whether the step reads a topic, or would if there were one of that name.
+func (s Step) Reads(topic string) bool {
+	return s.Topic() == topic || s.Topics != nil && s.Topics.Has(topic)
+}
+
 // IsTable reports whether the step reads a topic as a table.
 func (s Step) IsTable() bool { return s.Topic() != "" && strings.Contains(s.Kind, " as the table of ") }
 
 // IsBounded reports whether the step reads a topic only up to the end that it had at the first start.
 func (s Step) IsBounded() bool {
-	return strings.HasPrefix(s.Kind, "Kafka read of topic "+s.Topic()+" up to its end")
+	return strings.HasPrefix(s.Kind, "Kafka read of topic "+s.Topic()+" up to its end") || s.Kind == "Kafka read of topics up to their ends"
 }
 
 // IsShuffle reports whether the step sends its input through the inboxes.

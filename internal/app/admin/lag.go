@@ -69,42 +69,6 @@ func (s *Status) findSources(ctx context.Context, inv inventory, given []wire.To
 	return nil
 }
 
-// findReads returns the topics that the application reads, by name.
-func (s *Status) findReads(ctx context.Context, inv inventory, given []wire.TopicRead) (map[string]wire.TopicRead, error) {
-	reads, told := map[string]wire.TopicRead{}, given != nil
-	for _, o := range slices.Concat(inv.group.ours, inv.group.setByHand) {
-		if o.Topic != inv.shuffle.Name {
-			reads[o.Topic] = wire.TopicRead{Topic: o.Topic}
-		}
-	}
-	for _, o := range inv.group.setByHand {
-		if o.Topic != inv.shuffle.Name && !slices.Contains(s.SetByHand, o.Topic) {
-			s.SetByHand = append(s.SetByHand, o.Topic)
-		}
-	}
-	var listed []wire.TopicRead
-	for _, slot := range s.Slots {
-		listed, told = append(listed, slot.Report.Reads...), told || slot.Report.Reads != nil
-	}
-	for _, read := range append(listed, given...) {
-		reads[read.Topic] = read
-	}
-	if told || len(reads) > 0 {
-		return reads, nil
-	}
-	// Nothing else says, as before the first commit of an earlier release. The changelogs are mostly short then.
-	manifest, _, err := inv.state.manifest(ctx)
-	for _, step := range manifest.Steps {
-		if name := step.Topic(); name != "" {
-			reads[name] = wire.TopicRead{Topic: name}
-		}
-	}
-	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		err = nil
-	}
-	return reads, err
-}
-
 // longestLookBack is how far before a changelog's end a position is sought, in offsets. A commit that has moved one has it near its end.
 const longestLookBack = 4096
 
@@ -112,6 +76,16 @@ const longestLookBack = 4096
 type storedPositions struct {
 	state *topic
 	tails map[int]*changelog
+}
+
+// shareIn returns nil unless an operator's entry is a read of the topic, alone or among many. The topic's id rules out any other entry.
+func shareIn(value []byte, t *topic) *wire.TopicShare {
+	for _, sole := range []string{t.Name, ""} {
+		if read, err := wire.ParseKafkaRead(value, sole); err == nil && read.Share(t.Name, t.ID) != nil {
+			return read.Share(t.Name, t.ID)
+		}
+	}
+	return nil
 }
 
 // find reports false if the position is too far back, or if the slot has yet to choose it.
@@ -124,13 +98,13 @@ func (p storedPositions) find(ctx context.Context, t *topic, source Source, earl
 	for tail := p.tails[source.Slot]; ; {
 		// Of two reads of one topic the slower counts.
 		for _, value := range tail.found {
-			read, err := wire.ParseKafkaRead(value)
-			if err != nil || read.TopicID != t.ID {
+			share := shareIn(value, t)
+			if share == nil {
 				continue
 			}
 			at := start // A partition that was added is read from there.
-			if int(source.Partition) < len(read.Partitions) && read.Partitions[source.Partition] != nil {
-				at = read.Partitions[source.Partition].Position
+			if stored := share.Partition(int(source.Partition)); stored != nil {
+				at = stored.Position
 			}
 			if !known || at < position {
 				position, known = at, true

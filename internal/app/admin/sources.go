@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -41,15 +42,13 @@ func (inv *inventory) findSetByHand(ctx context.Context) error {
 	if !found {
 		return err
 	}
-	read := map[string]bool{ShuffleTopic(inv.group.name): true}
-	for _, step := range manifest.Steps {
-		read[step.Topic()] = true
-	}
+	steps := slices.Collect(maps.Values(manifest.Steps))
 	inv.group.others = slices.DeleteFunc(inv.group.others, func(o kadm.Offset) bool {
-		if read[o.Topic] {
+		read := o.Topic == ShuffleTopic(inv.group.name) || slices.ContainsFunc(steps, func(step wire.Step) bool { return step.Reads(o.Topic) })
+		if read {
 			inv.group.setByHand = append(inv.group.setByHand, o)
 		}
-		return read[o.Topic]
+		return read
 	})
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -46,9 +45,11 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 		report.Time, report.Reads = window.At(time.Now()), reads
 		addOffset(req, c.topics.Shuffle, engine.Position{Partition: int32(e.lease.slot), Offset: e.Position}, report.Encode(min(reportBytes, allReportsBytes/len(batch))))
 		brief := briefReport(e.lease.slot)
-		for id, t := range c.users.local { // These are for lag tools, and keep the leader epochs.
-			for _, at := range e.Sources[id] {
-				addOffset(req, t, at, brief)
+		for id, positions := range e.Sources { // These are for lag tools, and keep the leader epochs.
+			for _, at := range positions {
+				if c.users.local[id] && !c.users.denied[at.Topic] {
+					addOffset(req, conn.Topic{Name: at.Topic, ID: at.TopicID}, at, brief)
+				}
 			}
 		}
 	}
@@ -118,7 +119,7 @@ func addOffset(req *kmsg.TxnOffsetCommitRequest, t conn.Topic, at engine.Positio
 	if at.HasEpoch {
 		p.LeaderEpoch = at.LeaderEpoch
 	}
-	for i := range req.Topics {
+	for i := range slices.Backward(req.Topics) { // A topic's partitions come in a row.
 		if req.Topics[i].Topic == t.Name {
 			// Two reads of one topic share an offset, and the slower one's is the lag that matters.
 			for j, other := range req.Topics[i].Partitions {
@@ -160,6 +161,9 @@ func (c *committer) commitOffsets(ctx context.Context, req *kmsg.TxnOffsetCommit
 	}
 	sources = map[string]error{}
 	for _, t := range resp.Topics {
+		if !slices.ContainsFunc(t.Partitions, func(p kmsg.TxnOffsetCommitResponseTopicPartition) bool { return p.ErrorCode != 0 }) {
+			continue
+		}
 		// An answer has the topic's name or, from version 6 on, its id.
 		i := slices.IndexFunc(req.Topics, func(asked kmsg.TxnOffsetCommitRequestTopic) bool {
 			return asked.Topic == t.Topic || t.Topic == "" && asked.TopicID == t.TopicID
@@ -189,7 +193,7 @@ func (c *committer) leaveOut(req *kmsg.TxnOffsetCommitRequest, refused map[strin
 		again = own != nil
 		req.Topics = slices.DeleteFunc(req.Topics, func(t kmsg.TxnOffsetCommitRequestTopic) bool { return t.Topic == topic })
 		if denied {
-			maps.DeleteFunc(c.users.local, func(_ uint32, t conn.Topic) bool { return t.Name == topic })
+			c.users.denied[topic] = true
 			c.log.Warn("lag tools will not see how far a topic has been read; for that, give the runner's principal Read on it and restart",
 				"topic", topic, "group", c.group, "cause", cause)
 		}

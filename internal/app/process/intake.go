@@ -27,12 +27,12 @@ type intake struct {
 }
 
 // startIntake starts reading. Everything stops when ctx ends.
-func startIntake(ctx context.Context, slot *engine.Slot, inbox *reader, clients clients) (*intake, error) {
+func startIntake(ctx context.Context, slot *engine.Slot, inbox *reader, clients clients, finders map[uint32]*finder) (*intake, error) {
 	in := &intake{slot: slot, fetches: make(chan fetched), polls: make(chan sourceEvent), probes: make(chan sourceEvent)}
 	clients.closeWith(ctx, inbox.client)
 	go feedFrom(ctx, inbox, in.fetches, func(got fetched) fetched { return got })
 	for _, source := range slot.Sources() {
-		f, err := newFeed(clients, source)
+		f, err := newFeed(clients, source, finders[source.ID])
 		if err != nil {
 			return nil, err
 		}
@@ -109,12 +109,13 @@ func (in *intake) consume(now window.Time, deadline time.Time) (err error) {
 		}
 		r := from.records[taken]
 		if r.Attrs.IsControl() {
-			source.Skip(r.Partition, r.Offset)
+			source.Skip(r.Topic, r.Partition, r.Offset)
 		} else {
 			conn.FromKgo(r, &in.record)
 			err = source.Consume(&in.record, now)
 		}
-		if last := taken+1 == len(from.records) || from.records[taken+1].Partition != r.Partition; last && source.Finished(r.Partition) {
+		next := from.records[min(taken+1, len(from.records)-1)]
+		if last := next == r || next.Partition != r.Partition || next.Topic != r.Topic; last && source.Finished(r.Topic, r.Partition) {
 			from.feed.client.RemoveConsumePartitions(map[string][]int32{r.Topic: {r.Partition}})
 		}
 		r.Recycle()
@@ -130,7 +131,9 @@ func (in *intake) probed(ctx context.Context, e sourceEvent) error {
 		return e.err
 	}
 	positions, err := e.feed.source.Probed(e.probe, window.At(time.Now()))
-	e.feed.byHand.warn(e.feed.source.Log(), e.feed.source.Read.Topic, positions)
+	if errors.Is(err, engine.ErrTopicLost) {
+		return &retriableError{error: err}
+	}
 	e.feed.open(ctx, positions, in.polls)
 	return err
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // A leader epoch counts a partition's leaders, and each record has that of the one that wrote it. Given
@@ -23,7 +23,7 @@ const (
 	epochTimeout = 5 * time.Second
 )
 
-// leaderEpochs knows the leader epochs of what one source has fetched in one slot.
+// leaderEpochs knows the leader epochs of what one source has fetched of a topic in one slot.
 type leaderEpochs struct {
 	mu sync.Mutex
 	// starts has, by partition, the first offset seen of each epoch, in order.
@@ -107,24 +107,43 @@ func (l *leaderEpochs) before(partition int32, offset int64) (epoch int32, known
 	return noLeaderEpoch, false
 }
 
-// committedEpochs returns the group's offsets in a source's topic, if that is on the runner's cluster.
+// groupOffsets returns the group's offsets in those of a probe's topics that are on the runner's cluster.
 // They only add a check, and the runner may have no access to them, so a failure returns none.
-func committedEpochs(ctx context.Context, clients clients, topic string, id [16]byte) (found []engine.Position, byHand setByHand) {
+func groupOffsets(ctx context.Context, clients clients, probe engine.Probe) kadm.OffsetResponses {
+	if len(probe) == 0 {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, epochTimeout)
 	defer cancel()
 	own, err := clients.connect(ctx)
 	if err != nil {
-		return nil, nil
+		return nil
 	}
 	defer own.Close()
-	if same, err := conn.LookUpTopic(ctx, own, topic); err != nil || same.ID != id {
-		return nil, nil
+	req, ids := kmsg.NewPtrMetadataRequest(), map[string][16]byte{}
+	for _, t := range probe {
+		req.Topics, ids[t.Name] = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &t.Name}), t.ID
 	}
-	offsets, _ := kadm.NewClient(own).FetchOffsets(ctx, clients.applicationID)
-	for partition, o := range offsets[topic] {
+	described, err := req.RequestWith(ctx, own)
+	if err != nil {
+		return nil
+	}
+	all, _ := kadm.NewClient(own).FetchOffsets(ctx, clients.applicationID)
+	found := kadm.OffsetResponses{}
+	for _, t := range described.Topics {
+		if t.ErrorCode == 0 && t.Topic != nil && t.TopicID == ids[*t.Topic] {
+			found[*t.Topic] = all[*t.Topic]
+		}
+	}
+	return found
+}
+
+// withEpochs returns those of a topic's offsets that have a leader epoch.
+func withEpochs(offsets map[int32]kadm.OffsetResponse) (found []engine.Position) {
+	for partition, o := range offsets {
 		if o.Err == nil && o.LeaderEpoch >= 0 {
 			found = append(found, engine.Position{Partition: partition, Offset: o.At, LeaderEpoch: o.LeaderEpoch, HasEpoch: true})
 		}
 	}
-	return found, findSetByHand(offsets[topic])
+	return found
 }

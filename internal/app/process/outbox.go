@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/app/admin"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -26,8 +27,8 @@ func (o *outbox) Send(slot int, record []byte) {
 }
 
 // Write implements engine.Outbox.
-func (o *outbox) Write(topic string, lane int, record []byte) {
-	o.records.addEncoded(topic, lane, record)
+func (o *outbox) Write(topic string, lane spec.Lane, record []byte) {
+	o.records.addEncoded(topic, int(lane), record)
 }
 
 var changeHeader = wire.AppendChange(nil, nil)

@@ -189,11 +189,11 @@ func (p *process) runSession(ctx context.Context, limits policy.Limits, hold tim
 	}
 	workers := &workerConfig{
 		engine: engine.Config{
-			Plan: p.job.Plan, Harness: p.job.Harness, Slots: slots, Log: p.log, RecordLimits: p.users.limits,
+			Plan: p.job.Plan, Harness: p.job.Harness, Slots: slots, Log: p.log, RecordLimits: p.users.limits, Partitions: p.countPartitions,
 			Budget: limits.Budget, InboxLimit: policy.InboxLimit, BundleSize: p.opts.MaxBundleSize, SplitInterval: p.opts.CommitInterval,
 		},
 		commitInterval: p.opts.CommitInterval, clients: p.clients, client: p.client, topics: p.topics, disk: p.disk,
-		queue: queue, deaths: p.deaths, monitor: p.job.Monitor, exited: p.members.notify,
+		finders: newFinders(p.job.Plan, id), queue: queue, deaths: p.deaths, monitor: p.job.Monitor, exited: p.members.notify,
 		losses: &p.losses, worked: &p.worked, drained: &p.drained, migrations: &p.migrations,
 	}
 	s := &session{members: p.members, log: p.log, start: workers.start, workers: map[*lease]*worker{}, stopped: p.stopped}

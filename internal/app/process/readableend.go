@@ -13,11 +13,11 @@ import (
 // A consumer shows no position, so a slot knows that it has reached an end only by a record. A partition's very
 // last offset is always one, or a marker. But those before an open transaction may be aborted or compacted
 // away, and a slot that had to read up to there would wait for as long as that transaction stays open.
-func (f *feed) endAtRecords(ctx context.Context, extents []engine.Extent) error {
+func (f *feed) endAtRecords(ctx context.Context, found engine.TopicProbe) error {
 	var topic *scan.Topic
-	for number := range extents {
-		extent := &extents[number]
-		if extent.Unstable == 0 || !f.source.Owns(number) {
+	for number := range found.Partitions {
+		extent := &found.Partitions[number]
+		if extent.Unstable == 0 || !f.source.Owns(found.Name, number) {
 			continue
 		}
 		if topic == nil {
@@ -27,7 +27,7 @@ func (f *feed) endAtRecords(ctx context.Context, extents []engine.Extent) error 
 				return err
 			}
 			defer client.Close()
-			if topic, err = scan.Open(ctx, client, f.source.Read.Topic); err != nil {
+			if topic, err = scan.Open(ctx, client, found.Name); err != nil {
 				return err
 			}
 		}

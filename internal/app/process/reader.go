@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,16 +13,17 @@ import (
 	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
-// reader reads the committed records of some partitions of a topic, transaction
+// reader reads the committed records of some partitions, transaction
 // markers included, since only they show that the end has been reached.
 //
 // Each slot has its own clients. One that does not poll then fetches nothing,
 // and no slot's backlog stands in another's way.
 type reader struct {
 	client *kgo.Client
-	topic  string
-	limit  int // of a fetch
-	meter  *fetchMeter
+	// topic is the one that errors name. Of several, it is that of the last error.
+	topic string
+	limit int // of a fetch
+	meter *fetchMeter
 	// stableEnd is the last stable offset as of the latest fetch, for a reader of one partition.
 	stableEnd int64
 }
@@ -46,6 +48,7 @@ func (r *reader) poll(ctx context.Context) ([]*kgo.Record, error) {
 	fetches := r.client.PollFetches(ctx)
 	for _, failed := range fetches.Errors() {
 		if !errors.Is(failed.Err, errPostponed) {
+			r.topic = cmp.Or(failed.Topic, r.topic)
 			return nil, fromKafka(conn.TopicError(fmt.Sprintf("reading partition %d of", failed.Partition), r.topic, failed.Err))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 // runSessions returns the job's metrics if it has finished, and nil if ctx has stopped it.
 func (p *process) runSessions(ctx context.Context) (metric.Set, error) {
-	p.users.warnOfHidden(p.log)
+	p.users.warn(p.log)
 	retry := policy.NewRetry(policy.Limits{Budget: policy.EpochBudget(p.topics.Slots()), Timeout: p.opts.TransactionTimeout})
 	for {
 		commits, started := p.commits.Load(), time.Now()

@@ -16,7 +16,8 @@ import (
 // findResumeTopic creates the topic if the pipeline has a resumable step. Its position then goes to the group like a source's.
 func (p *process) findResumeTopic(ctx context.Context) (err error) {
 	if op, _ := p.job.Plan.Resumes(); op != nil {
-		p.users.local[op.ID], err = admin.EnsureResumeTopic(ctx, p.client, p.opts.ApplicationID, p.opts.ReplicationFactor)
+		p.users.local[op.ID] = true
+		_, err = admin.EnsureResumeTopic(ctx, p.client, p.opts.ApplicationID, p.opts.ReplicationFactor)
 	}
 	return err
 }
@@ -26,7 +27,7 @@ func (p *process) findResumeTopic(ctx context.Context) (err error) {
 func (c *workerConfig) announceEntries(ctx context.Context, slot *engine.Slot) error {
 	_, resumes := c.engine.Plan.Resumes()
 	for _, source := range slot.Sources() {
-		if source.Read.Resumes && source.Owns(spec.OrdersPartition) {
+		if source.Read.Resumes && source.Owns(source.Read.Topic, spec.OrdersPartition) {
 			return fromKafka(c.clients.publishCatalog(ctx, resumes.Catalog))
 		}
 	}

@@ -114,9 +114,13 @@ func (a *stoppedApp) move(app *seek.Application, req Seek) (all []seek.Move, err
 	if byOffset && slices.ContainsFunc(reads, func(r seek.Read) bool { return r.Topic != reads[0].Topic }) {
 		return nil, errors.New("an offset means something else in each topic: say which with --topic")
 	}
+	var gone []error
 	for _, r := range reads {
 		topic, own, err := a.findSource(r, req.Sources)
-		if err != nil {
+		if errors.Is(err, errNoSource) && r.Many {
+			gone = append(gone, err)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		client := a.client
@@ -138,24 +142,33 @@ func (a *stoppedApp) move(app *seek.Application, req Seek) (all []seek.Move, err
 			a.follow(app, topic, moves)
 		}
 	}
+	if len(gone) == len(reads) {
+		return nil, gone[0]
+	}
 	return all, nil
 }
+
+var errNoSource = errors.New("these brokers do not have the topic")
 
 // findSource knows a topic by its id, since another cluster may have one of the same name. It reports whether it is on the application's.
 func (a *stoppedApp) findSource(r seek.Read, other *kgo.Client) (_ conn.Topic, own bool, err error) {
 	ctx, cancel := context.WithTimeout(a.ctx, lookupTimeout)
 	defer cancel()
+	find := conn.FindTopic
+	if r.Many {
+		find = conn.LookUpTopic // Many may be gone, and each would be waited for.
+	}
 	for _, client := range []*kgo.Client{other, a.client} {
 		if client == nil {
 			continue
 		}
-		topic, err := conn.FindTopic(ctx, client, r.Topic)
+		topic, err := find(ctx, client, r.Topic)
 		if err == nil && topic.ID == r.TopicID || err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return topic, client == a.client || a.hasTopic(ctx, topic), err
 		}
 	}
-	return conn.Topic{}, false, fmt.Errorf("these brokers do not have the topic %s that step %q has read. If that is on another cluster, "+
-		"name it with --source-bootstrap-servers or --source-client-config; if it was deleted, its positions mean nothing, so use `weir app reset`", r.Topic, r.Step)
+	return conn.Topic{}, false, fmt.Errorf("%w %s that step %q has read. If that is on another cluster, "+
+		"name it with --source-bootstrap-servers or --source-client-config; if it was deleted, its positions mean nothing, so use `weir app reset`", errNoSource, r.Topic, r.Step)
 }
 
 func (a *stoppedApp) hasTopic(ctx context.Context, topic conn.Topic) bool {
@@ -165,11 +178,14 @@ func (a *stoppedApp) hasTopic(ctx context.Context, topic conn.Topic) bool {
 
 func extentsOf(ctx context.Context, client *kgo.Client, topic string, to seek.Target) (extents []seek.Extent, err error) {
 	read := &spec.Read{Topic: topic, StartTime: time.UnixMilli(int64(to.Time))}
-	probe, err := probeTopic(ctx, client, read, extras{atTime: to.Place == seek.AtTime, stableEnd: true})
-	for _, e := range probe.Partitions {
+	probe, err := probeTopics(ctx, client, read, soleTopic(client, topic), extras{atTime: to.Place == seek.AtTime, stableEnd: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range probe[0].Partitions {
 		extents = append(extents, seek.Extent{Start: e.Start, End: max(e.End-e.Unstable, e.Start), AtTime: e.AtTime})
 	}
-	return extents, err
+	return extents, nil
 }
 
 // follow has the group's offsets go with the positions. Each gets its partition's present leader

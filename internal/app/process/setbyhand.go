@@ -22,12 +22,10 @@ func findSetByHand(offsets map[int32]kadm.OffsetResponse) setByHand {
 	return found
 }
 
-// warn says which of them differ from the positions at which a slot goes on.
-func (s setByHand) warn(log *slog.Logger, topic string, positions []engine.Position) {
-	for _, at := range positions {
-		if offset, found := s[at.Partition]; found && offset != at.Offset {
-			log.Warn("ignoring an offset that another tool has set in the group; to move a position, stop the application and use `weir app seek`",
-				"topic", topic, "partition", at.Partition, "group_offset", offset, "position", at.Offset)
-		}
+// warn speaks if one of them differs from the position at which a slot goes on.
+func (s setByHand) warn(log *slog.Logger, at engine.Position) {
+	if offset, found := s[at.Partition]; found && offset != at.Offset {
+		log.Warn("ignoring an offset that another tool has set in the group; to move a position, stop the application and use `weir app seek`",
+			"topic", at.Topic, "partition", at.Partition, "group_offset", offset, "position", at.Offset)
 	}
 }

@@ -22,6 +22,7 @@ type sourceTimes struct {
 	topic  *scan.Topic
 }
 
+// restore takes the records of one topic.
 func (s *sourceTimes) restore(ctx context.Context, records []*kgo.Record) error {
 	var exact []*kgo.Record
 	for _, r := range records {
@@ -53,8 +54,8 @@ func (s *sourceTimes) fetch(ctx context.Context, r *kgo.Record) (_ []*kgo.Record
 		}
 		s.clients.closeWith(ctx, s.client)
 	}
-	if s.topic == nil || int(r.Partition) >= s.topic.Identity().Partitions {
-		if s.topic, err = scan.Open(ctx, s.client, s.read.Topic); err != nil {
+	if s.topic == nil || s.topic.Identity().Name != r.Topic || int(r.Partition) >= s.topic.Identity().Partitions {
+		if s.topic, err = scan.Open(ctx, s.client, r.Topic); err != nil {
 			return nil, err
 		}
 	}

@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/weirstream/weir/internal/app/admin"
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/scan"
-	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/plan"
 	"github.com/weirstream/weir/internal/status/monitor"
 	"github.com/weirstream/weir/internal/wire"
@@ -29,13 +29,13 @@ type surveyor struct {
 	applicationID string
 	plan          *plan.Plan
 	reads         []wire.TopicRead
-	// elsewhere has a client, with its step's own settings, for each topic that the runner's cannot see.
-	elsewhere map[string]*kgo.Client
+	// elsewhere has a client, with its step's own settings, for each source whose topics the runner's cannot see.
+	elsewhere map[*plan.Source]*kgo.Client
 }
 
 // keepSurveying tells the monitor until ctx ends.
 func (p *process) keepSurveying(ctx context.Context, reads []wire.TopicRead) {
-	s := surveyor{client: p.client, applicationID: p.opts.ApplicationID, plan: p.job.Plan, reads: reads, elsewhere: map[string]*kgo.Client{}}
+	s := surveyor{client: p.client, applicationID: p.opts.ApplicationID, plan: p.job.Plan, reads: reads, elsewhere: map[*plan.Source]*kgo.Client{}}
 	defer func() {
 		for _, client := range s.elsewhere {
 			client.Close()
@@ -87,51 +87,67 @@ func (s *surveyor) survey(ctx context.Context) (*monitor.Survey, error) {
 		}
 		survey.Sources = append(survey.Sources, surveyed)
 	}
-	for _, topic := range status.Unlisted {
-		spans, err := s.listElsewhere(ctx, topic)
-		if err != nil {
-			survey.Unlisted = append(survey.Unlisted, topic)
+	for _, name := range status.Unlisted {
+		topics, err := s.listElsewhere(ctx, name)
+		if err != nil || len(topics) == 0 {
+			survey.Unlisted = append(survey.Unlisted, name)
+			continue
 		}
-		for partition, span := range spans {
-			source := monitor.Source{Topic: topic, Partition: int32(partition), Slot: wire.SlotOfPartition(topic, partition, len(status.Slots))}
-			survey.Sources = append(survey.Sources, monitor.SurveyedSource{Source: source, End: span.End})
+		for _, topic := range slices.Sorted(maps.Keys(topics)) {
+			for partition, span := range topics[topic] {
+				source := monitor.Source{Topic: topic, Partition: int32(partition), Slot: wire.SlotOfPartition(topic, partition, len(status.Slots))}
+				survey.Sources = append(survey.Sources, monitor.SurveyedSource{Source: source, End: span.End})
+			}
 		}
 	}
 	return survey, nil
 }
 
-// listElsewhere gives up soon, so that another cluster's outage leaves the rest of the survey in time.
-func (s *surveyor) listElsewhere(ctx context.Context, topic string) ([]scan.Span, error) {
+// listElsewhere takes a topic's name or a pattern. It gives up soon, so that another cluster's outage leaves the rest of the survey in time.
+func (s *surveyor) listElsewhere(ctx context.Context, name string) (map[string][]scan.Span, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	client := s.elsewhere[topic]
-	if client == nil {
-		cluster, err := s.clusterOf(topic)
+	source, err := s.sourceOf(name)
+	if err != nil {
+		return nil, err
+	}
+	if s.elsewhere[source] == nil {
+		client, err := conn.Connect(ctx, source.Cluster)
+		if err != nil {
+			return nil, err
+		}
+		s.elsewhere[source] = client
+	}
+	client, topics := s.elsewhere[source], []conn.Topic{{Name: name}}
+	if source.Topics != nil && source.Topics.Pattern == name {
+		if topics, err = admin.Subscribed(ctx, client, s.applicationID, source.Topics); err != nil {
+			return nil, err
+		}
+	}
+	spans := map[string][]scan.Span{}
+	for _, t := range topics {
+		reader, err := scan.Open(ctx, client, t.Name)
 		if err == nil {
-			client, err = conn.Connect(ctx, cluster)
+			spans[t.Name], err = reader.Spans(ctx)
 		}
 		if err != nil {
 			return nil, err
 		}
-		s.elsewhere[topic] = client
 	}
-	reader, err := scan.Open(ctx, client, topic)
-	if err != nil {
-		return nil, err
-	}
-	return reader.Spans(ctx)
+	return spans, nil
 }
 
-// clusterOf fails for a name that is read on several, since a lag is known only by its topic's name.
-func (s *surveyor) clusterOf(topic string) (spec.Cluster, error) {
-	var all []spec.Cluster
+// sourceOf fails for a name that is read on several clusters, since a lag is known only by its topic's name.
+func (s *surveyor) sourceOf(name string) (*plan.Source, error) {
+	var all []*plan.Source
 	for _, op := range s.plan.Ops {
-		if source, isSource := op.Spec.(*plan.Source); isSource && source.Topic == topic && !source.Resumes {
-			all = append(all, source.Cluster)
+		source, isSource := op.Spec.(*plan.Source)
+		if isSource && !source.Resumes && (source.Reads(name) || source.Topics != nil && source.Topics.Pattern == name) {
+			all = append(all, source)
 		}
 	}
-	if all = slices.CompactFunc(all, func(a, b spec.Cluster) bool { return slices.Equal(a.Servers, b.Servers) }); len(all) != 1 {
-		return spec.Cluster{}, fmt.Errorf("topic %s is read on %d clusters", topic, len(all))
+	if all = slices.CompactFunc(all, func(a, b *plan.Source) bool { return slices.Equal(a.Cluster.Servers, b.Cluster.Servers) }); len(all) != 1 {
+		return nil, fmt.Errorf("topic %s is read on %d clusters", name, len(all))
 	}
 	return all[0], nil
 }

@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -22,8 +19,12 @@ import (
 
 // userTopics is what the process has found out about the topics that the pipeline reads and writes.
 type userTopics struct {
-	// local has, by operator, the source topics on the runner's own cluster, whose positions the group also gets.
-	local map[uint32]conn.Topic
+	// local has the operators that read on the runner's own cluster, whose positions the group also gets.
+	local map[uint32]bool
+	// denied has the topics whose positions the group has refused. Only the committer uses it.
+	denied map[string]bool
+	// awaited has the names and patterns, of reads of many, for which there was no topic at the start.
+	awaited []string
 	// sources has the operators that read a topic.
 	sources []*plan.Op
 	// hidden has the source topics that the runner's own credentials may not describe.
@@ -36,91 +37,28 @@ type userTopics struct {
 	batching *conn.Batching
 }
 
-// inspectUserTopics checks, before any work, that every source and sink can be reached.
-func inspectUserTopics(ctx context.Context, client *kgo.Client, runner clients, p *plan.Plan) (userTopics, error) {
-	found := userTopics{local: map[uint32]conn.Topic{}, limits: map[string]int{}, writers: map[string][]string{}, batching: new(conn.Batching)}
-	for _, op := range p.Ops {
-		var t conn.Topic
-		var local bool
-		var err error
-		switch step := op.Spec.(type) {
-		case *plan.Source:
-			found.sources = append(found.sources, op)
-			if step.Resumes {
-				continue // That topic is the runner's own.
-			}
-			if t, local, err = inspectTopic(ctx, client, runner.applicationID, step.Cluster, step.Topic); local {
-				found.local[op.ID] = t
-			} else if t.Name != "" && errors.Is(err, kerr.TopicAuthorizationFailed) {
-				// The step's own credentials have described the topic, and only the runner's were denied.
-				found.hidden, err = append(found.hidden, step.Topic), nil
-			}
-		case *plan.Sink:
-			t, local, err = inspectTopic(ctx, client, runner.applicationID, step.Cluster, step.Topic)
-			found.limits[step.Topic] = t.MaxMessageBytes
-			found.writers[step.Topic] = append(found.writers[step.Topic], strconv.Quote(op.Step))
-			found.batching.Add(t, t.MaxMessageBytes)
-			if err == nil && !local {
-				err = fmt.Errorf("topic %s is on the cluster at %v, and the runner's transactions cannot reach beyond its own at %v; "+
-					"run on that cluster (--weir_bootstrap_servers), or accept duplicates with kafkaio.AtLeastOnce", step.Topic, step.Cluster, runner.cluster)
-			}
-		}
-		if err != nil {
-			return found, fmt.Errorf("step %q: %w", op.Step, err)
-		}
-	}
-	return found, nil
-}
-
-// inspectTopic describes a topic with the credentials of its step, and tells whether the runner's own client sees the same one.
-func inspectTopic(ctx context.Context, own *kgo.Client, applicationID string, cluster spec.Cluster, name string) (t conn.Topic, local bool, err error) {
-	if name == admin.ShuffleTopic(applicationID) || name == admin.StateTopic(applicationID) {
-		return t, false, fmt.Errorf("topic %s is one of the application's internal topics; use another application id", name)
-	}
-	client, err := conn.Connect(ctx, cluster)
-	if err != nil {
-		return t, false, err
-	}
-	defer client.Close()
-	if t, err = conn.DescribeTopic(ctx, client, name); err != nil {
-		return t, false, err
-	}
-	theirs, err := kadm.NewClient(client).BrokerMetadata(ctx)
-	if err != nil {
-		return t, false, err
-	}
-	ours, err := kadm.NewClient(own).BrokerMetadata(ctx)
-	if err != nil || ours.Cluster != theirs.Cluster {
-		return t, false, err
-	}
-	// Cluster ids are chosen by people, and may be the same twice. A topic's id is random.
-	same, err := conn.FindTopic(ctx, own, name)
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return t, false, nil
-	} else if err != nil {
-		return t, false, fmt.Errorf("topic %s, with the runner's credentials: %w", name, err)
-	}
-	return t, same.ID == t.ID, nil
-}
-
 // reads describes the source topics, each once. It is never nil.
 func (u userTopics) reads() []wire.TopicRead {
-	all := []wire.TopicRead{}
+	all, places := []wire.TopicRead{}, map[string]int{}
 	for _, op := range u.sources {
 		source := op.Spec.(*plan.Source)
-		_, local := u.local[op.ID]
-		read := wire.TopicRead{Topic: source.Topic, Earliest: source.Start == spec.Earliest, Elsewhere: !local}
-		// Of two reads of one topic, the one that starts first has the lag that matters.
-		if i := slices.IndexFunc(all, func(other wire.TopicRead) bool { return other.Topic == read.Topic }); i < 0 {
-			all = append(all, read)
-		} else {
-			all[i].Earliest, all[i].Elsewhere = all[i].Earliest || read.Earliest, all[i].Elsewhere || read.Elsewhere
+		for _, read := range admin.ReadsOf(source.Topic, source.Topics, wire.TopicRead{Earliest: source.Start == spec.Earliest}) {
+			read.Elsewhere = !u.local[op.ID] || u.denied[read.Topic]
+			// Of two reads of one topic, the one that starts first has the lag that matters.
+			if i, known := places[read.Topic]; known && (read.Matching == nil || all[i].Matching != nil && all[i].Matching.Except == read.Matching.Except) {
+				all[i].Earliest, all[i].Elsewhere = all[i].Earliest || read.Earliest, all[i].Elsewhere || read.Elsewhere
+			} else {
+				places[read.Topic], all = len(all), append(all, read)
+			}
 		}
 	}
 	return all
 }
 
-func (u userTopics) warnOfHidden(log *slog.Logger) {
+func (u userTopics) warn(log *slog.Logger) {
+	for _, topic := range u.awaited {
+		log.Warn("there is no such topic yet, or none that the read's principal may describe", "topic", topic)
+	}
 	for _, topic := range u.hidden {
 		log.Warn("lag tools will not see how far a topic has been read; for that, give the runner's principal Read on it and restart", "topic", topic)
 	}
@@ -132,13 +70,10 @@ func (u userTopics) partitioner() kgo.Partitioner {
 	return kgo.BasicConsistentPartitioner(func(topic string) func(*kgo.Record, int) int {
 		_, isUsers := u.limits[topic]
 		return func(r *kgo.Record, partitions int) int {
-			switch {
-			case !isUsers:
+			if !isUsers {
 				return int(r.Partition)
-			case r.Key == nil:
-				return int(r.Partition) % partitions
 			}
-			return conn.PartitionOf(r, partitions)
+			return conn.PartitionInLane(r, partitions)
 		}
 	})
 }
@@ -166,6 +101,17 @@ func (u userTopics) explain(r *conn.Refusal) error {
 		return fmt.Errorf("%s: %w", place, r.Explain(internalRemedies))
 	}
 	return fmt.Errorf("step %s: %s: %w", strings.Join(steps, " or "), place, r.Explain(conn.WriteRemedies))
+}
+
+// countPartitions is for a sink whose records choose theirs.
+func (p *process) countPartitions(topic string) (int, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+	defer cancel()
+	t, err := conn.FindTopic(ctx, p.client, topic)
+	if err != nil {
+		return 0, fromKafka(conn.TopicError("describing", topic, err))
+	}
+	return t.Partitions, nil
 }
 
 // checkSinks tells a topic that has gone from a failure that a retry may overcome.

@@ -34,6 +34,7 @@ type workerConfig struct {
 	disk    *state.Disk
 	queue   *commitQueue
 	deaths  *deathWatch
+	finders map[uint32]*finder
 
 	monitor    *monitor.Monitor
 	losses     *losses
@@ -184,7 +185,7 @@ func (s *slotRun) runSlot(ctx, leaving context.Context, slot *engine.Slot, view 
 	if err != nil {
 		return err
 	}
-	in, err := startIntake(ctx, slot, inbox, s.config.clients)
+	in, err := startIntake(ctx, slot, inbox, s.config.clients, s.config.finders)
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ type StepConfig struct {
 	Outage  *OutagePolicy `json:",omitzero"`
 
 	Concurrency Concurrency `json:",omitzero"`
+	Headers     *Headers    `json:",omitempty"`
 
 	// Resume is nil unless the step can be resumed. All its parts share the entry, which the runner completes.
 	Resume *resume.Entry `json:",omitempty"`

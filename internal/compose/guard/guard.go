@@ -53,6 +53,7 @@ type Guard struct {
 	setbacks setbacks
 	owner    Owner
 	outage   outage
+	headers  *Headers
 
 	again     bool                           // see Again
 	overruled error                          // see Overrule
@@ -74,7 +75,7 @@ func (g *Guard) Again(again bool) { g.again = again }
 // Setup prepares the guard for fn, which a retry calls again with the same
 // element.
 func (g *Guard) Setup(config StepConfig, fn Function) (err error) {
-	g.name, g.process, g.retry = config.Name, fn.Process, config.Retry
+	g.name, g.process, g.retry, g.headers = config.Name, fn.Process, config.Retry, config.Headers
 	if fn.In.Kind() != reflect.Interface {
 		g.in = fn.In
 	}
@@ -111,6 +112,9 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {
 			return nil, stop
 		}
+	}
+	if g.headers != nil {
+		g.addHeaders(origin, g.outputs)
 	}
 	if g.carrier != nil {
 		if err := g.carrier.Accept(origin, g.outputs); err != nil {

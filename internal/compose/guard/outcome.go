@@ -64,6 +64,9 @@ func (g *Guard) Settle(ctx context.Context, origin beam.X, in beam.T, o Outcome,
 		fail(g.reporter.Report(ctx, origin, in, o.Err))
 		return false, nil
 	}
+	if o.Err == nil && g.headers != nil {
+		g.addHeaders(origin, o.Outputs)
+	}
 	if o.Err == nil && g.carrier != nil {
 		o.Err = g.carrier.Accept(origin, o.Outputs)
 	}

@@ -127,7 +127,7 @@ func kindOf(step wire.Step) string {
 		return "aggregate"
 	case step.IsTable():
 		return "table"
-	case step.Topic() != "":
+	case step.IsRead():
 		return "Kafka read"
 	}
 	return cmp.Or(step.Cells[kindCell], step.Kind)

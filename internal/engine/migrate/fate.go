@@ -176,7 +176,8 @@ func advice(name, what, rename string) string {
 func (a *assessor) likelyRename(m wire.Manifest, gone string) string {
 	old, candidates := StepOf(gone), []string(nil)
 	for name, op := range a.operators {
-		if _, known := m.Steps[name]; !known && op.Kind == m.Steps[gone].Kind && strings.HasSuffix(name, gone[len(old):]) {
+		alike := op.Kind == m.Steps[gone].Kind || becomesMany(m.Steps[gone], op.Step)
+		if _, known := m.Steps[name]; !known && alike && strings.HasSuffix(name, gone[len(old):]) {
 			candidates = append(candidates, StepOf(name))
 		}
 	}
@@ -196,7 +197,7 @@ func (a *assessor) compare(f *fates, op *operator, step string) (found []differe
 	switch {
 	case strings.Contains(was.Kind, tableKind) && strings.Contains(now.Kind, tableKind):
 		return nil, a.compareTable(f, op, step)
-	case was.Kind != now.Kind:
+	case was.Kind != now.Kind && !becomesMany(was, now):
 		return nil, fmt.Sprintf("%q was a %s and is now a %s", step, was.Kind, now.Kind)
 	case was.Windowing != now.Windowing:
 		return nil, fmt.Sprintf("the windowing of %q was %s and is now %s", step, was.Windowing, now.Windowing)

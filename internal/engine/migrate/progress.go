@@ -39,9 +39,19 @@ func (r *rewrite) putProgress(op *targetOp, slot int, marks, note []byte) {
 
 func (r *rewrite) keepProgress(op *targetOp) error {
 	for i, slot := range r.old {
-		if old := slot.byTarget[op.Name]; old != nil {
-			r.putProgress(op, i, slot.marks[old.id], slot.notes[old.id])
+		old := slot.byTarget[op.Name]
+		if old == nil {
+			continue
 		}
+		note := slot.notes[old.id]
+		if op.Topics != nil && note != nil { // It may have been a read of one topic.
+			read, err := slot.readOf(op)
+			if err != nil {
+				return err
+			}
+			note = read.Append(nil)
+		}
+		r.putProgress(op, i, slot.marks[old.id], note)
 	}
 	return nil
 }
@@ -103,40 +113,6 @@ func (r *rewrite) homeOf(op *targetOp) *oldSlot {
 		}
 	}
 	return r.old[0]
-}
-
-// mixPartitions gives each source partition to its new slot.
-func (r *rewrite) mixPartitions(op *targetOp, lowest window.Time) error {
-	source, all, started := op.Spec.(*plan.Source), wire.KafkaRead{Vacant: min(lowest, window.Global.Last())}, false
-	reads := make([]wire.KafkaRead, len(r.old))
-	for i, slot := range r.old {
-		if note := slot.noteOf(op); note != nil {
-			var err error
-			if reads[i], err = wire.ParseKafkaRead(note); err != nil {
-				return err
-			}
-			all.TopicID, started = reads[i].TopicID, true
-			all.Partitions = append(all.Partitions, make([]*wire.Partition, max(len(reads[i].Partitions)-len(all.Partitions), 0))...)
-		}
-	}
-	for number := range all.Partitions {
-		if owner := reads[wire.SlotOfPartition(source.Topic, number, len(r.old))]; number < len(owner.Partitions) {
-			all.Partitions[number] = owner.Partitions[number]
-		} else if !source.Bounded { // Its slot has not seen it yet, and would read it from its start.
-			all.Partitions[number] = &wire.Partition{Watermark: all.Vacant, Earliest: true}
-		}
-	}
-	for i := 0; i < len(r.slots) && started; i++ {
-		share := all
-		share.Partitions = make([]*wire.Partition, len(all.Partitions))
-		for number, p := range all.Partitions {
-			if wire.SlotOfPartition(source.Topic, number, len(r.slots)) == i {
-				share.Partitions[number] = p
-			}
-		}
-		r.putProgress(op, i, marksAt(lowest, lowest), share.Append(nil))
-	}
-	return nil
 }
 
 // markLoading makes a lookup park its elements until its table is loaded, if any of them could come before a row that they need.

@@ -176,21 +176,6 @@ func (m *Migration) Positions() (positions []int64) {
 	return positions
 }
 
-// UnreadTopics lists those that a source has read, and that none of the target's reads.
-func (m *Migration) UnreadTopics() []string {
-	topics := map[string]bool{}
-	for _, slot := range m.old {
-		for _, step := range slot.manifest.Steps {
-			topics[step.Topic()] = true
-		}
-	}
-	for _, step := range m.target.Manifest.Steps {
-		delete(topics, step.Topic())
-	}
-	delete(topics, "")
-	return slices.Sorted(maps.Keys(topics))
-}
-
 // noteOf returns what the slot has stored under the wire.OperatorKey of the operator that becomes op, or nil.
 func (s *oldSlot) noteOf(op *targetOp) []byte {
 	if old := s.byTarget[op.Name]; old != nil {

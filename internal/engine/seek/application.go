@@ -111,9 +111,9 @@ func (a *Application) load(s *slot, store migrate.Store, slots int) error {
 			return err
 		})
 		switch {
-		case step.Topic() != "":
+		case step.IsRead():
 			take(operatorKey(name), func(value []byte) error {
-				read, err := wire.ParseKafkaRead(value)
+				read, err := wire.ParseKafkaRead(value, step.Topic())
 				s.reads[name] = &read
 				return err
 			})

@@ -56,9 +56,11 @@ func (a *Application) lowerEntries(s *slot) {
 	}
 	for _, read := range s.reads {
 		read.Vacant = a.lowerTime(read.Vacant)
-		for _, p := range read.Partitions {
-			if p != nil {
-				p.Watermark = a.lowerTime(withoutClaim(p.Watermark))
+		for _, t := range read.Topics {
+			for _, p := range t.Partitions {
+				if p != nil {
+					p.Watermark = a.lowerTime(withoutClaim(p.Watermark))
+				}
 			}
 		}
 	}

@@ -59,8 +59,8 @@ func (a *Application) Move(r Read, partitions []int, extents []Extent, to Target
 		case !named && len(partitions) > 0:
 		case read == nil:
 			return nil, notBegun(r)
-		case number < len(read.Partitions) && read.Partitions[number] != nil:
-			move, err := s.move(Move{Read: r, Partition: number}, read.Partitions[number], extent, to)
+		case read.Share(r.Topic, r.TopicID).Partition(number) != nil:
+			move, err := s.move(Move{Read: r, Partition: number}, read.Share(r.Topic, r.TopicID).Partitions[number], extent, to)
 			if err != nil {
 				return nil, fmt.Errorf("topic %s, partition %d: %w", r.Topic, number, err)
 			}
@@ -79,7 +79,14 @@ func (a *Application) addPartitions(r Read, extents []Extent) {
 		if read == nil {
 			continue
 		}
-		for number := len(read.Partitions); number < len(extents); number++ {
+		share := read.Share(r.Topic, r.TopicID)
+		if share == nil && !read.Many {
+			continue
+		} else if share == nil {
+			share = &wire.TopicShare{Name: r.Topic, ID: r.TopicID}
+			read.Topics = append(read.Topics, share)
+		}
+		for number := len(share.Partitions); number < len(extents); number++ {
 			var p *wire.Partition
 			if wire.SlotOfPartition(r.Topic, number, len(a.slots)) == i {
 				p = &wire.Partition{Position: extents[number].Start, Earliest: true, Watermark: read.Vacant}
@@ -87,7 +94,7 @@ func (a *Application) addPartitions(r Read, extents []Extent) {
 			if p != nil && !r.Table {
 				p.Watermark = max(read.Vacant, s.outMark(r.Step).Time)
 			}
-			read.Partitions = append(read.Partitions, p)
+			share.Partitions = append(share.Partitions, p)
 		}
 	}
 }

@@ -18,11 +18,13 @@ type Selection struct {
 	Partitions    []int
 }
 
-// Read is a step that reads a topic.
+// Read is a step's reading of one topic.
 type Read struct {
 	Step, Topic    string
 	Table, Bounded bool
-	TopicID        [16]byte
+	// Many is set if the step has other topics too, and does without one that is gone.
+	Many    bool
+	TopicID [16]byte
 }
 
 // Select finds the reads. It refuses a name that is none's, and a read that has not begun.
@@ -48,7 +50,9 @@ func (a *Application) Select(sel Selection) ([]Read, error) {
 		if begun < 0 {
 			return nil, notBegun(r)
 		}
-		r.TopicID = a.slots[begun].reads[r.Step].TopicID
+		if !r.Many {
+			r.TopicID = a.slots[begun].reads[r.Step].Topics[0].ID
+		}
 		selected = append(selected, r)
 	}
 	if len(selected) == 0 {
@@ -63,16 +67,32 @@ func notBegun(r Read) error {
 
 func (a *Application) reads() (all []Read) {
 	for _, name := range slices.Sorted(maps.Keys(a.steps)) {
-		if step := a.steps[name]; step.Topic() != "" && name != plan.ResumeStep {
+		if step := a.steps[name]; step.Topics != nil {
+			all = append(all, a.readsOfMany(name, step)...)
+		} else if step.IsRead() && name != plan.ResumeStep {
 			all = append(all, Read{Step: name, Topic: step.Topic(), Table: step.IsTable(), Bounded: step.IsBounded()})
 		}
 	}
 	return all
 }
 
+// readsOfMany has the topics in which some slot has a position, and which the step still names.
+func (a *Application) readsOfMany(name string, step wire.Step) []Read {
+	found := map[Read]bool{}
+	for _, s := range a.slots {
+		if read := s.reads[name]; read != nil {
+			for _, t := range read.Topics {
+				found[Read{Step: name, Topic: t.Name, TopicID: t.ID, Bounded: step.IsBounded(), Many: true}] = true
+			}
+		}
+	}
+	all := slices.SortedFunc(maps.Keys(found), func(a, b Read) int { return strings.Compare(a.Topic, b.Topic) })
+	return slices.DeleteFunc(all, func(r Read) bool { return !step.Reads(r.Topic) })
+}
+
 func listReads(all []Read) string {
 	if len(all) == 0 {
-		return "it has no kafkaio.Read"
+		return "it has no kafkaio.Read, or has yet to find a topic"
 	}
 	var texts []string
 	for _, r := range all {
@@ -89,11 +109,8 @@ func listReads(all []Read) string {
 func (a *Application) GroupOffset(r Read, partition int) (offset int64, slot int) {
 	slot, offset = wire.SlotOfPartition(r.Topic, partition, len(a.slots)), -1
 	for name, read := range a.slots[slot].reads {
-		if a.steps[name].Topic() != r.Topic || read.TopicID != r.TopicID || partition >= len(read.Partitions) || read.Partitions[partition] == nil {
-			continue
-		}
-		if at := read.Partitions[partition].Position; offset < 0 || at < offset {
-			offset = at
+		if p := read.Share(r.Topic, r.TopicID).Partition(partition); p != nil && a.steps[name].Reads(r.Topic) && (offset < 0 || p.Position < offset) {
+			offset = p.Position
 		}
 	}
 	return offset, slot

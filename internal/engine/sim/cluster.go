@@ -91,8 +91,11 @@ func New(cfg Config) *Cluster {
 		c.replicas = append(c.replicas, newReplica(c, i))
 	}
 	c.partitions = c.replicas
+	later := map[string]bool{}
 	for _, a := range cfg.Input {
-		c.Topic(a.Topic, int(a.Partition)+1)
+		if later[a.Topic] = later[a.Topic] || a.Creates > 0; !later[a.Topic] {
+			c.Topic(a.Topic, int(a.Partition)+1)
+		}
 	}
 	return c
 }

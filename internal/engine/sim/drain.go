@@ -113,7 +113,7 @@ func (m *Manual) waitingFor(r *replica, f *feed) (events []event) {
 		events = append(events, event{raises[0].rank, r, f, nil})
 	}
 	for i, at := range f.open {
-		if unread := m.ranks[topicPartition{f.topic.Name, at.Partition}][at.Offset:]; len(unread) > 0 && !f.Finished(at.Partition) {
+		if unread := m.ranks[topicPartition{at.Topic, at.Partition}][at.Offset:]; len(unread) > 0 && !f.Finished(at.Topic, at.Partition) {
 			events = append(events, event{unread[0], r, f, &f.open[i]})
 		}
 	}
@@ -124,7 +124,7 @@ func (m *Manual) deliver(e event) error {
 	if e.at == nil {
 		m.raiseNext(e.replica, e.feed)
 	} else {
-		record := e.feed.topic.Partitions[e.at.Partition][e.at.Offset]
+		record := m.cluster.topics[e.at.Topic].Partitions[e.at.Partition][e.at.Offset]
 		e.at.Offset++
 		if err := e.feed.Consume(&record, m.cluster.Now); err != nil {
 			return err

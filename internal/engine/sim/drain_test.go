@@ -61,9 +61,9 @@ func readOf(t *testing.T, c *sim.Cluster, input []sim.Arrival) (read []sim.Arriv
 			if value == nil {
 				continue
 			}
-			stored, err := wire.ParseKafkaRead(value)
+			stored, err := wire.ParseKafkaRead(value, source.Topic)
 			must(t, err)
-			for number, p := range stored.Partitions {
+			for number, p := range stored.Topics[0].Partitions {
 				if p != nil {
 					left[partition{source.Topic, int32(number)}] = p.Position
 				}

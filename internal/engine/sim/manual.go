@@ -16,7 +16,7 @@ type Broker interface {
 	// RecordLimit is every topic's max.message.bytes.
 	RecordLimit() int
 	// Accept completes a record that a sink has written in the given lane, by setting its Partition and Timestamp, or refuses it.
-	Accept(topic string, lane int, r *spec.Record) error
+	Accept(topic string, lane spec.Lane, r *spec.Record) error
 }
 
 // Manual is a cluster that is driven by hand, with no seed and no faults. It takes one
@@ -55,12 +55,23 @@ func NewManual(cfg Config, broker Broker, now window.Time) *Manual {
 	return m
 }
 
-func (m *Manual) topic(name string) *Topic { return m.cluster.Topic(name, m.broker.Partitions(name)) }
+func (m *Manual) topic(name string) *Topic {
+	if m.cluster.topics[name] == nil {
+		for _, r := range m.cluster.replicas {
+			for _, f := range r.feeds {
+				f.Announce()
+			}
+		}
+	}
+	return m.cluster.Topic(name, m.broker.Partitions(name))
+}
 
 func (m *Manual) createSourceTopics() {
 	for _, op := range m.cluster.Config.Plan.Ops {
 		if source, ok := op.Spec.(*plan.Source); ok {
-			m.topic(source.Topic)
+			for _, name := range source.Named() {
+				m.topic(name)
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
@@ -47,7 +48,7 @@ func depthOf(p *plan.Plan, op *plan.Op, known map[*plan.Op]int) int {
 	}
 	if source, ok := op.Spec.(*plan.Source); ok {
 		for _, other := range p.Ops {
-			if sink, ok := other.Spec.(*plan.Sink); ok && sink.Topic == source.Topic {
+			if sink, ok := other.Spec.(*plan.Sink); ok && slices.ContainsFunc(sink.Targets(), source.Reads) {
 				depth = max(depth, depthOf(p, other, known)+1)
 			}
 		}

@@ -118,7 +118,7 @@ func (r *replica) start(ctx context.Context) error {
 	r.open = &effects{}
 	r.slot, err = engine.Open(ctx, engine.Config{
 		Plan: cfg.Plan, Slot: r.index, Slots: cfg.Slots, State: view, Outbox: r, Harness: cfg.Harness, Log: cfg.Log, TimerTime: cfg.TimerTime,
-		Budget: cfg.Budget, BundleSize: cfg.BundleSize, InboxLimit: cfg.InboxLimit, RecordLimits: r.cluster.recordLimits(),
+		Budget: cfg.Budget, BundleSize: cfg.BundleSize, InboxLimit: cfg.InboxLimit, RecordLimits: r.cluster.recordLimits(), Partitions: r.cluster.countPartitions,
 	})
 	if err != nil {
 		return err
@@ -131,7 +131,11 @@ func (r *replica) start(ctx context.Context) error {
 	}
 	r.feeds, r.reached, r.metrics = nil, r.progress, maps.Clone(r.slot.Metrics())
 	for _, source := range r.slot.Sources() {
-		r.feeds = append(r.feeds, &feed{Source: source, topic: r.cluster.Topic(source.Read.Topic, 1)})
+		f, err := r.cluster.newFeed(source)
+		if err != nil {
+			return err
+		}
+		r.feeds = append(r.feeds, f)
 	}
 	r.result, _ = r.slot.Result()
 	return nil

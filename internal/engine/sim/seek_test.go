@@ -156,10 +156,10 @@ func latestMarks(t *testing.T, s sim.Snapshot) map[string]window.Time {
 			if step.IsShuffle() {
 				stored["senders"] = own
 			} else if step.Topic() != "" && own != nil {
-				read, err := wire.ParseKafkaRead(own)
+				read, err := wire.ParseKafkaRead(own, step.Topic())
 				must(t, err)
 				note("vacant", read.Vacant)
-				for _, p := range read.Partitions {
+				for _, p := range read.Topics[0].Partitions {
 					if p != nil {
 						note("partitions", p.Watermark)
 					}

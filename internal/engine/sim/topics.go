@@ -2,7 +2,9 @@ package sim
 
 import (
 	"bytes"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -39,24 +41,26 @@ func (t *Topic) Append(partition int, r spec.Record) {
 type Arrival struct {
 	At window.Time
 	spec.Record
+	// Creates, if not 0, is the number of partitions with which the topic is created then. It does not exist before.
+	Creates int
 }
 
 func (c *Cluster) setClock(now window.Time) {
 	for c.Now = now; len(c.Config.Input) > 0 && c.Config.Input[0].At <= now; c.Config.Input = c.Config.Input[1:] {
 		a := c.Config.Input[0]
-		c.topics[a.Topic].Append(int(a.Partition), a.Record)
+		c.Topic(a.Topic, a.Creates).Append(int(a.Partition), a.Record)
 		c.disturbed = max(c.disturbed, now)
 	}
 }
 
 type written struct {
 	topic  string
-	lane   int
+	lane   spec.Lane
 	record []byte
 }
 
 // Write implements engine.Outbox.
-func (r *replica) Write(topic string, lane int, record []byte) {
+func (r *replica) Write(topic string, lane spec.Lane, record []byte) {
 	r.open.writes = append(r.open.writes, written{topic, lane, bytes.Clone(record)})
 }
 
@@ -70,7 +74,8 @@ func (c *Cluster) commitWrites(writes []written) error {
 			return err
 		}
 		t := c.Topic(w.topic, 1)
-		t.Append(w.lane%len(t.Partitions), record)
+		partition, _ := w.lane.Partition(false, len(t.Partitions))
+		t.Append(partition, record)
 	}
 	return nil
 }
@@ -82,32 +87,41 @@ func (c *Cluster) recordLimits() map[string]int {
 	}
 	for _, op := range c.Config.Plan.Ops {
 		if sink, ok := op.Spec.(*plan.Sink); ok {
-			limits[sink.Topic] = limit
+			for _, topic := range sink.Targets() {
+				limits[topic] = limit
+			}
 		}
 	}
 	return limits
 }
 
+func (c *Cluster) countPartitions(topic string) (int, error) {
+	if c.manual != nil {
+		return c.manual.broker.Partitions(topic), nil
+	}
+	return len(c.Topic(topic, 1).Partitions), nil
+}
+
 // feed is the reader of one source in one slot.
 type feed struct {
 	*engine.Source
-	topic *Topic
+	reads func(topic string) bool
 	open  []engine.Position
 	// answer is a probe's result on its way. It grows stale there, as a real one does.
 	answer *engine.Probe
 }
 
 // fetch returns the records that have reached the slot from a position on.
-func (r *replica) fetch(f *feed, at engine.Position) []spec.Record {
+func (r *replica) fetch(at engine.Position) []spec.Record {
 	if r.cluster.manual != nil || r.cluster.slowUntil[at.Partition] > r.cluster.Now {
 		return nil
 	}
-	return f.topic.Partitions[at.Partition][at.Offset:]
+	return r.cluster.topics[at.Topic].Partitions[at.Partition][at.Offset:]
 }
 
 func (r *replica) canRead(f *feed) bool {
 	for _, at := range f.open {
-		if len(r.fetch(f, at)) > 0 && !f.Finished(at.Partition) {
+		if len(r.fetch(at)) > 0 && !f.Finished(at.Topic, at.Partition) {
 			return true
 		}
 	}
@@ -125,7 +139,7 @@ func (r *replica) read(f *feed, limit func() int) error {
 	}
 	for i := range f.open {
 		at := &f.open[i]
-		records := r.fetch(f, *at)
+		records := r.fetch(*at)
 		for _, record := range records[:min(len(records), limit())] {
 			if r.slot.Paused() || r.slot.Full() || !f.Takes() {
 				return nil
@@ -140,14 +154,36 @@ func (r *replica) read(f *feed, limit func() int) error {
 }
 
 func (r *replica) probe(f *feed) {
-	if wanted, atTime := f.StartProbe(r.cluster.Now); wanted {
-		f.answer = &engine.Probe{}
-		for _, records := range f.topic.Partitions {
+	wanted, atTime := f.StartProbe(r.cluster.Now)
+	if !wanted {
+		return
+	}
+	f.answer = &engine.Probe{}
+	for _, name := range slices.Sorted(maps.Keys(r.cluster.topics)) {
+		if !f.reads(name) || !f.Wants(name, len(r.cluster.topics[name].Partitions)) {
+			continue
+		}
+		found := engine.TopicProbe{Name: name}
+		for _, records := range r.cluster.topics[name].Partitions {
 			extent := engine.Extent{End: int64(len(records))}
 			for atTime && extent.AtTime < extent.End && records[extent.AtTime].Timestamp < f.Read.StartTime.UnixMilli() {
 				extent.AtTime++
 			}
-			f.answer.Partitions = append(f.answer.Partitions, extent)
+			found.Partitions = append(found.Partitions, extent)
 		}
+		*f.answer = append(*f.answer, found)
 	}
+}
+
+func (c *Cluster) newFeed(source *engine.Source) (f *feed, err error) {
+	f = &feed{Source: source, reads: source.Read.Reads}
+	if many := source.Read.Topics; many != nil {
+		f.reads, err = many.Matcher()
+	} else {
+		c.Topic(source.Read.Topic, 1)
+	}
+	if c.manual != nil {
+		source.Announce()
+	}
+	return f, err
 }

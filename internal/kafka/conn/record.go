@@ -22,6 +22,14 @@ func Partition(key []byte, partitions int) int {
 // PartitionOf is Partition for a record that has a key, and does not allocate.
 func PartitionOf(r *kgo.Record, partitions int) int { return javaHash.Partition(r, partitions) }
 
+// PartitionInLane returns the partition of a record whose Partition is its spec.Lane.
+func PartitionInLane(r *kgo.Record, partitions int) int {
+	if partition, decided := spec.Lane(r.Partition).Partition(r.Key != nil, partitions); decided {
+		return partition
+	}
+	return PartitionOf(r, partitions)
+}
+
 // FromKgo fills to, whose key and values then alias those of from.
 func FromKgo(from *kgo.Record, to *spec.Record) {
 	*to = spec.Record{

@@ -22,5 +22,8 @@ var Origin any
 // RecordCoder names the encoding of that origin in a failure.
 const RecordCoder = resume.RecordCoder
 
-// AskRules is the function with which package dlq learns a topic's Rules from a kafkaio.Cluster. Package kafkaio sets it likewise.
+// AskRules is the function with which package dlq learns some topics' Rules from a kafkaio.Cluster. Package kafkaio sets it likewise.
 var AskRules any
+
+// ChoosesPartition is the function with which package dlq learns whether some kafkaio.WriteOptions have ToPartition. Package kafkaio sets it likewise.
+var ChoosesPartition any

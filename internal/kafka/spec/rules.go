@@ -15,6 +15,8 @@ type Rules struct {
 	Size int
 	// NeedsKey is set if the topic refuses a null key.
 	NeedsKey bool
+	// Partitions is their number.
+	Partitions int
 
 	ahead, behind timeBound
 	// recompresses is set if the broker may build each batch anew, which it cannot do with a negative timestamp.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // Cluster says how to reach Kafka.
@@ -34,11 +35,13 @@ const (
 	AtTime
 )
 
-// Read is the settings of a kafkaio.Read, with its defaults filled in.
+// Read is the settings of a kafkaio.Read or its like, with its defaults filled in.
 type Read struct {
 	Cluster Cluster
-	Topic   string
-	Start   Start
+	// Topic is empty in a read of many, which has Topics.
+	Topic  string
+	Topics *wire.TopicSet
+	Start  Start
 	// StartTime is the least record timestamp, if Start is AtTime.
 	StartTime time.Time
 	// Bounded ends the read at the offsets that the partitions had when it started.
@@ -64,6 +67,27 @@ type Read struct {
 	SkipDeleted bool
 }
 
+// Reads reports whether the read has a topic, or would if there were one of that name.
+func (r *Read) Reads(topic string) bool {
+	return r.Topic == topic || r.Topics != nil && r.Topics.Has(topic)
+}
+
+// Named returns the topics that the read has by name.
+func (r *Read) Named() []string {
+	if r.Topics != nil {
+		return r.Topics.Names
+	}
+	return []string{r.Topic}
+}
+
+// Subject names the topics, as in "topic orders".
+func (r *Read) Subject() string {
+	if r.Topics != nil {
+		return "the topics " + r.Topics.String()
+	}
+	return "topic " + r.Topic
+}
+
 // Rules says how the read's event times move its watermarks.
 func (r *Read) Rules() watermark.Rules {
 	return watermark.Rules{
@@ -74,18 +98,5 @@ func (r *Read) Rules() watermark.Rules {
 	}
 }
 
-// Write is the settings of a kafkaio.Write.
-type Write struct {
-	Cluster Cluster
-	Topic   string
-	// AtLeastOnce keeps the write out of the runner's transactions: its DoFn runs like any other.
-	AtLeastOnce bool
-	// DeadLetters is set if it is that of a dlq.Write.
-	DeadLetters bool
-}
-
 // Reader is a splittable DoFn on an Impulse, with one output of records, that the runner replaces with a source of its own.
 type Reader interface{ WeirRead() Read }
-
-// Writer is a DoFn on records, with no output, that the runner replaces with a sink of its own.
-type Writer interface{ WeirWrite() Write }

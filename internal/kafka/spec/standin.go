@@ -20,6 +20,8 @@ func DefaultRules() Rules {
 type StandIn interface {
 	// Rules are those of every topic.
 	Rules() Rules
+	// Partitions is the number that a topic has.
+	Partitions(topic string) int
 	// Present is the time with which the broker compares timestamps.
 	Present() time.Time
 }

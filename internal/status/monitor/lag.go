@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,13 +31,18 @@ func (s *scene) lagByPosition(source SurveyedSource) (lag *int64) {
 	}
 	for i, op := range s.Plan.Ops {
 		read, isSource := op.Spec.(*plan.Source)
-		if !isSource || read.Topic != source.Topic {
+		if !isSource || read.Topics == nil && read.Topic != source.Topic {
 			continue
 		}
 		at := s.places[source.Slot][i]
 		left := int64(0)
-		if j := slices.IndexFunc(at.Partitions, func(p wire.PartitionProgress) bool { return p.Number == source.Partition }); j >= 0 {
+		isIt := func(p wire.PartitionProgress) bool {
+			return p.Number == source.Partition && cmp.Or(p.Topic, read.Topic) == source.Topic
+		}
+		if j := slices.IndexFunc(at.Partitions, isIt); j >= 0 {
 			left = max(source.End-at.Partitions[j].Position, 0)
+		} else if !read.Reads(source.Topic) {
+			continue
 		} else if !read.Bounded || !at.Out.Finished() {
 			return nil
 		}

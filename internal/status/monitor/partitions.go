@@ -36,6 +36,7 @@ var (
 
 type partitionKey struct {
 	op     *plan.Op
+	topic  string
 	number int32
 }
 
@@ -67,20 +68,23 @@ func (s *scene) partitionsOf(op *plan.Op) []partition {
 	if known || !isSource || source.Table || source.Resumes {
 		return all
 	}
-	ends := map[int32]int64{}
+	ends := map[partitionKey]int64{}
 	for _, surveyed := range s.sources {
-		if surveyed.Topic == source.Topic && surveyed.Lag != nil && *surveyed.Lag > 0 {
-			ends[surveyed.Partition] = surveyed.End
+		if surveyed.Lag != nil && *surveyed.Lag > 0 {
+			ends[partitionKey{op, surveyed.Topic, surveyed.Partition}] = surveyed.End
 		}
 	}
 	for slot, operators := range s.places {
 		if operators != nil {
 			for _, p := range operators[s.opAt[op]].Partitions {
-				all = append(all, partition{p, op, source.Topic, slot, ends[p.Number] > p.Position})
+				topic := cmp.Or(p.Topic, source.Topic)
+				all = append(all, partition{p, op, topic, slot, ends[partitionKey{op, topic, p.Number}] > p.Position})
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b partition) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortFunc(all, func(a, b partition) int {
+		return cmp.Or(cmp.Compare(a.topic, b.topic), cmp.Compare(a.Number, b.Number))
+	})
 	s.partitions[op] = all
 	return all
 }
@@ -89,7 +93,7 @@ func (s *scene) partitionsOf(op *plan.Op) []partition {
 func (s *scene) noteReads() {
 	for _, op := range s.Plan.Ops {
 		for _, p := range s.partitionsOf(op) {
-			key := partitionKey{op, p.Number}
+			key := partitionKey{op, p.topic, p.Number}
 			if last, known := s.reads[key]; !known {
 				s.reads[key] = lastRead{position: p.Position}
 			} else if last.position != p.Position {
@@ -100,7 +104,7 @@ func (s *scene) noteReads() {
 }
 
 func (t *trail) conditionOf(p partition) condition {
-	last, known := t.reads[partitionKey{p.op, p.Number}]
+	last, known := t.reads[partitionKey{p.op, p.topic, p.Number}]
 	reading := p.Last != wire.NoRecord && (known && last.position != p.Position || t.now.Sub(last.at) < readingFor)
 	started := p.Watermark > window.MinTime
 	switch {
@@ -132,19 +136,19 @@ func (t *trail) conditionOf(p partition) condition {
 
 // atSource names the partition that decides, with all others that would hold the watermark if it did not.
 func (t *trail) atSource() (reason string) {
-	topic, all := t.op.Spec.(*plan.Source).Topic, t.partitionsOf(t.op)
+	read, all := t.op.Spec.(*plan.Source), t.partitionsOf(t.op)
 	here := slices.DeleteFunc(slices.Clone(all), func(p partition) bool { return p.slot != t.OriginSlot })
 	// A slot with no partition, or only idle ones, follows those of the others.
 	decider, found := t.deciding(here)
 	if !found || decider.Idle {
-		if slot, unknown := t.troubledReader(topic, all); unknown {
+		if slot, unknown := t.troubledReader(read, all); unknown {
 			t.OriginSlot = slot
 			return t.inTroubledSlot()
 		}
 		decider, found = t.deciding(all)
 	}
 	if !found {
-		return fmt.Sprintf("no partition of topic %s is open yet", topic)
+		return fmt.Sprintf("no partition of %s is open yet", read.Subject())
 	}
 	t.OriginSlot = decider.slot
 	if t.troubled(decider.slot) {
@@ -184,10 +188,10 @@ func (t *trail) deciding(partitions []partition) (found partition, ok bool) {
 	return found, ok
 }
 
-// troubledReader finds a slot that does not work, and has a partition of the topic or may have one.
-func (t *trail) troubledReader(topic string, known []partition) (slot int, found bool) {
+// troubledReader finds a slot that does not work, and has a partition of the read or may have one.
+func (t *trail) troubledReader(read *plan.Source, known []partition) (slot int, found bool) {
 	for _, source := range t.sources {
-		if source.Topic == topic && t.slotAt(source.Slot) != nil && t.troubled(source.Slot) && t.slots[source.Slot].State != Done {
+		if t.slotAt(source.Slot) != nil && t.troubled(source.Slot) && t.slots[source.Slot].State != Done && read.Reads(source.Topic) {
 			return source.Slot, true
 		}
 	}
@@ -214,6 +218,8 @@ func sourcesOf(op *plan.Op, seen map[*plan.Op]bool) (found []*plan.Op) {
 	return found
 }
 
+const mostNamedTopics = 4
+
 // clause gives, for example, "partitions 0 to 2 of topic a and partition 1 of topic b have given no record yet".
 func clause(partitions []partition, c condition) string {
 	var topics, subjects []string
@@ -232,6 +238,9 @@ func clause(partitions []partition, c condition) string {
 			noun += "s"
 		}
 		subjects = append(subjects, fmt.Sprintf("%s %s of topic %s", noun, enumerate(ranges(sorted)), topic))
+	}
+	if len(subjects) > mostNamedTopics {
+		subjects = append(subjects[:mostNamedTopics-1], fmt.Sprintf("partitions of %d more topics", len(subjects)-mostNamedTopics+1))
 	}
 	if count == 1 {
 		return subjects[0] + " " + c.one

@@ -1,0 +1,106 @@
+package process
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/spec"
+)
+
+// extras are the offsets that only a read's first probe needs, or a table's.
+type extras struct{ atTime, stableEnd bool }
+
+// topicLister gives the topics that a probe is about.
+type topicLister func(context.Context) ([]conn.Topic, error)
+
+// lastingError is the error of a probe that ends the run, though Kafka may call its cause retriable.
+type lastingError struct{ error }
+
+func (e *lastingError) Unwrap() error { return e.error }
+
+func soleTopic(client *kgo.Client, name string) topicLister {
+	return func(ctx context.Context) ([]conn.Topic, error) {
+		t, err := conn.LookUpTopic(ctx, client, name)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			// A broker that has just started may not know the topic yet.
+			if t, err = conn.DescribeTopic(ctx, client, name); errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return nil, &lastingError{err}
+			}
+		}
+		return []conn.Topic{t}, err
+	}
+}
+
+func lasts(err error) bool {
+	_, lasting := errors.AsType[*lastingError](err)
+	return lasting || errors.Is(err, conn.ErrTooManyPartitions) || conn.IsPermanent(err)
+}
+
+func probeTopics(ctx context.Context, client *kgo.Client, read *spec.Read, list topicLister, also extras) (probe engine.Probe, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	err = conn.Retry(ctx, func() (bool, error) {
+		topics, err := list(ctx)
+		if err == nil && len(topics) > 0 { // Given no topic, the client would list the offsets of all.
+			probe, err = listExtents(ctx, kadm.NewClient(client), topics, read, also)
+		} else {
+			probe = nil
+		}
+		return err == nil || lasts(err), err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", read.Subject(), err)
+	}
+	return probe, nil
+}
+
+func listExtents(ctx context.Context, admin *kadm.Client, topics []conn.Topic, read *spec.Read, also extras) (probe engine.Probe, err error) {
+	names := make([]string, len(topics))
+	for i, t := range topics {
+		names[i] = t.Name
+	}
+	starts, err := admin.ListStartOffsets(ctx, names...)
+	var atTimes, stableEnds, ends kadm.ListedOffsets
+	if err == nil && also.atTime {
+		atTimes, err = admin.ListOffsetsAfterMilli(ctx, max(read.StartTime.UnixMilli(), 0), names...)
+	}
+	if err == nil && also.stableEnd {
+		stableEnds, err = admin.ListCommittedOffsets(ctx, names...)
+	}
+	if err == nil {
+		ends, err = admin.ListEndOffsets(ctx, names...)
+	}
+	for _, t := range topics {
+		offset := func(listed kadm.ListedOffsets, partition int) int64 {
+			o, ok := listed.Lookup(t.Name, int32(partition))
+			if !ok {
+				o.Err = kerr.LeaderNotAvailable // The client's metadata does not have a new partition yet.
+			}
+			if o.Err != nil && read.Topics != nil {
+				o.Err = fmt.Errorf("topic %s: %w", t.Name, o.Err)
+			}
+			err = cmp.Or(err, o.Err)
+			return o.Offset
+		}
+		extents := make([]engine.Extent, t.Partitions)
+		for i := range extents {
+			extents[i] = engine.Extent{Start: offset(starts, i), End: offset(ends, i)}
+			if also.atTime {
+				extents[i].AtTime = offset(atTimes, i)
+			}
+			if also.stableEnd {
+				extents[i].Unstable = extents[i].End - offset(stableEnds, i)
+			}
+		}
+		probe = append(probe, engine.TopicProbe{Name: t.Name, ID: t.ID, Partitions: extents})
+	}
+	return probe, err
+}
