@@ -48,7 +48,7 @@ type TopicProbe struct {
 
 // Extent is the offsets that a partition has.
 type Extent struct {
-	// End is the high watermark: an open transaction counts as a backlog.
+	// End is the high watermark: an open transaction counts as a backlog. Start is not needed once a partition is open.
 	Start, End int64
 	// AtTime is the first offset at or after the read's start time. It is needed only if StartProbe asks.
 	AtTime int64

@@ -36,6 +36,7 @@ type committer struct {
 	client  *kgo.Client
 	// written has the bytes that each slot has committed.
 	written map[int]int
+	sent    sentOffsets
 	// implicitAdd is set if the broker adds the group to a transaction by itself (KIP-890).
 	implicitAdd bool
 }
@@ -71,7 +72,7 @@ func (c *committer) connect(ctx context.Context, clients clients) error {
 	if c.client != nil {
 		c.client.Close()
 	}
-	c.clients, c.client = clients, client
+	c.clients, c.client, c.sent = clients, client, sentOffsets{}
 	c.implicitAdd = slices.ContainsFunc(versions.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
 		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
 	})

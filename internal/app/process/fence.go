@@ -53,6 +53,7 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 			}
 		}
 	}
+	c.sent.leaveOut(req, c.topics.Shuffle.Name, time.Now())
 
 	if !c.implicitAdd {
 		if err := c.addGroup(ctx, req); err != nil {
@@ -83,6 +84,7 @@ func (c *committer) fence(ctx context.Context, batch []*epoch) error {
 	if err != nil {
 		return fmt.Errorf("committing the offsets of group %q: %w", c.group, err)
 	}
+	c.sent.note(req, time.Now())
 	return nil
 }
 

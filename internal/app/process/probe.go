@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,7 +17,11 @@ import (
 )
 
 // extras are the offsets that only a read's first probe needs, or a table's.
-type extras struct{ atTime, stableEnd bool }
+type extras struct {
+	atTime, stableEnd bool
+	// opened, if not nil, reports whether the slot reads all its partitions of a topic already, and so needs none's start.
+	opened func(conn.Topic) bool
+}
 
 // topicLister gives the topics that a probe is about.
 type topicLister func(context.Context) ([]conn.Topic, error)
@@ -67,8 +72,11 @@ func listExtents(ctx context.Context, admin *kadm.Client, topics []conn.Topic, r
 	for i, t := range topics {
 		names[i] = t.Name
 	}
-	starts, err := admin.ListStartOffsets(ctx, names...)
-	var atTimes, stableEnds, ends kadm.ListedOffsets
+	var starts, atTimes, stableEnds, ends kadm.ListedOffsets
+	wantsStarts := also.stableEnd || slices.ContainsFunc(topics, func(t conn.Topic) bool { return also.opened == nil || !also.opened(t) })
+	if wantsStarts {
+		starts, err = admin.ListStartOffsets(ctx, names...)
+	}
 	if err == nil && also.atTime {
 		atTimes, err = admin.ListOffsetsAfterMilli(ctx, max(read.StartTime.UnixMilli(), 0), names...)
 	}
@@ -92,7 +100,10 @@ func listExtents(ctx context.Context, admin *kadm.Client, topics []conn.Topic, r
 		}
 		extents := make([]engine.Extent, t.Partitions)
 		for i := range extents {
-			extents[i] = engine.Extent{Start: offset(starts, i), End: offset(ends, i)}
+			extents[i].End = offset(ends, i)
+			if wantsStarts {
+				extents[i].Start = offset(starts, i)
+			}
 			if also.atTime {
 				extents[i].AtTime = offset(atTimes, i)
 			}

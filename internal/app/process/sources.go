@@ -79,6 +79,15 @@ func (f *feed) topic(name string) *feedTopic {
 	return f.topics[name]
 }
 
+func (f *feed) hasOpened(t conn.Topic) bool {
+	for number := range t.Partitions {
+		if f.source.Owns(t.Name, number) && !f.topic(t.Name).truncation.knows(int32(number)) {
+			return false
+		}
+	}
+	return true
+}
+
 // open starts reading more partitions.
 func (f *feed) open(ctx context.Context, positions []engine.Position, to chan<- sourceEvent) {
 	if len(positions) == 0 {
@@ -143,7 +152,7 @@ func byTopic(records []*kgo.Record) iter.Seq[[]*kgo.Record] {
 // probe asks the broker for the ends of the topics' partitions, without making the slot wait.
 func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	read, step := f.source.Read, f.source.Step
-	also := extras{atTime: atTime, stableEnd: !f.source.Started() || read.Table || read.Resumes}
+	also := extras{atTime: atTime, stableEnd: !f.source.Started() || read.Table || read.Resumes, opened: f.hasOpened}
 	resumes, readsTo := !f.probed && f.source.Started(), f.source.ReadsToProbe()
 	f.probed = true
 	go func() {

@@ -32,6 +32,14 @@ func (c *truncationCheck) reached(partition int32, next int64) {
 	c.next[partition] = next
 }
 
+// knows reports whether a partition has been opened.
+func (c *truncationCheck) knows(partition int32) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, opened := c.next[partition]
+	return opened
+}
+
 func (c *truncationCheck) fetched(records []*kgo.Record) {
 	for i, r := range records {
 		if i+1 == len(records) || records[i+1].Partition != r.Partition {
