@@ -1,4 +1,4 @@
-.PHONY: test check test-quick help test-runners test-on-weir test-stripped test-asgarde test-streams test-sinks test-browser test-browser-kafka test-alerts test-fluent \
+.PHONY: test check test-quick help test-runners test-on-weir test-stripped test-asgarde test-confluent test-streams test-sinks test-browser test-browser-kafka test-alerts test-fluent \
 	test-kafka test-release api-check test-python test-java test-flink conformance conformance-python \
 	faults faults-short faults-1000 handover lint vet simulate fuzz race race-build example
 
@@ -13,7 +13,7 @@ test:
 check: vet lint test-quick
 
 # These packages mostly link Prism or start processes. Any new package counts as quick.
-SLOW_PACKAGES = ./cmd/weir ./dlq ./kafkaio ./examples/orders ./examples/sessions ./examples/timers \
+SLOW_PACKAGES = ./cmd/weir ./dlq ./kafkaio ./serde ./examples/orders ./examples/sessions ./examples/timers \
 	./test/jobserver ./test/operations ./test/prism
 
 # The tests of all but the slow packages.
@@ -44,6 +44,10 @@ test-stripped:
 # The comparison with Asgarde. Needs Python 3.10 or later.
 test-asgarde:
 	go test -tags asgarde -count=1 -run Asgarde .
+
+# The comparison of package serde with Confluent's serializers. Needs Python.
+test-confluent:
+	go test -tags confluent -count=1 -run Confluent ./serde
 
 # The comparison of joins and lookups with Kafka Streams, whose libraries the benchmark's build downloads. Needs a JDK and Maven.
 test-streams: bench/streams/target/built
@@ -131,7 +135,7 @@ lint:
 
 # go vet, with every build tag.
 vet:
-	go vet -tags kafka,asgarde,streams,browser,release ./...
+	go vet -tags kafka,asgarde,confluent,streams,browser,release ./...
 	go vet -tags revised ./test/faults/pipeline ./bench/workloads
 	go vet -C test/sinks .
 

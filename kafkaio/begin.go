@@ -60,7 +60,7 @@ func (s *source) firstTopics(ctx context.Context, client *kgo.Client) (topics []
 			topics = append(topics, conn.TopicOf(t))
 		}
 		awaited := conn.Awaited(s.Topics, topics)
-		if required = awaited; !s.Bounded || s.Topics.Pattern != "" {
+		if required = awaited; !s.Bounded || s.Topics.IsPattern() {
 			required = nil
 		}
 		if err == nil && len(awaited) > len(required) {

@@ -33,14 +33,6 @@ type located struct {
 	leaders map[int32]int32
 }
 
-func locatedOf(t kmsg.MetadataResponseTopic) located {
-	found := located{t.TopicID, map[int32]int32{}}
-	for _, p := range t.Partitions {
-		found.leaders[p.Partition] = p.Leader
-	}
-	return found
-}
-
 // batch is a broker's answer about one partition.
 type batch struct {
 	kgo.FetchPartition

@@ -15,7 +15,6 @@ import (
 
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/internal/kafka/spec"
-	"github.com/weirstream/weir/internal/wire"
 )
 
 // discoveryInterval is how often a read of many looks for new topics.
@@ -31,7 +30,7 @@ func (r *reader) locate(ctx context.Context, p *reading) error {
 	}
 	found, known := map[string]located{}, map[string]int{}
 	for _, t := range described {
-		found[*t.Topic] = locatedOf(t)
+		found[*t.Topic] = located{t.TopicID, conn.LeadersOf(t)}
 	}
 	for i := range p.Topics {
 		t := &p.Topics[i]
@@ -72,7 +71,9 @@ func (r *reader) describe(ctx context.Context, p *reading) ([]kmsg.MetadataRespo
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return conn.Subscribed(ctx, r.fetcher.client, &wire.TopicSet{Names: slices.Compact(slices.Sorted(slices.Values(names)))})
+	known := *r.src.Topics
+	known.Names = slices.Compact(slices.Sorted(slices.Values(names)))
+	return conn.Subscribed(ctx, r.fetcher.client, &known)
 }
 
 // lose is for a cursor whose topic is gone, or has been replaced.

@@ -3,6 +3,7 @@ package kafkaio
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -104,6 +105,11 @@ func (r *reader) step(ctx context.Context, read *reading) (y yield, err error) {
 		}
 	}
 	batches, err := r.fetcher.fetch(ctx, *read)
+	if errors.Is(err, kerr.TopicAuthorizationFailed) && r.src.Topics.IsPattern() { // The topic may have ceased to match.
+		if err = r.locate(ctx, read); err == nil {
+			batches, err = r.fetcher.fetch(ctx, *read)
+		}
+	}
 	if err != nil {
 		return y, err
 	}

@@ -46,7 +46,7 @@ func ReadPattern(s beam.Scope, cluster Cluster, pattern string, opts ...ReadOpti
 // Except leaves out of a [ReadPattern] the topics whose whole names match another pattern. It may be given several times.
 func Except(pattern string) ReadOption {
 	return ReadOption{func(s *source) error {
-		if s.Topics == nil || s.Topics.Pattern == "" {
+		if !s.Topics.IsPattern() {
 			return errors.New("the option Except is only for ReadPattern")
 		}
 		if _, err := (&wire.TopicSet{Pattern: pattern}).Matcher(); err != nil {

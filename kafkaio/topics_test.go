@@ -1,13 +1,13 @@
 package kafkaio_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/weirstream/weir/kafkaio"
 )
@@ -58,22 +58,41 @@ func TestAListedTopicThatMayNotBeDescribedFailsTheJob(t *testing.T) {
 	})
 }
 
+// copyPattern copies a pattern until the test ends. It returns the function that waits for just these values in the copy.
+func copyPattern(t *testing.T, run job, home string, from kafkaio.Cluster, pattern string, last func() *topic) (await func(values string)) {
+	out, done := limitedTopic(t, home), make(chan error, 1)
+	go func() {
+		done <- run(t, home, func(s beam.Scope) {
+			kafkaio.Write(s, kafkaio.Cluster{ClientConfig: home}, out.name, beam.ParDo(s, failAtStop, kafkaio.ReadPattern(s, from, pattern)))
+		})
+	}()
+	return func(values string) {
+		t.Helper()
+		if values == "stop" {
+			last().produce(rec(0, 0, "stop"))
+			wantError(t, <-done, errStop.Error())
+			return
+		}
+		var got []string
+		eventually(t, values, func() bool {
+			got = slices.Sorted(slices.Values(strings.Fields(valuesOf(out.contents()))))
+			return len(got) >= len(strings.Fields(values)) || len(done) > 0
+		})
+		if len(done) > 0 {
+			t.Fatalf("the job has ended: %v", <-done)
+		} else if strings.Join(got, " ") != values {
+			t.Fatalf("the copy has %q, want %q", got, values)
+		}
+	}
+}
+
 func TestAnEndlessPatternFollowsTopicsThatComeAndGo(t *testing.T) {
 	onEachRunner(t, func(t *testing.T, run job) {
 		t.Parallel()
-		home, prefix, out, done := config(t, brokers.plain), newName(), new(sink), make(chan error, 1)
-		go func() {
-			done <- run(t, home, func(s beam.Scope) {
-				out.collect(s, beam.ParDo(s, failAtStop, kafkaio.ReadPattern(s, plain(), prefix+`\..*`)))
-			})
-		}()
-		await := func(values string) {
-			// Weir shows a step its records again after a restart, and only commits are exact.
-			eventually(t, values, func() bool {
-				return strings.Join(slices.Compact(strings.Fields(out.values())), " ") == values || len(done) > 0
-			})
-		}
-		first := namedTopic(t, prefix+".first", 2)
+		prefix := newName()
+		var first *topic
+		await := copyPattern(t, run, config(t, brokers.plain), plain(), prefix+`\..*`, func() *topic { return first })
+		first = namedTopic(t, prefix+".first", 2)
 		first.produce(rec(0, 0, "a"), rec(1, 0, "b"))
 		await("a b")
 		second := namedTopic(t, prefix+".second", 1)
@@ -85,9 +104,40 @@ func TestAnEndlessPatternFollowsTopicsThatComeAndGo(t *testing.T) {
 		await("a b c d e")
 		namedTopic(t, second.name, 1).produce(rec(0, 0, "f"))
 		await("a b c d e f")
+		await("stop")
+	})
+}
 
-		check(first.client.ProduceSync(context.Background(), rec(0, 0, "stop")).FirstErr())
-		wantError(t, <-done, errStop.Error())
+func TestAPatternDoesWithoutATopicWhileThatIsDenied(t *testing.T) {
+	onEachRunner(t, func(t *testing.T, run job) {
+		t.Parallel()
+		home := config(t, brokers.saslTLS, login("PLAIN", "admin"))
+		kept, denied := limitedTopic(t, home), limitedTopic(t, home)
+		acl := func(tp *topic) *kadm.ACLBuilder {
+			return kadm.NewACLs().Allow("User:nobody").AllowHosts("*").Topics(tp.name).ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead)
+		}
+		must(kept.admin.CreateACLs(t.Context(), acl(kept)))
+		must(kept.admin.CreateACLs(t.Context(), acl(denied)))
+		reader := withSASL(kafkaio.Plain("nobody", password))
+		await := copyPattern(t, run, home, reader, kept.name+"|"+denied.name, func() *topic { return kept })
+		kept.produce(rec(0, 0, "a"))
+		denied.produce(rec(0, 0, "b"))
+		await("a b")
+
+		must(kept.admin.DeleteACLs(t.Context(), acl(denied)))
+		eventually(t, "the denial", func() bool {
+			_, err := kafkaio.Partitions(t.Context(), reader, denied.name)
+			return err != nil
+		})
+		kept.produce(rec(0, 0, "c"))
+		await("a b c")
+		denied.produce(rec(0, 0, "e"))
+		kept.produce(rec(0, 0, "d"))
+		await("a b c d")
+
+		must(kept.admin.CreateACLs(t.Context(), acl(denied)))
+		await("a b c d e")
+		await("stop")
 	})
 }
 

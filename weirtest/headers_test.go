@@ -116,3 +116,22 @@ func TestCarryHeadersIsRefusedWhereItWouldCarryNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestCarriedHeadersCountAgainstATopicsLimit(t *testing.T) {
+	for _, calls := range []int{1, 4} {
+		d := weirtest.NewDriver(t, func(s beam.Scope, cluster kafkaio.Cluster) {
+			records := heading(weir.Apply(chain(s, cluster), "Text", valueText)).With(kafkaio.CarryHeaders())
+			if calls > 1 {
+				records = weir.Apply(records, "Size", dlq.CheckSize(cluster, "out"), weir.Concurrent(calls))
+				kafkaio.Write(s, cluster, "out", records.Result().Output)
+				dlq.Write(s, cluster, "dlq", records.Result().Failures)
+			} else {
+				dlq.Write(s, cluster, "dlq", dlq.EndInTopic(s, cluster, "out", records))
+			}
+		})
+		d.PutRecords("in", kafkaio.Record{Value: make([]byte, 1_040_000), Headers: []kafkaio.Header{{Key: "baggage", Value: make([]byte, 20_000)}}})
+		if letters := d.DeadLetters("dlq"); len(letters) != 1 || letters[0].ExceptionType != "*dlq.tooLargeError" {
+			t.Errorf("with %d calls at once there are %d letters", calls, len(letters))
+		}
+	}
+}

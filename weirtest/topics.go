@@ -37,7 +37,7 @@ func (ts *topics) learn(p *plan.Plan) {
 			for _, topic := range step.Named() {
 				ts.inputs[topic] = before[topic]
 			}
-			if step.Topics != nil && step.Topics.Pattern != "" {
+			if step.Topics.IsPattern() {
 				ts.patterns = append(ts.patterns, step)
 			}
 		case *plan.Sink:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weirstream/weir/internal/app/process"
 	"github.com/weirstream/weir/internal/model/window"
@@ -18,6 +19,7 @@ type seekReport struct {
 	ReadAgain  int64           `json:"read_again"`
 	PassedOver int64           `json:"passed_over"`
 	Watermark  *loweredMark    `json:"watermark"`
+	Gone       []string        `json:"gone_topics,omitempty"`
 }
 
 type movedPosition struct {
@@ -40,7 +42,7 @@ type loweredMark struct {
 }
 
 func newSeekReport(id string, s process.Sought, dryRun bool) seekReport {
-	r := seekReport{ID: id, DryRun: dryRun, Positions: []movedPosition{}}
+	r := seekReport{ID: id, DryRun: dryRun, Positions: []movedPosition{}, Gone: s.Gone}
 	for _, m := range s.Moves {
 		r.Positions = append(r.Positions, movedPosition{m.Step, m.Topic, m.Partition, m.From, m.To, m.Again, m.Passed, m.Table, m.Watermark})
 		r.ReadAgain, r.PassedOver = r.ReadAgain+m.Again, r.PassedOver+m.Passed
@@ -63,6 +65,9 @@ func (r seekReport) text() string {
 	})
 	if text != "" {
 		text += "\n" + r.consequences()
+	}
+	if len(r.Gone) > 0 {
+		text += escapedf("These topics are gone, so their positions stay: %s.", strings.Join(r.Gone, ", ")) + "\n"
 	}
 	switch w := r.Watermark; {
 	case w == nil:

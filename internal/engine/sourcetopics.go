@@ -25,12 +25,14 @@ type sourceTopic struct {
 	partitions []*partition // by number, and nil for those of other slots
 	// missing is set unless the last probe has found the topic. It is never set in a read of one.
 	missing bool
+	// gone is stored, and is set once a topic that the read still names has been reported as missing.
+	gone bool
 }
 
 func (op *Source) restore(read wire.KafkaRead) {
 	op.started, op.vacant = true, read.Vacant
 	for _, share := range read.Topics {
-		t := &sourceTopic{name: share.Name, id: share.ID, partitions: make([]*partition, len(share.Partitions)), missing: read.Many}
+		t := &sourceTopic{name: share.Name, id: share.ID, partitions: make([]*partition, len(share.Partitions)), missing: read.Many, gone: share.Gone}
 		for i, p := range share.Partitions {
 			if p == nil {
 				continue
@@ -50,7 +52,7 @@ func (op *Source) save() {
 	}
 	read := wire.KafkaRead{Many: op.Read.Topics != nil, Vacant: op.vacant}
 	for _, t := range op.topics {
-		share := &wire.TopicShare{Name: t.name, ID: t.id, Partitions: make([]*wire.Partition, len(t.partitions))}
+		share := &wire.TopicShare{Name: t.name, ID: t.id, Gone: t.gone, Partitions: make([]*wire.Partition, len(t.partitions))}
 		for i, p := range t.partitions {
 			if p != nil {
 				share.Partitions[i] = &wire.Partition{Position: p.Position, Stop: p.Stop, Watermark: p.Stored(), Earliest: p.Earliest}
@@ -103,11 +105,11 @@ func (op *Source) matchTopics(probe Probe) error {
 	}
 	for _, t := range op.topics {
 		id, named := found[t.name]
-		if t.missing = !named || id != t.id; t.missing {
-			if err := op.checkMissing(t); err != nil {
-				return err
-			}
+		t.missing = !named || id != t.id
+		if err := op.checkMissing(t); err != nil {
+			return err
 		}
+		op.noteGone(t)
 	}
 	op.topics = slices.DeleteFunc(op.topics, func(t *sourceTopic) bool {
 		_, replaced := found[t.name]
@@ -127,7 +129,9 @@ func (op *Source) matchTopics(probe Probe) error {
 }
 
 func (op *Source) checkMissing(t *sourceTopic) error {
-	if op.Read.Topics == nil {
+	if !t.missing {
+		return nil
+	} else if op.Read.Topics == nil {
 		return fmt.Errorf("topic %s was deleted and created again, so the stored positions mean nothing; use a new application id", t.name)
 	}
 	for _, p := range t.partitions {
@@ -142,8 +146,34 @@ func (op *Source) checkMissing(t *sourceTopic) error {
 	return nil
 }
 
+func (op *Source) noteGone(t *sourceTopic) {
+	if t.gone == t.missing || t.missing && !op.reads(t.name) {
+		return
+	}
+	if t.gone = t.missing; t.gone {
+		op.slot.cfg.Log.Warn("a topic was deleted, or may no longer be described; the read goes on without what was unread in it", "step", op.Step, "topic", t.name, "slot", op.slot.cfg.Slot)
+	}
+	op.change()
+}
+
+// Expected returns the stored positions in the topics that a first probe should find.
+func (op *Source) Expected() (all []Position) {
+	for _, t := range op.topics {
+		for _, p := range t.partitions {
+			if p != nil && !t.gone && op.reads(t.name) {
+				all = append(all, t.position(p))
+			}
+		}
+	}
+	return all
+}
+
 func (op *Source) noteNew(t TopicProbe) {
-	if op.started && !op.Read.Bounded && op.Owns(t.Name, 0) {
+	switch {
+	case !op.started || !op.Owns(t.Name, 0):
+	case op.Read.Bounded:
+		op.slot.cfg.Log.Warn("a read with StopAtEnd has only the topics of its first start, and leaves a new one unread", "step", op.Step, "topic", t.Name)
+	default:
 		op.slot.cfg.Log.Info("reading a new topic from its beginning", "step", op.Step, "topic", t.Name)
 	}
 }

@@ -32,7 +32,7 @@ func (*Sink) Kind() string { return "Kafka write" }
 
 // CheckLoop refuses a pattern that would read what the pipeline writes to the same cluster. ledgerOf names the topic that goes with one for dead letters.
 func (p *Plan) CheckLoop(source *Source, ledgerOf func(deadLetters string) string) error {
-	if source.Topics == nil || source.Topics.Pattern == "" {
+	if !source.Topics.IsPattern() {
 		return nil
 	}
 	var written []string

@@ -12,7 +12,7 @@ func TestAProgramLinksOnlyTheLibrariesOfItsOwnFormats(t *testing.T) {
 	for pkg, want := range map[string]string{
 		"": beam, "/kafkaio": beam, "/dlq": beam, "/runner": beam, "/weirtest": beam, "/serde": beam,
 		"/serde/avro": client + avro + beam, "/serde/protobuf": client + proto + beam, "/serde/jsonschema": client + json + beam,
-		"/internal/schemas/view": client + avro + proto + json,
+		"/cmd/weir": client + avro + proto + json,
 	} {
 		deps, err := exec.Command("go", "list", "-deps", module+pkg).Output()
 		if err != nil {

@@ -20,6 +20,8 @@ type KafkaRead struct {
 type TopicShare struct {
 	Name string
 	ID   [16]byte
+	// Gone is set, in a read of many, while the topic is known to be deleted or hidden.
+	Gone bool
 	// Partitions is by number, with nil for those of other slots.
 	Partitions []*Partition
 }
@@ -63,7 +65,7 @@ func (k KafkaRead) Append(dst []byte) []byte {
 	}
 	dst = binary.AppendUvarint(appendVarintTime(dst, k.Vacant), uint64(len(k.Topics)))
 	for _, t := range k.Topics {
-		dst = appendPartitions(append(AppendBytes(dst, t.Name), t.ID[:]...), t.Partitions)
+		dst = appendPartitions(AppendBool(append(AppendBytes(dst, t.Name), t.ID[:]...), t.Gone), t.Partitions)
 	}
 	return dst
 }
@@ -94,6 +96,7 @@ func ParseKafkaRead(value []byte, topic string) (KafkaRead, error) {
 	for n := r.Count(); n > 0 && r.Err() == nil; n-- {
 		t := &TopicShare{Name: string(r.Bytes())}
 		copy(t.ID[:], r.Fixed(uint64(len(t.ID))))
+		t.Gone = r.Bool()
 		t.Partitions, k.Topics = r.partitions(), append(k.Topics, t)
 	}
 	return k, r.damage("positions")

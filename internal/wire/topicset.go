@@ -16,6 +16,9 @@ type TopicSet struct {
 	Except  string `json:"except,omitempty"`
 }
 
+// IsPattern is false for nil too.
+func (s *TopicSet) IsPattern() bool { return s != nil && s.Pattern != "" }
+
 // Matcher returns the function that tells whether a topic belongs. Its error is that of an expression.
 func (s *TopicSet) Matcher() (func(topic string) bool, error) {
 	if s.Pattern == "" {

@@ -50,6 +50,8 @@ func TestTheAppCommand(t *testing.T) {
 		{"status follows a stream", 2, statusFollowsAStream},
 		{"status, the page and seek follow the topics of a pattern", 3, statusAndSeekFollowAPattern},
 		{"a list names a topic that is missing, and keeps the positions of one that is left out", 2, aListChangesWithItsPositionsKept},
+		{"a long list still names its missing topic", 2, aLongListStillNamesItsMissingTopic},
+		{"seek refuses to pass over a list on another cluster", 2, seekRefusesToPassOverAListOnAnotherCluster},
 		{"status shows a spare", 1, statusShowsASpare},
 		{"status lists the partitions of a slot that hangs before its first commit", 2, statusListsThePartitionsOfASlotThatHangsBeforeItsFirstCommit},
 		{"status shows the error of a run that has failed", 2, statusShowsTheErrorOfARunThatHasFailed},

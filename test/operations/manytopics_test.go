@@ -1,6 +1,8 @@
 package operations
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -34,7 +36,7 @@ func statusAndSeekFollowAPattern(o appCommand) {
 
 	_, err := o.Broker.Admin.DeleteTopic(o.T.Context(), gone.Name)
 	o.must(err)
-	harness.Eventually(o.T, "the news of the deletion", func() bool { return strings.Contains(o.Log.String(), "going back to the last commit") })
+	harness.Eventually(o.T, "the news of the deletion", func() bool { return strings.Contains(o.Log.String(), "without what was unread in it") })
 	us.WriteText(0, "after")
 	out.AwaitText("eu0", "eu1", "us", "gone", "after")
 	o.awaitStatus("no lag in three partitions", func(s appStatus) bool { return s.caughtUp() && len(s.Sources) == 3 })
@@ -43,7 +45,7 @@ func statusAndSeekFollowAPattern(o appCommand) {
 	o.CreateTopic("new", 1).WriteText(0, "new")
 	o.app("status", 0, "Lag: 1 record in the sources")
 	o.app("seek --to-start --yes --topic "+gone.Name, 1, "do not have the topic "+gone.Name)
-	o.app("seek --to-start --dry-run", 0, "4 offsets will be read again")
+	o.app("seek --to-start --dry-run", 0, "4 offsets will be read again", "are gone, so their positions stay: "+gone.Name)
 	o.app("seek --to-start --yes --topic "+eu.Name, 0, "2 offsets will be read again")
 	o.Opts.Parallelism, o.Opts.Rescale, o.Opts.Monitor = 2, true, nil
 	o.copyUntil(out, "eu0", "eu1", "us", "gone", "after", "eu0", "eu1", "new")
@@ -79,4 +81,33 @@ func aListChangesWithItsPositionsKept(o appCommand) {
 
 	build(a.Name, later)
 	o.copyUntil(out, "a1", "b1", "b2", "a2")
+}
+
+func aLongListStillNamesItsMissingTopic(o appCommand) {
+	first := o.CreateTopic("first", 1)
+	topics := []string{first.Name}
+	for i := range 30 {
+		topics = append(topics, fmt.Sprintf("%s-missing-%02d", o.Opts.ApplicationID, i))
+	}
+	kafkaio.ReadTopics(o.S, o.Cluster(), topics)
+	first.WriteText(0, "a")
+	defer o.Stream()()
+	o.AwaitNoLag(first)
+	o.app("status", 0, "The lag is unknown", topics[30])
+}
+
+func seekRefusesToPassOverAListOnAnotherCluster(o appCommand) {
+	in, out := o.copyTopic()
+	other := o.otherCluster("far", "further")
+	kafkaio.Write(o.S, o.Cluster(), out.Name, kafkaio.ReadPattern(o.S, other, "f.*r"))
+	w := attachMonitor(o.Job)
+	stop := o.Stream()
+	out.AwaitText("a", "b", "a", "a")
+	o.AwaitNoLag(in)
+	w.await("no lag in three partitions", func(s monitor.Status) bool {
+		return len(s.Sources) == 3 && !slices.ContainsFunc(s.Sources, func(s monitor.Source) bool { return s.Lag == nil || *s.Lag > 0 })
+	})
+	stop()
+	o.app("seek --to-start --yes", 1, "--source-bootstrap-servers")
+	o.app("seek --to-start --yes --source-bootstrap-servers "+other.BootstrapServers[0], 0, "4 offsets will be read again")
 }

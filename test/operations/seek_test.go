@@ -230,23 +230,31 @@ func seekIsTheWayPastDeletedOffsets(o appCommand) {
 	o.copyUntil(out, "a", "b", "c")
 }
 
-func seekReachesASourceOnAnotherCluster(o appCommand) {
-	namesake, out := o.CreateTopic("in", 1), o.CreateTopic("out", 1)
-	other, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, namesake.Name))
+// otherCluster has the record "a" in each of the topics.
+func (o appCommand) otherCluster(topics ...string) kafkaio.Cluster {
+	other, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, topics...))
 	o.must(err)
-	defer other.Close()
+	o.T.Cleanup(other.Close)
 	client, err := kgo.NewClient(kgo.SeedBrokers(other.ListenAddrs()...))
 	o.must(err)
 	defer client.Close()
-	o.must(client.ProduceSync(o.T.Context(), &kgo.Record{Topic: namesake.Name, Value: []byte("a")}).FirstErr())
-	kafkaio.Write(o.S, o.Cluster(), out.Name, kafkaio.Read(o.S, kafkaio.Cluster{BootstrapServers: other.ListenAddrs()}, namesake.Name))
+	for _, topic := range topics {
+		o.must(client.ProduceSync(o.T.Context(), &kgo.Record{Topic: topic, Value: []byte("a")}).FirstErr())
+	}
+	return kafkaio.Cluster{BootstrapServers: other.ListenAddrs()}
+}
+
+func seekReachesASourceOnAnotherCluster(o appCommand) {
+	namesake, out := o.CreateTopic("in", 1), o.CreateTopic("out", 1)
+	other := o.otherCluster(namesake.Name)
+	kafkaio.Write(o.S, o.Cluster(), out.Name, kafkaio.Read(o.S, other, namesake.Name))
 	stop := o.Stream()
 	out.AwaitText("a")
 	o.awaitStatus("a commit of each slot", func(s appStatus) bool { return s.InboxLag != nil })
 	stop()
 
 	o.app("seek --to-start --yes", 1, "--source-bootstrap-servers")
-	o.app("seek --to-start --yes --source-bootstrap-servers "+other.ListenAddrs()[0], 0, "1 offset will be read again")
+	o.app("seek --to-start --yes --source-bootstrap-servers "+other.BootstrapServers[0], 0, "1 offset will be read again")
 	if offsets := o.GroupOffsets()[namesake.Name]; len(offsets) > 0 {
 		o.T.Errorf("the group has got offsets for a topic that only has the same name: %v", offsets)
 	}

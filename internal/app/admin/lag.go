@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/weirstream/weir/internal/kafka/scan"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/wire"
 )
@@ -34,17 +35,18 @@ func (s *Status) findSources(ctx context.Context, inv inventory, given []wire.To
 		committed.Add(o)
 	}
 	stored := storedPositions{state: inv.state, tails: map[int]*changelog{}}
-	for _, name := range slices.Sorted(maps.Keys(reads)) {
-		var t *topic
-		if !reads[name].Elsewhere {
-			if t, err = findVisibleTopic(ctx, inv.client, name); err != nil {
-				return err
-			}
-		}
-		if t == nil {
+	names := slices.Sorted(maps.Keys(reads))
+	visible, err := scan.OpenAll(ctx, inv.client, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return reads[name].Elsewhere }))
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		found, listed := visible[name]
+		if !listed {
 			s.Unlisted = append(s.Unlisted, name)
 			continue
 		}
+		t := &topic{Topic: found.Identity(), reader: found.Topic, spans: found.Spans}
 		for partition := range int32(len(t.spans)) {
 			if name == ResumeTopic(inv.group.name) && partition == spec.CatalogPartition {
 				continue

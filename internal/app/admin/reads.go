@@ -13,7 +13,7 @@ import (
 // ReadsOf describes a source with one topic or many, each as like does.
 func ReadsOf(topic string, many *wire.TopicSet, like wire.TopicRead) (all []wire.TopicRead) {
 	names := []string{topic}
-	if many != nil && many.Pattern != "" {
+	if many.IsPattern() {
 		names, like.Matching = []string{many.Pattern}, many
 	} else if many != nil {
 		names = many.Names
@@ -39,7 +39,11 @@ func (s *Status) findReads(ctx context.Context, inv inventory, given []wire.Topi
 	for _, read := range listed {
 		if read.Matching == nil || read.Elsewhere {
 			reads[read.Topic] = read
-			continue
+		}
+	}
+	for _, read := range listed {
+		if read.Matching == nil || reads[read.Topic].Matching != nil {
+			continue // If any slot says that a pattern is elsewhere, the client would see only a part of it.
 		}
 		if key := [2]string{read.Matching.Pattern, read.Matching.Except}; !matched[key] {
 			matched[key] = true
@@ -60,8 +64,9 @@ func (s *Status) findReads(ctx context.Context, inv inventory, given []wire.Topi
 
 // listReads takes the group's offsets only if no slot says what it reads, since they outlast a topic that a read of many has left.
 func (s *Status) listReads(ctx context.Context, inv inventory, given []wire.TopicRead) (listed []wire.TopicRead, err error) {
-	told := given != nil
+	told, tooMany := given != nil, false
 	for _, slot := range s.Slots {
+		tooMany = tooMany || slot.Report.CanDrain && slot.Report.Reads == nil // Only the first release never says.
 		listed, told = append(listed, slot.Report.Reads...), told || slot.Report.Reads != nil
 	}
 	if told {
@@ -72,11 +77,14 @@ func (s *Status) listReads(ctx context.Context, inv inventory, given []wire.Topi
 			listed = append(listed, wire.TopicRead{Topic: o.Topic})
 		}
 	}
-	if len(listed) > 0 {
+	if len(listed) > 0 && !tooMany {
 		return listed, nil
 	}
-	// Nothing else says, as before the first commit of an earlier release. The changelogs are mostly short then.
-	manifest, _, err := inv.state.manifest(ctx)
+	// Nothing else says all, as before the first commit of an earlier release, or for a list that is too long for a report.
+	manifest, found, err := inv.state.manifest(ctx)
+	if found {
+		listed = nil
+	}
 	for _, step := range manifest.Steps {
 		if step.IsRead() {
 			listed = append(listed, ReadsOf(step.Topic(), step.Topics, wire.TopicRead{})...)

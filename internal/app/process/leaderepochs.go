@@ -2,15 +2,16 @@ package process
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // A leader epoch counts a partition's leaders, and each record has that of the one that wrote it. Given
@@ -120,18 +121,18 @@ func groupOffsets(ctx context.Context, clients clients, probe engine.Probe) kadm
 		return nil
 	}
 	defer own.Close()
-	req, ids := kmsg.NewPtrMetadataRequest(), map[string][16]byte{}
+	ids := map[string][16]byte{}
 	for _, t := range probe {
-		req.Topics, ids[t.Name] = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &t.Name}), t.ID
+		ids[t.Name] = t.ID
 	}
-	described, err := req.RequestWith(ctx, own)
+	described, err := conn.MetadataOf(ctx, own, slices.Collect(maps.Keys(ids)))
 	if err != nil {
 		return nil
 	}
 	all, _ := kadm.NewClient(own).FetchOffsets(ctx, clients.applicationID)
 	found := kadm.OffsetResponses{}
-	for _, t := range described.Topics {
-		if t.ErrorCode == 0 && t.Topic != nil && t.TopicID == ids[*t.Topic] {
+	for _, t := range described {
+		if t.ErrorCode == 0 && t.TopicID == ids[*t.Topic] {
 			found[*t.Topic] = all[*t.Topic]
 		}
 	}

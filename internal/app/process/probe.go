@@ -44,6 +44,24 @@ func soleTopic(client *kgo.Client, name string) topicLister {
 	}
 }
 
+// expecting believes that a topic with stored positions is gone only if that stays so, since the watermark will not wait for it.
+func expecting(list topicLister, stored []engine.Position) topicLister {
+	return func(ctx context.Context) (topics []conn.Topic, err error) {
+		_ = conn.AllowForNewTopic(ctx, func() error { // Its last answer counts, whatever that lacks.
+			topics, err = list(ctx)
+			found := map[string]bool{}
+			for _, t := range topics {
+				found[t.Name] = true
+			}
+			if err == nil && slices.ContainsFunc(stored, func(at engine.Position) bool { return !found[at.Topic] }) {
+				return kerr.UnknownTopicOrPartition
+			}
+			return nil
+		})
+		return topics, cmp.Or(err, ctx.Err())
+	}
+}
+
 func lasts(err error) bool {
 	_, lasting := errors.AsType[*lastingError](err)
 	return lasting || errors.Is(err, conn.ErrTooManyPartitions) || conn.IsPermanent(err)
@@ -58,6 +76,9 @@ func probeTopics(ctx context.Context, client *kgo.Client, read *spec.Read, list 
 			probe, err = listExtents(ctx, kadm.NewClient(client), topics, read, also)
 		} else {
 			probe = nil
+		}
+		if read.Topics.IsPattern() && errors.Is(err, kerr.TopicAuthorizationFailed) {
+			return false, err // The next listing will lack that topic.
 		}
 		return err == nil || lasts(err), err
 	})

@@ -35,6 +35,8 @@ type Seek struct {
 // Sought is what a seek does.
 type Sought struct {
 	Moves []seek.Move
+	// Gone has the topics of reads of many that the brokers no longer have, whose positions stay.
+	Gone []string
 	// Lowered is nil if the watermarks were to stay.
 	Lowered *seek.Lowered
 }
@@ -85,7 +87,7 @@ func (a *stoppedApp) seek(req Seek) (sought Sought, err error) {
 	}
 	app, err := seek.Load(skimmed{a, seek.Needs}, a.topics.Slots())
 	if err == nil && req.Target != nil {
-		sought.Moves, err = a.move(app, req)
+		sought.Moves, sought.Gone, err = a.move(app, req)
 	}
 	a.longest = seekTimeout
 	if err == nil && req.Watermark != nil {
@@ -105,23 +107,27 @@ func (a *stoppedApp) seek(req Seek) (sought Sought, err error) {
 	return sought, a.rewrite(app.Write)
 }
 
-func (a *stoppedApp) move(app *seek.Application, req Seek) (all []seek.Move, err error) {
+func (a *stoppedApp) move(app *seek.Application, req Seek) (all []seek.Move, gone []string, err error) {
 	reads, err := app.Select(req.Selection)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	byOffset := req.Target.Place == seek.AtOffset
 	if byOffset && slices.ContainsFunc(reads, func(r seek.Read) bool { return r.Topic != reads[0].Topic }) {
-		return nil, errors.New("an offset means something else in each topic: say which with --topic")
+		return nil, nil, errors.New("an offset means something else in each topic: say which with --topic")
 	}
-	var gone []error
+	// left counts each step's topics but for those that are gone. A step without any may be on another cluster.
+	left := map[string]int{}
+	for _, r := range reads {
+		left[r.Step]++
+	}
 	for _, r := range reads {
 		topic, own, err := a.findSource(r, req.Sources)
-		if errors.Is(err, errNoSource) && r.Many {
-			gone = append(gone, err)
+		if errors.Is(err, errNoSource) && left[r.Step] > 1 {
+			gone, left[r.Step] = append(gone, r.Topic), left[r.Step]-1
 			continue
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		client := a.client
 		if !own {
@@ -129,23 +135,20 @@ func (a *stoppedApp) move(app *seek.Application, req Seek) (all []seek.Move, err
 		}
 		extents, err := extentsOf(a.ctx, client, r.Topic, *req.Target)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if byOffset && len(req.Partitions) == 0 && len(extents) > 1 {
-			return nil, fmt.Errorf("an offset means something else in each of the %d partitions of topic %s: say which with --partition", len(extents), r.Topic)
+			return nil, nil, fmt.Errorf("an offset means something else in each of the %d partitions of topic %s: say which with --partition", len(extents), r.Topic)
 		}
 		moves, err := app.Move(r, req.Partitions, extents, *req.Target)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if all = append(all, moves...); own {
 			a.follow(app, topic, moves)
 		}
 	}
-	if len(gone) == len(reads) {
-		return nil, gone[0]
-	}
-	return all, nil
+	return all, gone, nil
 }
 
 var errNoSource = errors.New("these brokers do not have the topic")

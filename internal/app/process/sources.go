@@ -2,11 +2,13 @@ package process
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -116,6 +118,8 @@ func (f *feed) check(ctx context.Context, got fetched) fetched {
 	if got.err != nil {
 		if truncated := f.topic(f.reader.topic).truncation.explain(ctx, got.err); truncated != nil {
 			got.err = fmt.Errorf("step %q: %w", f.source.Step, truncated)
+		} else if f.hasLost(ctx, f.reader.topic, got.err) {
+			got.err = &retriableError{error: fmt.Errorf("step %q: topic %s: %w", f.source.Step, f.reader.topic, engine.ErrTopicLost)}
 		}
 		return got
 	}
@@ -131,6 +135,17 @@ func (f *feed) check(ctx context.Context, got fetched) fetched {
 		}
 	}
 	return got
+}
+
+// hasLost reports whether the error of a poll is that of a topic which a read of many no longer has. A pattern loses one that may not be described.
+func (f *feed) hasLost(ctx context.Context, topic string, err error) bool {
+	if f.source.Read.Topics.IsPattern() && errors.Is(err, kerr.TopicAuthorizationFailed) {
+		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+		defer cancel()
+		_, err := conn.LookUpTopic(ctx, f.client, topic)
+		return err != nil
+	}
+	return f.source.Read.Topics != nil && (errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID))
 }
 
 // byTopic yields the runs of records that have one topic.
@@ -154,18 +169,23 @@ func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 	read, step := f.source.Read, f.source.Step
 	also := extras{atTime: atTime, stableEnd: !f.source.Started() || read.Table || read.Resumes, opened: f.hasOpened}
 	resumes, readsTo := !f.probed && f.source.Started(), f.source.ReadsToProbe()
+	list, stored := f.list, []engine.Position(nil)
 	f.probed = true
+	if resumes && read.Topics != nil {
+		stored = f.source.Expected()
+		list = expecting(f.list, stored)
+	}
 	go func() {
 		var probe engine.Probe
 		err := guarded("the probe of "+read.Subject(), func() (err error) {
-			if probe, err = probeTopics(ctx, f.client, read, f.list, also); !lasts(err) {
+			if probe, err = probeTopics(ctx, f.client, read, list, also); !lasts(err) {
 				err = fromKafka(err)
 			}
 			for i := 0; i < len(probe) && readsTo && err == nil; i++ {
 				err = fromKafka(f.endAtRecords(ctx, probe[i]))
 			}
 			if err == nil && resumes {
-				err = f.checkCommitted(ctx, probe)
+				err = f.checkCommitted(ctx, probe, stored)
 			}
 			return err
 		})
@@ -180,9 +200,17 @@ func (f *feed) probe(ctx context.Context, atTime bool, to chan<- sourceEvent) {
 }
 
 // checkCommitted takes the leader epochs from the group's offsets, and fails if a log was truncated since.
-func (f *feed) checkCommitted(ctx context.Context, probe engine.Probe) error {
-	for name, offsets := range groupOffsets(ctx, f.clients, probe) {
-		t, committed := f.topic(name), withEpochs(offsets)
+// In a read of many it takes only those that equal the stored positions, since the group may have some of an earlier topic with the same name.
+func (f *feed) checkCommitted(ctx context.Context, probe engine.Probe, stored []engine.Position) error {
+	isStored, offsetsOf := map[engine.Position]bool{}, groupOffsets(ctx, f.clients, probe)
+	for _, at := range stored {
+		isStored[at] = true
+	}
+	for _, found := range probe {
+		t, offsets := f.topic(found.Name), offsetsOf[found.Name]
+		committed := slices.DeleteFunc(withEpochs(offsets), func(at engine.Position) bool {
+			return f.source.Read.Topics != nil && !isStored[engine.Position{Topic: found.Name, TopicID: found.ID, Partition: at.Partition, Offset: at.Offset}]
+		})
 		t.byHand = findSetByHand(offsets)
 		t.epochs.setCommitted(committed)
 		if err := t.truncation.checkEpochs(ctx, committed); err != nil {

@@ -2,7 +2,6 @@ package process
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -87,58 +86,63 @@ func (s *surveyor) survey(ctx context.Context) (*monitor.Survey, error) {
 		}
 		survey.Sources = append(survey.Sources, surveyed)
 	}
-	for _, name := range status.Unlisted {
-		topics, err := s.listElsewhere(ctx, name)
-		if err != nil || len(topics) == 0 {
-			survey.Unlisted = append(survey.Unlisted, name)
-			continue
-		}
-		for _, topic := range slices.Sorted(maps.Keys(topics)) {
-			for partition, span := range topics[topic] {
-				source := monitor.Source{Topic: topic, Partition: int32(partition), Slot: wire.SlotOfPartition(topic, partition, len(status.Slots))}
-				survey.Sources = append(survey.Sources, monitor.SurveyedSource{Source: source, End: span.End})
-			}
-		}
-	}
+	s.addElsewhere(ctx, survey, status.Unlisted)
 	return survey, nil
 }
 
-// listElsewhere takes a topic's name or a pattern. It gives up soon, so that another cluster's outage leaves the rest of the survey in time.
-func (s *surveyor) listElsewhere(ctx context.Context, name string) (map[string][]scan.Span, error) {
+// addElsewhere takes the topics and patterns that the runner's own client could not list.
+func (s *surveyor) addElsewhere(ctx context.Context, survey *monitor.Survey, unlisted []string) {
+	bySource := map[*plan.Source][]string{}
+	for _, name := range unlisted {
+		source := s.sourceOf(name)
+		bySource[source] = append(bySource[source], name)
+	}
+	topics := map[string]scan.Spanned{}
+	for source, names := range bySource {
+		found := s.listElsewhere(ctx, source, names)
+		maps.Copy(topics, found)
+		for _, name := range names {
+			if _, listed := found[name]; !listed && (len(found) == 0 || !source.Topics.IsPattern()) {
+				survey.Unlisted = append(survey.Unlisted, name)
+			}
+		}
+	}
+	slices.Sort(survey.Unlisted)
+	for _, topic := range slices.Sorted(maps.Keys(topics)) {
+		for partition, span := range topics[topic].Spans {
+			source := monitor.Source{Topic: topic, Partition: int32(partition), Slot: wire.SlotOfPartition(topic, partition, len(survey.Slots))}
+			survey.Sources = append(survey.Sources, monitor.SurveyedSource{Source: source, End: span.End})
+		}
+	}
+}
+
+// listElsewhere returns none if it fails. It gives up soon, so that another cluster's outage leaves the rest of the survey in time.
+func (s *surveyor) listElsewhere(ctx context.Context, source *plan.Source, names []string) map[string]scan.Spanned {
+	if source == nil {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	source, err := s.sourceOf(name)
-	if err != nil {
-		return nil, err
-	}
 	if s.elsewhere[source] == nil {
 		client, err := conn.Connect(ctx, source.Cluster)
 		if err != nil {
-			return nil, err
+			return nil
 		}
 		s.elsewhere[source] = client
 	}
-	client, topics := s.elsewhere[source], []conn.Topic{{Name: name}}
-	if source.Topics != nil && source.Topics.Pattern == name {
-		if topics, err = admin.Subscribed(ctx, client, s.applicationID, source.Topics); err != nil {
-			return nil, err
+	if source.Topics.IsPattern() && slices.Contains(names, source.Topics.Pattern) {
+		topics, _ := admin.Subscribed(ctx, s.elsewhere[source], s.applicationID, source.Topics)
+		names = nil
+		for _, t := range topics {
+			names = append(names, t.Name)
 		}
 	}
-	spans := map[string][]scan.Span{}
-	for _, t := range topics {
-		reader, err := scan.Open(ctx, client, t.Name)
-		if err == nil {
-			spans[t.Name], err = reader.Spans(ctx)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return spans, nil
+	found, _ := scan.OpenAll(ctx, s.elsewhere[source], names)
+	return found
 }
 
-// sourceOf fails for a name that is read on several clusters, since a lag is known only by its topic's name.
-func (s *surveyor) sourceOf(name string) (*plan.Source, error) {
+// sourceOf returns nil for a name that is read on several clusters, since a lag is known only by its topic's name.
+func (s *surveyor) sourceOf(name string) *plan.Source {
 	var all []*plan.Source
 	for _, op := range s.plan.Ops {
 		source, isSource := op.Spec.(*plan.Source)
@@ -147,7 +151,7 @@ func (s *surveyor) sourceOf(name string) (*plan.Source, error) {
 		}
 	}
 	if all = slices.CompactFunc(all, func(a, b *plan.Source) bool { return slices.Equal(a.Cluster.Servers, b.Cluster.Servers) }); len(all) != 1 {
-		return nil, fmt.Errorf("topic %s is read on %d clusters", name, len(all))
+		return nil
 	}
-	return all[0], nil
+	return all[0]
 }

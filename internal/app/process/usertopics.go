@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -43,7 +45,7 @@ func (u userTopics) reads() []wire.TopicRead {
 	for _, op := range u.sources {
 		source := op.Spec.(*plan.Source)
 		for _, read := range admin.ReadsOf(source.Topic, source.Topics, wire.TopicRead{Earliest: source.Start == spec.Earliest}) {
-			read.Elsewhere = !u.local[op.ID] || u.denied[read.Topic]
+			read.Elsewhere = !u.local[op.ID] || u.isDenied(read)
 			// Of two reads of one topic, the one that starts first has the lag that matters.
 			if i, known := places[read.Topic]; known && (read.Matching == nil || all[i].Matching != nil && all[i].Matching.Except == read.Matching.Except) {
 				all[i].Earliest, all[i].Elsewhere = all[i].Earliest || read.Earliest, all[i].Elsewhere || read.Elsewhere
@@ -53,6 +55,15 @@ func (u userTopics) reads() []wire.TopicRead {
 		}
 	}
 	return all
+}
+
+// isDenied reports whether the group has refused the offsets of a topic, or of any of a pattern's.
+func (u userTopics) isDenied(read wire.TopicRead) bool {
+	if read.Matching == nil || len(u.denied) == 0 {
+		return u.denied[read.Topic]
+	}
+	matches, err := read.Matching.Matcher()
+	return err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(u.denied)), matches)
 }
 
 func (u userTopics) warn(log *slog.Logger) {

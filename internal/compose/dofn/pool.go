@@ -122,6 +122,7 @@ func (fn *Pool) processElement(_ context.Context, args []any) error {
 		if e.in, err = fn.front.Restore(args[0]); err != nil {
 			return err
 		}
+		e.in = fn.front.WithHeaders(e.origin, e.in)
 		return fn.flight.add(e)
 	})
 }

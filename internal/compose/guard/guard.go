@@ -108,6 +108,7 @@ func (g *Guard) Run(ctx context.Context, origin beam.X, in beam.T, fail func(fai
 		fail(g.reporter.Report(ctx, origin, in, g.overruled))
 		return nil, nil //nolint:nilerr // The error has become a failure.
 	}
+	in = g.WithHeaders(origin, in)
 	if err := g.call(ctx, in); err != nil {
 		if succeeded, stop := g.handle(ctx, origin, in, err, fail); !succeeded {
 			return nil, stop

@@ -16,6 +16,14 @@ func CarryHeaders(names []string, err error) Option {
 	}
 }
 
+// WithHeaders returns an input with the headers that an output would get. A step that checks a record's size must see them.
+func (g *Guard) WithHeaders(origin beam.X, in beam.T) beam.T {
+	if g.headers == nil {
+		return in
+	}
+	return AddHeaders(in, origin, g.headers.Names)
+}
+
 // addHeaders comes before the runner judges the outputs, which may keep their encodings.
 func (g *Guard) addHeaders(origin beam.X, outputs []beam.U) {
 	for i, out := range outputs {

@@ -5,8 +5,6 @@ package witness
 import (
 	"context"
 	"time"
-
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
 // Failure is the part of a weir.Failure that people read.
@@ -18,7 +16,8 @@ type Failure struct {
 	Origin, Input        string
 	Type, Message, Stack string
 	// Element is the input itself if no formatter has made its text, and else nil. It must not be kept.
-	Element beam.T
+	// It is no beam.T, since the weir command links this package and not the SDK.
+	Element any
 }
 
 // The namespaces of the Beam counters of failures, and of the elements that wait for a later attempt. Each counter has its step's name.

@@ -40,7 +40,7 @@ func (r *rewrite) mixPartitions(op *targetOp, lowest window.Time) error {
 		for _, share := range read.Topics {
 			whole := all.Share(share.Name, share.ID)
 			if whole == nil {
-				whole = &wire.TopicShare{Name: share.Name, ID: share.ID}
+				whole = &wire.TopicShare{Name: share.Name, ID: share.ID, Gone: share.Gone}
 				all.Topics = append(all.Topics, whole)
 			}
 			whole.Partitions = make([]*wire.Partition, max(len(whole.Partitions), len(share.Partitions)))
@@ -66,7 +66,7 @@ func (r *rewrite) mixPartitions(op *targetOp, lowest window.Time) error {
 func shareOf(all wire.KafkaRead, slot, slots int) wire.KafkaRead {
 	read := wire.KafkaRead{Many: all.Many, Vacant: all.Vacant}
 	for _, whole := range all.Topics {
-		share, owns := &wire.TopicShare{Name: whole.Name, ID: whole.ID, Partitions: make([]*wire.Partition, len(whole.Partitions))}, false
+		share, owns := &wire.TopicShare{Name: whole.Name, ID: whole.ID, Gone: whole.Gone, Partitions: make([]*wire.Partition, len(whole.Partitions))}, false
 		for number, p := range whole.Partitions {
 			if wire.SlotOfPartition(whole.Name, number, slots) == slot {
 				share.Partitions[number], owns = p, true

@@ -131,11 +131,7 @@ func (r *replica) start(ctx context.Context) error {
 	}
 	r.feeds, r.reached, r.metrics = nil, r.progress, maps.Clone(r.slot.Metrics())
 	for _, source := range r.slot.Sources() {
-		f, err := r.cluster.newFeed(source)
-		if err != nil {
-			return err
-		}
-		r.feeds = append(r.feeds, f)
+		r.feeds = append(r.feeds, r.cluster.newFeed(source))
 	}
 	r.result, _ = r.slot.Result()
 	return nil

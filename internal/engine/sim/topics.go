@@ -175,15 +175,12 @@ func (r *replica) probe(f *feed) {
 	}
 }
 
-func (c *Cluster) newFeed(source *engine.Source) (f *feed, err error) {
-	f = &feed{Source: source, reads: source.Read.Reads}
-	if many := source.Read.Topics; many != nil {
-		f.reads, err = many.Matcher()
-	} else {
+func (c *Cluster) newFeed(source *engine.Source) *feed {
+	if source.Read.Topics == nil {
 		c.Topic(source.Read.Topic, 1)
 	}
 	if c.manual != nil {
 		source.Announce()
 	}
-	return f, err
+	return &feed{Source: source, reads: source.Read.Matcher()}
 }

@@ -76,10 +76,7 @@ func (t *Topic) locate(ctx context.Context) error {
 	if t.leaders != nil && t.id != found.TopicID {
 		return errRecreated
 	}
-	t.id, t.leaders = found.TopicID, map[int32]int32{}
-	for _, p := range found.Partitions {
-		t.leaders[p.Partition] = p.Leader
-	}
+	t.id, t.leaders = found.TopicID, conn.LeadersOf(found)
 	return nil
 }
 
