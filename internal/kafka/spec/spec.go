@@ -4,25 +4,11 @@
 package spec
 
 import (
-	"strings"
 	"time"
 
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 )
-
-// Cluster says how to reach Kafka.
-type Cluster struct {
-	Servers []string
-	// Properties are Kafka's own client settings, such as security.protocol. They may hold passwords.
-	Properties map[string]string
-}
-
-// String leaves the properties out, whatever the verb.
-func (c Cluster) String() string { return strings.Join(c.Servers, ",") }
-
-// GoString is String.
-func (c Cluster) GoString() string { return c.String() }
 
 // Start is where a read begins in the partitions that its topic has at first.
 type Start uint8
