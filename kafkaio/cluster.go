@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,10 +19,11 @@ import (
 //
 // It may be an exported field of a DoFn. Files travel as their paths, so they
 // must exist both where the pipeline is built and on every worker.
+// Each new connection uses what they have at that moment, so they can be rotated.
 type Cluster struct {
 	// BootstrapServers are brokers, as host:port. They override bootstrap.servers in ClientConfig.
 	BootstrapServers []string
-	// ClientConfig is the path of a client.properties file, as Kafka's own tools read it.
+	// ClientConfig is the path of a client.properties file, in the spelling of Kafka's own tools or of librdkafka.
 	ClientConfig string
 	// TLS, if not nil, turns TLS on. Its files override the stores of ClientConfig.
 	TLS *TLS
@@ -83,21 +84,12 @@ func (c Cluster) check(topic string) (spec.Cluster, error) {
 	if !topicName.MatchString(topic) {
 		return spec.Cluster{}, errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
 	}
-	settings, err := c.spec()
-	if err == nil {
-		_, err = conn.Options(settings)
-	}
-	return settings, err
+	return c.spec()
 }
 
-// spec reads the files, and restates the options as Kafka's settings.
+// spec restates the options as Kafka's settings, and checks them and the files.
 func (c Cluster) spec() (settings spec.Cluster, err error) {
-	settings = spec.Cluster{Servers: c.BootstrapServers, Properties: map[string]string{}}
-	if c.ClientConfig != "" {
-		if settings.Properties, err = conn.ReadProperties(c.ClientConfig); err != nil {
-			return settings, err
-		}
-	}
+	settings = spec.Cluster{Servers: c.BootstrapServers, File: c.ClientConfig, Properties: map[string]string{}}
 	if c.TLS != nil {
 		if err := c.TLS.apply(settings.Properties); err != nil {
 			return settings, err
@@ -107,7 +99,7 @@ func (c Cluster) spec() (settings spec.Cluster, err error) {
 		c.SASL.apply(settings.Properties)
 	}
 	settings.Servers, err = conn.Servers(settings)
-	return settings, err
+	return settings, c.TLS.rename(err)
 }
 
 func (t *TLS) apply(properties map[string]string) error {
@@ -115,23 +107,29 @@ func (t *TLS) apply(properties map[string]string) error {
 		return errors.New("mutual TLS needs both TLS.CertFile and TLS.KeyFile")
 	}
 	conn.RequireTLS(properties)
-	for _, file := range []struct{ path, store, setting string }{
-		{t.CAFile, "ssl.truststore", "certificates"},
-		{t.CertFile, "ssl.keystore", "certificate.chain"},
-		{t.KeyFile, "ssl.keystore", "key"},
-	} {
-		if file.path == "" {
-			continue
-		}
-		text, err := os.ReadFile(file.path)
-		if err != nil {
-			return fmt.Errorf("reading a TLS file: %w", err)
-		}
-		if !strings.Contains(string(text), "-----BEGIN ") {
-			return fmt.Errorf("the TLS file %s is not in PEM format", file.path)
-		}
-		properties[file.store+"."+file.setting] = string(text)
-		delete(properties, file.store+".location")
+	for _, file := range t.files() {
+		properties[file.setting] = file.path
 	}
 	return nil
+}
+
+type tlsFile struct{ field, path, setting string }
+
+// files returns those that are set.
+func (t *TLS) files() []tlsFile {
+	all := []tlsFile{{"CAFile", t.CAFile, "ssl.ca.location"}, {"CertFile", t.CertFile, "ssl.certificate.location"}, {"KeyFile", t.KeyFile, "ssl.key.location"}}
+	return slices.DeleteFunc(all, func(f tlsFile) bool { return f.path == "" })
+}
+
+// rename tells which field an error means, since it speaks of settings that the program has never written.
+func (t *TLS) rename(err error) error {
+	if t == nil || err == nil {
+		return err
+	}
+	for _, file := range t.files() {
+		if strings.Contains(err.Error(), file.setting) {
+			return fmt.Errorf("TLS.%s, %s: %w", file.field, file.path, err)
+		}
+	}
+	return err
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
 // outageTimeout is how long a job that has reached its cluster waits for a broker or a leader to come back.
@@ -42,5 +44,5 @@ func persist(ctx context.Context, try func() error) error {
 
 func transient(err error) bool {
 	var network net.Error
-	return kerr.IsRetriable(err) || kgo.IsRetryableBrokerErr(err) || errors.As(err, &network) || errors.Is(err, io.EOF)
+	return kerr.IsRetriable(err) || kgo.IsRetryableBrokerErr(err) || errors.As(err, &network) || errors.Is(err, io.EOF) || conn.IsLoginFailure(err)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/conn"
 )
 
-// SASL is a login, made by [Plain], [ScramSHA256] or [ScramSHA512]. The zero value is none.
+// SASL is a login, made by [Plain], [ScramSHA256], [ScramSHA512] or [OAuthBearer]. The zero value is none.
 //
 // Printing or logging it shows no password. But the password must reach the
 // workers, so it is part of the pipeline that other runners than Weir are sent.
@@ -19,6 +19,7 @@ type SASL struct {
 }
 
 type login struct {
+	// Username is the name of the callback, for a token.
 	Mechanism, Username string
 	// Password is bytes so that JSON, should it be shown, does not spell it out.
 	Password []byte
@@ -72,5 +73,9 @@ func (s *SASL) UnmarshalJSON(data []byte) error {
 
 func (s SASL) apply(properties map[string]string) {
 	l := s.login()
+	if l.Mechanism == conn.OAuthBearer {
+		conn.RequireCallback(properties, l.Username)
+		return
+	}
 	conn.RequireSASL(properties, l.Mechanism, l.Username, string(l.Password))
 }

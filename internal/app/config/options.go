@@ -113,12 +113,7 @@ func (o Options) Complete() (Options, error) {
 
 // Cluster says how to reach the broker that the options name.
 func (o Options) Cluster() (c spec.Cluster, err error) {
-	if o.ClientConfig != "" {
-		if c.Properties, err = conn.ReadProperties(o.ClientConfig); err != nil {
-			return c, err
-		}
-	}
-	c.Servers = o.BootstrapServers
+	c = spec.Cluster{Servers: o.BootstrapServers, File: o.ClientConfig, Log: o.Logger}
 	if !o.Embedded() {
 		c.Servers, err = conn.Servers(c)
 	}

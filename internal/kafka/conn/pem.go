@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/x509"
 	"encoding/base64"
@@ -18,6 +19,9 @@ var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END
 
 // eachPEM calls visit with the content of every block whose label ends in suffix.
 func eachPEM(data []byte, suffix string, visit func(label string, der []byte) error) error {
+	if bytes.LastIndex(data, []byte("-----BEGIN ")) > bytes.LastIndex(data, []byte("-----END ")) {
+		return errors.New("it is cut short: its last block has no END line")
+	}
 	for _, m := range pemBlock.FindAllStringSubmatch(string(data), -1) {
 		if !strings.HasSuffix(m[1], suffix) {
 			continue

@@ -23,9 +23,17 @@ func ReadProperties(path string) (map[string]string, error) {
 	return p, nil
 }
 
-const blanks = " \t\f"
+const (
+	blanks  = " \t\f"
+	utf8BOM = "\xef\xbb\xbf"
+)
 
 func parseProperties(text string) (map[string]string, error) {
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		return nil, errors.New("it is in UTF-16; save it as ASCII or ISO 8859-1")
+	}
+	// Java makes the mark a part of the first name, and so loses that setting, which may be security.protocol.
+	text = strings.TrimPrefix(text, utf8BOM)
 	p := map[string]string{}
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	for i := 0; i < len(lines); i++ {

@@ -9,10 +9,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// permanent has the answers of a broker that no retry changes.
+// permanent has the answers of a broker that no retry changes. A refused login is not among them: Connect
+// reports it at the start, and later on it means that a broker and a file are not yet rotated alike.
 var permanent = []error{
 	kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
-	kerr.TransactionalIDAuthorizationFailed, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism,
+	kerr.TransactionalIDAuthorizationFailed, kerr.UnsupportedSaslMechanism,
 	kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp,
 	kerr.InvalidTransactionTimeout, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol,
 	kerr.GroupMaxSizeReached, kerr.InvalidGroupID, kerr.UnsupportedVersion,

@@ -8,8 +8,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
@@ -43,13 +41,10 @@ func (p properties) store(prefix string, inline ...string) ([]byte, storeFormat,
 	case path == "":
 		return nil, noStore, nil
 	}
-	data, err := os.ReadFile(path)
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) && strings.ContainsAny(path, "= ") {
-		err = pathErr.Err // The next line of the file may have been joined to the path.
-	}
+	data, err := p.readLocation(prefix + ".location")
 	switch {
 	case err != nil:
-		return nil, noStore, fmt.Errorf("reading %s.location: %w", prefix, err)
+		return nil, noStore, err
 	case kind == "PEM":
 		return data, pemStore, nil
 	// Java opens either of its formats under either name.
@@ -63,7 +58,7 @@ func (p properties) store(prefix string, inline ...string) ([]byte, storeFormat,
 
 // trustStore returns nil, which means the system's certificates, if none is set.
 func (p properties) trustStore() (*x509.CertPool, error) {
-	data, format, err := p.store("ssl.truststore", "ssl.truststore.certificates")
+	data, format, title, err := p.trusted()
 	if format == noStore {
 		return nil, err
 	}
@@ -81,7 +76,7 @@ func (p properties) trustStore() (*x509.CertPool, error) {
 		err = errors.New("it holds no certificate")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the trust store (ssl.truststore.*): %w", err)
+		return nil, fmt.Errorf("opening the trust store (%s): %w", title, err)
 	}
 	return poolOf(trusted), nil
 }
@@ -105,7 +100,7 @@ type identity struct {
 }
 
 func (p properties) keyStore() ([]tls.Certificate, error) {
-	data, format, err := p.store("ssl.keystore", "ssl.keystore.key", "ssl.keystore.certificate.chain")
+	data, format, title, err := p.own()
 	if format == noStore {
 		return nil, err
 	}
@@ -127,7 +122,7 @@ func (p properties) keyStore() ([]tls.Certificate, error) {
 		certificates[i], err = identities[i].certificate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the key store (ssl.keystore.*): %w", err)
+		return nil, fmt.Errorf("opening the key store (%s): %w", title, err)
 	}
 	return certificates, nil
 }

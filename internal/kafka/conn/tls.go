@@ -21,8 +21,8 @@ func (p properties) tls() (*tls.Config, error) {
 	}
 	const identification = "ssl.endpoint.identification.algorithm"
 	if _, set := p[identification]; set && !strings.EqualFold(p.get(identification), "https") {
-		if p.get(identification) != "" {
-			return nil, unsupported(identification, p.get(identification), "https, or nothing to accept any host name")
+		if p.get(identification) != "" && !strings.EqualFold(p.get(identification), "none") {
+			return nil, unsupported(identification, p.get(identification), "https, or none to accept any host name")
 		}
 		// Only the host name goes unchecked: the chain must still lead to a trusted certificate.
 		config.InsecureSkipVerify = true

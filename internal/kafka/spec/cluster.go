@@ -1,12 +1,19 @@
 package spec
 
-import "strings"
+import (
+	"log/slog"
+	"strings"
+)
 
 // Cluster says how to reach Kafka.
 type Cluster struct {
 	Servers []string
-	// Properties are Kafka's own client settings, such as security.protocol. They may hold passwords.
+	// File is the path of a client.properties file, or empty. Every new connection uses what it has then.
+	File string
+	// Properties are Kafka's own client settings, such as security.protocol. They go over those of File, and may hold passwords.
 	Properties map[string]string
+	// Log gets the warnings about files and logins. It may be nil.
+	Log *slog.Logger `json:"-"`
 }
 
 // String leaves the properties out, whatever the verb.
