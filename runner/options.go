@@ -8,14 +8,16 @@ import (
 )
 
 // Options configure a run. The zero value runs on the embedded broker. Each
-// field's flag is the same name in snake case, after the prefix weir_.
+// field's flag is the same name in snake case, after the prefix weir_, and its
+// environment variable is that in capitals. Only [FlagOptions] reads those.
 type Options struct {
 	// BootstrapServers are host:port addresses of Kafka brokers. With none, the
 	// pipeline runs on a broker inside this process, which keeps nothing after the run.
 	BootstrapServers []string
 
-	// ClientConfig is the path of a client.properties file, as Kafka's own tools
-	// read it, for TLS, SASL and compression. Its bootstrap.servers count if BootstrapServers is empty.
+	// ClientConfig is the path of a client.properties file, in the spelling of Kafka's own
+	// tools or of librdkafka, for TLS, SASL and compression. Its bootstrap.servers count if BootstrapServers
+	// is empty. Each new connection uses what it and its stores have at that moment, so they can be rotated.
 	ClientConfig string
 
 	// ApplicationID names the job: its consumer group, and its topics

@@ -56,7 +56,7 @@ func run(ctx context.Context, p *beam.Pipeline, given Options) (_ *result, err e
 		}
 	}()
 	opts, err := given.config()
-	if err != nil {
+	if err = lastEnvironment.Load().check(err); err != nil {
 		return nil, err
 	}
 	gosdk.WarnOfNewerBeam(opts.Logger)

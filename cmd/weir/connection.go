@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"os"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,14 +20,12 @@ type connection struct {
 	app     *app
 	servers []string
 	config  string
-
-	properties map[string]string
 }
 
 func (c *connection) addFlags(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
-	flags.StringSliceVar(&c.servers, "bootstrap-servers", nil, "the brokers, as `host:port,...` (default: those of --client-config)")
-	flags.StringVar(&c.config, "client-config", "", "a Kafka client.properties `file`, for TLS and SASL")
+	flags.StringSliceVar(&c.servers, "bootstrap-servers", nil, "the brokers, as `host:port,...` (default: those of --client-config; with neither flag, $WEIR_BOOTSTRAP_SERVERS)")
+	flags.StringVar(&c.config, "client-config", "", "a Kafka client.properties `file`, for TLS and SASL (with neither flag, $WEIR_CLIENT_CONFIG)")
 	must(cmd.MarkPersistentFlagFilename("client-config"))
 }
 
@@ -36,19 +37,22 @@ func (c *connection) connect(ctx context.Context, options ...kgo.Opt) (*kgo.Clie
 	return conn.Connect(ctx, cluster, slices.Concat(options, c.app.clientOptions)...)
 }
 
-func (c *connection) cluster() (cluster spec.Cluster, err error) {
-	cluster.Servers = c.servers
-	if c.config != "" {
-		if c.properties == nil { // The file may be a pipe, which can be read only once.
-			if c.properties, err = conn.ReadProperties(c.config); err != nil {
-				return cluster, err
-			}
-		}
-		cluster.Properties = c.properties
-	} else if len(c.servers) == 0 {
-		return cluster, usagef("--bootstrap-servers is required")
+func (c *connection) cluster() (spec.Cluster, error) {
+	servers, config := orEnvironment(c.servers, c.config)
+	if len(servers) == 0 && config == "" {
+		return spec.Cluster{}, usagef("--bootstrap-servers is required, or the variable WEIR_BOOTSTRAP_SERVERS")
 	}
-	return cluster, nil
+	return spec.Cluster{Servers: servers, File: config}, nil
+}
+
+// orEnvironment takes the runner's variables only if neither flag is given, so that a
+// command that names a cluster never goes to another, nor takes another's password there.
+func orEnvironment(servers []string, config string) ([]string, string) {
+	if len(servers) > 0 || config != "" {
+		return servers, config
+	}
+	servers = strings.FieldsFunc(os.Getenv("WEIR_BOOTSTRAP_SERVERS"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return servers, strings.TrimSpace(os.Getenv("WEIR_CLIENT_CONFIG"))
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)

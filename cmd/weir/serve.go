@@ -23,6 +23,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Run pipelines of any Beam SDK, as a job server on loopback",
 		Long: `Serve Beam's Job API on 127.0.0.1 until it is interrupted, and print its address.
 A job that names no broker, on a server that names none, gets an embedded one.
+With neither --bootstrap-servers nor --client-config, the server takes those from
+the variables WEIR_BOOTSTRAP_SERVERS and WEIR_CLIENT_CONFIG.
 Any program on this machine can submit a job, such as:
 
   python pipeline.py --runner=PortableRunner --job_endpoint=localhost:8099 --environment_type=LOOPBACK`,
@@ -59,6 +61,8 @@ Any program on this machine can submit a job, such as:
 }
 
 func (a *app) serve(ctx context.Context, cfg jobserver.Config) (err error) {
+	cfg.Log = slog.New(slog.NewTextHandler(a.errOut, nil))
+	cfg.Defaults.BootstrapServers, cfg.Defaults.ClientConfig = orEnvironment(cfg.Defaults.BootstrapServers, cfg.Defaults.ClientConfig)
 	if !cfg.Defaults.Embedded() {
 		cluster, err := cfg.Defaults.Cluster()
 		if err != nil {
@@ -71,7 +75,6 @@ func (a *app) serve(ctx context.Context, cfg jobserver.Config) (err error) {
 		client.Close()
 		cfg.Defaults.BootstrapServers = cluster.Servers
 	}
-	cfg.Log = slog.New(slog.NewTextHandler(a.errOut, nil))
 	server, err := jobserver.Start(cfg)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func InstanceOf(state conn.Topic) string { return hex.EncodeToString(state.ID[:]
 
 // EnsureStatusTopic finds or creates the status topic, and returns the offsets that have the last bulletins about so many slots.
 func EnsureStatusTopic(ctx context.Context, client *kgo.Client, id string, replicationFactor, slots int) (scan.Span, error) {
-	if _, err := (newTopic{StatusTopic(id), 1, replicationFactor, statusSettings}).ensure(ctx, client); err != nil {
+	if _, err := (newTopic{StatusTopic(id), 1, replicationFactor, statusSettings, statusDispensables}).ensure(ctx, client); err != nil {
 		return scan.Span{}, err
 	}
 	reader, err := scan.Await(ctx, client, StatusTopic(id))

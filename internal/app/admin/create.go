@@ -37,11 +37,11 @@ func EnsureTopics(ctx context.Context, client *kgo.Client, id string, slots, rep
 	if err := checkNothingIsMissing(ctx, client, id); err != nil {
 		return t, err
 	}
-	state := newTopic{StateTopic(id), cmp.Or(slots, defaultSlots), replicationFactor, stateSettings}
+	state := newTopic{StateTopic(id), cmp.Or(slots, defaultSlots), replicationFactor, stateSettings, dispensables}
 	if t.State, err = state.ensure(ctx, client); err != nil {
 		return t, err
 	}
-	shuffle := newTopic{ShuffleTopic(id), t.State.Partitions, replicationFactor, shuffleSettings}
+	shuffle := newTopic{ShuffleTopic(id), t.State.Partitions, replicationFactor, shuffleSettings, dispensables}
 	if t.Shuffle, err = shuffle.ensure(ctx, client); err != nil {
 		return t, err
 	}
@@ -92,6 +92,8 @@ type newTopic struct {
 	name                          string
 	partitions, replicationFactor int
 	settings                      map[string]string
+	// dispensables are the settings that it may be created without.
+	dispensables []dispensable
 }
 
 func (t newTopic) ensure(ctx context.Context, client *kgo.Client) (conn.Topic, error) {
@@ -112,18 +114,6 @@ func (t newTopic) ensure(ctx context.Context, client *kgo.Client) (conn.Topic, e
 		return found, fmt.Errorf("internal topic %s: %w", t.name, err)
 	}
 	return found, nil
-}
-
-func (t newTopic) create(ctx context.Context, client *kgo.Client) error {
-	configs := map[string]*string{}
-	for key, value := range t.settings {
-		configs[key] = &value
-	}
-	resp, err := kadm.NewClient(client).CreateTopic(ctx, int32(t.partitions), int16(cmp.Or(t.replicationFactor, -1)), configs, t.name)
-	if err == nil || errors.Is(err, kerr.TopicAlreadyExists) {
-		return nil
-	}
-	return fmt.Errorf("creating it: %w %s", err, resp.ErrMessage)
 }
 
 // checkSettings refuses an internal topic on which the broker could delete what is still needed, and returns its settings.

@@ -39,18 +39,26 @@ func IsExclusive(protocol string) bool { return strings.HasPrefix(protocol, Excl
 // TombstoneLife is how long the state topic keeps a deletion.
 const TombstoneLife = 24 * time.Hour
 
+// smallestSegment is the least segment.bytes that Confluent Cloud allows. The first release asked for formerSegment.
+const smallestSegment, formerSegment = 50 << 20, 32 << 20
+
 // The settings with which the runner creates the topics.
 var (
 	shuffleSettings = map[string]string{
 		// Weir deletes records itself, once they are consumed. Space comes back by whole segments.
 		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1",
-		"segment.bytes": strconv.Itoa(32 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
+		"segment.bytes": strconv.Itoa(smallestSegment), "max.message.bytes": strconv.Itoa(2 << 20),
 	}
 	stateSettings = map[string]string{
 		"cleanup.policy": "compact", "delete.retention.ms": strconv.FormatInt(TombstoneLife.Milliseconds(), 10),
 		"segment.bytes": strconv.Itoa(64 << 20), "max.message.bytes": strconv.Itoa(2 << 20),
 	}
 )
+
+// isAsCreated reports whether a setting has the value with which this release or an earlier one creates a topic.
+func isAsCreated(have, want string) bool {
+	return have == want || want == strconv.Itoa(smallestSegment) && have == strconv.Itoa(formerSegment)
+}
 
 // essentialSettings are those whose change would lose records. Topics made by hand need only these.
 var essentialSettings = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms"}

@@ -113,7 +113,7 @@ func (inv inventory) compareSettings(ctx context.Context, name string, want map[
 	}
 	e := evidence{proven: true, fit: true}
 	for key, value := range want {
-		if have[key] != value {
+		if !isAsCreated(have[key], value) {
 			e.proven, e.fit = false, e.fit && !slices.Contains(essentialSettings, key)
 		}
 	}

@@ -28,7 +28,7 @@ var resumeSettings = map[string]string{
 
 // EnsureResumeTopic is [EnsureTopics] for the resume topic.
 func EnsureResumeTopic(ctx context.Context, client *kgo.Client, id string, replicationFactor int) (conn.Topic, error) {
-	wanted := newTopic{ResumeTopic(id), resumePartitions, replicationFactor, resumeSettings}
+	wanted := newTopic{ResumeTopic(id), resumePartitions, replicationFactor, resumeSettings, dispensables}
 	t, err := wanted.ensure(ctx, client)
 	if err != nil {
 		return t, err

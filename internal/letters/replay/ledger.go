@@ -140,7 +140,11 @@ func checkLedger(ctx context.Context, ledger *scan.Topic) error {
 func createLedger(ctx context.Context, client *kgo.Client, name string) (*scan.Topic, error) {
 	settings := map[string]*string{"cleanup.policy": new("compact")}
 	resp, err := kadm.NewClient(client).CreateTopic(ctx, 1, -1, settings, name)
-	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+	switch {
+	case errors.Is(err, kerr.PolicyViolation), errors.Is(err, kerr.InvalidConfig), errors.Is(err, kerr.InvalidReplicationFactor):
+		// It asks for nothing that it could do without.
+		return nil, fmt.Errorf("creating topic %s: the cluster refuses it; have it created with one partition and cleanup.policy=compact: %w %s", name, err, resp.ErrMessage)
+	case err != nil && !errors.Is(err, kerr.TopicAlreadyExists):
 		return nil, fmt.Errorf("creating topic %s: %w %s", name, err, resp.ErrMessage)
 	}
 	return scan.Await(ctx, client, name)
