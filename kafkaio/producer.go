@@ -61,13 +61,13 @@ func (p *producer) wait() error {
 	return nil
 }
 
-// finish waits for the brokers. With conn.ErrResend it returns the records to send again: for each partition, all
+// finish waits for the brokers. With conn.ErrResend or a failed login it returns the records to send again: for each partition, all
 // from its first failure on. A record that has overtaken that failure is thus repeated, and its key ends on the right value.
 func (p *producer) finish(ctx context.Context) (unwritten []*kgo.Record, err error) {
 	if p.sender == nil {
 		return nil, nil
 	}
-	if err = p.sender.Finish(ctx); errors.Is(err, conn.ErrResend) {
+	if err = p.sender.Finish(ctx); errors.Is(err, conn.ErrResend) || conn.IsLoginFailure(err) {
 		broken := map[int32]bool{}
 		for _, r := range p.records {
 			if p.failed[r] || broken[r.Partition] {

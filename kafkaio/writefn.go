@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -132,11 +133,13 @@ func (r Record) describe() string {
 
 // flush waits until all the records so far are written.
 func (fn *writeFn) flush(ctx context.Context) error {
-	for {
+	for started := time.Now(); ; {
 		unwritten, err := fn.producer.finish(ctx)
+		// A password is being rotated. The new client waits for that.
+		rotating := conn.IsLoginFailure(err) && time.Since(started) < outageTimeout
 		if err == nil {
 			return nil
-		} else if !errors.Is(err, conn.ErrResend) {
+		} else if !errors.Is(err, conn.ErrResend) && !rotating {
 			return fn.fail(err)
 		}
 		fn.abandon()

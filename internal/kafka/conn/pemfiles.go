@@ -27,12 +27,7 @@ var (
 func (p properties) readLocation(name string) ([]byte, error) {
 	path := p.get(name)
 	if entries, err := os.ReadDir(path); err == nil && name == "ssl.ca.location" {
-		var all []byte
-		for _, entry := range entries {
-			data, _ := os.ReadFile(filepath.Join(path, entry.Name())) // It may be a directory, or another's key. Trusting less is safe.
-			all = append(all, data...)
-		}
-		return all, nil
+		return readCertificateDir(path, entries), nil
 	}
 	data, err := os.ReadFile(path)
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) && strings.ContainsAny(path, "= ") {
@@ -42,6 +37,19 @@ func (p properties) readLocation(name string) ([]byte, error) {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
 	return data, nil
+}
+
+// readCertificateDir passes over what is no readable file of certificates, since to trust less is safe.
+func readCertificateDir(dir string, entries []fs.DirEntry) (all []byte) {
+	const largestBundle = 4 << 20
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= largestBundle {
+			data, _ := os.ReadFile(path)
+			all = append(all, data...)
+		}
+	}
+	return all
 }
 
 // pemSetting returns the PEM text that librdkafka takes from prefix.location or prefix.pem.

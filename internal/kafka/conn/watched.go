@@ -63,7 +63,11 @@ func (w *watched) current() (*reading, error) {
 		return nil, err
 	case err.Error() != w.warned:
 		w.warned = err.Error()
-		cmp.Or(w.log, slog.Default()).Warn("the Kafka client configuration has changed and cannot be used, so new connections keep the last good one", "file", w.path, "cause", err)
+		log := cmp.Or(w.log, slog.Default())
+		if w.path != "" {
+			log = log.With("file", w.path)
+		}
+		log.Warn("the Kafka client configuration has changed and cannot be used, so new connections keep the last good one", "cause", err)
 	}
 	return w.good, nil
 }

@@ -44,6 +44,9 @@ func (l login) Authenticate(ctx context.Context, address string) (sasl.Session, 
 	}
 	if l.mechanism != conn.OAuthBearer {
 		auth := saslaws.Auth{AccessKey: k.AccessKeyID, SecretKey: k.SecretAccessKey, SessionToken: k.SessionToken, UserAgent: userAgent}
+		if !strings.Contains(address, ":") { // A bootstrap server may come without its port, which is not signed.
+			address += ":0"
+		}
 		session, first, err := auth.AsManagedStreamingIAMMechanism().Authenticate(ctx, address)
 		if err != nil { // It fails only if neither the address nor the environment has a region.
 			return nil, nil, noRegion(address)
