@@ -10,6 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal"
+
+	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/test/internal/harness"
 )
@@ -86,16 +90,31 @@ func TestTheCommandNamesAWrongLogin(t *testing.T) {
 	s.weir(newConfig(t, newTokenServer(t, time.Hour).login("nobody")), "dlq stats", 1, "access is denied")
 }
 
-func TestServeLogsInBeforeItIsReady(t *testing.T) {
-	tokens := newTokenServer(t, time.Hour)
+func TestServeRunsJobsBeforeAndAfterARotation(t *testing.T) {
+	j, config := harness.NewJob(t, 1), newConfig(t, scram("admin", "hunter2-first"))
+	setPassword(j, "admin", "hunter2-first")
 	ctx, cancel := context.WithTimeout(t.Context(), harness.HangLimit)
-	serve := weirCommand(ctx, newConfig(t, tokens.login("admin")), "serve --job-port 0")
+	serve := weirCommand(ctx, config, "serve --job-port 0 --state-dir "+t.TempDir())
+	serve.Stderr = &j.Log
 	stdout := must(serve.StdoutPipe())
 	check(serve.Start())
-	address, err := bufio.NewReader(stdout).ReadString('\n')
-	cancel()
-	_ = serve.Wait() // It was killed.
-	if !strings.HasPrefix(address, "127.0.0.1:") || tokens.issued.Load() != 1 {
-		t.Errorf("it printed %q (%v), after %d tokens", address, err, tokens.issued.Load())
+	defer func() {
+		cancel()
+		_ = serve.Wait() // It was killed.
+		requireNoSecret(t, j.Log.String())
+	}()
+	harness.SetFlags(t, map[string]string{"endpoint": strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n'))), "environment_type": "LOOPBACK"})
+	for _, password := range []string{"hunter2-first", "hunter2-second"} {
+		setPassword(j, "admin", password)
+		config.write(scram("admin", password))
+		// Only a job that ran on the node leaves its topics there.
+		id := j.Opts.ApplicationID + "-" + password[len("hunter2-"):]
+		beam.PipelineOptions.Set("application_id", id)
+		j.NewPipeline()
+		beam.Reshuffle(j.S, beam.Impulse(j.S))
+		_, runErr := universal.Execute(ctx, j.P)
+		if _, err := conn.FindTopic(ctx, j.Broker.Client, id+"-state"); runErr != nil || err != nil {
+			t.Fatalf("the job %s ended with %v, and its topic gives %v", id, runErr, err)
+		}
 	}
 }

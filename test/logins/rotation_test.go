@@ -55,6 +55,9 @@ func TestAJobSurvivesARotationOfItsPassword(t *testing.T) {
 	s.after(func() { setPassword(s.Job, "admin", "hunter2-third") }, reconnected)
 	s.requireFlow()
 	stop()
+	if log := s.Log.String(); strings.Contains(log, "give the runner's principal") {
+		t.Errorf("a refused login was taken for a missing ACL:\n%s", log)
+	}
 }
 
 // The runner's own login is good throughout. Only the step's is refused, in the middle of its work.

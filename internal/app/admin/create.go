@@ -129,7 +129,12 @@ func (t newTopic) checkSettings(ctx context.Context, client *kgo.Client) (have m
 		return nil, fmt.Errorf("internal topic %s: reading its settings: %w", t.name, err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
-		if value, ok := have[key]; ok && slices.Contains(essentialSettings, key) && value != t.settings[key] {
+		switch value, reported := have[key]; {
+		case !slices.Contains(essentialSettings, key):
+		case !reported:
+			conn.Log(client).Warn("the cluster does not report a setting that an internal topic needs to lose no records, and may be ignoring it",
+				"topic", t.name, "setting", key+"="+t.settings[key])
+		case value != t.settings[key]:
 			return nil, fmt.Errorf("internal topic %s has %s=%s, and needs %s to lose no records; change that setting, or use a new application id",
 				t.name, key, value, t.settings[key])
 		}

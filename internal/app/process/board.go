@@ -50,7 +50,7 @@ func (b *board) keep(ctx context.Context) {
 		}
 		b.monitor.Sharing(err, time.Now())
 		wait := bulletinInterval
-		if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable {
+		if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable && !conn.IsLoginFailure(err) {
 			if !warned {
 				b.log.Warn("the copies cannot tell each other how they are, so each status page will lack the others' slots; "+
 					"give the runner's principal Create, Read and Write on the topic", "topic", admin.StatusTopic(b.clients.applicationID), "cause", err)
