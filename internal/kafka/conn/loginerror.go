@@ -21,7 +21,7 @@ func LoginError(cause error) error { return &loginError{cause} }
 func (e *loginError) Error() string { return "getting the Kafka login: " + e.cause.Error() }
 
 func (e *loginError) Is(target error) bool {
-	return target == ErrLoginRefused && errors.Is(e.cause, target) //nolint:errorlint // This is what errors.Is asks.
+	return target == ErrLoginRefused && errors.Is(e.cause, target)
 }
 
 // loginIsUnavailable reports whether asking again for a token or credentials may help.

@@ -74,7 +74,7 @@ func (r signedRequest) verify() (string, error) {
 	}
 	signed, err := time.Parse("20060102T150405Z", date)
 	if err != nil || time.Since(signed).Abs() > 15*time.Minute || r.query.Get("Action") != "kafka-cluster:Connect" || hex.EncodeToString(sum) != r.query.Get("X-Amz-Signature") {
-		return "", errors.New("Access denied") //nolint:staticcheck // These are MSK's words.
+		return "", errors.New("access denied")
 	}
 	return strings.TrimSpace(strings.Join([]string{accessKey, strings.TrimPrefix(scope, date[:8]+"/"), r.host, r.query.Get("X-Amz-Security-Token")}, " ")), nil
 }
