@@ -74,7 +74,8 @@ func (c Cluster) connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, err
 	if err != nil {
 		return nil, err
 	}
-	return conn.Connect(ctx, settings, opts...)
+	client, err := conn.Connect(ctx, settings, opts...)
+	return client, c.TLS.rename(err)
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -84,10 +85,14 @@ func (c Cluster) check(topic string) (spec.Cluster, error) {
 	if !topicName.MatchString(topic) {
 		return spec.Cluster{}, errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
 	}
-	return c.spec()
+	settings, err := c.spec()
+	if err == nil {
+		_, err = conn.Options(settings)
+	}
+	return settings, c.TLS.rename(err)
 }
 
-// spec restates the options as Kafka's settings, and checks them and the files.
+// spec restates the options as Kafka's settings.
 func (c Cluster) spec() (settings spec.Cluster, err error) {
 	settings = spec.Cluster{Servers: c.BootstrapServers, File: c.ClientConfig, Properties: map[string]string{}}
 	if c.TLS != nil {
@@ -99,7 +104,7 @@ func (c Cluster) spec() (settings spec.Cluster, err error) {
 		c.SASL.apply(settings.Properties)
 	}
 	settings.Servers, err = conn.Servers(settings)
-	return settings, c.TLS.rename(err)
+	return settings, err
 }
 
 func (t *TLS) apply(properties map[string]string) error {

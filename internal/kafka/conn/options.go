@@ -20,13 +20,13 @@ import (
 
 var listenerName = regexp.MustCompile(`^[\w.\-]*://`)
 
-// Servers returns the cluster's servers or, if it has none, those of its bootstrap.servers. It also checks its settings.
+// Servers returns the cluster's servers or, if it has none, those of its bootstrap.servers. It leaves the other settings for Options to check.
 func Servers(c spec.Cluster) ([]string, error) {
-	r, err := watch(c).current()
+	p, err := watch(c).unchecked()
 	if err != nil {
 		return nil, err
 	}
-	return r.servers(c.Servers)
+	return p.servers(c.Servers)
 }
 
 func (p properties) servers(given []string) ([]string, error) {

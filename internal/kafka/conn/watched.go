@@ -72,6 +72,16 @@ func (w *watched) current() (*reading, error) {
 	return w.good, nil
 }
 
+// unchecked returns the current settings or, before any were good, those that the file has.
+func (w *watched) unchecked() (properties, error) {
+	if r, err := w.current(); err == nil {
+		return r.properties, nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.settings()
+}
+
 func (w *watched) reread() error {
 	p, err := w.settings()
 	if err != nil {
