@@ -89,6 +89,9 @@ func (c Cluster) check(topic string) (spec.Cluster, error) {
 	if err == nil {
 		_, err = conn.Options(settings)
 	}
+	if err == nil {
+		settings.Servers, err = conn.Servers(settings)
+	}
 	return settings, c.TLS.rename(err)
 }
 
@@ -103,8 +106,7 @@ func (c Cluster) spec() (settings spec.Cluster, err error) {
 	if c.SASL.login != nil {
 		c.SASL.apply(settings.Properties)
 	}
-	settings.Servers, err = conn.Servers(settings)
-	return settings, err
+	return settings, nil
 }
 
 func (t *TLS) apply(properties map[string]string) error {
