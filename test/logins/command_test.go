@@ -5,6 +5,8 @@ package logins
 import (
 	"bufio"
 	"context"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/weirstream/weir/internal/kafka/conn"
 	"github.com/weirstream/weir/kafkaio"
 	"github.com/weirstream/weir/test/internal/harness"
+	"github.com/weirstream/weir/test/internal/steps"
 )
 
 // Each principal has the ACLs that docs/operations.md, docs/kafkaio.md or docs/cli.md lists for its job, and no others.
@@ -81,6 +84,27 @@ func TestTheDocumentedACLsAreEnough(t *testing.T) {
 	if log := s.Log.String(); strings.Contains(log, "AUTHORIZATION") {
 		t.Errorf("the job lacked an ACL:\n%s", log)
 	}
+}
+
+func init() { steps.Declare(refuseBad) }
+
+func refuseBad(r kafkaio.Record) (kafkaio.Record, error) {
+	if string(r.Value) == "bad" {
+		return r, errors.New("it is bad")
+	}
+	return r, nil
+}
+
+func TestTheDocumentedACLsAreEnoughToSkipAnElement(t *testing.T) {
+	s := newShop(t, "skip")
+	kafkaio.Write(s.S, s.Cluster(), s.out.Name, beam.ParDo(s.S, refuseBad, kafkaio.Read(s.S, s.Cluster(), s.in.Name, kafkaio.StopAtEnd())))
+	s.in.WriteText(0, "bad", "good")
+	s.Fails("it is bad")
+	allow(s.Job, s.id, onGroup("Describe", s.id), onTopics("Read", s.in.Name),
+		onTopics("Read DescribeConfigs", s.ShuffleTopic()), onTopics("Read Write DescribeConfigs", s.StateTopic()))
+	s.weir(newConfig(t, newTokenServer(t, time.Hour).login(s.id)), "app skip --yes --save "+filepath.Join(t.TempDir(), "skipped.json"), 0, "it is bad")
+	s.Run()
+	s.out.AwaitText("good")
 }
 
 func TestTheCommandNamesAWrongLogin(t *testing.T) {
