@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,10 +19,11 @@ import (
 //
 // It may be an exported field of a DoFn. Files travel as their paths, so they
 // must exist both where the pipeline is built and on every worker.
+// Each new connection uses what they have at that moment, so they can be rotated.
 type Cluster struct {
 	// BootstrapServers are brokers, as host:port. They override bootstrap.servers in ClientConfig.
 	BootstrapServers []string
-	// ClientConfig is the path of a client.properties file, as Kafka's own tools read it.
+	// ClientConfig is the path of a client.properties file, in the spelling of Kafka's own tools or of librdkafka.
 	ClientConfig string
 	// TLS, if not nil, turns TLS on. Its files override the stores of ClientConfig.
 	TLS *TLS
@@ -73,7 +74,8 @@ func (c Cluster) connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, err
 	if err != nil {
 		return nil, err
 	}
-	return conn.Connect(ctx, settings, opts...)
+	client, err := conn.Connect(ctx, settings, opts...)
+	return client, c.TLS.rename(err)
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -87,17 +89,15 @@ func (c Cluster) check(topic string) (spec.Cluster, error) {
 	if err == nil {
 		_, err = conn.Options(settings)
 	}
-	return settings, err
+	if err == nil {
+		settings.Servers, err = conn.Servers(settings)
+	}
+	return settings, c.TLS.rename(err)
 }
 
-// spec reads the files, and restates the options as Kafka's settings.
+// spec restates the options as Kafka's settings.
 func (c Cluster) spec() (settings spec.Cluster, err error) {
-	settings = spec.Cluster{Servers: c.BootstrapServers, Properties: map[string]string{}}
-	if c.ClientConfig != "" {
-		if settings.Properties, err = conn.ReadProperties(c.ClientConfig); err != nil {
-			return settings, err
-		}
-	}
+	settings = spec.Cluster{Servers: c.BootstrapServers, File: c.ClientConfig, Properties: map[string]string{}}
 	if c.TLS != nil {
 		if err := c.TLS.apply(settings.Properties); err != nil {
 			return settings, err
@@ -106,8 +106,7 @@ func (c Cluster) spec() (settings spec.Cluster, err error) {
 	if c.SASL.login != nil {
 		c.SASL.apply(settings.Properties)
 	}
-	settings.Servers, err = conn.Servers(settings)
-	return settings, err
+	return settings, nil
 }
 
 func (t *TLS) apply(properties map[string]string) error {
@@ -115,23 +114,29 @@ func (t *TLS) apply(properties map[string]string) error {
 		return errors.New("mutual TLS needs both TLS.CertFile and TLS.KeyFile")
 	}
 	conn.RequireTLS(properties)
-	for _, file := range []struct{ path, store, setting string }{
-		{t.CAFile, "ssl.truststore", "certificates"},
-		{t.CertFile, "ssl.keystore", "certificate.chain"},
-		{t.KeyFile, "ssl.keystore", "key"},
-	} {
-		if file.path == "" {
-			continue
-		}
-		text, err := os.ReadFile(file.path)
-		if err != nil {
-			return fmt.Errorf("reading a TLS file: %w", err)
-		}
-		if !strings.Contains(string(text), "-----BEGIN ") {
-			return fmt.Errorf("the TLS file %s is not in PEM format", file.path)
-		}
-		properties[file.store+"."+file.setting] = string(text)
-		delete(properties, file.store+".location")
+	for _, file := range t.files() {
+		properties[file.setting] = file.path
 	}
 	return nil
+}
+
+type tlsFile struct{ field, path, setting string }
+
+// files returns those that are set.
+func (t *TLS) files() []tlsFile {
+	all := []tlsFile{{"CAFile", t.CAFile, "ssl.ca.location"}, {"CertFile", t.CertFile, "ssl.certificate.location"}, {"KeyFile", t.KeyFile, "ssl.key.location"}}
+	return slices.DeleteFunc(all, func(f tlsFile) bool { return f.path == "" })
+}
+
+// rename tells which field an error means, since it speaks of settings that the program has never written.
+func (t *TLS) rename(err error) error {
+	if t == nil || err == nil {
+		return err
+	}
+	for _, file := range t.files() {
+		if strings.Contains(err.Error(), file.setting) {
+			return fmt.Errorf("TLS.%s, %s: %w", file.field, file.path, err)
+		}
+	}
+	return err
 }

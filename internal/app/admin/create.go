@@ -37,11 +37,11 @@ func EnsureTopics(ctx context.Context, client *kgo.Client, id string, slots, rep
 	if err := checkNothingIsMissing(ctx, client, id); err != nil {
 		return t, err
 	}
-	state := newTopic{StateTopic(id), cmp.Or(slots, defaultSlots), replicationFactor, stateSettings}
+	state := newTopic{StateTopic(id), cmp.Or(slots, defaultSlots), replicationFactor, stateSettings, dispensables}
 	if t.State, err = state.ensure(ctx, client); err != nil {
 		return t, err
 	}
-	shuffle := newTopic{ShuffleTopic(id), t.State.Partitions, replicationFactor, shuffleSettings}
+	shuffle := newTopic{ShuffleTopic(id), t.State.Partitions, replicationFactor, shuffleSettings, dispensables}
 	if t.Shuffle, err = shuffle.ensure(ctx, client); err != nil {
 		return t, err
 	}
@@ -92,6 +92,8 @@ type newTopic struct {
 	name                          string
 	partitions, replicationFactor int
 	settings                      map[string]string
+	// dispensables are the settings that it may be created without.
+	dispensables []dispensable
 }
 
 func (t newTopic) ensure(ctx context.Context, client *kgo.Client) (conn.Topic, error) {
@@ -114,18 +116,6 @@ func (t newTopic) ensure(ctx context.Context, client *kgo.Client) (conn.Topic, e
 	return found, nil
 }
 
-func (t newTopic) create(ctx context.Context, client *kgo.Client) error {
-	configs := map[string]*string{}
-	for key, value := range t.settings {
-		configs[key] = &value
-	}
-	resp, err := kadm.NewClient(client).CreateTopic(ctx, int32(t.partitions), int16(cmp.Or(t.replicationFactor, -1)), configs, t.name)
-	if err == nil || errors.Is(err, kerr.TopicAlreadyExists) {
-		return nil
-	}
-	return fmt.Errorf("creating it: %w %s", err, resp.ErrMessage)
-}
-
 // checkSettings refuses an internal topic on which the broker could delete what is still needed, and returns its settings.
 func (t newTopic) checkSettings(ctx context.Context, client *kgo.Client) (have map[string]string, err error) {
 	err = conn.AllowForNewTopic(ctx, func() (err error) {
@@ -139,7 +129,12 @@ func (t newTopic) checkSettings(ctx context.Context, client *kgo.Client) (have m
 		return nil, fmt.Errorf("internal topic %s: reading its settings: %w", t.name, err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.settings)) {
-		if value, ok := have[key]; ok && slices.Contains(essentialSettings, key) && value != t.settings[key] {
+		switch value, reported := have[key]; {
+		case !slices.Contains(essentialSettings, key):
+		case !reported:
+			conn.Log(client).Warn("the cluster does not report a setting that an internal topic needs to lose no records, and may be ignoring it",
+				"topic", t.name, "setting", key+"="+t.settings[key])
+		case value != t.settings[key]:
 			return nil, fmt.Errorf("internal topic %s has %s=%s, and needs %s to lose no records; change that setting, or use a new application id",
 				t.name, key, value, t.settings[key])
 		}
