@@ -146,6 +146,11 @@ linters:
             - *compose
             - github.com/weirstream/weir/internal/kafka/conn
             - github.com/weirstream/weir/internal/kafka/spec
+            # A set of topics.
+            - *wire
+            # These are for its two subpackages.
+            - github.com/weirstream/weir/internal/kafka/oauth
+            - github.com/weirstream/weir/internal/kafka/mskiam
             # The rule for stray times, which the runner's sources follow too.
             - github.com/weirstream/weir/internal/model/watermark
             - github.com/weirstream/weir/internal/model/window
