@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -144,6 +145,23 @@ func wantFault[T any](f fixture, c codec.Codec[T], data []byte, want codec.Kind,
 func wantUnwritten[T any](f fixture, c codec.Codec[T], value T, want codec.Kind, cause string) {
 	f.Helper()
 	fails[codec.Encoded](f, want, cause)(c.Encode(f.Context(), "orders", value))
+}
+
+func (f fixture) wantUnshown(data []byte, cause string) {
+	f.Helper()
+	fails[view.Shown](f, codec.BadPayload, cause)(f.viewer().Show(f.Context(), codec.Encoded{Data: data}))
+}
+
+// allocatesUnder counts for the whole process, so no test here is parallel.
+func (f fixture) allocatesUnder(mebibytes uint64, call func()) {
+	f.Helper()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	call()
+	runtime.ReadMemStats(&after)
+	if got := (after.TotalAlloc - before.TotalAlloc) >> 20; got >= mebibytes {
+		f.Errorf("it has allocated %d MiB, want under %d", got, mebibytes)
+	}
 }
 
 // record returns the schema of an Avro record with fields in JSON.

@@ -3,6 +3,7 @@ package avro
 
 import (
 	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/twmb/avro"
@@ -66,8 +67,9 @@ func (l language[T]) Reader(source *registry.Schema, _ []int) (func([]byte) (T, 
 	if l.derived {
 		// A Go type says too little to be a reader's schema: a string may stand for an enum, a decimal or a UUID.
 		err = checkFields(writer, l.own)
+		r.layout, _ = layoutOf(writer, reflect.TypeFor[T]()) // A field that may be null fails only the records in which it is.
 	} else {
-		r, err = resolve(writer, l.own)
+		r, err = resolve(writer, l.own, toRead)
 	}
 	isBare := isBytes(writer)
 	return func(payload []byte) (value T, err error) {
@@ -95,9 +97,15 @@ func (l language[T]) Writer(source *registry.Schema) (func([]byte, T) ([]byte, e
 }
 
 func (l language[T]) writerFor(target *avro.Schema) (func([]byte, T) ([]byte, error), error) {
-	write := func(dst []byte, value T) ([]byte, error) { return l.own.AppendEncode(dst, &value) }
 	// The element is written with the program's schema, and read as the target's reader would.
-	r, err := resolve(l.own, target)
+	r, err := resolve(l.own, target, toWrite)
+	write := func(dst []byte, value T) ([]byte, error) {
+		data, err := l.own.AppendEncode(dst, &value)
+		if err != nil {
+			return nil, err
+		}
+		return data, r.layout.checkWritten(data[len(dst):])
+	}
 	if err != nil || string(target.Canonical()) == string(l.own.Canonical()) {
 		return write, err
 	}
@@ -119,18 +127,17 @@ func (l language[T]) writerFor(target *avro.Schema) (func([]byte, T) ([]byte, er
 type reading struct {
 	schema  *avro.Schema
 	options []avro.Opt
+	layout  *layout // of the writer's schema
 	// narrow, if not nil, is the reader's schema, which lacks some symbols that schema lets through.
 	narrow *tree
 }
 
 func (r reading) decode(payload []byte, into any) error {
-	rest, err := r.schema.Decode(payload, into, r.options...)
-	switch {
-	case err != nil:
+	if err := r.layout.checkRead(payload); err != nil {
 		return err
-	case len(rest) > 0:
-		return fmt.Errorf("the value ends at byte %d of %d, so it may have been written with another schema", len(payload)-len(rest), len(payload))
-	case r.narrow != nil:
+	}
+	_, err := r.schema.Decode(payload, into, r.options...)
+	if err == nil && r.narrow != nil {
 		var value any
 		if _, err = r.schema.Decode(payload, &value, avro.TaggedUnions()); err == nil {
 			err = r.narrow.checkSymbols(r.narrow.root, value)

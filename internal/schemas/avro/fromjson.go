@@ -68,28 +68,43 @@ func nativeScalar(n *avro.SchemaNode, value any, path string) (_ any, err error)
 		logical = n.LogicalType
 	}
 	text, isText := value.(string)
-	_, isNumber := value.(json.Number)
-	isDecimal := strings.HasSuffix(logical, "decimal")
-	switch isBinary := (n.Type == "bytes" || n.Type == "fixed") && !isDecimal && logical != "uuid"; {
+	number, isNumber := value.(json.Number)
+	switch isBinary := (n.Type == "bytes" || n.Type == "fixed") && !isDecimal(n) && logical != "uuid"; {
 	case isNumber && (n.Type == "string" || n.Type == "enum" || isBinary):
 		return nil, fmt.Errorf("%s must be in quotes", path)
+	case (isText || isNumber) && (n.Type == "float" || n.Type == "double"):
+		// The library would write a number that is too large as infinity.
+		if value, err = strconv.ParseFloat(text+string(number), 8*wireSizes[n.Type]); err != nil {
+			return nil, fmt.Errorf("%s must be a number that fits a %s", path, n.Type)
+		}
 	case !isText:
 	case isBinary:
 		if value, err = base64.StdEncoding.DecodeString(text); err != nil {
 			return nil, fmt.Errorf("%s must be bytes in base64", path)
 		}
-	case isDecimal:
+	case isDecimal(n):
 		// The library would take any other string for the decimal's bytes.
 		value = json.Number(text)
 		if !json.Valid([]byte(text)) || strings.Trim(text, "0123456789.-") != "" {
 			return nil, fmt.Errorf(`%s must be a decimal number, such as "12.50"`, path)
 		}
-	case n.Type == "float" || n.Type == "double":
-		if value, err = strconv.ParseFloat(text, 64); err != nil {
-			return nil, fmt.Errorf("%s must be a number", path)
-		}
+	case isTime(n) && isTooFine(text, logical):
+		return nil, fmt.Errorf("%s is finer than a %s, and would be cut", path, logical)
 	case strings.HasPrefix(logical, "local-"):
 		value = text + "Z"
 	}
 	return value, nil
+}
+
+// isTooFine reports whether a time has a part that its logical type cannot hold.
+func isTooFine(text, logical string) bool {
+	if logical == "date" {
+		return strings.Contains(text, ":")
+	}
+	_, fraction, _ := strings.Cut(strings.ReplaceAll(text, ",", "."), ".")
+	if zone := strings.IndexAny(fraction, "Zz+-"); zone >= 0 {
+		fraction = fraction[:zone]
+	}
+	unit := logical[strings.LastIndexByte(logical, '-')+1:]
+	return len(strings.TrimRight(fraction, "0")) > map[string]int{"millis": 3, "micros": 6, "nanos": 9}[unit]
 }

@@ -9,9 +9,12 @@ import (
 	"github.com/twmb/avro"
 )
 
-// checkType refuses a Go type that lacks a field of its schema, since every record would fail. The library finds
-// that out only from a payload, so it is given one in which every list, map and optional field has something.
+// checkType refuses a Go type that would lose a null, or that lacks a field of its schema, since every record would fail. The
+// library finds the latter out only from a payload, so it is given one in which every list, map and optional field has something.
 func checkType[T any](s *avro.Schema) error {
+	if _, err := layoutOf(s, reflect.TypeFor[T]()); err != nil {
+		return fmt.Errorf("the Go type %v does not fit it: %w", reflect.TypeFor[T](), err)
+	}
 	t := treeOf(s)
 	_, err := s.Decode(t.appendSample(nil, t.root, map[*avro.SchemaNode]bool{}), new(T))
 	// Any other error may be due to the sample's values.

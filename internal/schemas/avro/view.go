@@ -2,7 +2,6 @@ package avro
 
 import (
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -22,7 +21,7 @@ import (
 // View turns one schema's payloads into JSON that a person can edit, and back. Avro's own JSON encoding is not
 // that: it has a time as a count, and a decimal as a string of bytes.
 type View struct {
-	schema *avro.Schema
+	reading
 	tree
 	isBare bool
 }
@@ -33,7 +32,9 @@ func NewView(s *registry.Schema) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &View{schema, treeOf(schema), isBytes(schema)}, nil
+	r := reading{schema: schema, options: []avro.Opt{avro.TaggedUnions()}}
+	r.layout, _ = layoutOf(schema, nil)
+	return &View{r, treeOf(schema), isBytes(schema)}, nil
 }
 
 // ToJSON has a record's fields in the schema's order. It fails for a payload that JSON would not show whole.
@@ -42,7 +43,7 @@ func (v *View) ToJSON(payload []byte) ([]byte, error) {
 		payload = withLength(payload)
 	}
 	var value any
-	if err := (reading{schema: v.schema, options: []avro.Opt{avro.TaggedUnions()}}).decode(payload, &value); err != nil {
+	if err := v.decode(payload, &value); err != nil {
 		return nil, err
 	}
 	return v.appendJSON(nil, v.root, value)
@@ -82,7 +83,7 @@ func appendScalar(dst []byte, n *avro.SchemaNode, value any) ([]byte, error) {
 	switch v := value.(type) {
 	case string:
 		if !utf8.ValidString(v) {
-			return nil, errors.New("it has a string that is not UTF-8")
+			return nil, errNotText
 		}
 	case float32:
 		value = finite(v)
