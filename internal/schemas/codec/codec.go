@@ -39,19 +39,27 @@ type Use struct {
 	Settings *settings.Settings
 	Part     Part
 	Encodes  bool
+	// ElementsChooseTopic is set for an encoder whose topics come from its elements, and not from the program.
+	ElementsChooseTopic bool
 }
 
 // Format is a serde.Format, and converts to it. Its fields are private so that those of that type are.
 type Format[T any] struct {
 	open         func(Use) (Codec[T], error)
 	usesRegistry bool
+	isVerbatim   bool
 }
 
 // RegistryFormat returns the format that open gives the codecs of. That must make no request.
-func RegistryFormat[T any](open func(Use) (Codec[T], error)) Format[T] { return Format[T]{open, true} }
+func RegistryFormat[T any](open func(Use) (Codec[T], error)) Format[T] {
+	return Format[T]{open: open, usesRegistry: true}
+}
 
 // UsesRegistry reports whether the format's codecs make requests.
 func (f Format[T]) UsesRegistry() bool { return f.usesRegistry }
+
+// IsVerbatim reports whether a value is the very bytes of its part, so that what a header says of their schema stays true.
+func (f Format[T]) IsVerbatim() bool { return f.isVerbatim }
 
 // Open returns a codec, or the mistake in the format or the settings.
 func (f Format[T]) Open(use Use) (Codec[T], error) {

@@ -9,16 +9,23 @@ import (
 	"unicode/utf8"
 )
 
-// UnmarshalJSON is json.Unmarshal that refuses what that would silently change: bytes that are not UTF-8, and null for a whole value.
+// UnmarshalJSON is json.Unmarshal that refuses what that would silently change: bytes that are not UTF-8, a name that comes twice, and null for a whole value.
 func UnmarshalJSON[T any](text []byte) (value T, err error) {
 	if text, err = checkJSON(text); err != nil {
 		return value, err
 	}
-	if string(bytes.TrimSpace(text)) == "null" {
-		return value, errors.New("it is JSON's null, which is no element")
+	if isNull(text) {
+		return value, errNull
 	}
-	return value, explainJSON(json.Unmarshal(text, &value))
+	if err := json.Unmarshal(text, &value); err != nil {
+		return value, explainJSON(err)
+	}
+	return value, checkNames(text)
 }
+
+var errNull = errors.New("it is JSON's null, which is no element")
+
+func isNull(text []byte) bool { return string(bytes.TrimSpace(text)) == "null" }
 
 // ParseJSON returns a document as maps and slices, with each number as a json.Number, which keeps its digits.
 func ParseJSON(text []byte) (document any, err error) {
@@ -33,7 +40,7 @@ func ParseJSON(text []byte) (document any, err error) {
 	if end := decoder.InputOffset(); len(bytes.TrimSpace(text[end:])) > 0 {
 		return nil, fmt.Errorf("it is not JSON: more follows the value that ends at byte %d", end)
 	}
-	return document, nil
+	return document, checkNames(text)
 }
 
 func checkJSON(text []byte) ([]byte, error) {
@@ -74,15 +81,4 @@ func explainJSON(err error) error {
 		return errors.New("it is not JSON: it ends within a value")
 	}
 	return err
-}
-
-// AppendJSON appends what json.Marshal gives, but leaves <, > and & as they are, as other languages do.
-func AppendJSON[T any](dst []byte, value T) ([]byte, error) {
-	out := bytes.NewBuffer(dst)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return out.Bytes()[:out.Len()-1], nil // It has ended the line.
 }

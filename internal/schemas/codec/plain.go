@@ -45,7 +45,7 @@ func LooksFramed(e Encoded) bool {
 
 // JSON is the format of serde.JSON.
 func JSON[T any]() Format[T] {
-	return plain[T]{UnmarshalJSON[T], func(value T) ([]byte, error) { return AppendJSON(nil, value) }}.format()
+	return plain[T]{UnmarshalJSON[T], func(value T) ([]byte, error) { return AppendElement(nil, value) }}.format()
 }
 
 var errNotText = errors.New("it is not UTF-8 text")
@@ -70,7 +70,9 @@ func String() Format[string] {
 // Bytes is the format of serde.Bytes.
 func Bytes() Format[[]byte] {
 	clone := func(data []byte) ([]byte, error) { return append([]byte{}, data...), nil }
-	return plain[[]byte]{clone, clone}.format()
+	format := plain[[]byte]{clone, clone}.format()
+	format.isVerbatim = true
+	return format
 }
 
 // WithoutBOM is for a file that was sent as an editor had saved it.

@@ -48,11 +48,11 @@ func (l language[T]) Reader(writer *registry.Schema, _ []int) (_ func([]byte) (T
 
 func (l language[T]) Writer(target *registry.Schema) (func([]byte, T) ([]byte, error), []int, error) {
 	if !l.validates {
-		return codec.AppendJSON[T], nil, nil
+		return codec.AppendElement[T], nil, nil
 	}
 	v, err := Compile(target)
 	return func(dst []byte, value T) ([]byte, error) {
-		data, err := codec.AppendJSON(dst, value)
+		data, err := codec.AppendElement(dst, value)
 		if err != nil {
 			return nil, err
 		}

@@ -1,10 +1,10 @@
 package jsonschema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,57 +15,54 @@ import (
 	"github.com/weirstream/weir/internal/schemas/registry"
 )
 
-// base gives a schema with no $id a place, against which its relative references resolve.
-const base = "registry:///"
+// mostDigits bounds a number's length and its exponent, since the library computes with it exactly.
+const mostDigits = 1000
 
-const (
-	// mostDigits bounds a number's length and its exponent, since the library computes with it exactly.
-	mostDigits = 1000
-	mostCauses = 3
-)
+// Validator is a compiled schema. It is used by one goroutine at a time.
+type Validator struct {
+	// verdict only says whether a payload fits, which takes little memory. If it does not, schema says why.
+	verdict, schema *jsonschema.Schema
 
-// Validator is a compiled schema.
-type Validator struct{ schema *jsonschema.Schema }
+	meter    meter
+	misspelt error
+}
 
 // Compile takes draft 7 for a schema that names none, as Confluent does.
 func Compile(s *registry.Schema) (*Validator, error) {
-	document, err := codec.ParseJSON([]byte(s.Text))
+	v := new(Validator)
+	root, all, err := v.compileWatched(s)
 	if err != nil {
 		return nil, err
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft7)
-	compiler.UseLoader(references(s.Imports()))
-	if err := compiler.AddResource(base+"schema", document); err != nil {
-		return nil, err
-	}
-	compiled, err := compiler.Compile(base + "schema")
-	if err != nil {
-		return nil, errors.New(strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), base, "")), " "))
-	}
-	return &Validator{compiled}, nil
-}
-
-// references takes the place of the library's loader, which would read any file that a $ref names.
-type references []registry.Reference
-
-// Load gets a $ref that has been resolved against some $id. So a reference with a relative name matches by its end, and the longest wins.
-func (all references) Load(address string) (any, error) {
-	if plain, err := url.PathUnescape(address); err == nil {
-		address = plain
-	}
-	var text string
-	longest := 0
-	for _, r := range all {
-		name := strings.TrimLeft(strings.TrimSuffix(r.Name, "#"), "./")
-		if (address == name || strings.HasSuffix(address, "/"+name)) && len(name) > longest {
-			text, longest = r.Text, len(name)
+	for sub := range all {
+		tags, watch := tagsOf(sub), sub.Format.Validate
+		sub.Format.Validate = func(value any) error { return cmp.Or(watch(value), tags.check(value)) }
+		for _, branches := range [][]*jsonschema.Schema{sub.AllOf, sub.AnyOf, sub.OneOf} {
+			for i := range branches {
+				branches[i] = quiet(branches[i])
+			}
 		}
 	}
-	if longest == 0 {
-		return nil, errors.New("it is none of the schema's references, and no file or URL is read")
+	v.verdict = quiet(root)
+	v.schema, _, err = v.compileWatched(s)
+	return v, err
+}
+
+// compileWatched puts the validator's own checks in the place of each "format", the one hook that the library calls before it
+// goes deeper. So no format is asserted, as by Confluent's Python serializers, whose records would else fail here.
+func (v *Validator) compileWatched(s *registry.Schema) (*jsonschema.Schema, map[*jsonschema.Schema]bool, error) {
+	root, all, err := compile(s)
+	for sub := range all {
+		names := spellingOf(sub)
+		sub.Format = &jsonschema.Format{Validate: func(value any) error {
+			err := v.meter.charge(sub, value)
+			if err == nil && v.misspelt == nil {
+				v.misspelt = names.check(sub, value) // As the subschema's own error, a "not" would turn it into a success.
+			}
+			return err
+		}}
 	}
-	return codec.ParseJSON([]byte(text))
+	return root, all, err
 }
 
 // Validate names the first few places at which a payload breaks the schema.
@@ -77,27 +74,26 @@ func (v *Validator) Validate(payload []byte) error {
 	if hasHugeNumber(document) {
 		return fmt.Errorf("it has a number whose length or exponent is over %d", mostDigits)
 	}
-	err = v.schema.Validate(document)
-	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
-	if !ok {
-		return err
+	steps := freeSteps + stepsAByte*len(payload)
+	v.meter, v.misspelt = meter{steps}, nil
+	err = v.verdict.Validate(document)
+	switch {
+	case v.meter.isSpent():
+		return fmt.Errorf("checking it against the schema takes more than %d steps, which is the limit for its size", steps)
+	case v.misspelt != nil || err == nil:
+		return v.misspelt
 	}
-	causes := leaves(invalid, nil)
-	slices.Sort(causes) // The library's order is that of a map.
-	if more := len(causes) - mostCauses; more > 0 {
-		causes = append(causes[:mostCauses], fmt.Sprintf("and %d more", more))
-	}
-	return errors.New(strings.Join(causes, "; "))
+	return v.explain(document)
 }
 
-func leaves(e *jsonschema.ValidationError, all []string) []string {
-	if len(e.Causes) == 0 {
-		return append(all, fmt.Sprintf("%.300s", e.Error()))
+func (v *Validator) explain(document any) error {
+	const levelsAStep = 16 // A path of that length is as large as the rest of an error.
+	v.meter = meter{stepsToExplain / (1 + depthOf(document)/levelsAStep)}
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](v.schema.Validate(document))
+	if !ok || v.meter.isSpent() {
+		return errors.New("it breaks the schema, and finding out where takes too many steps")
 	}
-	for _, cause := range e.Causes {
-		all = leaves(cause, all)
-	}
-	return all
+	return errors.New(describe(invalid))
 }
 
 func hasHugeNumber(document any) bool {

@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/schemas/registry"
 )
 
-// View shows any payload that is JSON, since one that breaks its schema is what a person has to mend.
+// View shows any payload that is JSON with no name twice, since one that breaks its schema is what a person has to mend.
 type View struct {
 	validator *Validator // nil if corrections are not checked
 	broken    error
