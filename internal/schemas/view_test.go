@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/avro"
 	"github.com/twmb/franz-go/pkg/sr"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/weirstream/weir/internal/schemas/codec"
 	"github.com/weirstream/weir/internal/schemas/protobuf"
@@ -125,6 +126,28 @@ func TestProtobufIsShownAndEditedWithNoGeneratedCode(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+}
+
+func TestWhatAnAnyHoldsIsShownWholeOrNotAtAll(t *testing.T) {
+	const schema = `syntax = "proto3"; import "google/protobuf/any.proto";
+		message Box { google.protobuf.Any one = 1; repeated google.protobuf.Any list = 2; map<string, google.protobuf.Any> named = 3; }`
+	within := func(number protowire.Number, inner []byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), inner)
+	}
+	packed := func(box []byte) []byte { return append(within(1, []byte("t/Box")), within(2, box)...) }
+	f := newFixture(t)
+	prefix := slices.Clip(append(f.register("p", sr.TypeProtobuf, schema), 0))
+	lossy := packed([]byte{0x78, 1})
+	for _, payload := range [][]byte{within(1, lossy), within(2, lossy), within(3, within(2, lossy)), within(1, packed(within(1, lossy)))} {
+		f.wantUnshown(append(prefix, payload...), "fields that the schema lacks")
+	}
+	var deep []byte
+	for range 16 {
+		deep = within(1, packed(deep))
+	}
+	_, err := f.viewer().Show(t.Context(), codec.Encoded{Data: append(prefix, deep...)})
+	f.check(err)
+	f.wantUnshown(append(prefix, within(1, packed(deep))...), "more than 16 levels of Any")
 }
 
 // Whatever is shown must also be taken back, and no damage may cause a panic or look like an outage.

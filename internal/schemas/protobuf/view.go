@@ -3,7 +3,6 @@ package protobuf
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -44,15 +43,9 @@ func register(files *protoregistry.Files, file protoreflect.FileDescriptor) {
 
 // ToJSON has the fields under their names in the schema, also those that are zero. It fails for a payload that JSON would not show whole.
 func (v *View) ToJSON(payload []byte) ([]byte, error) {
-	whole, known := dynamicpb.NewMessage(v.message), dynamicpb.NewMessage(v.message)
-	options := unmarshal
-	options.Resolver, options.AllowPartial = v.types, true
-	if err := options.Unmarshal(payload, whole); err != nil {
+	whole, err := v.parseWhole(v.message, payload, 0)
+	if err != nil {
 		return nil, err
-	}
-	options.DiscardUnknown = true
-	if options.Unmarshal(payload, known) != nil || !proto.Equal(whole, known) {
-		return nil, errors.New("it has fields that the schema lacks, or has with another type")
 	}
 	text, err := protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true, AllowPartial: true, Resolver: v.types}.Marshal(whole)
 	var compact bytes.Buffer
