@@ -39,7 +39,8 @@ func EncodeFn[V any](value Format[V]) func(r Registry, topic string) weir.Step[V
 }
 
 // EncodeMessageFn is [EncodeFn] for a step that has convert make a whole message of each element. An error or a panic in
-// that is a failure. If the step's topic is empty, each message's own Topic names its subjects.
+// that is a failure. If the step's topic is empty, each message's own Topic names its subjects, and a subject that
+// the step cannot write under fails that element.
 func EncodeMessageFn[In, K, V any](key Format[K], value Format[V], convert func(In) (Message[K, V], error)) func(r Registry, topic string) weir.Step[In, kafkaio.Record] {
 	step := declare("EncodeMessageFn", func(o *opener) (process[In, kafkaio.Record], error) {
 		keys, values, err := openBoth(o, key, value, convert == nil)
@@ -56,7 +57,10 @@ func EncodeMessageFn[In, K, V any](key Format[K], value Format[V], convert func(
 					return kafkaio.Record{}, &failure.OwnError{Type: string(codec.BadElement), Message: "the message's Topic: " + err.Error()}
 				}
 			}
-			r := kafkaio.Record{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, Timestamp: m.Timestamp, Headers: withoutSchemas(m.Headers)}
+			r := kafkaio.Record{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, Timestamp: m.Timestamp}
+			r.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h kafkaio.Header) bool {
+				return keys.outdates(h, m.NullKey) || values.outdates(h, m.Tombstone)
+			})
 			if !m.NullKey {
 				r.Key, err = keys.encode(ctx, cmp.Or(o.Topic, m.Topic), m.Key, &r.Headers)
 			}
@@ -79,11 +83,9 @@ func (p part[T]) encode(ctx context.Context, topic string, value T, headers *[]k
 	return e.Data, blame(p.name, err)
 }
 
-// withoutSchemas drops what a source record's headers say of its schemas, which a reader would believe of the new bytes.
-func withoutSchemas(headers []kafkaio.Header) []kafkaio.Header {
-	return slices.DeleteFunc(slices.Clone(headers), func(h kafkaio.Header) bool {
-		return h.Key == codec.Key.Header() || h.Key == codec.Value.Header()
-	})
+// outdates reports whether a header names the schema that the part had in its source, which a reader would believe of the new bytes.
+func (p part[T]) outdates(h kafkaio.Header, isNull bool) bool {
+	return h.Key == p.name.Header() && (isNull || !p.isVerbatim)
 }
 
 // checkTopic keeps what cannot be a topic from becoming a subject.

@@ -16,7 +16,7 @@ type Message[K, V any] struct {
 	Value     V
 	Tombstone bool
 
-	// These are as in a [kafkaio.Record]. An encoding step replaces the headers that name schemas.
+	// These are as in a [kafkaio.Record]. An encoding step replaces the headers that name schemas, but for a part in [Bytes].
 	Topic     string
 	Partition int32
 	Offset    int64

@@ -107,16 +107,17 @@ type opener struct {
 // part is the codec of the key or of the value.
 type part[T any] struct {
 	codec.Codec[T]
-	name codec.Part
+	name       codec.Part
+	isVerbatim bool
 }
 
 func open[T any](o *opener, format Format[T], name codec.Part) (part[T], error) {
-	c, err := codec.Format[T](format).Open(codec.Use{Settings: o.settings, Part: name, Encodes: o.Encodes})
+	c, err := codec.Format[T](format).Open(codec.Use{Settings: o.settings, Part: name, Encodes: o.Encodes, ElementsChooseTopic: o.Topic == ""})
 	if err != nil {
 		return part[T]{}, fmt.Errorf("the format of its %s: %w", name, err)
 	}
 	o.closers, o.usesRegistry = append(o.closers, c.Close), o.usesRegistry || codec.Format[T](format).UsesRegistry()
-	return part[T]{c, name}, nil
+	return part[T]{c, name, codec.Format[T](format).IsVerbatim()}, nil
 }
 
 func openBoth[K, V any](o *opener, key Format[K], value Format[V], lacksFunction bool) (keys part[K], values part[V], err error) {

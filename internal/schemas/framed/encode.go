@@ -2,11 +2,11 @@ package framed
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/schemas/codec"
 	"github.com/weirstream/weir/internal/schemas/frame"
+	"github.com/weirstream/weir/internal/schemas/settings"
 )
 
 // usualPayload spares most payloads the first few growths of their buffer.
@@ -22,7 +22,13 @@ type encoder[T any] struct {
 func (c *framedCodec[T]) Encode(ctx context.Context, topic string, value T) (_ codec.Encoded, err error) {
 	e, ok := c.encoders[topic]
 	if !ok {
+		if err := c.refused.get(topic); err != nil {
+			return codec.Encoded{}, err
+		}
 		if e, err = c.newEncoder(ctx, topic); err != nil {
+			if codec.IsFault(err) {
+				c.refused.put(topic, err)
+			}
 			return codec.Encoded{}, err
 		}
 		c.encoders.Put(topic, e)
@@ -39,7 +45,11 @@ func (c *framedCodec[T]) newEncoder(ctx context.Context, topic string) (e encode
 		return e, err
 	}
 	subject := c.naming.Strategy.Subject(topic, string(c.Part), c.language.Name())
-	target, err := c.client.Target(ctx, subject, c.own)
+	find, errorf := c.client.Target, fmt.Errorf
+	if c.elementsChooseSchema() {
+		find, errorf = c.client.ChosenTarget, codec.BadElement.Errorf
+	}
+	target, err := find(ctx, subject, c.own)
 	if err != nil {
 		return e, err
 	}
@@ -49,7 +59,7 @@ func (c *framedCodec[T]) newEncoder(ctx context.Context, topic string) (e encode
 	case target.Type != c.own.Type:
 		err = fmt.Errorf("it is in %s, and the step writes %s", NameOf(target.Type), NameOf(c.own.Type))
 	case c.naming.InHeader && target.GUID == "":
-		err = errors.New("the registry gives it no GUID, which HeaderSchemaIdSerializer needs")
+		return e, fmt.Errorf("subject %q: the registry gives schema %d no GUID, which HeaderSchemaIdSerializer needs", subject, target.ID)
 	default:
 		e.write, index, err = c.language.Writer(target.Schema)
 	}
@@ -59,7 +69,12 @@ func (c *framedCodec[T]) newEncoder(ctx context.Context, topic string) (e encode
 		e.prefix, err = frame.Append(nil, e.id, index)
 	}
 	if err != nil {
-		return e, fmt.Errorf("subject %q: the step cannot write with schema %d: %w", subject, target.ID, err)
+		return e, errorf("subject %q: the step cannot write with schema %d: %v", subject, target.ID, err)
 	}
 	return e, nil
+}
+
+// elementsChooseSchema is false if all topics have one subject or one schema, since what is wrong with that is wrong for every element.
+func (c *framedCodec[T]) elementsChooseSchema() bool {
+	return c.ElementsChooseTopic && c.naming.Strategy != settings.RecordName && c.Settings.ID == 0
 }

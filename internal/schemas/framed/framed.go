@@ -67,12 +67,13 @@ type framedCodec[T any] struct {
 
 	writers  registry.Cache[frame.ID, *writerSchema[T]]
 	encoders registry.Cache[string, encoder[T]] // by topic
+	refused  refusedTopics
 }
 
 func (d Definition[T]) open(use codec.Use) (_ codec.Codec[T], err error) {
 	c := &framedCodec[T]{
 		Use: use, naming: use.Settings.Value, compile: d.Compile,
-		writers: registry.Cache[frame.ID, *writerSchema[T]]{}, encoders: registry.Cache[string, encoder[T]]{},
+		writers: registry.Cache[frame.ID, *writerSchema[T]]{}, encoders: registry.Cache[string, encoder[T]]{}, refused: newRefusedTopics(),
 	}
 	if use.Part == codec.Key {
 		c.naming = use.Settings.Key

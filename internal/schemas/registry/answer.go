@@ -84,6 +84,5 @@ func isMissing(err error) bool {
 }
 
 func isDefinite(err error) bool {
-	return isMissing(err) || answered(err, http.StatusConflict, http.StatusConflict, sr.ErrIncompatibleSchema.Code) ||
-		answered(err, http.StatusUnprocessableEntity, sr.ErrInvalidSchema.Code)
+	return isMissing(err) || isIncompatible(err) || answered(err, http.StatusUnprocessableEntity, sr.ErrInvalidSchema.Code)
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/sr"
+	"golang.org/x/time/rate"
 
 	"github.com/weirstream/weir/internal/schemas/settings"
 )
@@ -27,7 +28,10 @@ type Client struct {
 	// preferred is the index of the server that has answered last.
 	preferred atomic.Int64
 
-	ids   ids
+	ids ids
+	// newSubjects bounds those that elements have registered.
+	newSubjects *rate.Limiter
+
 	users int
 }
 
@@ -36,7 +40,7 @@ func New(s *settings.Settings, transport http.RoundTripper) (*Client, error) {
 	if len(s.URLs) == 0 {
 		return nil, errors.New("no Schema Registry is named; give its URL, or a file with schema.registry.url")
 	}
-	c := &Client{settings: s, ids: newIDs(), http: &http.Client{
+	c := &Client{settings: s, ids: newIDs(), newSubjects: rate.NewLimiter(rate.Every(subjectEvery), subjectsAtOnce), http: &http.Client{
 		Transport: limited{transport}, Timeout: s.Timeout,
 		// A redirect leads to a login page, or turns a POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

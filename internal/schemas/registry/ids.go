@@ -26,7 +26,7 @@ type ids struct {
 	refused Cache[frame.ID, refusal]
 	flights singleflight.Group
 
-	// asks paces all requests for ids and references. An id that was unknown a moment ago is asked for again only as repeats allows.
+	// asks paces all requests for ids, references and the subjects that elements choose. An id that was unknown a moment ago is asked for again only as repeats allows.
 	asks, repeats *rate.Limiter
 	// patience allows some new ids to be waited for. Without a limit, garbage would pass at less than a record a second.
 	patience *rate.Limiter

@@ -2,9 +2,11 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/sr"
+	"golang.org/x/time/rate"
 
 	"github.com/weirstream/weir/internal/schemas/frame"
 )
@@ -16,8 +18,19 @@ type Target struct {
 	GUID string
 }
 
+var errContract = errors.New("it has rules, such as for encryption, and Weir applies none")
+
 // Target returns the schema that the settings choose for a subject. No element is to blame for its error.
-func (c *Client) Target(ctx context.Context, subject string, own *Schema) (t Target, err error) {
+func (c *Client) Target(ctx context.Context, subject string, own *Schema) (Target, error) {
+	t, err := c.target(ctx, subject, own, nil)
+	if err != nil {
+		return t, blameless(fmt.Sprintf("subject %q", subject), err)
+	}
+	return t, nil
+}
+
+// target registers the schema only as quota allows, unless that is nil.
+func (c *Client) target(ctx context.Context, subject string, own *Schema, quota *rate.Limiter) (t Target, err error) {
 	var got sr.SubjectSchema
 	switch w := c.settings.Writing; {
 	case w.ID > 0:
@@ -29,30 +42,27 @@ func (c *Client) Target(ctx context.Context, subject string, own *Schema) (t Tar
 		})
 	default:
 		t.Schema = own
-		got, err = c.publish(ctx, subject, own, map[*Schema]int{})
+		got, err = c.publish(ctx, subject, own, map[*Schema]int{}, quota)
 	}
 	// Confluent's serializers apply rules only with a schema that is not their own. A reader would decrypt either.
 	if err == nil && (hasRule(got.Schema, encryption) || t.Schema == nil && hasRule(got.Schema, "")) {
-		err = fmt.Errorf("schema %d is a data contract: it has rules, such as for encryption, and Weir applies none", got.ID)
+		err = fmt.Errorf("schema %d is a data contract: %w", got.ID, errContract)
 	}
 	if err == nil && t.Schema == nil {
 		t.Schema, err = (&walk{client: c}).schema(ctx, got.Schema)
 	}
-	if err != nil {
-		return t, blameless(fmt.Sprintf("subject %q", subject), err)
-	}
 	t.ID, t.GUID = got.ID, got.GUID
-	return t, nil
+	return t, err
 }
 
 // publish finds a program's own schema under a subject, and registers it if it is not there and may be. versions has the references that are done.
-func (c *Client) publish(ctx context.Context, subject string, own *Schema, versions map[*Schema]int) (sr.SubjectSchema, error) {
+func (c *Client) publish(ctx context.Context, subject string, own *Schema, versions map[*Schema]int, quota *rate.Limiter) (sr.SubjectSchema, error) {
 	sent := sr.Schema{Type: own.Type, Schema: own.Text}
 	for _, r := range own.References {
 		if r.Version == 0 && versions[r.Schema] == 0 {
-			got, err := c.publish(ctx, r.Subject, r.Schema, versions)
+			got, err := c.publish(ctx, r.Subject, r.Schema, versions, nil)
 			if err != nil {
-				return got, fmt.Errorf("its import %q: %w", r.Subject, err)
+				return got, blameless(fmt.Sprintf("its import %q", r.Subject), err) // Every subject needs it.
 			}
 			versions[r.Schema] = got.Version
 		}
@@ -71,6 +81,8 @@ func (c *Client) publish(ctx context.Context, subject string, own *Schema, versi
 		return got, err
 	case !c.settings.Register:
 		return got, fmt.Errorf("it lacks the step's schema, and auto.register.schemas is false; register the schema: %w", err)
+	case quota != nil && quota.Tokens() < 1:
+		return got, errTooManySubjects
 	}
 	err = c.ask(ctx, func(ctx context.Context, api *sr.Client) error {
 		_, err := api.RegisterSchema(ctx, subject, sent, -1, -1)
@@ -79,5 +91,11 @@ func (c *Client) publish(ctx context.Context, subject string, own *Schema, versi
 	if err != nil {
 		return got, fmt.Errorf("registering the step's schema: %w", err)
 	}
-	return c.fetch(ctx, lookUp)
+	if quota != nil {
+		quota.Reserve() // Only now, or a subject that refuses the schema would use up what the others need.
+	}
+	if got, err = c.fetch(ctx, lookUp); err != nil {
+		return got, blameless("it has just been registered", err) // The server that answers may lag.
+	}
+	return got, nil
 }
