@@ -147,3 +147,16 @@ func TestATableIsDecodedAndLosesNoRowInAnOutage(t *testing.T) {
 	equal(t, values(d.Read("out")), []string{"{b 0}"})
 	equal(t, causes(d.DeadLetters("dlq")), nil)
 }
+
+var laterByKey = weir.RetryLaterFn(func(r kafkaio.Record) string { return string(r.Key) })
+
+func TestRetryLaterIsRefusedForAStepThatWaitsForARegistry(t *testing.T) {
+	build := func(step weir.Step[kafkaio.Record, Order]) (refusal string) {
+		defer func() { refusal = fmt.Sprint(recover()) }()
+		_, s := beam.NewPipelineWithRoot()
+		weir.Apply(weir.Of[kafkaio.Record](s, beam.Create(s, kafkaio.Record{})), "Decode", step, laterByKey(time.Second))
+		return ""
+	}
+	contains(t, build(decodeOrder(newServer(t).registry())), "it waits out an outage by itself")
+	equal(t, build(decodeJSON(serde.Registry{})), "<nil>")
+}

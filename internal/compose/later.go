@@ -34,6 +34,8 @@ func (c Chain) checkLater(step Step, in reflect.Type, later *guard.Later) error 
 	switch keyIn := guard.Functions[later.Key].In; {
 	case keyIn != in:
 		return fmt.Errorf("its input is %v, but the key function of its weir.RetryLaterFn takes %v", in, keyIn)
+	case guard.Given(step.defaults).Outage != nil:
+		return errors.New("it waits out an outage by itself, and with weir.RetryLaterFn one that outlasts the delays would stop the job; give that option to a step of its own")
 	case !step.isCall() || len(step.sides) > 0 || step.seesBundles():
 		return errors.New("weir.RetryLaterFn needs a step that is one call for each element, with no side input, StartBundle or FinishBundle")
 	case !c.grouped && c.windowing().Fn.Kind != window.GlobalWindows:
