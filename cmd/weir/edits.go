@@ -72,6 +72,9 @@ func loadEdits(ctx context.Context, r *reading, path string, byOrigin bool) (fun
 		if err != nil {
 			return nil, fmt.Errorf("line %d, letter %s: %w", e.line, letterID(l.At), err)
 		}
+		if fix.Source != nil && losesSchema(l.Source, fix.Source) {
+			r.notef("warning: the value of %s seems to have a schema, and its correction names none; to encode JSON, list and send it with --schema-registry", letterID(l.At))
+		}
 		if fix.Changes() {
 			fixes[placeOf(l)] = fix
 		}
@@ -82,6 +85,10 @@ func loadEdits(ctx context.Context, r *reading, path string, byOrigin bool) (fun
 	}
 	r.chosen = func(l replay.Letter) bool { return letters[l.At].text != nil }
 	return func(l replay.Letter) order.Fix { return fixes[placeOf(l)] }, nil
+}
+
+func losesSchema(stored, sent *spec.Record) bool {
+	return sent.Value != nil && codec.LooksFramed(encodedPart(stored, codec.Value)) && !codec.LooksFramed(encodedPart(sent, codec.Value))
 }
 
 // splitEdits takes JSON objects, one a line or indented, or an array of them as jq and editors make.

@@ -52,7 +52,7 @@ func (e *ending) run(ctx context.Context, ids []string) error {
 	if err := checkTopicName("--ledger-topic", e.ledger); err != nil {
 		return err
 	}
-	fixOf, err := e.fixes.load(ctx, r, e.action)
+	fixOf, err := e.loadFixes(ctx, r)
 	if err == nil && e.filter.pending {
 		err = r.readStandings(ctx)
 	}

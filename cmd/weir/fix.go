@@ -52,27 +52,23 @@ func (f *fixFlags) check(cmd *cobra.Command, ids []string) error {
 	return nil
 }
 
-// load returns each letter's correction. An edited file also chooses the reading's letters.
-func (f *fixFlags) load(ctx context.Context, r *reading, action replay.State) (func(replay.Letter) order.Fix, error) {
-	var fix order.Fix
-	if f.editedFile != "" {
-		fixOf, err := loadEdits(ctx, r, f.editedFile, action == replay.Replayed)
+// loadFixes returns each letter's correction. An edited file also chooses the reading's letters.
+func (e *ending) loadFixes(ctx context.Context, r *reading) (func(replay.Letter) order.Fix, error) {
+	switch f := e.fixes; {
+	case f.editedFile != "":
+		fixOf, err := loadEdits(ctx, r, f.editedFile, e.action == replay.Replayed)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %v; nothing was sent", f.editedFile, err) //nolint:errorlint // A mistake in the file is none of the command line.
 		}
 		return fixOf, nil
-	}
-	if f.valueFile != "" {
+	case f.valueFile != "":
 		value, err := f.readValue()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.valueFile, err)
 		}
-		fix.Value = &value
-		if r.viewer != nil && !f.binary {
-			fix.Framer = &framer{ctx, r.viewer}
-		}
+		return func(l replay.Letter) order.Fix { return e.valueFix(ctx, r, l, value) }, nil
 	}
-	return func(replay.Letter) order.Fix { return fix }, nil
+	return func(replay.Letter) order.Fix { return order.Fix{} }, nil
 }
 
 func (f *fixFlags) readValue() ([]byte, error) {

@@ -88,6 +88,19 @@ func TestAValueFileIsEncodedWithTheLettersOwnSchemaAndFraming(t *testing.T) {
 	equal(t, spec.Header(sent), inHeader)
 }
 
+func TestTextInThePlaceOfAFramedValueIsWarnedOfAndIsAnotherCorrection(t *testing.T) {
+	const warning, framed = "warning: the value of 0@0 seems to have a schema", avroOrder + "\x04A2\x06"
+	f, url := newFixture(t), newRegistry(t).URL()
+	f.writeFramed(framed, framed, "plain")
+	file := f.file(`{"id":"B","cents":1}`)
+	contains(t, f.run(0, "replay", "--from-file", f.file(`{"letter":"0@0","origin_element":"{}"}`), "--dry-run").stderr, warning)
+	contains(t, f.run(0, "replay", "0@0", "--value-file", file, "--dry-run").stderr, warning)
+	contains(t, f.run(0, "replay", "0@0", "--value-file", file).stderr, warning)
+	contains(t, f.run(exitRefused, "replay", "0@0", "--value-file", file, "--schema-registry", url, "--json").stdout, `"already_ended":1`)
+	f.replay(counts{Already: 1}, "0@0", "--value-file", file, "--schema-registry", url, "--binary")
+	equal(t, f.run(0, "replay", "0@1", "--value-file", file, "--binary").stderr+f.run(0, "replay", "0@2", "--value-file", file).stderr, "")
+}
+
 func TestAListedFileTakesEditsOfItsJSON(t *testing.T) {
 	f, url := newFixture(t), newRegistry(t).URL()
 	f.writeFramed(avroOrder+"\x04A1\x06", avroOrder+"\x84\x00A2\x06", jsonOrder+`{ "sku": 1 }`, "\x00\x00\x00\x00\x63")
@@ -131,6 +144,8 @@ func TestAResumedInputIsEncodedOnlyIfItIsARecord(t *testing.T) {
 		})
 		f.write(withRecord(l, "k", jsonOrder+"{}"))
 		f.resume(0, "0@"+string(rune('0'+i)), "--schema-registry", url, "--value-file", f.file(`{"id": "B"}`))
+		// Without the registry the same file is another correction only for a record.
+		f.resume(map[string]int{"Parse": exitRefused, "Decode": exitRefused}[entry], "0@"+string(rune('0'+i)), "--value-file", f.file(`{"id": "B"}`))
 	}
 	stored.Value = []byte(protobufOrder + "\x0a\x01B")
 	equal(t, f.sent(), []string{

@@ -38,6 +38,8 @@ type Fix struct {
 	// KeyJSON and ValueJSON go with Source, and replace those parts of it through the Framer. The digest
 	// is of them and not of the bytes, in which the entries of a map may have any order.
 	KeyJSON, ValueJSON string `json:",omitempty"`
+	// Framed is set if the Framer encodes Value with a schema, which makes it another correction than the same text as it is.
+	Framed bool `json:",omitempty"`
 	// Framer, if not nil, also makes a record's value of Value. It is set only with a correction.
 	Framer Framer `json:"-"`
 }
