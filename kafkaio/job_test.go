@@ -46,7 +46,10 @@ func onWeir(t *testing.T, home string, build func(beam.Scope)) error {
 		}
 		return err
 	}))
-	if err != nil {
+	if t.Context().Err() != nil {
+		t.Log(logged.String())
+		return t.Context().Err()
+	} else if err != nil {
 		wantNoPassword(t, "the error", err.Error())
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -48,12 +49,15 @@ func TestAListAndAPatternAreReadToTheirEnds(t *testing.T) {
 	})
 }
 
-func TestAListedTopicThatMayNotBeDescribedFailsTheJob(t *testing.T) {
+func TestAListedTopicThatIsDeniedOrAMatchingOneThatCannotBeReadFailsTheJob(t *testing.T) {
 	home := config(t, brokers.saslTLS, login("PLAIN", "admin"))
 	tp := limitedTopic(t, home)
 	onEachRunner(t, func(t *testing.T, run job) {
 		wantError(t, run(t, home, func(s beam.Scope) {
 			new(sink).collect(s, kafkaio.ReadTopics(s, withSASL(kafkaio.Plain("nobody", password)), []string{tp.name}))
+		}), tp.name, "denied")
+		wantError(t, run(t, home, func(s beam.Scope) {
+			new(sink).collect(s, kafkaio.ReadPattern(s, withSASL(kafkaio.Plain("guest", password)), tp.name))
 		}), tp.name, "denied")
 	})
 }
@@ -61,11 +65,17 @@ func TestAListedTopicThatMayNotBeDescribedFailsTheJob(t *testing.T) {
 // copyPattern copies a pattern until the test ends. It returns the function that waits for just these values in the copy.
 func copyPattern(t *testing.T, run job, home string, from kafkaio.Cluster, pattern string, last func() *topic) (await func(values string)) {
 	out, done := limitedTopic(t, home), make(chan error, 1)
-	go func() {
+	var running sync.WaitGroup
+	running.Go(func() {
 		done <- run(t, home, func(s beam.Scope) {
 			kafkaio.Write(s, kafkaio.Cluster{ClientConfig: home}, out.name, beam.ParDo(s, failAtStop, kafkaio.ReadPattern(s, from, pattern)))
 		})
-	}()
+	})
+	t.Cleanup(func() {
+		if strings.HasSuffix(t.Name(), "weir") { // Nothing but the last record ends a job on Prism.
+			running.Wait()
+		}
+	})
 	return func(values string) {
 		t.Helper()
 		if values == "stop" {
@@ -129,6 +139,7 @@ func TestAPatternDoesWithoutATopicWhileThatIsDenied(t *testing.T) {
 			_, err := kafkaio.Partitions(t.Context(), reader, denied.name)
 			return err != nil
 		})
+		denied.produce(rec(0, 0, "")) // This ends a fetch that was still allowed.
 		kept.produce(rec(0, 0, "c"))
 		await("a b c")
 		denied.produce(rec(0, 0, "e"))

@@ -42,7 +42,7 @@ func (f *schemaFlags) open(kafka *connection) (*view.Viewer, error) {
 		if err != nil {
 			return nil, err
 		}
-		source.Given = settings.InFile(cluster.Properties)
+		source.File = cluster.File
 	}
 	if f.url != nil {
 		source.Given[settings.FullName("url")] = []byte(*f.url)

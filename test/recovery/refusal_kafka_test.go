@@ -44,7 +44,8 @@ func TestARecordThatTheBrokerRefusesStopsTheJobWithTheRuleAndTheStep(t *testing.
 		says     []string
 	}{
 		"a null key": {[]string{"cleanup.policy", "compact"}, kafkaio.Record{}, []string{"null key", "compacted", "give every record a key", "INVALID_RECORD"}},
-		"a future time": {nil, kafkaio.Record{Key: key, Timestamp: future},
+		"a future time": {[]string{"message.timestamp.after.max.ms", "3600000"}, // That is the default only from Kafka 4 on.
+			kafkaio.Record{Key: key, Timestamp: future},
 			[]string{future.Format(time.RFC3339), "message.timestamp.after.max.ms of 3600000", "clear the record's Timestamp", "INVALID_TIMESTAMP"}},
 		"a past time": {[]string{"message.timestamp.before.max.ms", "60000"}, kafkaio.Record{Key: key, Timestamp: past},
 			[]string{past.Format(time.RFC3339), "message.timestamp.before.max.ms of 60000"}},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/kafka/conn"
+	"github.com/weirstream/weir/internal/kafka/scan"
 )
 
 // feed is the Kafka side of one source in one slot.
@@ -142,8 +143,13 @@ func (f *feed) hasLost(ctx context.Context, topic string, err error) bool {
 	if f.source.Read.Topics.IsPattern() && errors.Is(err, kerr.TopicAuthorizationFailed) {
 		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 		defer cancel()
-		_, err := conn.LookUpTopic(ctx, f.client, topic)
-		return err != nil
+		// Only a topic that shows, and still cannot be read, lacks an ACL. The poll's error may be older than the present ones.
+		shown, err := scan.Open(ctx, f.client, topic)
+		if err != nil {
+			return true
+		}
+		_, _, err = shown.Head(ctx, 0, scan.Span{End: 1})
+		return !errors.Is(err, kerr.TopicAuthorizationFailed)
 	}
 	return f.source.Read.Topics != nil && (errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID))
 }
