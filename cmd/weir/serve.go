@@ -43,6 +43,9 @@ Any program on this machine can submit a job, such as:
 			return a.serve(ctx, cfg)
 		}),
 	}
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		cfg.Defaults.BootstrapServers, cfg.Defaults.ClientConfig = orEnvironment(cmd, cfg.Defaults.BootstrapServers, cfg.Defaults.ClientConfig)
+	}
 	flags := cmd.Flags()
 	flags.Uint16Var(&port, "job-port", 8099, "listen on this `port`; 0 picks a free one")
 	flags.StringSliceVar(&cfg.Defaults.BootstrapServers, "bootstrap-servers", nil, "the brokers, as `host:port,...`, of jobs that name none (default: an embedded broker)")
@@ -62,7 +65,6 @@ Any program on this machine can submit a job, such as:
 
 func (a *app) serve(ctx context.Context, cfg jobserver.Config) (err error) {
 	cfg.Log = slog.New(slog.NewTextHandler(a.errOut, nil))
-	cfg.Defaults.BootstrapServers, cfg.Defaults.ClientConfig = orEnvironment(cfg.Defaults.BootstrapServers, cfg.Defaults.ClientConfig)
 	if !cfg.Defaults.Embedded() {
 		cluster, err := cfg.Defaults.Cluster()
 		if err != nil {
