@@ -29,7 +29,8 @@ const (
 )
 
 func parseProperties(text string) (map[string]string, error) {
-	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+	// Without its mark UTF-16 shows by a zero in the first character. Every setting would be ignored, security.protocol too.
+	if start := text[:min(len(text), 2)]; start == "\xff\xfe" || start == "\xfe\xff" || strings.Contains(start, "\x00") {
 		return nil, errors.New("it is in UTF-16; save it as ASCII or ISO 8859-1")
 	}
 	// Java makes the mark a part of the first name, and so loses that setting, which may be security.protocol.
@@ -50,6 +51,10 @@ func parseProperties(text string) (map[string]string, error) {
 		}
 		rawKey, rawValue := splitProperty(line)
 		key, keyErr := unescape(rawKey)
+		rawValue, err := fromLibrdkafka(key, rawValue, i >= first)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", first, err)
+		}
 		value, valueErr := unescape(rawValue)
 		if keyErr != nil || valueErr != nil {
 			return nil, fmt.Errorf("line %d: %w", first, errEscape)

@@ -47,3 +47,27 @@ func FuzzAnyTextIsParsedOrRefused(f *testing.F) {
 		}
 	})
 }
+
+func TestUTF16IsRefusedWithOrWithoutItsMark(t *testing.T) {
+	for _, text := range []string{"\xff\xfea\x00=\x001\x00", "a\x00=\x001\x00", "\x00a\x00=\x001"} {
+		if p, err := parseProperties(text); err == nil || !strings.Contains(err.Error(), "UTF-16") {
+			t.Errorf("%q: got %q, %v", text, p, err)
+		}
+	}
+}
+
+func TestALibrdkafkaValueIsNeverMisread(t *testing.T) {
+	for written, want := range map[string]string{`a\\b`: `a\b`, `a\=\:\#\!\ b`: "a=:#! b", `\u20ac`: "€", "pä€😀": "pä€😀", "p\xe4": "pä"} {
+		if p, err := parseProperties("sasl.password=" + written); p["sasl.password"] != want || err != nil {
+			t.Errorf("%s: got %q, %v", written, p, err)
+		}
+	}
+	for _, line := range []string{
+		`sasl.password=hunter2\x`, `sasl.password=hunter2\n`, `sasl.username=CORP\hunter2`, `sasl.oauthbearer.client.secret=\hunter2`,
+		`ssl.ca.location=C:\hunter2\ca.pem`, "sasl.password=hunter2\\\nsession.timeout.ms=45000", "sasl.password=hunter2\\",
+	} {
+		if p, err := parseProperties("a=1\n" + line); err == nil || !strings.Contains(err.Error(), "line 2: ") || !strings.Contains(err.Error(), `as \\`) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %q, %v", line, p, err)
+		}
+	}
+}
