@@ -3,7 +3,6 @@ package conn
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -12,7 +11,7 @@ import (
 // ReadProperties reads a client.properties file as Kafka's tools do: in the
 // syntax of java.util.Properties, and in ISO 8859-1.
 func ReadProperties(path string) (map[string]string, error) {
-	data, err := os.ReadFile(path)
+	data, err := readRepeatably(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the Kafka client configuration: %w", err)
 	}

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"net"
-	"os"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -30,9 +29,6 @@ type watched struct {
 	fingerprint digest
 	// warned is what is wrong with the files, if that has been logged.
 	warned string
-	// pipe is set if the file can be read only once, and piped is what it had.
-	pipe  os.FileInfo
-	piped properties
 }
 
 type watchKey struct {
@@ -111,28 +107,15 @@ func (w *watched) settings() (properties, error) {
 	if w.path == "" {
 		return w.given.respelled()
 	}
-	file, err := w.readFile()
+	read, err := ReadProperties(w.path)
 	if err != nil {
 		return nil, err
 	}
-	if file, err = file.respelled(); err != nil {
+	file, err := properties(read).respelled()
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", w.path, err)
 	}
 	return w.given.over(file), nil
-}
-
-func (w *watched) readFile() (properties, error) {
-	info, err := os.Stat(w.path)
-	if err != nil || info.Mode().IsRegular() {
-		return ReadProperties(w.path)
-	}
-	if w.pipe == nil || !os.SameFile(info, w.pipe) {
-		if w.piped, err = ReadProperties(w.path); err != nil {
-			return nil, err
-		}
-		w.pipe = info
-	}
-	return w.piped, nil
 }
 
 func (w *watched) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {

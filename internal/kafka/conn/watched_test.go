@@ -133,4 +133,8 @@ func TestAPipeIsReadOnce(t *testing.T) {
 			t.Errorf("got %q, %v, and the log %q", got, err, &log)
 		}
 	}
+	// The command also looks there for a Schema Registry's settings.
+	if p, err := ReadProperties(c.File); p["sasl.username"] != "u" || err != nil {
+		t.Errorf("another reader got %q, %v", p, err)
+	}
 }
