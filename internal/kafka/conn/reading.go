@@ -56,21 +56,3 @@ func (p properties) fingerprint() digest {
 	}
 	return digest(sum.Sum(nil))
 }
-
-// mayFollow refuses settings that the open clients cannot take. The first lines of a file that is being
-// written are often valid by themselves, and would then connect with no TLS, or trust other certificates.
-func (p properties) mayFollow(last properties) error {
-	const advice = "if that is meant, restart the program"
-	switch {
-	case p.protocol() != last.protocol():
-		return fmt.Errorf("security.protocol is no longer %s; %s", last.protocol(), advice)
-	case p.usesSASL() && p.get("sasl.mechanism") != last.get("sasl.mechanism"):
-		return fmt.Errorf("sasl.mechanism is no longer %s; %s", last.get("sasl.mechanism"), advice)
-	}
-	for _, group := range [][]string{{"bootstrap.servers"}, trustSettings, keySettings} {
-		if name := last.firstSet(group...); name != "" && p.firstSet(group...) == "" {
-			return fmt.Errorf("%s is gone; %s", name, advice)
-		}
-	}
-	return nil
-}

@@ -7,6 +7,13 @@ import (
 	"strings"
 )
 
+const identification = "ssl.endpoint.identification.algorithm"
+
+func (p properties) checksHostName() bool {
+	_, set := p[identification]
+	return !set || strings.EqualFold(p.get(identification), "https")
+}
+
 func (p properties) tls() (*tls.Config, error) {
 	config := new(tls.Config)
 	var err error
@@ -19,8 +26,7 @@ func (p properties) tls() (*tls.Config, error) {
 	if config.Certificates, err = p.keyStore(); err != nil {
 		return nil, err
 	}
-	const identification = "ssl.endpoint.identification.algorithm"
-	if _, set := p[identification]; set && !strings.EqualFold(p.get(identification), "https") {
+	if !p.checksHostName() {
 		if p.get(identification) != "" && !strings.EqualFold(p.get(identification), "none") {
 			return nil, unsupported(identification, p.get(identification), "https, or none to accept any host name")
 		}

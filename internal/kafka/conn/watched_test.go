@@ -29,8 +29,7 @@ func mustOptions(t *testing.T, c spec.Cluster) []kgo.Opt {
 
 func TestEveryPartOfAFileThatIsBeingWrittenKeepsTheLastGoodLogin(t *testing.T) {
 	dir := t.TempDir()
-	t.Chdir(dir) // The start of an absolute path would name a directory.
-	ca := write(t, "ca.pem", string(testpki.New().Cert))
+	ca := write(t, filepath.Join(dir, "ca.pem"), string(testpki.New().Cert))
 	text := func(password string) string {
 		return "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\n" + plainJAAS + `username=u password="` + password + "\";\nbootstrap.servers=127.0.0.1:1\nssl.ca.location=" + ca
 	}
@@ -136,5 +135,41 @@ func TestAPipeIsReadOnce(t *testing.T) {
 	// The command also looks there for a Schema Registry's settings.
 	if p, err := ReadProperties(c.File); p["sasl.username"] != "u" || err != nil {
 		t.Errorf("another reader got %q, %v", p, err)
+	}
+}
+
+func TestAFileThatIsCutShortNeverWeakensAConnection(t *testing.T) {
+	dir := t.TempDir()
+	ca := write(t, filepath.Join(dir, "ca.pem"), string(testpki.New().Cert))
+	write(t, filepath.Join(dir, "another.pem"), string(testpki.New().Cert))
+	defer func(linked func(OAuthClient) TokenFunc) { ClientCredentials = linked }(ClientCredentials)
+	ClientCredentials = func(OAuthClient) TokenFunc { return nil }
+	const (
+		ssl    = "security.protocol=SSL\n"
+		client = bearerLogin + oauthClientID + "=a\n" + oauthClientSecret + "=b\n"
+	)
+	for _, c := range []struct{ kept, lost string }{
+		{ssl + "ssl.endpoint.identification.algorithm=", "https"},
+		{ssl + "ssl.ca.location=" + dir, "/ca.pem"},
+		{bearerLogin + oauthEndpoint + "=file:/token\n", bearerJAAS + "extension_a=1;"},
+		{ssl, "ssl.enabled.protocols=TLSv1.3"},
+		{client + oauthEndpoint + "=https://127.0.0.1:1", "234/token"},
+		{client + oauthEndpoint + "=https://127.0.0.1:1\n", "https.ca.location=" + ca},
+		{client + oauthEndpoint + "=https://127.0.0.1:1\nhttps.ca.location=" + dir, "/ca.pem"},
+	} {
+		var log strings.Builder
+		w := watch(spec.Cluster{File: write(t, filepath.Join(t.TempDir(), "client.properties"), c.kept+c.lost), Log: slog.New(slog.NewTextHandler(&log, nil))})
+		whole, err := w.current()
+		if err != nil {
+			t.Fatal(err)
+		}
+		write(t, w.path, c.kept)
+		if r, _ := w.current(); r != whole || !strings.Contains(log.String(), "restart the program") {
+			t.Errorf("%q was taken without its end, %q; the log: %s", c.kept, c.lost, &log)
+		}
+		write(t, w.path, "client.id=next\n"+c.kept+c.lost)
+		if r, _ := w.current(); r.get("client.id") != "next" {
+			t.Errorf("%q was not taken when it was whole again; the log: %s", c.kept+c.lost, &log)
+		}
 	}
 }
