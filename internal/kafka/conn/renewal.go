@@ -13,6 +13,8 @@ const (
 	fetchTimeout = 15 * time.Second
 	// fetchGap is the least time between fetches, so that many clients in a retry loop do not flood a token server.
 	fetchGap = time.Second
+	// longestGap is what that grows to while logins are refused. Token servers lock accounts, and some charge by the token.
+	longestGap = 16 * time.Second
 	// unknownLife is how long a credential that gives no expiry is used before it is asked for again.
 	unknownLife = time.Minute
 )
@@ -33,6 +35,11 @@ type Renewal[T any] struct {
 	fetching chan struct{}
 	// used is set if the value has been handed out. One that is not lapses, so that nothing is fetched for ever for closed clients.
 	used bool
+	// doubted is set if a broker has refused the value.
+	doubted bool
+	// refused is when a broker or the issuer last said no, and gap how long the next fetch was put off for it.
+	refused time.Time
+	gap     time.Duration
 }
 
 // NewRenewal returns the renewal of what fetch gives. A zero expiry is an unknown one.
@@ -78,7 +85,22 @@ func (r *Renewal[T]) Get(ctx context.Context) (none T, _ error) {
 func (r *Renewal[T]) Doubt() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.due = r.ended.Add(fetchGap)
+	if r.doubted { // Every connection that has used it says so.
+		return
+	}
+	r.doubted = true
+	if due := r.ended.Add(r.gapAfterRefusal()); due.Before(r.due) {
+		r.due = due
+	}
+}
+
+// gapAfterRefusal needs the lock. The gap doubles as long as one refusal follows another.
+func (r *Renewal[T]) gapAfterRefusal() time.Duration {
+	if time.Since(r.refused) > 2*longestGap {
+		r.gap = 0
+	}
+	r.refused, r.gap = time.Now(), min(max(2*r.gap, fetchGap), longestGap)
+	return r.gap
 }
 
 // start needs the lock. The fetch serves all clients, and so outlives the one that asks for it.
@@ -139,10 +161,13 @@ func (r *Renewal[T]) settle(ctx context.Context, value T, expiry time.Time, err 
 			logOf(ctx).Warn("cannot renew the Kafka login, so the present one serves until it expires", "expires", r.expiry.UTC().Truncate(time.Second), "cause", err)
 		}
 		r.err, r.due = &loginError{err}, now.Add(fetchGap)
+		if errors.Is(err, ErrLoginRefused) {
+			r.due = now.Add(r.gapAfterRefusal())
+		}
 		return
 	}
 	early := expiry.Sub(now) / 5 * 4
-	r.value, r.expiry, r.due, r.err, r.used = value, expiry, now.Add(early), nil, false
+	r.value, r.expiry, r.due, r.err, r.used, r.doubted = value, expiry, now.Add(early), nil, false, false
 	// An open connection asks only at the very end of a token's life, when a token server that is down would cut it off.
 	time.AfterFunc(max(early, fetchGap), func() {
 		r.mu.Lock()

@@ -99,6 +99,46 @@ func TestATokenThatABrokerRefusesIsReplaced(t *testing.T) {
 	})
 }
 
+func TestRefusalsSlowTheFetchesDown(t *testing.T) {
+	for refuser, refusal := range map[string]error{"the token server": ErrLoginRefused, "the broker": nil} {
+		synctest.Test(t, func(t *testing.T) {
+			var fetches atomic.Int64
+			var mended atomic.Bool
+			r := NewRenewal(func(context.Context) (bool, time.Time, error) {
+				if fetches.Add(1); mended.Load() {
+					return true, time.Now().Add(time.Hour), nil
+				}
+				return false, time.Now().Add(time.Hour), refusal
+			})
+			logIn := func(patience time.Duration) bool {
+				for end := time.Now().Add(patience); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
+					if good, err := r.Get(t.Context()); good {
+						return true
+					} else if err == nil {
+						r.Doubt()
+					}
+				}
+				return false
+			}
+			if logIn(5 * time.Minute); fetches.Load() > 25 {
+				t.Errorf("%d fetches in five minutes while %s refuses", fetches.Load(), refuser)
+			}
+			if mended.Store(true); !logIn(rotationGrace / 2) {
+				t.Errorf("no login soon after %s has stopped refusing", refuser)
+			}
+			time.Sleep(10 * time.Minute)
+			r.Doubt()
+			before := fetches.Load()
+			logIn(time.Second)
+			r.Doubt()
+			time.Sleep(2 * fetchGap)
+			if logIn(time.Second); fetches.Load() != before+2 {
+				t.Errorf("the refusals of %s are still held against it", refuser)
+			}
+		})
+	}
+}
+
 func TestABadCallbackIsAnErrorWithoutItsToken(t *testing.T) {
 	gives := func(token Token) TokenFunc { return func(context.Context) (Token, error) { return token, nil } }
 	for want, callback := range map[string]TokenFunc{
