@@ -39,11 +39,10 @@ func (src Source) read() (*properties, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the Schema Registry's settings: %w", err)
 		}
-		if slices.ContainsFunc(slices.Collect(maps.Keys(file)), func(name string) bool { return strings.Contains(name, "\x00") }) {
-			return nil, fmt.Errorf("the Schema Registry's settings: %s seems to be in UTF-16; save it as UTF-8", src.File)
-		}
-		for name, value := range InFile(file) {
-			p.set(name, string(value))
+		for _, name := range slices.Sorted(maps.Keys(file)) {
+			if ours.MatchString(name) {
+				p.set(name, file[name])
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(src.Given)) {
@@ -54,18 +53,6 @@ func (src Source) read() (*properties, error) {
 
 // FullName is the same for a setting's name with the prefix and without.
 func FullName(name string) string { return prefix + strings.TrimPrefix(name, prefix) }
-
-// InFile picks the serializers' settings out of those of a properties file.
-func InFile(file map[string]string) map[string][]byte {
-	picked := map[string][]byte{}
-	for _, raw := range slices.Sorted(maps.Keys(file)) {
-		// A byte order mark, read as ISO 8859-1, would hide the first setting.
-		if name := strings.TrimPrefix(raw, "ï»¿"); ours.MatchString(name) {
-			picked[FullName(name)] = []byte(file[raw])
-		}
-	}
-	return picked
-}
 
 func (p *properties) set(name, value string) {
 	name = strings.TrimPrefix(name, prefix)
