@@ -88,7 +88,8 @@ type slotCare struct {
 	release func()
 }
 
-// open starts the care for a restored slot. It is released as soon as leaving ends, even if the slot is then inside a call.
+// open starts the care for a restored slot. It is released as soon as leaving ends, even if the slot is then inside a call,
+// unless it only moves to another copy. That is usual just after a death, when the copy that died comes back for its slots.
 func (d *deathWatch) open(leaving context.Context, l *lease, view *state.View) (*slotCare, error) {
 	if d == nil {
 		return nil, nil
@@ -112,7 +113,12 @@ func (d *deathWatch) open(leaving context.Context, l *lease, view *state.View) (
 			d.log.Debug("the slot's next owner will take this one for dead", "slot", l.slot, "cause", err)
 		}
 	})
-	context.AfterFunc(leaving, c.release)
+	context.AfterFunc(leaving, func() {
+		if closed(l.revoking) {
+			c.watch.AwaitCall(revocationGrace * 3 / 4)
+		}
+		c.release()
+	})
 	if err != nil {
 		return nil, errors.Join(err, c.close())
 	}
