@@ -173,6 +173,7 @@ linters:
             - github.com/weirstream/weir$
             - github.com/weirstream/weir/kafkaio
             - *compose
+            - github.com/weirstream/weir/internal/kafka/spec
             # The rest of that layer links a registry's client and the libraries of its languages.
             - github.com/weirstream/weir/internal/schemas/codec
             - github.com/weirstream/weir/internal/schemas/settings

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -78,13 +77,8 @@ func (c Cluster) connect(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, err
 	return client, c.TLS.rename(err)
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-
 // check finds, while the pipeline is built, every mistake that needs no broker.
-func (c Cluster) check(topic string) (spec.Cluster, error) {
-	if !topicName.MatchString(topic) {
-		return spec.Cluster{}, errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
-	}
+func (c Cluster) check() (spec.Cluster, error) {
 	settings, err := c.spec()
 	if err == nil {
 		_, err = conn.Options(settings)

@@ -1,6 +1,7 @@
 package kafkaio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -62,11 +63,11 @@ type source struct {
 
 func newSource(cluster Cluster, topic string, opts []ReadOption) (source, error) {
 	src := source{Cluster: cluster, Topic: topic}
-	err := src.prepare(topic, opts)
+	err := cmp.Or(spec.CheckTopicNames(topic), src.prepare(opts))
 	return src, err
 }
 
-func (s *source) prepare(topic string, opts []ReadOption) (err error) {
+func (s *source) prepare(opts []ReadOption) (err error) {
 	s.IdleTimeout = defaultIdleTimeout
 	for _, opt := range opts {
 		if opt.apply == nil {
@@ -76,7 +77,7 @@ func (s *source) prepare(topic string, opts []ReadOption) (err error) {
 			return err
 		}
 	}
-	s.resolved, err = s.Cluster.check(topic)
+	s.resolved, err = s.Cluster.check()
 	return err
 }
 

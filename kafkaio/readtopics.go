@@ -1,12 +1,14 @@
 package kafkaio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/wire"
 )
 
@@ -18,9 +20,8 @@ import (
 // The step is called "kafkaio.ReadTopics" whatever its topics, so a deploy may change those: each keeps its positions,
 // and a new one is read from its beginning. Give each further such read of a pipeline a scope of its own.
 func ReadTopics(s beam.Scope, cluster Cluster, topics []string, opts ...ReadOption) beam.PCollection {
-	set := &wire.TopicSet{Names: slices.Compact(slices.Sorted(slices.Values(topics)))}
-	src, err := newSourceOfMany(cluster, set, opts, checkNames(set.Names))
-	if err != nil {
+	src := source{Cluster: cluster, Topics: &wire.TopicSet{Names: slices.Compact(slices.Sorted(slices.Values(topics)))}}
+	if err := cmp.Or(spec.CheckTopicNames(topics...), src.prepare(opts)); err != nil {
 		panic(fmt.Errorf("kafkaio.ReadTopics: %w", err))
 	}
 	return expandReadOfMany(s, src)
@@ -32,12 +33,8 @@ func ReadTopics(s beam.Scope, cluster Cluster, topics []string, opts ...ReadOpti
 // A pattern never matches Kafka's own topics, the application's internal ones, or any that the cluster's principal
 // may not describe. On Weir one that matches a topic which the pipeline writes is refused; see [Except].
 func ReadPattern(s beam.Scope, cluster Cluster, pattern string, opts ...ReadOption) beam.PCollection {
-	var err error
-	if pattern == "" {
-		err = errors.New("the pattern is empty")
-	}
-	src, err := newSourceOfMany(cluster, &wire.TopicSet{Pattern: pattern}, opts, err)
-	if err != nil {
+	src := source{Cluster: cluster, Topics: &wire.TopicSet{Pattern: pattern}}
+	if err := cmp.Or(checkPattern(pattern), src.prepare(opts)); err != nil {
 		panic(fmt.Errorf("kafkaio.ReadPattern of %#q: %w", pattern, err))
 	}
 	return expandReadOfMany(s, src)
@@ -49,7 +46,7 @@ func Except(pattern string) ReadOption {
 		if !s.Topics.IsPattern() {
 			return errors.New("the option Except is only for ReadPattern")
 		}
-		if _, err := (&wire.TopicSet{Pattern: pattern}).Matcher(); err != nil {
+		if err := checkPattern(pattern); err != nil {
 			return fmt.Errorf("the option Except(%#q): %w", pattern, err)
 		}
 		if s.Topics.Except != "" {
@@ -60,16 +57,12 @@ func Except(pattern string) ReadOption {
 	}}
 }
 
-// newSourceOfMany takes the error of its caller's look at the topics.
-func newSourceOfMany(cluster Cluster, topics *wire.TopicSet, opts []ReadOption, err error) (source, error) {
-	src := source{Cluster: cluster, Topics: topics}
-	if err == nil {
-		err = src.prepare("any", opts)
+func checkPattern(pattern string) error {
+	if pattern == "" {
+		return errors.New("the pattern is empty")
 	}
-	if err == nil {
-		_, err = topics.Matcher()
-	}
-	return src, err
+	_, err := (&wire.TopicSet{Pattern: pattern}).Matcher()
+	return err
 }
 
 func expandReadOfMany(s beam.Scope, src source) beam.PCollection {

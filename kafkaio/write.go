@@ -72,12 +72,10 @@ func (fn *writeFn) prepare(topics []string, records beam.PCollection, opts []Wri
 	if err := fn.configure(opts); err != nil {
 		return err
 	}
-	if fn.Topic == "" {
-		if err := checkNames(topics); err != nil {
-			return err
-		}
+	if err := spec.CheckTopicNames(topics...); err != nil {
+		return err
 	}
-	fn.resolved, err = fn.Cluster.check(topics[0])
+	fn.resolved, err = fn.Cluster.check()
 	return err
 }
 
@@ -87,18 +85,6 @@ func (fn *writeFn) configure(opts []WriteOption) error {
 			return errors.New("an option is a zero value")
 		}
 		opt.apply(fn)
-	}
-	return nil
-}
-
-func checkNames(topics []string) error {
-	if len(topics) == 0 {
-		return errors.New("it is given no topic")
-	}
-	for _, topic := range topics {
-		if !topicName.MatchString(topic) {
-			return fmt.Errorf("%q is no topic's name, which has 1 to 249 letters, digits, dots, underscores and hyphens", topic)
-		}
 	}
 	return nil
 }

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/internal/compose/failure"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/schemas/codec"
 	"github.com/weirstream/weir/kafkaio"
 )
@@ -90,12 +89,8 @@ func (p part[T]) outdates(h kafkaio.Header, isNull bool) bool {
 
 // checkTopic keeps what cannot be a topic from becoming a subject.
 func checkTopic(topic string) error {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-	switch {
-	case topic == "":
+	if topic == "" {
 		return errors.New("no topic is given, and the subject may be named after it")
-	case len(topic) > 249 || strings.Trim(topic, allowed) != "":
-		return fmt.Errorf("%.300q is no topic's name, which has up to 249 letters, digits, dots, underscores and hyphens", topic)
 	}
-	return nil
+	return spec.CheckTopicNames(topic)
 }

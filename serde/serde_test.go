@@ -121,7 +121,7 @@ func TestAMessageMayChooseItsOwnTopic(t *testing.T) {
 		contains(t, string(r.Value), r.Topic)
 		equal(t, s.SubjectExists(r.Topic+"-value"), true)
 	}
-	contains(t, causes(failures), `serde.encodingError: the message's Topic: "../a b" is no topic's name`)
+	contains(t, causes(failures), `serde.encodingError: the message's Topic: "../a b" is not valid: a topic's name`)
 }
 
 const orderJSONSchema = `{"title":"Order","type":"object","properties":{"id":{"type":"string"},"cents":{"type":"integer","minimum":0}}}`

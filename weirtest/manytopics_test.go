@@ -89,7 +89,7 @@ func TestADeployChangesAReadsTopicsAndKeepsTheirPositions(t *testing.T) {
 func TestAMistakenSetOfTopicsIsRefused(t *testing.T) {
 	for want, pipeline := range map[string]weirtest.Pipeline{
 		"given no topic":                              copyingTopics(),
-		`"a b" is no topic's name`:                    copyingTopics("a b"),
+		`"a b" is not valid: a topic's name`:          copyingTopics("a b"),
 		"the pattern is empty":                        copyingPattern(""),
 		"missing argument to repetition":              copyingPattern("*"),
 		"unexpected )":                                copyingPattern("a)|(b"),

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -59,13 +58,11 @@ func orEnvironment(cmd *cobra.Command, servers []string, config string) ([]strin
 	return servers, strings.TrimSpace(os.Getenv("WEIR_CLIENT_CONFIG"))
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-
 func checkTopicName(flag, name string) error {
 	if name == "" {
 		return usagef("%s needs the name of a topic", flag)
 	}
-	if !topicName.MatchString(name) || name == "." || name == ".." {
+	if !spec.IsTopicName(name) || name == "." || name == ".." {
 		return usagef("%s %q: a topic's name has up to 249 letters, digits, '.', '_' and '-'", flag, name)
 	}
 	return nil

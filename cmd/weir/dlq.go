@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/letters/replay"
 )
 
@@ -55,6 +56,6 @@ func (d *dlq) completeTopic(cmd *cobra.Command, _ []string, prefix string) ([]co
 	defer client.Close()
 	topics, _ := kadm.NewClient(client).ListTopics(ctx) // A shell has no place for the error.
 	return slices.DeleteFunc(topics.Names(), func(name string) bool {
-		return !strings.HasPrefix(name, prefix) || !topicName.MatchString(name)
+		return !strings.HasPrefix(name, prefix) || !spec.IsTopicName(name)
 	}), cobra.ShellCompDirectiveNoFileComp
 }

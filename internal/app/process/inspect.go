@@ -142,10 +142,11 @@ func (in *inspection) isLocal(ctx context.Context, topics ...conn.Topic) (bool, 
 	// Cluster ids are chosen by people, and may be the same twice. A topic's id is random.
 	for _, t := range topics {
 		same, err := conn.FindTopic(ctx, in.own, t.Name)
-		if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
-			return false, fmt.Errorf("topic %s, with the runner's credentials: %w", t.Name, err)
-		} else if err != nil || same.ID != t.ID {
+		switch {
+		case errors.Is(err, kerr.UnknownTopicOrPartition), err == nil && same.ID != t.ID:
 			return false, nil
+		case err != nil:
+			return false, fmt.Errorf("topic %s, with the runner's credentials: %w", t.Name, err)
 		}
 	}
 	return true, nil
