@@ -88,8 +88,7 @@ type slotCare struct {
 	release func()
 }
 
-// open starts the care for a restored slot. It is released as soon as leaving ends, even if the slot is then inside a call,
-// unless it only moves to another copy. That is usual just after a death, when the copy that died comes back for its slots.
+// open starts the care for a restored slot. It is released when leaving ends, even if the slot is then inside a call; but see whileWatched.
 func (d *deathWatch) open(leaving context.Context, l *lease, view *state.View) (*slotCare, error) {
 	if d == nil {
 		return nil, nil
@@ -104,25 +103,37 @@ func (d *deathWatch) open(leaving context.Context, l *lease, view *state.View) (
 		return ok && stage.Splittable
 	})}
 	d.releasing.Add(1)
-	c.watch, err = d.copy.Open(leaving, suspect.Slot{Number: l.slot, State: view, Send: d.sender(l), Last: d.lastCall(trail.Last)})
+	watched, unwatch := whileWatched(leaving, l.revoking)
+	c.watch, err = d.copy.Open(watched, suspect.Slot{Number: l.slot, State: view, Send: d.sender(l), Last: d.lastCall(trail.Last)})
 	c.release = sync.OnceFunc(func() {
 		defer d.releasing.Done()
+		defer unwatch()
 		ctx, cancel := context.WithTimeout(context.Background(), revocationGrace)
 		defer cancel()
 		if err := c.watch.Release()(ctx); err != nil {
 			d.log.Debug("the slot's next owner will take this one for dead", "slot", l.slot, "cause", err)
 		}
 	})
-	context.AfterFunc(leaving, func() {
-		if closed(l.revoking) {
-			c.watch.AwaitCall(revocationGrace * 3 / 4)
-		}
-		c.release()
-	})
+	context.AfterFunc(watched, c.release)
 	if err != nil {
 		return nil, errors.Join(err, c.close())
 	}
 	return c, nil
+}
+
+// whileWatched ends with leaving or, if the slot only moves to another copy, half the time for that later.
+//
+// A stopping slot still ends its bundle, and a death after the release counts against nothing. That would be
+// no rare case: a copy that has died comes back for its slots just as their new owner reaches the deadly element.
+func whileWatched(leaving context.Context, revoking <-chan struct{}) (context.Context, context.CancelFunc) {
+	watched, unwatch := context.WithCancel(context.WithoutCancel(leaving))
+	context.AfterFunc(leaving, func() {
+		if closed(revoking) {
+			pause(watched, revocationGrace/2)
+		}
+		unwatch()
+	})
+	return watched, unwatch
 }
 
 // lastCall reads a trail and the id behind it, which another pipeline may have left.

@@ -31,8 +31,6 @@ type openCall struct {
 	began time.Time
 
 	stopBeats context.CancelFunc
-	// left is nil unless it is the outermost call, and notes are written.
-	left chan struct{}
 }
 
 // callPlace tells a call from the others of its slot, but not from one for an equal input.
@@ -54,10 +52,6 @@ func (w *Watch) Enter(c *bundle.Call) (bundle.Verdict, error) {
 	if !w.Noting() {
 		return bundle.Run, nil
 	}
-	if len(w.open) == 1 {
-		call.left = make(chan struct{})
-		w.left.Store(&call.left)
-	}
 	w.moveTo(position{c})
 	if last := w.slot.Last; last != nil && c.Step == last.Step && c.Nth < fineCalls && len(last.Start) > 0 {
 		call.hinted = bytes.HasPrefix(c.Input, last.Start)
@@ -76,9 +70,6 @@ func (w *Watch) Leave(c *bundle.Call) (err error) {
 	call := w.open[len(w.open)-1]
 	w.open = w.open[:len(w.open)-1]
 	w.copy.returned(c.Step)
-	if call.left != nil {
-		defer close(call.left)
-	}
 	if call.known {
 		w.acquit(call)
 	}
@@ -106,21 +97,9 @@ func (w *Watch) Linger(returned <-chan struct{}) {
 	}
 	select {
 	case <-returned:
-	case <-w.released:
+	case <-w.ctx.Done():
 	case <-time.After(w.copy.timing.linger):
 		w.hung[place] = true
-	}
-}
-
-// AwaitCall waits at most so long for the end of a call that a note covers. If that kills the process
-// meanwhile, the death counts, as it would not after Release.
-func (w *Watch) AwaitCall(most time.Duration) {
-	if left := w.left.Load(); left != nil {
-		select {
-		case <-*left:
-		case <-w.released:
-		case <-time.After(most):
-		}
 	}
 }
 

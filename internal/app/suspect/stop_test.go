@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine/bundle"
@@ -83,35 +82,5 @@ func TestASlotThatIsStoppedEndsItsBundleIfNoCallIsAlone(t *testing.T) {
 	m.must(w.Release()(t.Context()))
 	if verdict, err := w.Enter(&bundle.Call{Step: "step", Inputs: []uint64{7}, Subject: text("1")}); verdict != bundle.Run || err != nil {
 		t.Errorf("the verdict is %d: %v", verdict, err)
-	}
-}
-
-func TestASlotThatMovesWaitsAWhileForANotedCallEvenPastItsTimeLimit(t *testing.T) {
-	const most = time.Second
-	for lasts, want := range map[time.Duration]time.Duration{most / 4: most / 4, time.Minute: most} {
-		synctest.Test(t, func(t *testing.T) {
-			m := newSlotModel(t, 1, "0")
-			if dead, err := m.start(); !dead {
-				t.Fatalf("the process has survived: %v", err)
-			}
-			w, view := m.open()
-			m.copy.timing.linger = time.Hour
-			began, released := time.Now(), make(chan time.Duration, 1)
-			m.call = func(string) {
-				w.cancel()
-				go func() {
-					w.AwaitCall(most)
-					released <- time.Since(began)
-					w.Release()
-				}()
-				returned := make(chan struct{})
-				time.AfterFunc(lasts, func() { close(returned) })
-				w.Linger(returned)
-			}
-			m.must(m.runBundle(w, view, 1))
-			if lingered, waited := time.Since(began), <-released; lingered != want || waited != want {
-				t.Errorf("a call of %v was lingered over for %v, and waited for %v; want %v", lasts, lingered, waited, want)
-			}
-		})
 	}
 }

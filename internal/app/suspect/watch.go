@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/state"
@@ -31,7 +30,7 @@ type LastCall struct {
 	Start []byte
 }
 
-// Watch is one owner's care for a slot, and the bundle.Watcher of its stages. Only Release and AwaitCall may be called from another goroutine.
+// Watch is one owner's care for a slot, and the bundle.Watcher of its stages. Only Release may be called from another goroutine.
 type Watch struct {
 	copy   *Copy
 	slot   Slot
@@ -40,11 +39,6 @@ type Watch struct {
 	// ctx ends when the slot is asked to stop, or is cut off.
 	ctx    context.Context
 	cancel context.CancelFunc
-	// released is closed once the slot has said that no death is its own.
-	released      chan struct{}
-	closeReleased sync.Once
-	// left is closed when the latest call that a note covers has returned.
-	left atomic.Pointer[chan struct{}]
 
 	// deaths is the record's count, and careful is set if that or an accused call gives a reason to watch.
 	deaths  int
@@ -78,7 +72,7 @@ type Watch struct {
 
 // Open reads what the slot's last owner left, holds its death against that if it has died, and says that the slot has a new one.
 func (c *Copy) Open(ctx context.Context, slot Slot) (*Watch, error) {
-	w := &Watch{copy: c, slot: slot, seat: seat{turns: &c.turns}, since: time.Now(), remadeBy: map[string]int{}, hung: map[callPlace]bool{}, released: make(chan struct{})}
+	w := &Watch{copy: c, slot: slot, seat: seat{turns: &c.turns}, since: time.Now(), remadeBy: map[string]int{}, hung: map[callPlace]bool{}}
 	deaths, deathsErr := wire.ParseDeathEntry[wire.Deaths](slot.State.Peek([]byte(wire.DeathsKey)))
 	stored, storedErr := wire.ParseDeathEntry[wire.Suspects](slot.State.Peek([]byte(wire.SuspectsKey)))
 	verdicts, verdictsErr := wire.ParseDeathEntry[wire.Verdicts](slot.State.Peek([]byte(wire.VerdictsKey)))
@@ -197,7 +191,6 @@ func (w *Watch) Committed() { w.record.tell(w.slot.State) }
 // Release says that the process has not died in the slot, whatever becomes of it from now on. The result waits until Kafka has that.
 func (w *Watch) Release() (wait func(context.Context) error) {
 	w.cancel()
-	w.closeReleased.Do(func() { close(w.released) })
 	w.seat.vacate(true)
 	return w.record.update(func(d *wire.Deaths) {
 		w.record.released = true
