@@ -19,7 +19,7 @@ import (
 // begin finds the offsets at which the read starts and, if it is bounded, ends.
 func (s *source) begin(ctx context.Context) (reading, error) {
 	if _, err := declaredEventTime(s.EventTimeKey); err != nil {
-		return reading{}, s.failed("reading", err)
+		return reading{}, s.failed(err)
 	}
 	client, err := s.Cluster.connect(ctx)
 	if err != nil {

@@ -81,12 +81,12 @@ func (s *source) prepare(opts []ReadOption) (err error) {
 	return err
 }
 
-// failed says what the read was doing, as in "reading".
-func (s *source) failed(doing string, err error) error {
+// failed names the read's topics in an error.
+func (s *source) failed(err error) error {
 	if s.Topics != nil {
-		return fmt.Errorf("%s the topics %v: %w", doing, s.Topics, err)
+		return fmt.Errorf("reading the topics %v: %w", s.Topics, err)
 	}
-	return conn.TopicError(doing, s.Topic, err)
+	return conn.TopicError("reading", s.Topic, err)
 }
 
 // inTopic names the topic of an error, if failed will not.

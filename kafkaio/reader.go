@@ -50,7 +50,7 @@ type timedRecord struct {
 func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit func(beam.EventTime, Record), goOn func(progress) bool) error {
 	eventTime, err := declaredEventTime(s.EventTimeKey)
 	if err != nil {
-		return s.failed("reading", err)
+		return s.failed(err)
 	}
 	r := reader{fetcher: fetcher{client: client, src: s}, src: s, eventTime: eventTime}
 	for !t.IsDone() {
@@ -64,7 +64,7 @@ func (s *source) read(ctx context.Context, client *kgo.Client, t *tracker, emit 
 			return err
 		})
 		if err != nil {
-			return s.failed("reading", err)
+			return s.failed(err)
 		}
 		if !t.TryClaim(p) {
 			break

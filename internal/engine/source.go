@@ -28,7 +28,6 @@ type Source struct {
 	changed bool
 
 	subject string
-	reads   func(topic string) bool
 	rules   watermark.Rules
 	strays  straying
 	turn    turn
@@ -58,7 +57,7 @@ type partition struct {
 }
 
 func newSource(n *node, spec *plan.Source) (*Source, error) {
-	op := &Source{node: n, Read: &spec.Read, subject: spec.Subject(), reads: spec.Matcher(), rules: spec.Rules(), byName: map[string]*sourceTopic{}, vacant: window.MinTime, probes: probing{target: window.MinTime}}
+	op := &Source{node: n, Read: &spec.Read, subject: spec.Subject(), rules: spec.Rules(), byName: map[string]*sourceTopic{}, vacant: window.MinTime, probes: probing{target: window.MinTime}}
 	n.tracker = watermark.NewTracker(op.self())
 	n.slot.sources = append(n.slot.sources, op)
 	if spec.Table {

@@ -147,10 +147,11 @@ func (op *Source) checkMissing(t *sourceTopic) error {
 }
 
 func (op *Source) noteGone(t *sourceTopic) {
-	if t.gone == t.missing || t.missing && !op.reads(t.name) {
+	if t.gone == t.missing || t.missing && !op.Read.Reads(t.name) {
 		return
 	}
-	if t.gone = t.missing; t.gone {
+	t.gone = t.missing
+	if t.gone {
 		op.slot.cfg.Log.Warn("a topic was deleted, or may no longer be described; the read goes on without what was unread in it", "step", op.Step, "topic", t.name, "slot", op.slot.cfg.Slot)
 	}
 	op.change()
@@ -160,7 +161,7 @@ func (op *Source) noteGone(t *sourceTopic) {
 func (op *Source) Expected() (all []Position) {
 	for _, t := range op.topics {
 		for _, p := range t.partitions {
-			if p != nil && !t.gone && op.reads(t.name) {
+			if p != nil && !t.gone && op.Read.Reads(t.name) {
 				all = append(all, t.position(p))
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // TopicSet says which topics a read of many has: those of a list, or those that match a pattern.
@@ -35,12 +36,22 @@ func (s *TopicSet) Matcher() (func(topic string) bool, error) {
 	return func(topic string) bool { return pattern.MatchString(topic) && !except.MatchString(topic) }, nil
 }
 
+// compiled has the results of wholeName. A program has few patterns, and asks about each for many topics.
+var compiled sync.Map
+
 func wholeName(expression string) (*regexp.Regexp, error) {
+	if known, ok := compiled.Load(expression); ok {
+		return known.(*regexp.Regexp), nil
+	}
 	// Alone first, since "a)|(b" would be valid within the group.
 	if _, err := regexp.Compile(expression); err != nil {
 		return nil, err
 	}
-	return regexp.Compile(`^(?:` + expression + `)$`)
+	whole, err := regexp.Compile(`^(?:` + expression + `)$`)
+	if err == nil {
+		compiled.Store(expression, whole)
+	}
+	return whole, err
 }
 
 // Has is Matcher for one topic. An invalid expression matches none.

@@ -59,11 +59,10 @@ func (u userTopics) reads() []wire.TopicRead {
 
 // isDenied reports whether the group has refused the offsets of a topic, or of any of a pattern's.
 func (u userTopics) isDenied(read wire.TopicRead) bool {
-	if read.Matching == nil || len(u.denied) == 0 {
+	if read.Matching == nil {
 		return u.denied[read.Topic]
 	}
-	matches, err := read.Matching.Matcher()
-	return err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(u.denied)), matches)
+	return slices.ContainsFunc(slices.Collect(maps.Keys(u.denied)), read.Matching.Has)
 }
 
 func (u userTopics) warn(log *slog.Logger) {

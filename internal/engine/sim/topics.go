@@ -105,8 +105,7 @@ func (c *Cluster) countPartitions(topic string) (int, error) {
 // feed is the reader of one source in one slot.
 type feed struct {
 	*engine.Source
-	reads func(topic string) bool
-	open  []engine.Position
+	open []engine.Position
 	// answer is a probe's result on its way. It grows stale there, as a real one does.
 	answer *engine.Probe
 }
@@ -160,7 +159,7 @@ func (r *replica) probe(f *feed) {
 	}
 	f.answer = &engine.Probe{}
 	for _, name := range slices.Sorted(maps.Keys(r.cluster.topics)) {
-		if !f.reads(name) || !f.Wants(name, len(r.cluster.topics[name].Partitions)) {
+		if !f.Read.Reads(name) || !f.Wants(name, len(r.cluster.topics[name].Partitions)) {
 			continue
 		}
 		found := engine.TopicProbe{Name: name}
@@ -182,5 +181,5 @@ func (c *Cluster) newFeed(source *engine.Source) *feed {
 	if c.manual != nil {
 		source.Announce()
 	}
-	return &feed{Source: source, reads: source.Read.Matcher()}
+	return &feed{Source: source}
 }

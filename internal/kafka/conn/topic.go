@@ -81,16 +81,14 @@ func LookUpTopic(ctx context.Context, client *kgo.Client, name string) (Topic, e
 
 // Metadata is LookUpTopic with all that the broker says, such as the partitions' leaders.
 func Metadata(ctx context.Context, client *kgo.Client, name string) (t kmsg.MetadataResponseTopic, err error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	resp, err := req.RequestWith(ctx, client)
+	described, err := MetadataOf(ctx, client, []string{name})
 	if err != nil {
 		return t, err
 	}
-	if len(resp.Topics) != 1 {
-		return t, fmt.Errorf("the broker described %d topics in place of one", len(resp.Topics))
+	if len(described) != 1 {
+		return t, fmt.Errorf("the broker described %d topics in place of one", len(described))
 	}
-	return resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	return described[0], kerr.ErrorForCode(described[0].ErrorCode)
 }
 
 // DescribeTopic is FindTopic with the topic's limit, and with errors that name their

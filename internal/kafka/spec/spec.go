@@ -58,16 +58,6 @@ func (r *Read) Reads(topic string) bool {
 	return r.Topic == topic || r.Topics != nil && r.Topics.Has(topic)
 }
 
-// Matcher is Reads for many questions.
-func (r *Read) Matcher() func(topic string) bool {
-	if r.Topics != nil {
-		if matches, err := r.Topics.Matcher(); err == nil {
-			return matches
-		}
-	}
-	return r.Reads
-}
-
 // Named returns the topics that the read has by name.
 func (r *Read) Named() []string {
 	if r.Topics != nil {
