@@ -86,8 +86,8 @@ func (j *job) moveLeaders(ctx context.Context) error {
 	})
 }
 
-func (j *job) cutConnections(context.Context) error {
-	if j.anyWorker().CutConnections() == 0 {
+func (j *job) cutConnections(ctx context.Context) error {
+	if j.victim(ctx).CutConnections() == 0 {
 		return missed("the worker had no connection")
 	}
 	return nil

@@ -19,15 +19,15 @@ func withholdReply(ctx context.Context, w *worker, how proxy.Loss) error {
 }
 
 func (j *job) loseReply(ctx context.Context) error {
-	return withholdReply(ctx, j.anyWorker(), proxy.Cut)
+	return withholdReply(ctx, j.victim(ctx), proxy.Cut)
 }
 
 func (j *job) loseReplyInSilence(ctx context.Context) error {
-	return withholdReply(ctx, j.anyWorker(), proxy.Silence)
+	return withholdReply(ctx, j.victim(ctx), proxy.Silence)
 }
 
 func (j *job) loseReplyAndDie(ctx context.Context) error {
-	w := j.anyWorker()
+	w := j.victim(ctx)
 	if err := withholdReply(ctx, w, proxy.Silence); err != nil {
 		return err
 	}
@@ -36,12 +36,12 @@ func (j *job) loseReplyAndDie(ctx context.Context) error {
 
 // takeOverThenRestart has the transaction aborted by the dead worker's restart, which the recovery from every fault brings.
 func (j *job) takeOverThenRestart(ctx context.Context) error {
-	_, err := j.takeOver(ctx, j.anyWorker(), j.fenceOrCommit())
+	_, err := j.takeOver(ctx, j.victim(ctx), j.fenceOrCommit())
 	return err
 }
 
 func (j *job) takeOverThenTimeOut(ctx context.Context) error {
-	if _, err := j.takeOver(ctx, j.anyWorker(), j.fenceOrCommit()); err != nil {
+	if _, err := j.takeOver(ctx, j.victim(ctx), j.fenceOrCommit()); err != nil {
 		return err
 	}
 	return j.awaitOutput(ctx)
@@ -49,7 +49,7 @@ func (j *job) takeOverThenTimeOut(ctx context.Context) error {
 
 // takeOverThenCommit lets the dead worker's commit arrive late, so the successor must include it in what it restores.
 func (j *job) takeOverThenCommit(ctx context.Context) error {
-	w := j.anyWorker()
+	w := j.victim(ctx)
 	held, err := j.takeOver(ctx, w, proxy.Commit)
 	if err != nil {
 		return err

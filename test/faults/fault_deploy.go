@@ -51,7 +51,7 @@ func (j *job) deployAndRollBack(ctx context.Context) error {
 
 // rescaleWithBacklog keeps a worker from fetching while the other goes on sending to its slots.
 func (j *job) rescaleWithBacklog(ctx context.Context) error {
-	w := j.anyWorker()
+	w := j.victim(ctx)
 	if err := holdAt(ctx, w, proxy.Fetch); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (j *job) reapWithOthers(ctx context.Context, w *worker) error {
 type oldCopy struct{ during bool }
 
 func (o oldCopy) inject(j *job, ctx context.Context) error {
-	old := j.anyWorker()
+	old := j.victim(ctx)
 	old.signal(syscall.SIGSTOP)
 	if err := j.end(ctx, j.others(old)[0], syscall.SIGTERM); err != nil {
 		return err

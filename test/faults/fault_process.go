@@ -8,7 +8,7 @@ import (
 
 // killAtRandom kills a worker, and at times also its successor while that starts, joins or restores.
 func (j *job) killAtRandom(ctx context.Context) error {
-	if err := j.end(ctx, j.anyWorker(), syscall.SIGKILL); err != nil || j.random.IntN(5) > 0 {
+	if err := j.end(ctx, j.victim(ctx), syscall.SIGKILL); err != nil || j.random.IntN(5) > 0 {
 		return err
 	}
 	successor, err := j.start()
@@ -45,7 +45,7 @@ func (e *events) rescale(j *job, ctx context.Context) error {
 }
 
 func (j *job) deleteState(ctx context.Context) error {
-	w, how := j.anyWorker(), syscall.SIGTERM
+	w, how := j.victim(ctx), syscall.SIGTERM
 	if j.random.IntN(3) == 0 {
 		how = syscall.SIGKILL
 	}

@@ -63,7 +63,7 @@ func (e *events) sendHanging(j *job, ctx context.Context) error {
 }
 
 func (j *job) endAny(ctx context.Context) error {
-	return j.end(ctx, j.anyWorker(), []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}[j.random.IntN(2)])
+	return j.end(ctx, j.victim(ctx), []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}[j.random.IntN(2)])
 }
 
 // downFile exists while the service that the pipeline calls is down.

@@ -47,7 +47,7 @@ func (j *job) followLog(w *worker) func() string {
 
 // killWithStandby kills a worker in a transaction. Its standby must end that, and go on from what it has followed.
 func (j *job) killWithStandby(ctx context.Context) error {
-	w := j.anyWorker()
+	w := j.victim(ctx)
 	standby, had := j.others(w)[0], len(j.owners(ctx)[w.Member()])
 	logged := j.followLog(standby)
 	standby.ForgetFetches()
@@ -74,7 +74,7 @@ func (j *job) killWithStandby(ctx context.Context) error {
 // killWhileWarming holds the fetches of a worker that has no state, and sees the others keep all slots and go on.
 // It kills the worker soon after letting it fetch. The recovery starts it again on whatever it has stored.
 func (j *job) killWhileWarming(ctx context.Context) error {
-	last := j.anyWorker()
+	last := j.victim(ctx)
 	if err := errors.Join(j.end(ctx, last, syscall.SIGTERM), os.RemoveAll(j.stateDir(last.name))); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (j *job) writes(t proxy.Transaction, topic string) bool {
 func refused(t proxy.Transaction) bool { return t.Refusal != nil }
 
 func (j *job) pauseAtRandom(ctx context.Context) error {
-	w := j.anyWorker()
+	w := j.victim(ctx)
 	w.signal(syscall.SIGSTOP)
 	_, err := j.wakeAsZombie(ctx, w, func() error {
 		if w.InTransaction() { // The successor waits for its outcome, so the zombie wakes in the middle of the takeover.
@@ -31,15 +31,18 @@ func (j *job) pauseAtRandom(ctx context.Context) error {
 // pauseWithOnlyTimers stops a worker that has read all its input and has alarms
 // set. Its successor fires them, and so does the zombie, with no position moved.
 func (e *events) pauseWithOnlyTimers(j *job, ctx context.Context) error {
-	w, due := j.anyWorker(), time.Now().Add(time.Duration(j.attempt)*2*sessionTimeout)
-	last := e.feed.setAlarmsAndPause(due)
+	w, due := j.victim(ctx), time.Now().Add(time.Duration(j.attempt)*2*sessionTimeout)
+	last := e.feed.setAlarmsAndPause(due, j.version.slots)
 	// Nothing is on its way once the last lines are out and no worker has begun a transaction for a while.
-	activity, quietSince := j.followAll(), time.Now()
+	activity, quietSince, quiet := j.followAll(), time.Now(), 250*time.Millisecond
+	if j.version.relays() {
+		quiet *= 2 // A slot that has only heard watermarks commits them after five relay intervals.
+	}
 	err := await(ctx, "the pipeline to come to rest", stallLimit, func() bool {
 		if len(activity()) > 0 || !e.output.reached(last) {
 			activity, quietSince = j.followAll(), time.Now()
 		}
-		return time.Since(quietSince) > 250*time.Millisecond || time.Now().After(due)
+		return time.Since(quietSince) > quiet || time.Now().After(due)
 	})
 	if err != nil {
 		return err

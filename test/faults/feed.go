@@ -134,13 +134,13 @@ func (f *feed) freeze(frozen bool) {
 	f.frozen = frozen
 }
 
-// setAlarmsAndPause sets an alarm for each account, and then stops the input. The
+// setAlarmsAndPause sets an alarm for so many accounts that each slot has some, and then stops the input. The
 // files' source rests until the alarms are due. It returns an id that the last event of each lane has reached.
-func (f *feed) setAlarmsAndPause(alarm time.Time) int64 {
+func (f *feed) setAlarmsAndPause(alarm time.Time, slots int) int64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.paused = true
-	for account := range accounts {
+	for account := range max(accounts, 10*slots) {
 		f.write(fmt.Sprint(account, 1, f.now, alarm.UnixMilli()), f.now)
 	}
 	last := f.next - lanes

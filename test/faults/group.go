@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"syscall"
+
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // owners returns each member's slots as the group's coordinator has them, or nil while the group is changing.
@@ -41,6 +43,26 @@ func (j *job) awaitOwners(ctx context.Context, workers ...*worker) error {
 	})
 }
 
+// victim chooses the worker that a fault is for. While the slots relay, two of every three have the hub, and the third does not.
+func (j *job) victim(ctx context.Context) *worker {
+	if !j.version.relays() {
+		return j.anyWorker()
+	}
+	wantsHub, chosen := j.victims%3 != 2, -1
+	j.victims++
+	err := awaitEvidence(ctx, "the hub's owner", func() bool {
+		if owners := j.owners(ctx); owners != nil {
+			chosen = slices.IndexFunc(j.workers, func(w *worker) bool { return slices.Contains(owners[w.Member()], wire.Hub) == wantsHub })
+		}
+		return chosen >= 0
+	})
+	if err != nil { // The fault is as good for any worker, and does not count as one for the hub.
+		return j.anyWorker()
+	}
+	j.struckHub = j.struckHub || wantsHub
+	return j.workers[chosen]
+}
+
 func (j *job) others(w *worker) []*worker {
 	return slices.DeleteFunc(slices.Clone(j.workers), func(other *worker) bool { return other == w })
 }
@@ -67,7 +89,7 @@ func (j *job) scale(ctx context.Context, n int) (err error) {
 	return err
 }
 
-// settle undoes what is left of a fault, and waits until the pipeline has caught up with its input.
+// settle undoes what is left of a fault, and waits until the pipeline has caught up with its input, and relays if it should.
 func (j *job) settle(ctx context.Context) error {
 	j.subject.resume()
 	for _, w := range j.workers {
@@ -76,5 +98,8 @@ func (j *job) settle(ctx context.Context) error {
 		w.signal(syscall.SIGCONT)
 	}
 	defer j.closeProxies()
-	return j.scale(ctx, usualWorkers)
+	if err := j.scale(ctx, usualWorkers); err != nil || !j.version.relays() {
+		return err
+	}
+	return j.awaitRelaying(ctx)
 }

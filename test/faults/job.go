@@ -44,6 +44,8 @@ type program struct {
 	flags   []string
 	// standbys is that of the workers that start. Faults change it.
 	standbys int
+	// relays is set if it starts with so many slots that they do.
+	relays bool
 	// broken is set if it must fail the checker.
 	broken bool
 }
@@ -64,6 +66,11 @@ type job struct {
 	proxies []*proxy.Proxy
 	// attempt counts from 1 for each fault.
 	attempt int
+	// wantsRelay is set in a stretch of faults that are for slots which relay.
+	wantsRelay bool
+	// victims counts those that have been chosen among such slots' workers, and struckHub is set if this attempt's had the hub.
+	victims   int
+	struckHub bool
 	// mayDie is set while the input has a record that kills workers.
 	mayDie atomic.Bool
 }
@@ -75,6 +82,9 @@ func (j *job) anyWorker() *worker { return j.workers[j.random.IntN(len(j.workers
 // runJob calls inject while the pipeline runs. It returns the checker's report even if the run has failed in another way.
 func (s *suite) runJob(ctx context.Context, app string, of subject, p program, inject func(context.Context, *job) error) (check.Report, error) {
 	j := &job{suite: s, app: app, dir: filepath.Join(s.dir, app), subject: of, program: p, version: version{slots: firstSlots}, random: rand.New(rand.NewPCG(s.seed, 2))}
+	if p.relays {
+		j.version.slots = fewestRelaying
+	}
 	var running context.Context
 	running, j.fail = context.WithCancelCause(ctx)
 	defer j.fail(nil)

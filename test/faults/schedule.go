@@ -22,7 +22,9 @@ type kind struct {
 // count is the faults that were seen to happen, the attempts that were not, and the time of both with their recovery.
 type count struct {
 	happened, missed int
-	took             time.Duration
+	// relaying counts those that happened to slots which relayed, and atHub those of them whose victim had the hub.
+	relaying, atHub int
+	took            time.Duration
 }
 
 // tally has a count for each kind.
@@ -30,17 +32,17 @@ type tally map[string]count
 
 func (t tally) all() (sum count) {
 	for _, n := range t {
-		sum = count{sum.happened + n.happened, sum.missed + n.missed, sum.took + n.took}
+		sum = count{sum.happened + n.happened, sum.missed + n.missed, sum.relaying + n.relaying, sum.atHub + n.atHub, sum.took + n.took}
 	}
 	return sum
 }
 
 func (t tally) String() string {
-	const row = "%-36s %8v %7v %8v\n"
+	const row = "%-36s %8v %7v %9v %11v %8v\n"
 	var text strings.Builder
-	fmt.Fprintf(&text, row, "fault", "happened", "missed", "took")
+	fmt.Fprintf(&text, row, "fault", "happened", "missed", "relaying", "at the hub", "took")
 	add := func(name string, n count) {
-		fmt.Fprintf(&text, row, name, n.happened, n.missed, n.took.Round(time.Second))
+		fmt.Fprintf(&text, row, name, n.happened, n.missed, n.relaying, n.atHub, n.took.Round(time.Second))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		add(name, t[name])
@@ -61,14 +63,37 @@ func (s *suite) choose(of subject, number func(kind) int) (chosen []kind) {
 
 func (j *job) injectAll(ctx context.Context, order []kind, done tally) error {
 	j.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
-	for i, k := range order {
-		started := time.Now()
+	crossed := 0
+	for i := 0; i < len(order); {
+		j.wantsRelay = relaysAt(i, len(order))
+		k := order[i]
+		if j.version.relays() == j.wantsRelay {
+			i++
+		} else {
+			k = crossings[crossed%len(crossings)]
+			crossed++
+		}
+		started, slots := time.Now(), j.version.slots
 		if err := j.injectUntilSeen(ctx, k, done); err != nil {
 			return err
 		}
-		log.Printf("%d/%d %s (%.1f s)", i+1, len(order), k.name, time.Since(started).Seconds())
+		log.Printf("%d/%d %s, with %d slots (%.1f s)", i, len(order), k.name, slots, time.Since(started).Seconds())
 	}
 	return nil
+}
+
+// relaysAt cuts a run of n faults into an odd number of stretches, of which the first, the last and every other one
+// between have slots that relay. A run of only a few faults has none, or it would spend its time on rescales.
+func relaysAt(fault, n int) bool {
+	stretches := 3 + 2*(n/80)
+	return n >= 12 && fault*stretches/n%2 == 0
+}
+
+// crossings take turns to lead from one stretch to the next. After one that has gone back, the next one tries.
+var crossings = []kind{
+	{name: "rescale across 16 slots", inject: (*job).rescaleWithBacklog},
+	{name: "rescale across 16 slots", inject: (*job).rescaleWithBacklog},
+	{name: "rescale across 16 slots, killed", inject: interruption{otherSlots, killInTransaction}.inject},
 }
 
 const attempts = 6
@@ -81,6 +106,8 @@ func (j *job) injectUntilSeen(ctx context.Context, k kind, done tally) error {
 		done[k.name] = n
 	}()
 	for j.attempt = 1; ; j.attempt++ {
+		relayed := j.version.relays()
+		j.struckHub = false
 		err := j.sleepUpTo(ctx, 300*time.Millisecond)
 		if err == nil {
 			err = k.inject(j, ctx)
@@ -98,6 +125,12 @@ func (j *job) injectUntilSeen(ctx context.Context, k kind, done tally) error {
 		}
 		if !miss {
 			n.happened++
+			if relayed {
+				n.relaying++
+			}
+			if j.struckHub {
+				n.atHub++
+			}
 			return nil
 		}
 	}

@@ -13,11 +13,19 @@ const (
 	mostSlots   = 6
 )
 
+// Slots relay their watermarks if there are at least fewestRelaying.
+const (
+	fewestRelaying = 17
+	mostRelaying   = 20
+)
+
 // version is what a deploy can change.
 type version struct {
 	slots   int
 	revised bool
 }
+
+func (v version) relays() bool { return v.slots >= fewestRelaying }
 
 // command has the flags that allow any migration, as if the last deploy had left them in place. So nothing but Weir keeps an old copy from undoing one.
 func (v version) command(p program) (_ []string, err error) {
@@ -34,10 +42,14 @@ func (v version) command(p program) (_ []string, err error) {
 // change chooses the version to deploy.
 type change func(*job, context.Context) version
 
+// otherSlots chooses as many as the stretch wants.
 func otherSlots(j *job, _ context.Context) version {
-	v := j.version
+	v, fewest, most := j.version, fewestSlots, mostSlots
+	if j.wantsRelay {
+		fewest, most = fewestRelaying, mostRelaying
+	}
 	for v == j.version {
-		v.slots = fewestSlots + j.random.IntN(mostSlots-fewestSlots+1)
+		v.slots = fewest + j.random.IntN(most-fewest+1)
 	}
 	return v
 }

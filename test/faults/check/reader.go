@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Reader reads the committed records of some topics from their start.
+// Reader reads the committed records of some topics.
 type Reader struct {
 	*kgo.Client
 	topics []string
@@ -23,10 +23,19 @@ type partition struct {
 	number int32
 }
 
-// NewReader returns a reader that the caller must close.
+// NewReader returns a reader from the topics' start, which the caller must close.
 func NewReader(brokers []string, topics ...string) (*Reader, error) {
+	return newReader(brokers, kgo.NewOffset().AtStart(), topics)
+}
+
+// NewReaderAtEnd returns one that leaves out what the topics have so far.
+func NewReaderAtEnd(brokers []string, topics ...string) (*Reader, error) {
+	return newReader(brokers, kgo.NewOffset().AtEnd(), topics)
+}
+
+func newReader(brokers []string, from kgo.Offset, topics []string) (*Reader, error) {
 	client, err := kgo.NewClient(
-		kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topics...), kgo.DisableClientMetrics(),
+		kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topics...), kgo.ConsumeResetOffset(from), kgo.DisableClientMetrics(),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // A partition may end with one.
 		// The defaults would make the reader slower to find a new leader than the pipeline is.
