@@ -119,7 +119,13 @@ func (op *stage) mayRun() bool {
 	if op.feedsABacklog() || op.pausing != nil && !op.pausing.outage.admits() {
 		return false
 	}
-	return op.quick || !op.tired() && !op.slot.pace.hurried
+	return op.quick || !op.tired() && !op.slot.pace.hurried || op.mustFinish()
+}
+
+// mustFinish reports whether the stage may begin no backlog for lack of time. One that it has goes at the usual pace.
+func (op *stage) mustFinish() bool {
+	mixed := op.slot.cfg.Mixed
+	return mixed != nil && op.backlog.Empty() && mixed()
 }
 
 func (op *stage) feedsABacklog() bool { return slices.ContainsFunc(op.later, (*stage).stopsFeeders) }

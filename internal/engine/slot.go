@@ -53,6 +53,8 @@ type Config struct {
 	// MayRelay, if not nil, reports whether the slot should begin to relay, after which the first release cannot run it.
 	// It is told whether that may have run it so far.
 	MayRelay func(inherited bool) bool
+	// Mixed, if not nil, reports whether a copy of the first release may get the slot next. That refuses one with a backlog.
+	Mixed func() bool
 	// RelayInterval is the least time between the hub's summaries.
 	RelayInterval time.Duration
 	// SplitInterval is how long an unbounded splittable DoFn runs before it is split for a commit, or 0 for no limit.

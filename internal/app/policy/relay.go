@@ -12,8 +12,11 @@ const (
 // Relays reports whether one of so many slots should send its watermarks through the hub, which shuts the first release out for good.
 // The group has had no copy of that release for the time upgraded. inherited is set if one may have run the slot before.
 func Relays(slots int, inherited bool, upgraded time.Duration) bool {
-	return slots > mostDirect && (!inherited || upgraded >= upgradeGrace)
+	return slots > mostDirect && (!inherited || !MayReturn(upgraded))
 }
+
+// MayReturn reports whether a group must still expect the first release, when it has had no copy of that for the time upgraded.
+func MayReturn(upgraded time.Duration) bool { return upgraded < upgradeGrace }
 
 // RelayInterval is the least time between two watermarks that are relayed to all slots. Each costs a record
 // for every slot, so it grows with their number: by a commit interval for every 25, up to ten of those.

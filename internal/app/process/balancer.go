@@ -28,6 +28,8 @@ type balancer struct {
 	copy  subscriber
 	// upgraded is since when the assignments have said that no member is of the first release, or nil.
 	upgraded atomic.Pointer[time.Time]
+	// metFirstRelease is set once one has not said so.
+	metFirstRelease atomic.Bool
 	// panicked is from the last join, whose metadata has no way to fail.
 	panicked error
 }
@@ -85,6 +87,7 @@ func (b *balancer) noteUpgraded(upgraded bool) {
 		b.upgraded.CompareAndSwap(nil, new(time.Now()))
 	} else {
 		b.upgraded.Store(nil)
+		b.metFirstRelease.Store(true)
 	}
 }
 
@@ -92,6 +95,12 @@ func (b *balancer) noteUpgraded(upgraded bool) {
 func (b *balancer) mayRelay(inherited bool) bool {
 	since := b.upgraded.Load()
 	return since != nil && policy.Relays(b.slots, inherited, time.Since(*since))
+}
+
+// mixed is engine.Config.Mixed. Any goroutine may call it.
+func (b *balancer) mixed() bool {
+	since := b.upgraded.Load()
+	return b.metFirstRelease.Load() && (since == nil || policy.MayReturn(time.Since(*since)))
 }
 
 // MemberBalancer implements kgo.GroupBalancer.

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -98,6 +99,19 @@ func TestSlotsRelayOnlyInAGroupWithoutTheFirstRelease(t *testing.T) {
 		if own.mayRelay(true) {
 			t.Errorf("in generation %d a slot that the first release may have run relays with no wait", i)
 		}
+	}
+}
+
+func TestAGroupIsMixedFromWhenItHasTheFirstReleaseUntilWellAfter(t *testing.T) {
+	own := &balancer{topic: "shuffle", slots: 4, copy: &stubCopy{}}
+	self, released := joiner{own, nil}, joiner{kgo.CooperativeStickyBalancer(), nil}
+	for i, members := range [][]joiner{{self}, {self, released}, {released, self}, {self}} {
+		if rebalance(t, 4, members...); own.mixed() != (i > 0) {
+			t.Errorf("in generation %d the group is mixed: %t", i, own.mixed())
+		}
+	}
+	if own.upgraded.Store(new(time.Now().Add(-time.Hour))); own.mixed() {
+		t.Error("the group is mixed an hour after the first release has left it")
 	}
 }
 

@@ -20,7 +20,7 @@ func (p *process) join(manifest wire.Manifest) (err error) {
 	}
 	p.follows = newFollows(p.disk.ID, p.opts.Standbys, stored, p.job.Monitor, p.log)
 	b := &balancer{name: protocolName(manifest), topic: p.topics.Shuffle.Name, slots: p.topics.Slots(), copy: p.follows}
-	p.mayRelay = b.mayRelay
+	p.mayRelay, p.mixed = b.mayRelay, b.mixed
 	p.members, err = join(p.clients, p.topics, b, p.opts.SessionTimeout, p.follows)
 	return err
 }

@@ -59,8 +59,9 @@ type process struct {
 	users   userTopics
 	members *membership
 	follows *follows
-	// mayRelay is that of engine.Config.
+	// mayRelay and mixed are those of engine.Config.
 	mayRelay func(inherited bool) bool
+	mixed    func() bool
 	// trimmer is for the inboxes, and orders for the resume topic.
 	trimmer, orders *trimmer
 	deaths          *deathWatch
@@ -201,7 +202,7 @@ func (p *process) runSession(ctx context.Context, limits policy.Limits, hold tim
 		engine: engine.Config{
 			Plan: p.job.Plan, Harness: p.job.Harness, Slots: slots, Log: p.log, RecordLimits: p.users.limits, Partitions: p.countPartitions,
 			Budget: limits.Budget, InboxLimit: policy.InboxLimit, BundleSize: p.opts.MaxBundleSize, SplitInterval: p.opts.CommitInterval,
-			MayRelay: p.mayRelay, RelayInterval: policy.RelayInterval(slots, p.opts.CommitInterval),
+			Mixed: p.mixed, MayRelay: p.mayRelay, RelayInterval: policy.RelayInterval(slots, p.opts.CommitInterval),
 		},
 		commitInterval: p.opts.CommitInterval, clients: p.clients, lookups: p.lookups, topics: p.topics, disk: p.disk,
 		finders: newFinders(p.job.Plan, id), queue: queue, deaths: p.deaths, monitor: p.job.Monitor, exited: p.members.notify,

@@ -130,6 +130,30 @@ func withBacklog(t *testing.T, build func(beam.Scope), step string) (found sim.S
 	return found
 }
 
+func TestSlowStepsBeginNoBacklogWhileTheFirstReleaseMayGetTheirSlot(t *testing.T) {
+	build := behindAReshuffle(func(s beam.Scope, in beam.PCollection) {
+		see(s, "out", beam.Reshuffle(s, beam.ParDo(s, same, in)))
+	})
+	for _, mixed := range []bool{false, true} {
+		newest := 0
+		cfg := sim.Config{Plan: planned(t, build), Harness: inProcess, Slots: 2, Slow: true, Mixed: func() bool { return mixed }}
+		cfg.OnCommit = func(c *sim.Cluster) {
+			for slot := range cfg.Slots {
+				_, version := backlogsOf(t, c, slot)
+				newest = max(newest, version)
+			}
+		}
+		for cfg.Seed = range 30 {
+			result, err := sim.New(cfg).Run(t.Context(), 1, 0)
+			must(t, err)
+			outcome{"out": once(strings.Split("abcdefghijklmnop", "")...)}.mustBe(t, outcome{"out": seen(result, "out")})
+		}
+		if (newest == wire.Version) != mixed {
+			t.Errorf("mixed: %t, and the newest manifest has version %d", mixed, newest)
+		}
+	}
+}
+
 func resumeAs(t *testing.T, build func(beam.Scope), from sim.Snapshot) (counts, error) {
 	t.Helper()
 	c, err := sim.Resume(sim.Config{Plan: planned(t, build), Harness: inProcess}, from)

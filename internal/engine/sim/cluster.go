@@ -29,6 +29,8 @@ type Config struct {
 	Budget, BundleSize, CacheBytes, InboxLimit int
 	// Slow makes the user's code seem slow now and then, as the seed decides.
 	Slow bool
+	// Mixed is engine.Config.Mixed.
+	Mixed func() bool
 	// Relays says whether a slot should begin to relay its marks. By default more than four slots do, with no RelayInterval.
 	Relays        func(c *Cluster, slot int) bool
 	RelayInterval time.Duration

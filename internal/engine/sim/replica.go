@@ -119,7 +119,7 @@ func (r *replica) start(ctx context.Context) error {
 	r.slot, err = engine.Open(ctx, engine.Config{
 		Plan: cfg.Plan, Slot: r.index, Slots: cfg.Slots, State: view, Outbox: r, Harness: cfg.Harness, Log: cfg.Log, TimerTime: cfg.TimerTime,
 		Budget: cfg.Budget, BundleSize: cfg.BundleSize, InboxLimit: cfg.InboxLimit, RecordLimits: r.cluster.recordLimits(), Partitions: r.cluster.countPartitions,
-		MayRelay: func(bool) bool { return cfg.Relays(r.cluster, r.index) }, RelayInterval: cfg.RelayInterval,
+		Mixed: cfg.Mixed, MayRelay: func(bool) bool { return cfg.Relays(r.cluster, r.index) }, RelayInterval: cfg.RelayInterval,
 	})
 	if err != nil {
 		return err
