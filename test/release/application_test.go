@@ -21,6 +21,7 @@ type application struct {
 	broker                 *broker
 	id                     string
 	input, output, letters string
+	slots                  int
 	model                  model
 	running                []*process
 }
@@ -28,7 +29,7 @@ type application struct {
 func newApplication(t *testing.T) *application {
 	b, id := newBroker(t), "release-"+rand.Text()[:8]
 	return &application{
-		t: t, broker: b, id: id, model: model{now: -1},
+		t: t, broker: b, id: id, slots: slots, model: model{now: -1},
 		input: b.createTopic(id+"-in", partitions), output: b.createTopic(id+"-out", 1), letters: b.createTopic(id+"-dlq", 2),
 	}
 }

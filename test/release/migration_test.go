@@ -11,28 +11,29 @@ import (
 	"testing"
 )
 
-// edits make the program's next build, by file.
-var edits = map[string][2]string{
+// otherFields makes the program's next build.
+var otherFields = map[string][2]string{
 	// The release has payments in a shuffle and in input that waits for side inputs.
-	"steps.go": {
+	"program/steps.go": {
 		"User           string\n\tSecond, Amount int\n\tSource         kafkaio.Record",
 		"Source kafkaio.Record\nRefunds []struct{ Amount int }\nAmount, Second int\nUser string",
 	},
 	// A failure has its input as plain bytes, which stay those of the old type.
-	"describe.go": {"p, err := weir.DecodeInput[payment](f)\n\treturn p.Source, err", "return dlq.KafkaRecord(f)"},
+	"program/describe.go": {"p, err := weir.DecodeInput[payment](f)\n\treturn p.Source, err", "return dlq.KafkaRecord(f)"},
 }
 
-func changedProgram(t *testing.T) build {
+// changedProgram is the checkout's program, built with one text replaced in each of some files.
+func changedProgram(t *testing.T, edits map[string][2]string) build {
 	dir, replaced := t.TempDir(), map[string]string{}
 	for name, edit := range edits {
-		original, err := filepath.Abs(filepath.Join("program", name))
+		original, err := filepath.Abs(name)
 		check(t, err)
 		source, err := os.ReadFile(original)
 		check(t, err)
 		if !bytes.Contains(source, []byte(edit[0])) {
 			t.Fatalf("%s no longer has %q", original, edit[0])
 		}
-		replaced[original] = filepath.Join(dir, name)
+		replaced[original] = filepath.Join(dir, filepath.Base(name))
 		check(t, os.WriteFile(replaced[original], bytes.Replace(source, []byte(edit[0]), []byte(edit[1]), 1), 0o600))
 	}
 	overlay := filepath.Join(dir, "overlay.json")
@@ -47,7 +48,7 @@ func changedProgram(t *testing.T) build {
 
 func TestAReleasesStateIsMigratedToOtherFieldsAndSlots(t *testing.T) {
 	t.Parallel()
-	changed, a := changedProgram(t), newApplication(t)
+	changed, a := changedProgram(t, otherFields), newApplication(t)
 	left := a.runReleaseToMidWindow()
 
 	trial := a.launch(changed, left.stateDir, "--weir_parallelism", "7", "--weir_check")

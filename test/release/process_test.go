@@ -37,7 +37,7 @@ func (a *application) launch(b build, stateDir string, flags ...string) *process
 	p.cmd = exec.CommandContext(a.t.Context(), b.program,
 		"--input_topic", a.input, "--output_topic", a.output, "--dlq_topic", a.letters,
 		"--weir_bootstrap_servers", a.broker.addr, "--weir_application_id", a.id,
-		"--weir_parallelism", strconv.Itoa(slots), "--weir_state_dir", stateDir)
+		"--weir_parallelism", strconv.Itoa(a.slots), "--weir_state_dir", stateDir)
 	p.cmd.Args = append(p.cmd.Args, flags...)
 	p.cmd.Stdout, p.cmd.Stderr = p.stdout, p.stderr
 	check(a.t, p.cmd.Start())

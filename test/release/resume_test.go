@@ -119,7 +119,7 @@ func (a *application) awaitOwners(copies ...*process) {
 	a.t.Helper()
 	want := map[int]int{}
 	for _, p := range copies {
-		want[p.cmd.Process.Pid] = slots / len(copies)
+		want[p.cmd.Process.Pid] = a.slots / len(copies)
 	}
 	a.await(func() error {
 		got := map[int]int{}

@@ -3,8 +3,11 @@
 package release
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
+
+	"github.com/weirstream/weir/internal/wire"
 )
 
 // replace stops a copy while input arrives, and starts the current build in its directory. The
@@ -51,6 +54,33 @@ func (a *application) finishOn(last, other *process) {
 	a.settle()
 	a.requireMetrics(a.stop(last))
 	a.requireOutput()
+	a.requireOpenToTheRelease()
+}
+
+// written returns the newest version that any manifest has had, and the slots that have stored that they relay.
+func (a *application) written() (version int, relaying map[int32]bool) {
+	a.t.Helper()
+	relaying = map[int32]bool{}
+	for _, r := range a.broker.read(a.id + "-state") {
+		value, err := wire.ParseChange(r.Key, r.Value)
+		check(a.t, err)
+		if bytes.Equal(r.Key, wire.ManifestKey()) {
+			manifest, err := wire.ParseManifest(value)
+			check(a.t, err)
+			version = max(version, manifest.Version)
+		} else if bytes.Equal(r.Key, wire.SlotKey()) && wire.Relays(value) {
+			relaying[r.Partition] = true
+		}
+	}
+	return version, relaying
+}
+
+// requireOpenToTheRelease fails if there was ever a commit after which a released copy would have refused a slot.
+func (a *application) requireOpenToTheRelease() {
+	a.t.Helper()
+	if version, relaying := a.written(); version != 1 || len(relaying) > 0 {
+		a.t.Fatalf("a manifest has had version %d, and %d slots relay", version, len(relaying))
+	}
 }
 
 // The first member of a group is its leader until it leaves.
@@ -80,7 +110,8 @@ func TestTheCheckoutReplacesAReleaseCopyByCopyUnderACurrentLeader(t *testing.T) 
 	old := a.start(released, dir)
 	a.feed(30)
 	a.settle()
-	leader := a.start(current, t.TempDir(), "--weir_standbys=1")
+	// Its step is so slow that it would have a backlog when the first minute closes.
+	leader := a.start(current, t.TempDir(), "--weir_standbys=1", "--slowness=25ms")
 	a.awaitOwners(old, leader)
 	// A restart of the released copy leaves the current one as the leader.
 	a.stop(old)

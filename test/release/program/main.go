@@ -25,6 +25,7 @@ var (
 	inputTopic  = flag.String("input_topic", "", "topic of payments")
 	outputTopic = flag.String("output_topic", "", "topic for every result, one line a record")
 	dlqTopic    = flag.String("dlq_topic", "", "topic for the dead letters")
+	slowness    = flag.Duration("slowness", 0, "how long it takes to price a payment")
 )
 
 func main() {

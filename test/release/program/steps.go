@@ -102,6 +102,7 @@ type pricer struct {
 }
 
 func (f *pricer) Process(_ context.Context, p payment, emit func(string)) error {
+	time.Sleep(*slowness)
 	if p.Amount == slices.Max(slices.Collect(f.Amounts.All())) {
 		return errors.New("no amount of the minute is larger")
 	}
