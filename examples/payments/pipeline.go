@@ -16,8 +16,8 @@ import (
 
 var (
 	byTime        = kafkaio.EventTime(eventTime)
-	parseOrder    = weir.MapFn(parse(orderID))
-	parsePayment  = weir.MapFn(parse(paidOrder))
+	parseOrder    = weir.MapFn(order)
+	parsePayment  = weir.MapFn(payment)
 	parseCustomer = weir.MapFn(customer)
 	dedupe        = weir.DedupeFn(orderID)
 	addCountry    = weir.LookupFn(func(o Order) string { return o.Customer }, sale)
@@ -71,18 +71,29 @@ func eventTime(r kafkaio.Record) (time.Time, bool) {
 	return s.Time, err == nil && !s.Time.IsZero()
 }
 
-// parse returns the function that decodes an order or a payment, given where that has the order's id.
-func parse[T Order | Payment](id func(T) string) func(kafkaio.Record) (T, error) {
-	return func(r kafkaio.Record) (value T, err error) {
-		var s stamp
-		if err = json.Unmarshal(r.Value, &s); err == nil {
-			err = json.Unmarshal(r.Value, &value)
-		}
-		if err == nil && (id(value) == "" || s.Time.IsZero() || s.Amount == nil) {
-			err = errors.New("it lacks the order's id, its time or its amount")
-		}
-		return value, err
+func order(r kafkaio.Record) (Order, error) {
+	var o orderRecord
+	if err := json.Unmarshal(r.Value, &o); err != nil {
+		return Order{}, err
 	}
+	amount, err := o.amountOf(o.ID)
+	return Order{ID: o.ID, Customer: o.Customer, Amount: amount}, err
+}
+
+func payment(r kafkaio.Record) (Payment, error) {
+	var p paymentRecord
+	if err := json.Unmarshal(r.Value, &p); err != nil {
+		return Payment{}, err
+	}
+	amount, err := p.amountOf(p.Order)
+	return Payment{Order: p.Order, Amount: amount}, err
+}
+
+func (s stamp) amountOf(order string) (int64, error) {
+	if order == "" || s.Time.IsZero() || s.Amount == nil {
+		return 0, errors.New("it lacks the order's id, its time or its amount")
+	}
+	return *s.Amount, nil
 }
 
 func customer(r kafkaio.Record) (c Customer, err error) {

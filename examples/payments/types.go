@@ -7,17 +7,30 @@ type Customer struct {
 	Country string `json:"country"`
 }
 
-// Order is a record of the topic orders. Amounts are whole cents.
+// Order is what the pipeline keeps of an orderRecord. Amounts are whole cents.
 type Order struct {
 	ID       string `json:"id"`
 	Customer string `json:"customer"`
 	Amount   int64  `json:"amount"`
 }
 
-// Payment is a record of the topic payments.
+// Payment is what it keeps of a paymentRecord.
 type Payment struct {
 	Order  string `json:"order"`
 	Amount int64  `json:"amount"`
+}
+
+// orderRecord is a record of the topic orders.
+type orderRecord struct {
+	ID       string `json:"id"`
+	Customer string `json:"customer"`
+	stamp
+}
+
+// paymentRecord is a record of the topic payments.
+type paymentRecord struct {
+	Order string `json:"order"`
+	stamp
 }
 
 // stamp is what every order and payment must have besides an id.
