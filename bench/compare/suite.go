@@ -57,12 +57,12 @@ func suite() []workload {
 	usual := sumShape{keys: 10_000, perWindow: 600_000}
 
 	return []workload{
-		{"orders", []side{weir, streams, flink, loop}, backlog(program{name: "orders"}, func() feed { return ordersFeed(size(long, 2_000_000)) })},
-		{"sum", engines, sum(size(2*long, 3_000_000), usual)},
+		{"orders", []side{weir, streams, flink, loop}, backlog(program{name: "orders"}, func() feed { return ordersFeed(size(3*long, 2_000_000)) })},
+		{"sum", engines, sum(size(3*long, 3_000_000), usual)},
 		{"state", pair, state(size(long/2, 10_000_000))},
-		nexmark(program{name: "q1"}, size(long, 2_000_000), bidsInEuros),
+		nexmark(program{name: "q1"}, size(5*long, 2_000_000), bidsInEuros),
 		nexmark(program{name: "q5", windowed: true}, size(long, 2_000_000), hotItems),
-		nexmark(program{name: "q8", windowed: true}, size(2*long, 4_000_000), newSellers),
+		nexmark(program{name: "q8", windowed: true}, size(10*long, 4_000_000), newSellers),
 		nexmark(program{name: "q11", windowed: true}, size(long/3, 1_000_000), bidderSessions),
 		{settlement, engines, backlog(program{name: settlement, windowed: true}, func() feed {
 			return settlementFeed(size(2*long/3, 600_000), scaled(100_000, *scale))
