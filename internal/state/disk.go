@@ -39,6 +39,7 @@ type Disk struct {
 	log   *slog.Logger
 	// memory is what the database may take for its cache and its memory tables.
 	memory int
+	busy   busyRanges
 
 	// removing keeps a rebuild from closing the database under Remove, which must not hold mu for long.
 	removing sync.Mutex
@@ -176,6 +177,7 @@ func (d *Disk) options() *pebble.Options {
 		// By default Pebble ends the process. The read that found the damage fails too, which is enough.
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
 	}
+	o.Experimental.SpanPolicyFunc = d.busy.endOfFile
 	for i := range o.Levels {
 		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
 		// A lookup reads a whole block for one small entry, and would spend most of its time decompressing it.

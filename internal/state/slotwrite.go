@@ -88,6 +88,7 @@ const batchBytes = 4 << 20
 func (s *SlotStore) writeDatabase(changes []Entry, offset int64) (err error) {
 	s.empty = s.empty && len(changes) == 0
 	order := inKeyOrder(changes) // The memory table takes sorted keys much faster.
+	s.disk.busy.note(s.prefix, changes, order)
 	for done := false; !done && err == nil; {
 		batch := s.db.NewBatch()
 		for ; len(order) > 0 && batch.Len() < batchBytes && err == nil; order = order[1:] {

@@ -21,7 +21,7 @@ type record struct {
 const (
 	recordHead = 8
 	// recordGuess is how much a lookup reads before it knows the record's size.
-	recordGuess = 128
+	recordGuess = 512
 	// longestRun is the most that lookups read at a time.
 	longestRun = 16 << 10
 )
