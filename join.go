@@ -56,7 +56,7 @@ func (j Joiner[L, R, Out]) Between(earliest, latest time.Duration) Joiner[L, R, 
 // window. If the pair's function fails, that is one [Failure] of the left element, and both count as matched.
 //
 // An element's span closes when the watermark passes the last time at which a partner could be. It is then
-// freed, and if it has had no partner it is dropped, or with [FailUnmatched] is a Failure. An element
+// freed, or with its partner, and if it has had none it is dropped, or with [FailUnmatched] is a Failure. An element
 // that comes behind the watermark is a Failure of the type "weir.lateError"; see [AllowedLateness].
 //
 // The name follows the rules of [Apply]. The failures of each side follow the options of its chain and opts, and the outputs

@@ -43,7 +43,7 @@ func init() {
 	register.Function1x1(encodeRecord)
 	register.Function1x2(decodeRecord)
 
-	codec.Shortcuts[recordType] = &codec.Shortcut{Append: appendElement, Decode: decodeElement}
+	codec.Shortcuts[recordType] = &codec.Shortcut{Append: appendElement, NewDecoder: newElementDecoder}
 	spec.Element.Type = recordType
 	spec.Element.Of = func(spec *spec.Record) any { return recordOf(spec) }
 	spec.Element.Set = func(element any, from *spec.Record) { element.(*Record).set(from) }
@@ -93,17 +93,21 @@ func decodeRecord(data []byte) (Record, error) {
 	return recordOf(&spec), nil
 }
 
-// appendElement and decodeElement are Beam's coder of a Record, which puts the length first. Most origins are records, and every step with state codes them.
+// appendElement and newElementDecoder are Beam's coder of a Record, which puts the length first. Most origins are records, and every step with state codes them.
 func appendElement(dst []byte, element beam.T) []byte {
 	spec := element.(Record).spec()
 	return spec.AppendPrefixed(dst)
 }
 
-func decodeElement(data []byte) (beam.T, error) {
-	var spec spec.Record
-	r := codec.Reader{Rest: data}
-	err := spec.ParseCopy(r.Field())
-	return recordOf(&spec), cmp.Or(r.Err, err)
+func newElementDecoder() func(data []byte) (beam.T, error) {
+	var last spec.Record // The next one mostly has the same topic, and shares its string.
+	return func(data []byte) (beam.T, error) {
+		r := codec.Reader{Rest: data}
+		err := last.ParseCopy(r.Field())
+		record := recordOf(&last)
+		last = spec.Record{Topic: last.Topic}
+		return record, cmp.Or(r.Err, err)
+	}
 }
 
 func (r Record) spec() (spec spec.Record) {

@@ -76,7 +76,7 @@ func (op *stateful) runWithPrefetch(b *bundle.Bundle) (left int, err error) {
 
 // run processes a bundle of elements or timers with the step's state, and sets the timers that it asks for.
 func (op *stateful) run(b *bundle.Bundle) (left int, err error) {
-	b.Cells, b.TableLoaded, b.Draining = op.cells, !op.loading, op.slot.draining
+	b.Cells, b.MoveAlarm, b.TableLoaded, b.Draining = op.cells, op.timers.MoveAlarm, !op.loading, op.slot.draining
 	result, err := op.process(b)
 	if err != nil {
 		return 0, err

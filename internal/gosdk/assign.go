@@ -2,6 +2,7 @@ package gosdk
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
@@ -22,6 +23,8 @@ type assigner struct {
 func newAssigner(unit *exec.WindowInto) exec.Node {
 	step := time.Millisecond
 	switch fn := unit.Fn; {
+	case fn.Kind == window.GlobalWindows:
+		step = math.MaxInt64
 	case fn.Kind == window.FixedWindows:
 		step = fn.Size
 	case fn.Kind == window.SlidingWindows && fn.Size%fn.Period == 0:

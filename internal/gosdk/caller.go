@@ -6,6 +6,8 @@ import "github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
 // common shapes of a registered function, it spares the slice that Call allocates.
 func newCaller(fn reflectx.Func) func(args, results []any) []any {
 	switch f := fn.(type) {
+	case interface{ Run(args []any) error }: // a method of the composer's
+		return func(a, r []any) []any { return append(r, f.Run(a)) }
 	case reflectx.Func1x1:
 		return func(a, r []any) []any { return append(r, f.Call1x1(a[0])) }
 	case reflectx.Func2x1:

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
+	composecodec "github.com/weirstream/weir/internal/compose/codec"
 	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/element"
@@ -34,7 +35,11 @@ func newCodec(c *coder.Coder) codec {
 	case c.Kind == coder.Custom && c.Custom.Type == spec.Element.Type:
 		return &recordCodec{}
 	}
-	return &sdkCodec{coder: c, encoder: exec.MakeElementEncoder(c), decoder: exec.MakeElementDecoder(c)}
+	sdk := &sdkCodec{coder: c, encoder: exec.MakeElementEncoder(c), decoder: exec.MakeElementDecoder(c)}
+	if c.Kind == coder.Row {
+		sdk.row = composecodec.NewRow(c.T.Type())
+	}
+	return sdk
 }
 
 type int64Codec struct{}
@@ -143,6 +148,7 @@ func reuse(b []byte) []byte {
 // sdkCodec serves every other coder. A pair within a pair is a *exec.FullValue, as in the SDK.
 type sdkCodec struct {
 	coder   *coder.Coder
+	row     *composecodec.Row // nil unless it can stand in for the SDK
 	encoder exec.ElementEncoder
 	decoder exec.ElementDecoder
 	out     appender
@@ -158,6 +164,11 @@ func (a *appender) Write(p []byte) (int, error) {
 }
 
 func (c *sdkCodec) append(dst []byte, v typex.T) ([]byte, error) {
+	if c.row != nil {
+		if data, ok := c.row.Append(dst, v); ok {
+			return data, nil
+		}
+	}
 	value, nested := v.(*exec.FullValue)
 	if !nested {
 		value, c.value.Elm = &c.value, v
@@ -176,6 +187,11 @@ func recoverCodec(failed codec) {
 }
 
 func (c *sdkCodec) read(src []byte) (typex.T, []byte, error) {
+	if c.row != nil {
+		if v, rest, ok := c.row.Read(src); ok {
+			return v, rest, nil
+		}
+	}
 	c.in.Reset(src)
 	err := c.decoder.DecodeTo(&c.in, &c.value)
 	v, rest := c.value.Elm, src[len(src)-c.in.Len():]

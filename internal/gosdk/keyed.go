@@ -4,28 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 
 	"github.com/weirstream/weir/internal/compose/dofn"
 	"github.com/weirstream/weir/internal/plan"
 )
-
-// clocks is the dofn.Clocks of the bundle in progress.
-type clocks struct{ processor *processor }
-
-func (c clocks) Watermark() beam.EventTime {
-	return beam.EventTime(c.processor.current.bundle.InputWatermark)
-}
-
-func (c clocks) Now() beam.EventTime { return beam.EventTime(c.processor.current.bundle.Now) }
-
-func (c clocks) TableLoaded() bool { return c.processor.current.bundle.TableLoaded }
-
-func (c clocks) Early() bool { return c.processor.current.bundle.Early }
-
-func (c clocks) Draining() bool { return c.processor.current.bundle.Draining }
 
 // withBothAlarms gives the composer's steps the timers that they may ever need, so that adding a kind of timer to one
 // changes nothing that is stored. The result leaves the pipeline as it was, for another runner.

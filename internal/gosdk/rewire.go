@@ -101,8 +101,8 @@ func (p *processor) replaceParDo(unit *exec.ParDo) exec.Node {
 	}
 	if step, ok := composerStep(unit); ok {
 		carry(unit, step)
-		if step.UseClocks != nil {
-			step.UseClocks(clocks{p})
+		if step.UseEngine != nil {
+			step.UseEngine(&keyedEngine{processor: p})
 			p.hidesKeys = true
 		}
 		n = p.withLateGate(n, step)

@@ -35,7 +35,7 @@ func (h InProcess) Describe(stage *plan.Stage, kind wire.InputKind, start []byte
 // nameOrigin names the input of a composer's step with state by its origin, if that is a Kafka record.
 func (p *processor) nameOrigin(body []byte) string {
 	first := p.calls.first.composer
-	if first == nil || first.UseClocks == nil || first.Config.Origin == "" || failure.Formatters[first.Config.Origin].ElementType() != spec.Element.Type {
+	if first == nil || first.UseEngine == nil || first.Config.Origin == "" || failure.Formatters[first.Config.Origin].ElementType() != spec.Element.Type {
 		return ""
 	}
 	_, value, err := p.stage.Input.Coder.Parts[0].Split(body)

@@ -41,6 +41,14 @@ func laidOut[T any](name string, v T, appendTo func(T, []byte) []byte, parse fun
 	}
 }
 
+func parseKeyAlarm(key []byte) (KeyAlarm, error) {
+	alarm, ok := ParseKeyAlarm(key)
+	if !ok {
+		return alarm, Damaged("key", ErrTruncated)
+	}
+	return alarm, nil
+}
+
 // Fields that several layouts have, and their bytes.
 const (
 	op      = 0x0a0b0c0d
@@ -154,6 +162,7 @@ func layouts() []layout {
 		laidOut("sort key", SortKey(-2), SortKey.Append, ParseSortKey, "sort key", "\x7f\xff\xff\xff\xff\xff\xff\xfe"),
 		laidOut("key of an event-time timer", TimerKey{op, EventTime, TimerPlace{5, 7}}, TimerKey.Append, ParseTimerKey, "key", "T"+opBytes+"e"+time5+id7),
 		laidOut("key of a processing-time timer", TimerKey{op, ProcessingTime, TimerPlace{5, 7}}, TimerKey.Append, ParseTimerKey, "key", "T"+opBytes+"p"+time5+id7),
+		laidOut("key of a step's alarm", KeyAlarm{op, 5, []byte("\x01a")}, KeyAlarm.Append, parseKeyAlarm, "key", "T"+opBytes+"e"+time5+"k\x01a", 15, 16),
 		laidOut("timer", Timer{"fam", []byte("xy")}, Timer.Append, ParseTimer, "timer", "\x03famxy", 4, 5),
 		laidOut("timer name", TimerNameKey{op, aWindow, aKey, "fam", UserKey{Bytes: []byte("t")}},
 			func(k TimerNameKey, dst []byte) []byte { return k.Append(dst) }, ParseTimerNameKey, "key", "t"+opBytes+wBytes+keyBytes+"\x03fam\x02t"),

@@ -21,8 +21,11 @@ type Codec struct {
 	t reflect.Type
 	// raw is set for a key that is a string, which is then equal to a Kafka key of the same bytes.
 	raw bool
-	// shortcut is nil unless the type has one.
-	shortcut *Shortcut
+	// shortcut and decodeShort are nil unless the type has one.
+	shortcut    *Shortcut
+	decodeShort func(data []byte) (beam.T, error)
+	// row is nil unless the type is a plain row.
+	row *Row
 
 	encoder beam.ElementEncoder
 	decoder beam.ElementDecoder
@@ -32,15 +35,23 @@ type Codec struct {
 
 // Shortcut gives the bytes and values of a type's Beam coder, with fewer copies.
 type Shortcut struct {
-	Append func(dst []byte, value beam.T) []byte
-	Decode func(data []byte) (beam.T, error)
+	Append     func(dst []byte, value beam.T) []byte
+	NewDecoder func() func(data []byte) (beam.T, error)
 }
 
 // Shortcuts is written only during package initialisation.
 var Shortcuts = map[reflect.Type]*Shortcut{}
 
-// New returns the codec of t.
-func New(t reflect.Type) *Codec { return &Codec{t: t, shortcut: Shortcuts[t]} }
+// New returns the codec of t, which may be nil if that is never used.
+func New(t reflect.Type) *Codec {
+	c := &Codec{t: t, shortcut: Shortcuts[t]}
+	if c.shortcut != nil {
+		c.decodeShort = c.shortcut.NewDecoder()
+	} else if t != nil && beam.EnableSchemas && exact.IsRow(t) && !exact.HasOtherCoder(t) {
+		c.row = NewRow(t)
+	}
+	return c
+}
 
 // NewKey returns the codec of keys of the type t. Their bytes do not say where they end.
 func NewKey(t reflect.Type) *Codec { return &Codec{t: t, raw: t == reflect.TypeFor[string]()} }
@@ -73,6 +84,11 @@ func (c *Codec) Append(dst []byte, what string, value beam.T) (data []byte, err 
 	if c.shortcut != nil {
 		return c.shortcut.Append(dst, value), nil
 	}
+	if c.row != nil {
+		if data, ok := c.row.Append(dst, value); ok {
+			return data, nil
+		}
+	}
 	if c.encoder == nil {
 		c.encoder = exact.NewEncoder(c.t)
 	}
@@ -96,7 +112,12 @@ func (c *Codec) Decode(what string, data []byte) (value beam.T, err error) {
 		}
 	}()
 	if c.shortcut != nil {
-		return c.shortcut.Decode(data)
+		return c.decodeShort(data)
+	}
+	if c.row != nil {
+		if value, _, ok := c.row.Read(data); ok {
+			return value, nil
+		}
 	}
 	if c.decoder == nil {
 		c.decoder = exact.NewDecoder(c.t)

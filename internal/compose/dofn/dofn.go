@@ -58,9 +58,9 @@ type Step struct {
 	LooksUp, Broadcast bool
 	// Layout describes what the step keeps as bytes, of which Beam's coders say nothing.
 	Layout Layout
-	// UseClocks is set if the step can use the runner's watermark and processing time.
-	UseClocks func(Clocks)
-	// Alarms is set if a runner that calls UseClocks must give the step both kinds.
+	// UseEngine is set if the step can use what Weir's runner offers beyond Beam.
+	UseEngine func(Engine)
+	// Alarms is set if a runner that calls UseEngine must give the step both kinds.
 	Alarms *Alarms
 }
 
@@ -156,6 +156,9 @@ func (m method) Name() string { return m.name }
 func (m method) Type() reflect.Type { return methodType(m.params...) }
 
 func (m method) Call(args []any) []any { return []any{m.run(args[0].(context.Context), args[1:])} }
+
+// Run is Call without the slice, for Weir's runner.
+func (m method) Run(args []any) error { return m.run(args[0].(context.Context), args[1:]) }
 
 // methodSet has a DoFn's methods by their names.
 type methodSet map[string]reflectx.Func

@@ -193,11 +193,12 @@ func (fn *Sender) Accept(origin beam.X, outputs []beam.U) (err error) {
 }
 
 func (k *Keying) pack(origins origins, origin beam.X, in beam.T, key beam.U) (short, element []byte, err error) {
-	if short, err = k.keys.Append([]byte{}, "the key", key); err != nil {
-		return nil, nil, err
+	data, err := k.keys.Append(k.scratch[:0], "the key", key)
+	keyEnd := len(data)
+	if err == nil {
+		data, err = origins.append(data, origin)
 	}
-	data, err := origins.append(k.scratch[:0], origin)
-	originSize := len(data)
+	originEnd := len(data)
 	if err == nil {
 		data, err = k.values.Append(data, "the element", in)
 	}
@@ -207,7 +208,7 @@ func (k *Keying) pack(origins origins, origin beam.X, in beam.T, key beam.U) (sh
 	if cap(data) <= 64<<10 {
 		k.scratch = data
 	}
-	return envelop(short, keyed.Element{Side: k.Side, Origin: data[:originSize], Value: data[originSize:]}, true)
+	return envelop(data[:keyEnd], keyed.Element{Side: k.Side, Origin: data[keyEnd:originEnd], Value: data[originEnd:]}, true)
 }
 
 // pack takes the last output for the row. A record that has none deletes its key, as a tombstone does.
@@ -222,12 +223,14 @@ func (t *Table) pack(record TableRecord, outputs []beam.U) (short, element []byt
 	return envelop(record.Key, e, false)
 }
 
+// envelop copies the key and the element into one allocation.
 func envelop(key []byte, e keyed.Element, needsKey bool) (short, element []byte, err error) {
 	short, long := keyed.ShortKey(key)
 	if needsKey {
 		e.LongKey = long
 	}
-	if element = e.Append(nil); len(element) > codec.MostBytes {
+	both := e.Append(append(make([]byte, 0, len(short)+e.MostBytes()), short...))
+	if short, element = both[:len(short):len(short)], both[len(short):]; len(element) > codec.MostBytes {
 		return nil, nil, failure.Unencodable(fmt.Sprintf("the element takes %d bytes with its key and its origin, and the limit is %d", len(element), codec.MostBytes))
 	}
 	return short, element, nil

@@ -47,14 +47,15 @@ type Stateful struct {
 	Alarms Alarms
 
 	logic  keyed.Logic
-	clocks Clocks // nil on other runners
+	holder keyed.Holder // the logic, if it is one
+	engine Engine       // nil on other runners
 	turn   keyed.Turn
 	store  beamStore
 	calls  effects
 }
 
-// Clocks is what Weir's runner tells a step about time and its table.
-type Clocks interface {
+// Engine is what Weir's runner tells a step about time and its table, and its short ways to a key's state and alarm.
+type Engine interface {
 	// Watermark is that of the step's input: every timer before it is due.
 	Watermark() beam.EventTime
 	Now() beam.EventTime
@@ -63,6 +64,12 @@ type Clocks interface {
 	// Early is true while a drain fires the alarms in processing time ahead of the clock.
 	Early() bool
 	Draining() bool
+	// MoveAlarm stands for the timer in event time of a key that holds the watermark no earlier. It costs half as much, since
+	// it is told when that was due. Either time may be [keyed.Never]. If the first is wrong, an alarm too many fires.
+	MoveAlarm(key []byte, from, to beam.EventTime)
+	// Head and SetHead are those of [Stateful.Head], with no copy. The first one's result must not be changed.
+	Head(key []byte) ([]byte, error)
+	SetHead(key, head []byte) error
 }
 
 // Alarms says which Beam timers a step has. On other runners than Weir it has both only
@@ -118,7 +125,7 @@ func (fn *Stateful) UnmatchedOutput(side keyed.Side) int {
 func (fn *Stateful) parts() Step {
 	c := &fn.calls
 	step := stepWith(&fn.Config, outletOf(&c.main.guard, &fn.Config), outletOf(&c.timer.guard, &fn.Config), Outlet{&c.right, NoOutput, NoOutput})
-	step.InOrder, step.Layout, step.UseClocks = true, fn.layout, func(clocks Clocks) { fn.clocks = clocks }
+	step.InOrder, step.Layout, step.UseEngine = true, fn.layout, func(e Engine) { fn.engine = e }
 	step.LooksUp, step.Broadcast = fn.Spec.Lookup != nil, fn.Broadcast
 	if fn.Spec.Lookup != nil || fn.Spec.Own != nil {
 		step.Alarms = &fn.Alarms
@@ -142,13 +149,17 @@ func (fn *Stateful) methods(failures FailureEmitter) map[string]reflectx.Func {
 }
 
 func (fn *Stateful) setup(ctx context.Context, _ []any) error {
-	if lookup := fn.Spec.Lookup; lookup != nil && fn.clocks == nil {
+	if lookup := fn.Spec.Lookup; lookup != nil && fn.engine == nil {
 		if fn.Endless {
 			return fn.Config.Named(errors.New("only Weir's Go runner can load a table before an endless stream; use --runner=weir, or give every read kafkaio.StopAtEnd()"))
 		}
 		lookup.Unloaded = true
 	}
+	if join := fn.Spec.Join; join != nil {
+		join.Lingers = fn.engine != nil
+	}
 	fn.logic, fn.store.fn, fn.turn.Effects = fn.Spec.Logic(), fn, &fn.calls
+	fn.holder, _ = fn.logic.(keyed.Holder)
 	return fn.calls.setup(ctx)
 }
 
@@ -175,7 +186,7 @@ func (fn *Stateful) onTimer(ctx context.Context, args []any) error {
 	if err := fn.logic.Wake(&fn.turn, clock, through); err != nil {
 		return err
 	}
-	before.at[clock] = keyed.Never // It has fired.
+	before.fired[clock] = true
 	return fn.finish(args, before)
 }
 
@@ -183,24 +194,25 @@ func (fn *Stateful) onTimer(ctx context.Context, args []any) error {
 type alarms struct {
 	at    keyed.Alarms
 	holds keyed.Alarms
+	fired [2]bool
 }
 
 func (fn *Stateful) alarms() alarms {
 	at := fn.logic.Alarms(&fn.turn.State)
-	if holder, ok := fn.logic.(keyed.Holder); ok {
-		if hold := holder.Hold(&fn.turn.State); hold != keyed.Never {
-			return alarms{at, keyed.Alarms{hold, hold}}
+	if fn.holder != nil {
+		if hold := fn.holder.Hold(&fn.turn.State); hold != keyed.Never {
+			return alarms{at: at, holds: keyed.Alarms{hold, hold}}
 		}
 	}
-	return alarms{at, at}
+	return alarms{at: at, holds: at}
 }
 
 func (fn *Stateful) begin(ctx context.Context, args []any) alarms {
 	fn.store.provider = args[1].(state.Provider)
 	fn.calls.ctx, fn.calls.key, fn.calls.out.emitters = ctx, args[3].([]byte), args[5:]
-	if fn.clocks != nil {
-		fn.turn.Watermark, fn.turn.Now, fn.turn.TableLoaded = fn.clocks.Watermark(), fn.clocks.Now(), fn.clocks.TableLoaded()
-		fn.turn.Early, fn.turn.Draining = fn.clocks.Early(), fn.clocks.Draining()
+	if fn.engine != nil {
+		fn.turn.Watermark, fn.turn.Now, fn.turn.TableLoaded = fn.engine.Watermark(), fn.engine.Now(), fn.engine.TableLoaded()
+		fn.turn.Early, fn.turn.Draining = fn.engine.Early(), fn.engine.Draining()
 	} else {
 		fn.turn.Watermark, fn.turn.Now = mtime.MinTimestamp, mtime.Now()
 	}
@@ -211,8 +223,17 @@ func (fn *Stateful) begin(ctx context.Context, args []any) alarms {
 func (fn *Stateful) finish(args []any, before alarms) error {
 	now, provider := fn.alarms(), args[2].(timers.Provider)
 	for clock, family := range [...]string{keyed.EventTime: eventAlarm, keyed.ProcessingTime: clockAlarm} {
-		switch at, hold := now.at[clock], now.holds[clock]; {
-		case at == before.at[clock] && (at == keyed.Never || hold == before.holds[clock]):
+		at, hold, was := now.at[clock], now.holds[clock], before.at[clock]
+		if before.fired[clock] {
+			was = keyed.Never
+		}
+		switch {
+		case keyed.Clock(clock) == keyed.EventTime && fn.engine != nil && fn.holder == nil:
+			// What has fired may have been an alarm too many, and then the right one is still set.
+			if at != was || at != before.at[clock] {
+				fn.engine.MoveAlarm(fn.calls.key, before.at[clock], at)
+			}
+		case at == was && (at == keyed.Never || hold == before.holds[clock]):
 		case at == keyed.Never:
 			provider.Set(timers.TimerMap{Family: family, Clear: true})
 		default:
@@ -223,34 +244,4 @@ func (fn *Stateful) finish(args []any, before alarms) error {
 		return fn.Config.Named(err)
 	}
 	return nil
-}
-
-// beamStore is the tree.Store of the key in progress.
-type beamStore struct {
-	fn       *Stateful
-	provider state.Provider
-}
-
-func (s *beamStore) Head() ([]byte, error) {
-	head, _, err := s.fn.Head.Read(s.provider)
-	return head, err
-}
-
-func (s *beamStore) SetHead(head []byte) error {
-	if head == nil {
-		return s.fn.Head.Clear(s.provider)
-	}
-	return s.fn.Head.Write(s.provider, head)
-}
-
-func (s *beamStore) Page(id uint64) ([]byte, error) {
-	page, _, err := s.fn.Pages.Get(s.provider, int64(id))
-	return page, err
-}
-
-func (s *beamStore) SetPage(id uint64, page []byte) error {
-	if page == nil {
-		return s.fn.Pages.Remove(s.provider, int64(id))
-	}
-	return s.fn.Pages.Put(s.provider, int64(id), page)
 }

@@ -15,10 +15,21 @@ type Call struct {
 
 type callKey struct{}
 
-// WithCall returns a context for [CallOf].
-func WithCall(ctx context.Context, call Call) context.Context {
-	return context.WithValue(ctx, callKey{}, call)
+// callContext is [context.WithValue] in one allocation.
+type callContext struct {
+	context.Context
+	call Call
 }
 
+func (c *callContext) Value(key any) any {
+	if key == (callKey{}) {
+		return &c.call
+	}
+	return c.Context.Value(key)
+}
+
+// WithCall returns a context for [CallOf].
+func WithCall(ctx context.Context, call Call) context.Context { return &callContext{ctx, call} }
+
 // CallOf returns the call in progress.
-func CallOf(ctx context.Context) Call { return ctx.Value(callKey{}).(Call) }
+func CallOf(ctx context.Context) Call { return *ctx.Value(callKey{}).(*Call) }

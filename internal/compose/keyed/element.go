@@ -33,9 +33,12 @@ type Element struct {
 
 // Append appends the element's encoding.
 func (e Element) Append(dst []byte) []byte {
-	dst = slices.Grow(dst, 10+len(e.LongKey)+len(e.Origin)+len(e.Value))
+	dst = slices.Grow(dst, e.MostBytes())
 	return append(codec.AppendField(codec.AppendField(append(dst, byte(e.Side)), e.LongKey), e.Origin), e.Value...)
 }
+
+// MostBytes bounds the size of the encoding.
+func (e Element) MostBytes() int { return 10 + len(e.LongKey) + len(e.Origin) + len(e.Value) }
 
 // ReadElement takes all that is left in r.
 func ReadElement(r *codec.Reader) Element {

@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -15,6 +16,10 @@ type Join struct {
 	Earliest, Latest, Lateness time.Duration
 	// Unmatched says, by side, what becomes of an element that has had no partner.
 	Unmatched [2]Fate
+
+	// Lingers lets an element that has had a partner outlast its span, which saves an alarm. The next
+	// element of its side then sets one in the past, so it is only for a runner that is known to take that.
+	Lingers bool `json:"-"`
 }
 
 // Fate is what becomes of an element without a partner.
@@ -35,7 +40,7 @@ const (
 	suspect
 )
 
-var waiting = [2][]byte{Left: {'l'}, Right: {'r'}}
+var waiting, afterWaiting = [2][]byte{Left: {'l'}, Right: {'r'}}, [2][]byte{Left: {'l' + 1}, Right: {'r' + 1}}
 
 // reach returns how far before and after an element of a side its partners may be.
 func (j *Join) reach(side Side) (earliest, latest time.Duration) {
@@ -81,12 +86,20 @@ func (j *Join) meet(t *Turn, at Time, e Element) (key []byte, _ error) {
 		}
 		fared = max(fared, result)
 		if result > otherFared {
-			t.State.Put(entry.Key, other.Append([]byte{result}))
+			t.State.Put(entry.Key, stored(other, result))
 		}
 	}
 	e.LongKey, key = nil, nextOf(&t.State, timeKey(waiting[e.Side], at))
-	t.State.Put(key, e.Append([]byte{fared}))
+	t.State.Put(key, stored(e, fared))
 	return key, nil
+}
+
+// stored returns an element's entry. A right one that has had a partner can fail no more, and so needs no origin.
+func stored(e Element, fared byte) []byte {
+	if e.Side == Right && fared != single {
+		e.Origin = nil
+	}
+	return e.Append(append(make([]byte, 0, 1+e.MostBytes()), fared))
 }
 
 func readWaiting(state *tree.Tree, stored []byte) (e Element, fared byte) {
@@ -106,13 +119,18 @@ func nextOf(state *tree.Tree, list []byte) []byte {
 	return timeKey(list, number)
 }
 
+// closes returns when the span of a side's entry does.
+func (j *Join) closes(side Side, entry tree.Entry) Time {
+	_, latest := j.reach(side)
+	return after(timeOf(waiting[side], entry.Key).Add(max(latest, 0)), j.Lateness)
+}
+
 // oldest returns the element whose span closes first, and when.
 func (j *Join) oldest(state *tree.Tree) (oldest tree.Entry, closes Time) {
 	closes = Never
 	for side, prefix := range waiting {
 		if entry, ok := state.First(prefix, prefix); ok {
-			_, latest := j.reach(Side(side))
-			if at := after(timeOf(prefix, entry.Key).Add(max(latest, 0)), j.Lateness); at < closes {
+			if at := j.closes(Side(side), entry); at < closes {
 				oldest, closes = entry, at
 			}
 		}
@@ -155,6 +173,27 @@ func (j *Join) giveUp(t *Turn, at, own Time, e Element) {
 
 // Alarms implements [Logic].
 func (j *Join) Alarms(state *tree.Tree) Alarms {
-	_, closes := j.oldest(state)
-	return Alarms{closes, Never}
+	var closes [2]Time
+	for side, prefix := range waiting {
+		closes[side] = Never
+		if entry, ok := state.First(prefix, prefix); ok {
+			closes[side] = j.closes(Side(side), entry)
+		}
+	}
+	first := Left
+	if closes[Right] < closes[Left] {
+		first = Right
+	}
+	// Most keys have one pair. The end of its first span then gives nothing, and can wait for that of the second.
+	if j.Lingers && closes[1-first] != Never && isLonePartner(state, first) {
+		first = 1 - first
+	}
+	return Alarms{closes[first], Never}
+}
+
+// isLonePartner reports whether a side that has elements has only one, which has had a partner.
+func isLonePartner(state *tree.Tree, side Side) bool {
+	first, _ := state.First(waiting[side], waiting[side])
+	last, _ := state.Last(waiting[side], afterWaiting[side])
+	return bytes.Equal(first.Key, last.Key) && len(first.Value) > 0 && first.Value[0] != single
 }

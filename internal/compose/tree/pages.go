@@ -67,8 +67,8 @@ func sizeOf(entries []Entry) (size int) {
 	return size
 }
 
-func encode(dst []byte, entries []Entry) []byte {
-	dst = slices.Grow(dst, sizeOf(entries)+len(entries))
+func encode(start []byte, entries []Entry) []byte {
+	dst := append(make([]byte, 0, len(start)+sizeOf(entries)+len(entries)), start...)
 	for _, e := range entries {
 		dst = codec.AppendField(codec.AppendField(dst, e.Key), e.Value)
 	}

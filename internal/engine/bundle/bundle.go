@@ -48,6 +48,8 @@ type Bundle struct {
 	State State
 	// Cells is nil unless the first step has state or timers.
 	Cells Cells
+	// MoveAlarm is set with Cells. It copies what it keeps.
+	MoveAlarm func(AlarmMove)
 	// SideVersion changes when a side input does, for as long as the Processor lives.
 	SideVersion uint64
 	// Watermark is the furthest that the watermark of any later operator can be when an output reaches it.
@@ -82,6 +84,16 @@ type Timer struct {
 	Family string
 	Data   []byte
 }
+
+// AlarmMove changes the one timer in event time that a composer's step has for an encoded key of the global window.
+type AlarmMove struct {
+	Key []byte
+	// From and To are when it was to fire and when it will, or NoAlarm.
+	From, To window.Time
+}
+
+// NoAlarm is the time of an alarm that is not set.
+const NoAlarm = window.MaxTime
 
 // Cell names a bag of user state. All its fields but ID are encoded.
 type Cell struct {

@@ -224,6 +224,14 @@ func (r *reader) sortedInput() error {
 var clocks = map[wire.TimeDomain]string{wire.EventTime: "event time", wire.ProcessingTime: "processing time"}
 
 func (r *reader) timer(key, value []byte) error {
+	if alarm, ok := wire.ParseKeyAlarm(key); ok {
+		if bytes.Equal(alarm.Key, r.key) {
+			r.state.Timers.add(r.limit, func() Timer {
+				return Timer{Name: wire.KeyAlarmFamily, Clock: clocks[wire.EventTime], Due: (alarm.Due - 1).String(), Window: r.span(window.Global)}
+			})
+		}
+		return nil
+	}
 	k, keyErr := wire.ParseTimerKey(key)
 	stored, err := wire.ParseTimer(value)
 	// Beam's encoding of a timer starts with its key, and no key's encoding starts with another's.

@@ -193,6 +193,10 @@ func (op *measured) parse(key, value []byte) (values wire.Bag, userKey []byte, e
 		var k wire.TimerNameKey
 		k, keyErr = wire.ParseTimerNameKey(key)
 		op.Timers, userKey = op.Timers+1, k.Key.Bytes
+	case wire.SpaceTimer:
+		if alarm, ok := wire.ParseKeyAlarm(key); ok && op.IsStatefulDoFn() {
+			op.Timers, userKey = op.Timers+1, alarm.Key
+		}
 	case wire.SpaceSide:
 		values, err = wire.ParseBag(value)
 	case wire.SpaceWaiting:

@@ -52,8 +52,25 @@ func (r *rewrite) cell(op *operator, key, value []byte, to int) error {
 	return nil
 }
 
+func (r *rewrite) keyAlarm(op *operator, key []byte, alarm wire.KeyAlarm, to int) {
+	if to == byOwnRule {
+		to = r.slotOf(op.to, alarm.Key)
+	}
+	switch {
+	case op.fateOf(timerCell, wire.KeyAlarmFamily).name != wire.KeyAlarmFamily:
+		r.remove(key)
+	case !r.stays(op, to):
+		alarm.Operator = op.to.ID
+		r.move(key, to, alarm.Append(nil), nil)
+	}
+}
+
 // timer moves one with its name and its hold. A queue is read in its order, so timers of the same time keep theirs.
 func (r *rewrite) timer(op *operator, key, value []byte, to int) error {
+	if alarm, ok := wire.ParseKeyAlarm(key); ok {
+		r.keyAlarm(op, key, alarm, to)
+		return nil
+	}
 	old, keyErr := wire.ParseTimerKey(key)
 	encoded, err := wire.ParseTimer(value)
 	t := stored.Timer{Encoded: encoded, Domain: old.Domain}

@@ -214,7 +214,7 @@ func TestAKeysStateInTheComposersStepsIsShown(t *testing.T) {
 			"AsOf row of 1: 00.050Z 40", "Broadcast row of 1: 40",
 			`Dedupe seen of 1: {"first": "00.100Z", "last": "00.100Z"}`, "Dedupe timer event time : 00.600Z in event time",
 			`Join left of 1: 00.100Z {"element": {"Key": "k", "ID": 1}, `+origin("left", 100, 1)+"} paired",
-			`Join right of 1: 00.150Z {"element": {"Key": "k", "ID": 2}, `+origin("right", 150, 2)+"} paired", "Join timer event time : 00.350Z in event time",
+			`Join right of 1: 00.150Z {"element": {"Key": "k", "ID": 2}} paired`, "Join timer event time : 00.600Z in event time",
 			"Sharded row of 1: 40",
 			`Sum 00.000Z to 01.000Z of 1: {"elements": 1, "accumulator": 1, `+origin("left", 100, 1)+"}",
 			"Visits Last of 1: 1 00.500Z", "Visits Seen of 1: 1 00.500Z", "Visits Counts of 1: 1000 1", "Visits timer 1000 : 01.000Z in event time")
@@ -230,6 +230,9 @@ func TestAKeysStateInTheComposersStepsIsShown(t *testing.T) {
 		for _, s := range sizes.Steps {
 			if step, _, _ := strings.Cut(s.Step, "/"); s.Keyed {
 				keys[step+" "+s.Kind] = s.Keys
+			}
+			if (s.Kind == "dedupe" || s.Kind == "join") && s.Timers != 2 {
+				t.Errorf("the %s has %d timers, want one for each key", s.Kind, s.Timers)
 			}
 		}
 		want := map[string]int64{

@@ -3,6 +3,7 @@ package stored
 import (
 	"bytes"
 
+	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/model/element"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
@@ -12,6 +13,7 @@ import (
 
 // Timers is a step's user timers. Each is stored twice: in a queue by its time,
 // and under its key, window, family and tag, which leads to its place in the queue.
+// The alarm of a composer's step is only in the queue; see MoveAlarm.
 type Timers struct {
 	// Event and Processing are the queues. Read takes their entries.
 	Event, Processing Sweep
@@ -43,6 +45,7 @@ type Timer struct {
 	// These are set if it was read from a queue.
 	stateKey []byte
 	id       uint64
+	isAlarm  bool
 }
 
 // ID orders the timers of a slot by when they were set. It is known only of one that was read from a queue.
@@ -82,6 +85,14 @@ func (ts *Timers) Decode(encoded wire.Timer) (t Timer, err error) {
 
 // Read takes apart an entry of a queue.
 func (ts *Timers) Read(e state.Entry) (Timer, error) {
+	if alarm, ok := wire.ParseKeyAlarm(e.Key); ok {
+		t, err := ts.Decode(TimerOf(alarm))
+		t.stateKey, t.isAlarm = e.Key, true
+		if err != nil {
+			return t, wire.Damaged("timer", err)
+		}
+		return t, nil
+	}
 	encoded, err := wire.ParseTimer(e.Value)
 	if err != nil {
 		return Timer{}, err
@@ -145,6 +156,10 @@ func (ts *Timers) Add(t *Timer) {
 
 // Restore undoes Remove. The timer keeps its place among those of the same time.
 func (ts *Timers) Restore(t *Timer) {
+	if t.isAlarm {
+		ts.MoveAlarm(bundle.AlarmMove{Key: t.Key, From: bundle.NoAlarm, To: t.Fire})
+		return
+	}
 	place := wire.TimerPlace{Due: t.Due(), ID: t.id}
 	ts.value = place.Append(ts.value[:0])
 	ts.state.Put(ts.nameOf(t), ts.value)
@@ -166,6 +181,9 @@ func (ts *Timers) Restore(t *Timer) {
 // Remove deletes a timer that Read has returned.
 func (ts *Timers) Remove(t *Timer) {
 	ts.state.Delete(t.stateKey)
+	if t.isAlarm {
+		return
+	}
 	ts.state.Delete(ts.nameOf(t))
 	if hold := t.OwnHold(); hold != watermark.NoHold {
 		ts.holds.Release(hold, t.id)

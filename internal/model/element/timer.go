@@ -31,6 +31,13 @@ func (t Timer) AppendAsElement(dst, parsed []byte) []byte {
 	return append(append(append(AppendTime(dst, t.Hold), windows...), pane...), t.Key...)
 }
 
+// GlobalTimer returns a timer of the global window that has no tag, and holds the watermark where it fires.
+func GlobalTimer(key []byte, fire window.Time) []byte {
+	const noTagOneWindowAndSet = "\x00\x00\x00\x00\x01\x00"
+	b := append(make([]byte, 0, len(key)+len(noTagOneWindowAndSet)+2*TimeSize+1), key...)
+	return appendPane(AppendTime(AppendTime(append(b, noTagOneWindowAndSet...), fire), fire), window.NoFiring)
+}
+
 // ParseTimer reads a timer of one window.
 func (c WindowCoder) ParseTimer(key *Coder, b []byte) (Timer, error) {
 	t, rest, err := c.CutTimer(key, b)

@@ -1,0 +1,60 @@
+package weirtest_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/weirstream/weir"
+	"github.com/weirstream/weir/kafkaio"
+	"github.com/weirstream/weir/weirtest"
+)
+
+func joiningWithin(span time.Duration) weirtest.Pipeline {
+	return func(s beam.Scope, cluster kafkaio.Cluster) {
+		left, right := weir.Apply(resumable(s, cluster, "in"), "Split", split), weir.Apply(resumable(s, cluster, "right"), "SplitRight", split)
+		pairs, alone := weir.LeftJoin(left, right, "Join", matchUp.Within(span))
+		finish(s, cluster, weir.Apply(pairs.Merge("All", alone), "Stamp", stamp(&stamped{"Stamp"})))
+	}
+}
+
+func TestAWaitingElementEndsOnceUnderALongerSpan(t *testing.T) {
+	failAt(t)
+	d := weirtest.NewDriver(t, joiningWithin(10*time.Minute))
+	putAt(d, "in", "a", 1)
+	d.RestartWith(joiningWithin(20 * time.Minute))
+	d.AdvanceWatermark(morning.Add(15 * time.Minute))
+	expect(t, d.Read("out"))
+	d.AdvanceWatermark(morning.Add(22 * time.Minute))
+	expect(t, d.Read("out"), "a=7@21m0s")
+	d.EndInput()
+	expect(t, d.Read("out"))
+}
+
+func TestAnAlarmOfTheOldSpanNeitherRepeatsNorHidesTheNewOne(t *testing.T) {
+	failAt(t)
+	d := weirtest.NewDriver(t, joiningWithin(10*time.Minute))
+	putAt(d, "in", "a", 5)
+	d.RestartWith(joiningWithin(20 * time.Minute))
+	putAt(d, "in", "b", 1) // The step takes its alarm to be at 25, and moves it to 21. That at 15 stays.
+	d.AdvanceWatermark(morning.Add(16 * time.Minute))
+	expect(t, d.Read("out"))
+	d.AdvanceWatermark(morning.Add(22 * time.Minute))
+	expect(t, d.Read("out"), "b=7@21m0s")
+	d.EndInput()
+	expect(t, d.Read("out"), "a=7@25m0s")
+}
+
+func TestAPairThatIsKeptForItsSecondSpanDelaysAndMatchesNoOtherElement(t *testing.T) {
+	failAt(t)
+	d := weirtest.NewDriver(t, joiningWithin(10*time.Minute))
+	putAt(d, "in", "a", 1)
+	putAt(d, "right", "x", 9)
+	expect(t, d.Read("out"), "ax=0@9m0s")
+	d.AdvanceWatermark(morning.Add(12 * time.Minute))
+	putAt(d, "right", "y", 12)
+	putAt(d, "in", "b", 23)
+	d.AdvanceWatermark(morning.Add(34 * time.Minute))
+	expect(t, d.Read("out"), "b=7@33m0s")
+}
