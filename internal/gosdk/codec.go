@@ -9,7 +9,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
-	composecodec "github.com/weirstream/weir/internal/compose/codec"
 	"github.com/weirstream/weir/internal/compose/guard"
 	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/element"
@@ -35,11 +34,7 @@ func newCodec(c *coder.Coder) codec {
 	case c.Kind == coder.Custom && c.Custom.Type == spec.Element.Type:
 		return &recordCodec{}
 	}
-	sdk := &sdkCodec{coder: c, encoder: exec.MakeElementEncoder(c), decoder: exec.MakeElementDecoder(c)}
-	if c.Kind == coder.Row {
-		sdk.row = composecodec.NewRow(c.T.Type())
-	}
-	return sdk
+	return &sdkCodec{coder: c, row: newPlainRow(c), encoder: exec.MakeElementEncoder(c), decoder: exec.MakeElementDecoder(c)}
 }
 
 type int64Codec struct{}
@@ -148,7 +143,7 @@ func reuse(b []byte) []byte {
 // sdkCodec serves every other coder. A pair within a pair is a *exec.FullValue, as in the SDK.
 type sdkCodec struct {
 	coder   *coder.Coder
-	row     *composecodec.Row // nil unless it can stand in for the SDK
+	row     *plainRow // nil unless it can stand in for the SDK
 	encoder exec.ElementEncoder
 	decoder exec.ElementDecoder
 	out     appender
@@ -165,7 +160,7 @@ func (a *appender) Write(p []byte) (int, error) {
 
 func (c *sdkCodec) append(dst []byte, v typex.T) ([]byte, error) {
 	if c.row != nil {
-		if data, ok := c.row.Append(dst, v); ok {
+		if data, ok := c.row.append(dst, v); ok {
 			return data, nil
 		}
 	}
@@ -188,7 +183,7 @@ func recoverCodec(failed codec) {
 
 func (c *sdkCodec) read(src []byte) (typex.T, []byte, error) {
 	if c.row != nil {
-		if v, rest, ok := c.row.Read(src); ok {
+		if v, rest, ok := c.row.read(src); ok {
 			return v, rest, nil
 		}
 	}
