@@ -55,10 +55,6 @@ func init() {
 			r.fill(to)
 		}
 	}
-	spec.Element.Append = func(dst []byte, element any) []byte {
-		spec := element.(Record).spec()
-		return spec.Append(dst)
-	}
 }
 
 // Size is the most that r counts against a topic's limit, framing included and before compression.

@@ -63,7 +63,8 @@ func (d *Driver) checkPut(topic string) {
 // produce returns a copy of a record as a producer would send it.
 func (d *Driver) produce(topic string, record kafkaio.Record) (r spec.Record) {
 	d.t.Helper()
-	if err := r.Parse(spec.Element.Append(nil, record)); err != nil {
+	encoded, _ := record.MarshalBinary() // It never fails, and makes a copy.
+	if err := r.Parse(encoded); err != nil {
 		d.t.Fatalf("weirtest: cannot put a record on topic %q: %v", topic, err)
 	}
 	d.broker.complete(topic, spec.Lane(d.topics.inputs[topic]), &r)

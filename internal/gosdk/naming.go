@@ -160,7 +160,7 @@ func textOf(v typex.T) string {
 	switch {
 	case !isPair && spec.Element.Type != nil && reflect.TypeOf(v) == spec.Element.Type:
 		var r spec.Record
-		_ = r.Parse(spec.Element.Append(nil, v)) // It has just been encoded.
+		spec.Element.Get(v, &r)
 		return textOf(r.Value)
 	case !isPair:
 		return failure.New("", v, nil).InputElement

@@ -6,8 +6,6 @@ import "reflect"
 // than Beam's own allows. Package kafkaio sets it when it is initialised.
 var Element struct {
 	Type reflect.Type
-	// Append appends an element's encoding.
-	Append func(dst []byte, element any) []byte
 	// Of returns the element for a record. It keeps the record's key and values.
 	Of func(*Record) any
 	// Set is Of for an element that is given by a pointer.

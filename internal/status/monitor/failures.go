@@ -90,7 +90,7 @@ func show(f witness.Failure) wire.Failure {
 	}
 	if f.Element != nil && reflect.TypeOf(f.Element) == spec.Element.Type {
 		var r spec.Record
-		_ = r.Parse(spec.Element.Append(nil, f.Element)) // It has just been encoded.
+		spec.Element.Get(f.Element, &r)
 		shown.Record = showRecord(&r)
 	} else {
 		shown.Input = cutText(f.Input)
