@@ -9,7 +9,7 @@ import (
 // Slot is what decides a running slot's next action. An epoch is the work between two of
 // its commits. To cut one is to end it and hand it to the committer.
 type Slot struct {
-	// Deadline is the commit interval after the last cut.
+	// Deadline is the commit interval after the open epoch's first work.
 	Deadline time.Time
 	// Dirty is set if the open epoch has anything to commit, and Full if that is so much that it should take no more.
 	Dirty, Full bool

@@ -40,8 +40,9 @@ type pump struct {
 	// unreported is set if the slot has advanced since the monitor last heard where it is.
 	unreported bool
 	// loaded is set once it has heard that the slot has its tables.
-	loaded   bool
-	lastCut  time.Time
+	loaded bool
+	// begun is when the work began that first gave the open epoch something to commit.
+	begun    time.Time
 	lastSave time.Time
 
 	// result has the job's metrics once its end is committed, and metrics the slot's own once it has stopped.
@@ -50,7 +51,7 @@ type pump struct {
 
 // run takes the offset at which the slot's changelog ends.
 func (p *pump) run(ctx context.Context, offset int64) error {
-	p.lastCut, p.lastSave = time.Now(), time.Now()
+	p.begun, p.lastSave = time.Now(), time.Now()
 	p.slot.Pace(newStopwatch(p.stopping), p.interval)
 	p.watch.Restored(p.slot.Totals(), p.place(), offset)
 	p.watch.Follow(p.trail)
@@ -89,13 +90,22 @@ func (p *pump) place() monitor.Place {
 
 func (p *pump) observe() policy.Slot {
 	return policy.Slot{
-		Deadline: p.lastCut.Add(p.interval), Dirty: p.slot.Dirty(), Full: p.slot.Full() || p.out.records.large(),
+		Deadline: p.begun.Add(p.interval), Dirty: p.slot.Dirty(), Full: p.slot.Full() || p.out.records.large(),
 		Committing: p.inFlight != nil, CommitterReady: closed(p.queue.ready()),
 		HasInput: p.in.waiting() && !p.slot.Stalled(), WakeAt: p.slot.WakeAt(), Stopping: closed(p.stopping),
 	}
 }
 
+// begin precedes work. A slot that wakes after a quiet time is not overdue,
+// or it would have a transaction to itself, and another for what follows from its input.
+func (p *pump) begin(now time.Time) {
+	if !p.slot.Dirty() {
+		p.begun = now
+	}
+}
+
 func (p *pump) work(ctx context.Context, now time.Time) error {
+	p.begin(now)
 	p.unreported = true
 	care := p.care.prepare(p.trail, now)
 	if care.Watcher != nil {
@@ -157,7 +167,7 @@ func (p *pump) cut(ctx context.Context, now time.Time) error {
 		return err
 	}
 	p.out.startEpoch()
-	p.inFlight, p.lastCut, p.unreported = e, now, false
+	p.inFlight, p.begun, p.unreported = e, now, false
 	return nil
 }
 
@@ -213,6 +223,7 @@ func (p *pump) wait(ctx context.Context, alarm <-chan time.Time, slot policy.Slo
 	case p.in.fromSource = <-polls:
 		return p.in.fromSource.err
 	case e := <-p.in.probes:
+		p.begin(time.Now())
 		return p.in.probed(ctx, e)
 	case offset := <-p.commitOutcome():
 		return p.committed(offset)
