@@ -82,7 +82,7 @@ func (op *Source) pullTo(t window.Time) {
 		t = window.MinTime
 	}
 	op.probes.target = min(t, window.Global.Last())
-	if op.probes.opened && (op.Read.Topics == nil || op.probes.announced) {
+	if op.probes.opened && (op.Read.Topics == nil || op.probes.announced) && op.isVacantBefore(op.probes.target) && !op.slot.putsOffMove() {
 		op.moveVacancy(op.probes.target)
 	}
 }
@@ -90,10 +90,14 @@ func (op *Source) pullTo(t window.Time) {
 // moveVacancy moves the watermark of a slot with no partition. In a read of many that takes a probe,
 // as for an idle partition: another slot may be far into a new topic that this one has yet to find.
 func (op *Source) moveVacancy(to window.Time) {
-	if !op.Read.Bounded && op.vacant < to && op.isVacant() {
+	if op.isVacantBefore(to) {
 		op.vacant = to
 		op.change()
 	}
+}
+
+func (op *Source) isVacantBefore(t window.Time) bool {
+	return !op.Read.Bounded && op.vacant < t && op.isVacant()
 }
 
 func (op *Source) probeAt() window.Time {
@@ -285,6 +289,7 @@ func (s *Slot) pull() {
 	if len(s.sources) == 0 {
 		return
 	}
+	s.relay.owesMove = false
 	for i := len(s.nodes) - 1; i >= 0; i-- {
 		n := s.nodes[i]
 		in := n.tracker.LastIn()

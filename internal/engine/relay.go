@@ -29,6 +29,8 @@ type relaying struct {
 	// The rest is the hub's. nextAt is the earliest time for its next summaries, and due is set if the next cut sends them.
 	nextAt window.Time
 	due    bool
+	// owesMove is set if a source without partitions waits for nextAt to be moved up.
+	owesMove bool
 	// toldTotals is not stored, since to tell them again does no harm. The same holds for summaries.
 	toldTotals bool
 }
@@ -110,6 +112,14 @@ func (s *Slot) noteMarks() {
 	}
 }
 
+// putsOffMove reports whether a source without partitions should not be moved up yet. The hub hears every mark,
+// and would commit such a move for each. So it moves when it tells the others how far to.
+func (s *Slot) putsOffMove() bool {
+	early := s.isHub() && s.wall < s.relay.nextAt
+	s.relay.owesMove = s.relay.owesMove || early
+	return early
+}
+
 // advanceRelay must follow the operators' turns.
 func (s *Slot) advanceRelay() {
 	if !s.relay.on && s.cfg.MayRelay != nil && s.cfg.MayRelay(s.relay.inherited) {
@@ -135,7 +145,7 @@ func (s *Slot) advanceRelay() {
 func (s *Slot) relayAt() window.Time {
 	if s.isHub() && !s.relay.due {
 		for _, op := range s.shuffles {
-			if op.unrelayed {
+			if op.unrelayed || s.relay.owesMove {
 				return min(s.relay.commitBy, s.relay.nextAt)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/internal/model/watermark"
 	"github.com/weirstream/weir/internal/model/window"
 	"github.com/weirstream/weir/internal/plan"
@@ -56,6 +57,27 @@ func TestTheHubRelaysOnceInAnIntervalAndTheEndAtOnce(t *testing.T) {
 	r.markAll(in, 30)
 	r.markAll(in, window.MaxTime)
 	r.wantSummaries(window.MaxTime)
+}
+
+func TestAHubWithoutPartitionsIsMovedUpOnceInAnInterval(t *testing.T) {
+	r := newRig(t)
+	r.cfg.Slots, r.cfg.RelayInterval, r.cfg.MayRelay = 3, time.Second, func(bool) bool { return true }
+	k := r.read(spec.Read{})
+	in := r.add("shuffle", &plan.Shuffle{Route: plan.Spread}, k.out.Encoding, k.out)
+	r.start()
+	k.probeAt(0)
+	for at := range window.Time(5) {
+		r.hear(0, func(p *wire.Packer) { p.Mark(in.From.ID, watermark.Mark{Time: window.MinTime, Idle: true}) })
+		for from := 1; from < r.cfg.Slots; from++ {
+			r.hear(from, func(p *wire.Packer) { p.Mark(in.From.ID, watermark.Mark{Time: at}) })
+		}
+	}
+	r.wantWatermark(k.out, window.MinTime)
+	r.wantWakeAt(1000)
+	r.now = 1000
+	r.settle()
+	r.settle()
+	r.wantWatermark(k.out, 4)
 }
 
 func TestAHubThatStartsAgainRelaysWhatItHadHeard(t *testing.T) {
