@@ -62,6 +62,8 @@ type link struct {
 	broker  int32
 	cursors []*cursor
 	busy    [lanes]bool
+	// spare has each lane's last questions once they are answered. With many slots, a new map for each fetch is most of the garbage.
+	spare [lanes]map[topicPartition]question
 	// departed is when the latest patient fetch was sent, or will be.
 	departed time.Time
 }
@@ -121,8 +123,12 @@ func (f *fetcher) schedule(l *link) {
 				wanted[i].suspect, wanted = false, wanted[i:i+1]
 			}
 		}
-		req, asked := f.newFetch(lane, wanted, share)
-		l.busy[lane] = true
+		asked := l.spare[lane]
+		if asked == nil {
+			asked = map[topicPartition]question{}
+		}
+		req := f.newFetch(lane, wanted, share, asked)
+		l.busy[lane], l.spare[lane] = true, nil
 		var rest time.Duration
 		if lane == patient {
 			rest = max(f.gap, policy.WideFetchGap(len(wanted))) - time.Since(l.departed)
@@ -152,9 +158,11 @@ func (f *fetcher) send(l *link, lane lane, req *kmsg.FetchRequest, asked map[top
 	}
 	if err != nil {
 		f.unanswered(err, asked)
-	} else if referred := f.answered(resp, asked); referred {
+	} else if referred := f.answered(req, resp, asked); referred {
 		f.scheduleAll()
 	}
+	clear(asked)
+	l.spare[lane] = asked
 	f.schedule(l)
 }
 
@@ -174,15 +182,17 @@ func takeTurns(cursors []*cursor) {
 	slices.SortStableFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.rank, b.rank) })
 }
 
-func (f *fetcher) newFetch(lane lane, cursors []*cursor, share int) (*kmsg.FetchRequest, map[topicPartition]question) {
-	req, asked, total := kmsg.NewPtrFetchRequest(), make(map[topicPartition]question, len(cursors)), 0
+// newFetch fills asked, which must be empty.
+func (f *fetcher) newFetch(lane lane, cursors []*cursor, share int, asked map[topicPartition]question) *kmsg.FetchRequest {
+	req, total := kmsg.NewPtrFetchRequest(), 0
+	room := make([]kmsg.FetchRequestTopicPartition, len(cursors)) // The topics share it.
 	for i, c := range cursors {
 		if _, twice := asked[c.topicPartition]; twice {
 			continue // A slot's last reader is not yet closed.
 		}
 		asked[c.topicPartition], c.place.asked[lane] = question{c, c.place, c.offset}, true
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != c.topic || req.Topics[n-1].TopicID != c.topicID {
-			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: c.topic, TopicID: c.topicID})
+			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: c.topic, TopicID: c.topicID, Partitions: room[i:i]})
 		}
 		limit := policy.FetchLimitAmong(min(len(f.links), len(c.reader.cursors)), share, c.batchSize)
 		if i == 0 || lane == patient || c.rank == 0 {
@@ -193,7 +203,7 @@ func (f *fetcher) newFetch(lane lane, cursors []*cursor, share int) (*kmsg.Fetch
 		topic.Partitions = append(topic.Partitions, p)
 	}
 	req.IsolationLevel, req.MinBytes, req.MaxBytes, req.MaxWaitMillis = readCommitted, 1, int32(total), int32(f.waits[lane].Milliseconds())
-	return req, asked
+	return req
 }
 
 func (f *fetcher) unanswered(err error, asked map[topicPartition]question) {
@@ -213,11 +223,11 @@ func (f *fetcher) unanswered(err error, asked map[topicPartition]question) {
 }
 
 // answered reports whether a cursor has gone to another broker.
-func (f *fetcher) answered(resp *kmsg.FetchResponse, asked map[topicPartition]question) (referred bool) {
+func (f *fetcher) answered(req *kmsg.FetchRequest, resp *kmsg.FetchResponse, asked map[topicPartition]question) (referred bool) {
 	// An answer has a topic's name or, from version 13 on, its id.
 	names, size := map[[16]byte]string{}, 0
-	for _, q := range asked {
-		names[q.cursor.topicID] = q.cursor.topic
+	for _, t := range req.Topics {
+		names[t.TopicID] = t.Topic
 	}
 	for _, t := range resp.Topics {
 		for i := range t.Partitions {
