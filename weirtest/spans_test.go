@@ -58,3 +58,20 @@ func TestAPairThatIsKeptForItsSecondSpanDelaysAndMatchesNoOtherElement(t *testin
 	d.AdvanceWatermark(morning.Add(34 * time.Minute))
 	expect(t, d.Read("out"), "b=7@33m0s")
 }
+
+func TestAnElementThatWaitsForTheAlarmOfALongerSpanIsNotLateWhenItEnds(t *testing.T) {
+	failAt(t)
+	d := weirtest.NewDriver(t, joiningWithin(20*time.Minute))
+	putAt(d, "in", "a", 1)
+	d.RestartWith(joiningWithin(5 * time.Minute))
+	want := []string{"a=7@21m0s"}
+	for range 1001 { // That is more than one alarm ends.
+		putAt(d, "in", "b", 2)
+		want = append(want, "b=7@21m0s")
+	}
+	putAt(d, "in", "c", 17)
+	d.AdvanceWatermark(morning.Add(15 * time.Minute)) // The steps behind the join get this watermark too.
+	expect(t, d.Read("out"))
+	d.AdvanceWatermark(morning.Add(23 * time.Minute))
+	expect(t, d.Read("out"), append(want, "c=7@22m0s")...)
+}

@@ -178,10 +178,11 @@ func (fn *Stateful) processElement(ctx context.Context, args []any) error {
 
 func (fn *Stateful) onTimer(ctx context.Context, args []any) error {
 	before := fn.begin(ctx, args)
+	fn.turn.Held = args[0].(beam.EventTime)
 	// An alarm's hold is its time. Where the runner says so, what is due after that need not wait for an alarm of its own.
-	clock, through := keyed.EventTime, max(args[0].(beam.EventTime), fn.turn.Watermark-1)
+	clock, through := keyed.EventTime, max(fn.turn.Held, fn.turn.Watermark-1)
 	if args[4].(timers.Context).Family == clockAlarm {
-		clock, through = keyed.ProcessingTime, args[0].(beam.EventTime)
+		clock, through = keyed.ProcessingTime, fn.turn.Held
 	}
 	if err := fn.logic.Wake(&fn.turn, clock, through); err != nil {
 		return err
@@ -226,6 +227,9 @@ func (fn *Stateful) finish(args []any, before alarms) error {
 		at, hold, was := now.at[clock], now.holds[clock], before.at[clock]
 		if before.fired[clock] {
 			was = keyed.Never
+			if fn.Spec.Join != nil && at < fn.turn.Held { // What one alarm has had no time for must not be late either.
+				at, hold = fn.turn.Held, fn.turn.Held
+			}
 		}
 		switch {
 		case keyed.Clock(clock) == keyed.EventTime && fn.engine != nil && fn.holder == nil:

@@ -147,7 +147,8 @@ func (j *Join) Wake(t *Turn, _ Clock, through Time) error {
 		}
 		t.State.Delete(entry.Key)
 		if e, fared := readWaiting(&t.State, entry.Value); fared == single {
-			j.giveUp(t, closes, timeOf(waiting[e.Side&Right], entry.Key), e)
+			// After a deploy that shortens the span, the alarm is still that of the longer one. An earlier output would be late.
+			j.giveUp(t, max(closes, t.Held), timeOf(waiting[e.Side&Right], entry.Key), e)
 		}
 	}
 	return nil

@@ -39,6 +39,8 @@ type Turn struct {
 	State tree.Tree
 	// Watermark is the step's, or the least time on a runner that does not tell it. Now is the processing time.
 	Watermark, Now Time
+	// Held is for Wake. It is the time at which the alarm has held the watermark of the steps behind this one.
+	Held Time
 	// TableLoaded is set unless a lookup must park its elements, because they have come before its table's rows.
 	TableLoaded bool
 	// Early is set if a drain fires the alarm, which it does only once for all that the key has in processing time.

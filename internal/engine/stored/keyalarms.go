@@ -9,7 +9,8 @@ import (
 // MoveAlarm sets or clears a key's alarm, without a read.
 //
 // After a deploy that changes a step's times, the step is wrong about when its alarm was due. The
-// old one then stays until it fires, which only makes the step look at the key once more.
+// old one then stays until it fires, which only makes the step look at the key once more. If a new
+// one has just its time, the view may miss its deletion, and it fires again after a restart, with the same effect.
 func (ts *Timers) MoveAlarm(move bundle.AlarmMove) {
 	if move.From != bundle.NoAlarm {
 		ts.key = wire.KeyAlarm{Operator: ts.operator, Due: move.From.Add(1), Key: move.Key}.Append(ts.key[:0])
