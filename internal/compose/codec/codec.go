@@ -69,8 +69,8 @@ func (c *Codec) Append(dst []byte, what string, value beam.T) (data []byte, err 
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 		}
-		if err == nil && len(data) > MostBytes {
-			err = fmt.Errorf("it takes %d bytes, and the limit is %d", len(data), MostBytes)
+		if size := len(data) - len(dst); err == nil && size > MostBytes {
+			err = fmt.Errorf("it takes %d bytes, and the limit is %d", size, MostBytes)
 		}
 		c.out.b = nil
 		if err != nil {
