@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -11,6 +12,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/weirstream/weir/internal/compose/resume"
+	"github.com/weirstream/weir/internal/engine/bundle"
 	"github.com/weirstream/weir/internal/engine/sim"
 	"github.com/weirstream/weir/internal/gosdk"
 	"github.com/weirstream/weir/internal/kafka/spec"
@@ -35,6 +38,30 @@ func randomRecords(r *rand.Rand) (input []sim.Arrival) {
 	return input
 }
 
+// resumedParcels returns orders for each entry that takes parcels, if the step Wrap is one.
+func resumedParcels(t *testing.T, graph *plan.Plan, r *rand.Rand) (input []sim.Arrival) {
+	op, source := graph.Resumes()
+	if op == nil {
+		return nil
+	}
+	wrap, _ := source.Catalog.Find("Wrap")
+	for _, entry := range source.Catalog {
+		if entry.Input != wrap.Input {
+			continue
+		}
+		for i := range 4 {
+			var value bytes.Buffer
+			must(t, beam.NewElementEncoder(reflect.TypeFor[parcel]()).Encode(parcel{Text: fmt.Sprint("resumed ", r.IntN(1000))}, &value))
+			order := resume.Order{Step: entry.Name, Ticket: resume.Ticket{Entry: entry.Name, Shape: entry.Shape, Time: new(int64(i)), Value: value.Bytes()}}
+			if entry.Tracked {
+				order.Origin = (&spec.Record{Topic: "in", Offset: int64(1000 + i), Value: []byte("origin")}).Append(nil)
+			}
+			input = append(input, ordersAt(0, entry.Route, order))
+		}
+	}
+	return input
+}
+
 // chainRun is all that a run of a random chain has done.
 type chainRun struct {
 	Calls   []string
@@ -55,11 +82,15 @@ func runRandomChain(t *testing.T, seed uint64, general bool) chainRun {
 		}
 	}
 	parcelCalls, parcelTries = nil, map[string]int{}
+	var harness bundle.Harness = gosdk.InProcess{General: general}
+	if r.IntN(4) == 0 {
+		harness = &randomWatcher{harness, rand.New(rand.NewPCG(seed, 2))}
+	}
 	c := sim.New(sim.Config{
-		Plan: graph, Harness: gosdk.InProcess{General: general}, Slots: 1 + r.IntN(2), Seed: seed,
-		Budget: 64 << 20, BundleSize: 1 + r.IntN(12), Slow: r.IntN(2) == 0, Input: randomRecords(r),
+		Plan: graph, Harness: harness, Slots: 1 + r.IntN(2), Seed: seed,
+		Budget: 64 << 20, BundleSize: 1 + r.IntN(12), Slow: r.IntN(2) == 0, Input: append(resumedParcels(t, graph, r), randomRecords(r)...),
 	})
-	metrics, err := c.Run(t.Context(), 100, 3)
+	metrics, err := c.Run(spec.WithStandIn(t.Context(), strictTopics{compacted: r.IntN(2) == 0}), 100, 3)
 	run := chainRun{Calls: parcelCalls, Topics: map[string][][]spec.Record{}, Metrics: metrics}
 	for _, topic := range []string{"out", "aside", "failures"} {
 		run.Topics[topic] = c.Topic(topic, 1).Partitions
@@ -78,6 +109,7 @@ var expectedStop = regexp.MustCompile(`stopped at|elements in a row failed`)
 
 func TestTheFastPathDoesExactlyWhatTheGeneralOneDoes(t *testing.T) {
 	var written strings.Builder
+	resumed := false
 	eachSeed(t, 100, func(t *testing.T, seed uint64) {
 		general, fast := runRandomChain(t, seed, true), runRandomChain(t, seed, false)
 		if !reflect.DeepEqual(general, fast) {
@@ -90,10 +122,17 @@ func TestTheFastPathDoesExactlyWhatTheGeneralOneDoes(t *testing.T) {
 		for _, record := range fast.Topics["failures"][0] {
 			written.Write(record.Value)
 		}
+		for _, record := range fast.Topics["out"][0] {
+			resumed = resumed || bytes.HasPrefix(record.Value, []byte("{resumed "))
+		}
 	})
+	if !resumed {
+		t.Error("no resumed element has reached the topic")
+	}
 	for _, kind := range []string{
 		"refused: ", "panic: broken", "away once", "Attempts:2", "weir.nilOutputError", "OriginElement:from ", "sim_test.fate",
 		"fatal error: stopped at", "checkParcel", "elements in a row failed",
+		"dlq.tooLargeError", "dlq.nullKeyError", "weir.crashError", "weir.skippedError",
 	} {
 		if !strings.Contains(written.String(), kind) {
 			t.Errorf("no failure or error has %q", kind)

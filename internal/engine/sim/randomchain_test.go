@@ -17,6 +17,7 @@ import (
 	"github.com/weirstream/weir"
 	"github.com/weirstream/weir/dlq"
 	"github.com/weirstream/weir/internal/engine/bundle"
+	"github.com/weirstream/weir/internal/kafka/spec"
 	"github.com/weirstream/weir/kafkaio"
 )
 
@@ -201,6 +202,9 @@ func randomChain(s beam.Scope, r *rand.Rand) {
 	if r.IntN(4) > 0 {
 		records = records.WithOrigin(dlq.KafkaOrigin)
 	}
+	if r.IntN(4) == 0 {
+		records = records.With(weir.Resumable())
+	}
 	if r.IntN(3) == 0 {
 		records = weir.Apply(records, "KeepRecord", keepRecordStep, options()...)
 	}
@@ -247,11 +251,25 @@ func randomChain(s beam.Scope, r *rand.Rand) {
 	if r.IntN(4) == 0 {
 		kafkaio.Write(s.Scope("Scribbled"), nowhere, "aside", weir.Apply(records, "Scribble", scribbleStep).Result().Output)
 	}
-	result := records.Result()
-	out := result.Output
+	var failures beam.PCollection
 	if r.IntN(3) == 0 {
-		out = beam.Flatten(s, out, out)
+		failures = dlq.EndInTopic(s, nowhere, "out", records)
+	} else {
+		result := records.Result()
+		out := result.Output
+		if failures = result.Failures; r.IntN(3) == 0 {
+			out = beam.Flatten(s, out, out)
+		}
+		kafkaio.Write(s.Scope("Out"), nowhere, "out", out)
 	}
-	kafkaio.Write(s.Scope("Out"), nowhere, "out", out)
-	kafkaio.Write(s.Scope("Failures"), nowhere, "failures", beam.ParDo(s, failureRecord, result.Failures))
+	kafkaio.Write(s.Scope("Failures"), nowhere, "failures", beam.ParDo(s, failureRecord, failures))
 }
+
+// strictTopics is a spec.StandIn whose topics refuse large records, and perhaps those with no key.
+type strictTopics struct{ compacted bool }
+
+func (s strictTopics) Rules() spec.Rules {
+	return spec.Rules{Known: true, Size: 400, NeedsKey: s.compacted}
+}
+func (strictTopics) Partitions(string) int { return 1 }
+func (strictTopics) Present() time.Time    { return time.UnixMilli(0) }
