@@ -44,8 +44,6 @@ type program struct {
 	flags   []string
 	// standbys is that of the workers that start. Faults change it.
 	standbys int
-	// relays is set if it starts with so many slots that they do.
-	relays bool
 	// broken is set if it must fail the checker.
 	broken bool
 }
@@ -82,9 +80,6 @@ func (j *job) anyWorker() *worker { return j.workers[j.random.IntN(len(j.workers
 // runJob calls inject while the pipeline runs. It returns the checker's report even if the run has failed in another way.
 func (s *suite) runJob(ctx context.Context, app string, of subject, p program, inject func(context.Context, *job) error) (check.Report, error) {
 	j := &job{suite: s, app: app, dir: filepath.Join(s.dir, app), subject: of, program: p, version: version{slots: firstSlots}, random: rand.New(rand.NewPCG(s.seed, 2))}
-	if p.relays {
-		j.version.slots = fewestRelaying
-	}
 	var running context.Context
 	running, j.fail = context.WithCancelCause(ctx)
 	defer j.fail(nil)

@@ -36,7 +36,7 @@ func TestOnlyASummaryThatMovesAfterTheLastDirectMarkShowsRelaying(t *testing.T) 
 	}
 }
 
-func TestARunRelaysAtBothEndsAndForAtLeastHalfOfItsFaults(t *testing.T) {
+func TestARunRelaysForHalfOfItsFaultsAndAtItsEnd(t *testing.T) {
 	for _, n := range []int{12, 21, 23, 357} {
 		relaying := 0
 		for fault := range n {
@@ -44,7 +44,7 @@ func TestARunRelaysAtBothEndsAndForAtLeastHalfOfItsFaults(t *testing.T) {
 				relaying++
 			}
 		}
-		if !relaysAt(0, n) || !relaysAt(n-1, n) || relaying < n/2 || relaying > n*3/4 {
+		if relaysAt(0, n) || !relaysAt(n-1, n) || relaying < n*45/100 || relaying > n*55/100 {
 			t.Errorf("%d of %d faults relay, the first: %v, the last: %v", relaying, n, relaysAt(0, n), relaysAt(n-1, n))
 		}
 	}

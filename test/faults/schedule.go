@@ -82,11 +82,11 @@ func (j *job) injectAll(ctx context.Context, order []kind, done tally) error {
 	return nil
 }
 
-// relaysAt cuts a run of n faults into an odd number of stretches, of which the first, the last and every other one
-// between have slots that relay. A run of only a few faults has none, or it would spend its time on rescales.
+// relaysAt cuts a run of n faults into an even number of stretches, of which every second has slots that relay.
+// A run of only a few faults has none, or it would spend its time on rescales.
 func relaysAt(fault, n int) bool {
-	stretches := 3 + 2*(n/80)
-	return n >= 12 && fault*stretches/n%2 == 0
+	stretches := 2 + 2*(n/80)
+	return n >= 12 && fault*stretches/n%2 == 1
 }
 
 // crossings take turns to lead from one stretch to the next. After one that has gone back, the next one tries.

@@ -126,8 +126,7 @@ func (s *suite) inject(ctx context.Context, app string, of subject, build, revis
 		return err
 	}
 	done, started := tally{}, time.Now()
-	report, err := s.runJob(ctx, app, of, program{binary: binary, revised: revised, flags: quickWorkers, standbys: 1, relays: relaysAt(0, len(faults))},
-		func(ctx context.Context, j *job) error { return j.injectAll(ctx, faults, done) })
+	report, err := s.runJob(ctx, app, of, program{binary: binary, revised: revised, flags: quickWorkers, standbys: 1}, func(ctx context.Context, j *job) error { return j.injectAll(ctx, faults, done) })
 	s.faults += done.all().happened
 	fmt.Printf("\nThe pipeline %s, in %v:\n%v\n%v\n", app, time.Since(started).Round(time.Second), done, report)
 	if err == nil && !report.Passed() {
