@@ -75,3 +75,17 @@ func TestAnElementThatWaitsForTheAlarmOfALongerSpanIsNotLateWhenItEnds(t *testin
 	d.AdvanceWatermark(morning.Add(23 * time.Minute))
 	expect(t, d.Read("out"), append(want, "c=7@22m0s")...)
 }
+
+func TestANewElementDoesNotMakeAnOverdueOneLate(t *testing.T) {
+	failAt(t)
+	d := weirtest.NewDriver(t, joiningWithin(20*time.Minute))
+	putAt(d, "right", "x", 1)
+	putAt(d, "in", "a", 20)
+	putAt(d, "in", "b", 22)
+	expect(t, d.Read("out"), "ax=0@20m0s")
+	d.RestartWith(joiningWithin(5 * time.Minute))
+	d.AdvanceWatermark(morning.Add(30 * time.Minute))
+	putAt(d, "right", "y", 30) // The key's first span to close is now that of x, long ago.
+	d.AdvanceWatermark(morning.Add(41 * time.Minute))
+	expect(t, d.Read("out"), "b=7@40m0s")
+}

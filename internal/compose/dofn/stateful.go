@@ -230,6 +230,8 @@ func (fn *Stateful) finish(args []any, before alarms) error {
 			if fn.Spec.Join != nil && at < fn.turn.Held { // What one alarm has had no time for must not be late either.
 				at, hold = fn.turn.Held, fn.turn.Held
 			}
+		} else if fn.Spec.Join != nil && at < was && was < fn.turn.Watermark {
+			continue // It is about to fire, or is that of a longer span. An earlier one would make what is overdue late.
 		}
 		switch {
 		case keyed.Clock(clock) == keyed.EventTime && fn.engine != nil && fn.holder == nil:
