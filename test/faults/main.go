@@ -36,7 +36,7 @@ var (
 )
 
 // longestRun ends a run that would otherwise leave its brokers running for ever. It is for one seed.
-const longestRun = 90 * time.Minute
+const longestRun = 2 * time.Hour
 
 func main() {
 	flag.Parse()
