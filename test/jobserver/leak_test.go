@@ -99,10 +99,16 @@ func TestAHundredJobsLeaveNoGoroutinePortTopicOrFile(t *testing.T) {
 
 	// The test's own Kafka client may have opened a few connections.
 	const slack = 12
-	harness.Eventually(t, "the goroutines to end", func() bool { n, _ := serverGoroutines(); return n <= before+slack })
-	if n, stacks := serverGoroutines(); n > before+slack || containsAny(stacks, jobFrames) {
-		t.Errorf("%d goroutines, and %d before:\n%.6000s", n, before, stacks)
-	}
+	defer func() {
+		if n, stacks := serverGoroutines(); t.Failed() {
+			t.Logf("%d goroutines, and %d before:\n%.60000s", n, before, stacks)
+		}
+	}()
+	// A job's end cancels its requests, and does not wait for their goroutines to notice.
+	harness.Eventually(t, "the goroutines to end", func() bool {
+		n, stacks := serverGoroutines()
+		return n <= before+slack && !containsAny(stacks, jobFrames)
+	})
 	harness.Eventually(t, "topics and groups to go", func() bool { return len(leftovers()) <= len(earlier) })
 	if files := must(os.ReadDir(scratch))(t); len(files) > 0 {
 		t.Errorf("left on disk: %v", files)
