@@ -104,7 +104,7 @@ func TestAHundredJobsLeaveNoGoroutinePortTopicOrFile(t *testing.T) {
 			t.Logf("%d goroutines, and %d before:\n%.60000s", n, before, stacks)
 		}
 	}()
-	// A job's end cancels its requests, and does not wait for their goroutines to notice.
+	// A job's end tells its readers and Kafka clients to stop, and does not wait for their goroutines.
 	harness.Eventually(t, "the goroutines to end", func() bool {
 		n, stacks := serverGoroutines()
 		return n <= before+slack && !containsAny(stacks, jobFrames)
