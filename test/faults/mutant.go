@@ -64,8 +64,12 @@ func (s *suite) showFailure(ctx context.Context, m mutant, build func() (string,
 	if err != nil {
 		return err
 	}
-	if report, err := s.runMutant(ctx, m, binary); m.mistakes(report) == 0 {
+	report, err := s.runMutant(ctx, m, binary)
+	if m.mistakes(report) == 0 {
 		return errors.Join(fmt.Errorf("the checker did not notice that the pipeline %s was %s", m.of.name, m.defect.name), err)
+	}
+	if err != nil {
+		log.Printf("that run was cut short, so the records that were still to come count as lost: %v", err)
 	}
 	log.Print("the checker failed that run, as it must")
 	return nil

@@ -34,6 +34,7 @@ func TestEachKindOfMistakeFailsTheReport(t *testing.T) {
 		"a wrong value":       {map[string][]string{"a": {"1"}, "b": {"3"}}, 0, 0, 1},
 		"a result in halves":  {map[string][]string{"a": {"1"}, "b": {"1", "1"}}, 0, 1, 2},
 		"an invented record":  {map[string][]string{"a": {"1"}, "b": {"2"}, "c": {""}}, 0, 0, 1},
+		"two invented alike":  {map[string][]string{"a": {"1"}, "b": {"2"}, "c": {"", ""}}, 0, 0, 2},
 		"a loss and a repeat": {map[string][]string{"a": {"1", "1"}}, 1, 1, 0},
 	} {
 		tally := compare("out", onceEach(map[string]string{"a": "1", "b": "2"}), c.got)

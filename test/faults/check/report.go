@@ -11,7 +11,7 @@ import (
 type Tally struct {
 	Output   string
 	Expected int
-	// Lost counts the records that a key lacks, and Duplicated those beyond its number.
+	// Lost counts the records that an expected key lacks, and Duplicated those beyond its number.
 	Lost, Duplicated int
 	// Wrong counts the records with another value than expected, or with a key that should not exist.
 	Wrong    int
@@ -31,12 +31,13 @@ func compare(output string, want map[string]Want, got map[string][]string) Tally
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(got)) {
+		expected, wanted := want[key]
 		for i, value := range got[key] {
-			if i >= max(want[key].Times, 1) {
+			if wanted && i >= expected.Times {
 				t.Duplicated++
 				t.note(t.Duplicated, "duplicated %q: %q", key, got[key])
 			}
-			if expected, ok := want[key]; !ok || value != expected.Value {
+			if !wanted || value != expected.Value {
 				t.Wrong++
 				t.note(t.Wrong, "wrong %q: %q, want %q", key, value, expected.Value)
 			}
